@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// Socket and file I/O. Each handler sits behind a tracepoint where the kernel has one, and behind sys_exit where not.
+#include "arch.h"
+#include "kafka_capture.h"
+#include "protocols.h"
+#include "targets.h"
+
+#include <bpf/bpf_tracing.h>
+
+struct user_message {
+  __u64 address;
+  __u64 address_length;
+  __u64 vectors;
+};
+
+struct user_address {
+  __u16 family;
+  __u16 port;
+  __u8 ipv4[4];
+  __u8 ipv6[16];
+};
+
+static const struct socket_state new_socket = {};
+
+static __always_inline struct socket_state* state_of_socket(__u64 inode, bool create) {
+  struct socket_state* state = bpf_map_lookup_elem(&sockets, &inode);
+  if (state || !create) return state;
+  if (bpf_map_update_elem(&sockets, &inode, &new_socket, BPF_ANY)) count_loss();
+  return bpf_map_lookup_elem(&sockets, &inode);
+}
+
+// Points the stream at the call's buffers. Returns where a send's destination is, if the call names one.
+static __always_inline __u64 locate_buffers(const struct system_call* call, struct stream* stream, __u32 length) {
+  const enum buffer_form form = buffer_form_of(call->number);
+  struct user_message message = {.address = sendto_address(call)};
+  if (form == BUFFER_MESSAGE) bpf_probe_read_user(&message, sizeof(message), (const void*)call->argument[1]);
+  stream->call_left = length;
+  stream->piece = call->argument[1];
+  stream->piece_left = form == BUFFER_PLAIN ? length : 0;
+  stream->next_vector = form == BUFFER_VECTOR ? call->argument[1] : message.vectors;
+  if (stream->piece_left == 0) load_next_piece(stream);
+  return message.address;
+}
+
+static __always_inline void remember_destination(struct socket_state* socket, __u64 destination) {
+  struct user_address address = {};
+  if (bpf_probe_read_user(&address, __builtin_offsetof(struct user_address, ipv6), (const void*)destination)) return;
+  if (address.family == AF_INET) {
+    __builtin_memcpy(socket->address, address.ipv4, sizeof(address.ipv4));
+  } else if (address.family == AF_INET6) {
+    bpf_probe_read_user(socket->address, sizeof(address.ipv6), ((const struct user_address*)destination)->ipv6);
+  } else {
+    return;
+  }
+  socket->port = bpf_ntohs(address.port);
+}
+
+static __noinline void sniff(struct socket_state* socket) {
+  __u8 start[WL_SNIFFED_BYTES] = {};
+  bpf_probe_read_user(start, at_most(socket->sent.piece_left, sizeof(start)), (const void*)socket->sent.piece);
+  socket->protocol = wl_sniff(start, socket->sent.call_left);
+}
+
+// An accepted socket inherits its listener's backlog, which tells a server's end from a client's.
+static __always_inline bool is_tcp_client(struct sock* sock) {
+  const __u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
+  return (family == AF_INET || family == AF_INET6) && BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP &&
+         BPF_CORE_READ(sock, sk_max_ack_backlog) == 0;
+}
+
+static __always_inline void emit_io(struct task_struct* task, struct thread* thread, enum wl_event_type type,
+                                    __u64 bytes) {
+  struct wl_io* io = &thread->io;
+  io->header.type = type;
+  io->header.time = bpf_ktime_get_ns();
+  io->bytes = bytes;
+  emit(task, thread, &io->header, SIZE_WITH_TARGET(io));
+}
+
+// Returns whether the transfer is worth an event, and fills the capture.
+static __always_inline bool inspect_transfer(struct task_struct* task, struct sock* sock, __u32 length, bool is_send,
+                                             struct capture* capture) {
+  struct socket_state* socket = capture->socket;
+  struct system_call call;
+  read_system_call(task, &call);
+  // A transfer that the call in the registers did not make (io_uring's, say) has its bytes elsewhere.
+  struct file* file = file_at(task, call.argument[0]);
+  if (!file || sock_of_file(file) != sock) return true;
+
+  const __u64 destination = locate_buffers(&call, is_send ? &socket->sent : &socket->received, length);
+  if (is_send && destination) remember_destination(socket, destination);
+  if (is_send && socket->protocol == WL_PROTOCOL_UNKNOWN && !socket->kafka.requests.in_step) sniff(socket);
+  if (socket->protocol > WL_PROTOCOL_KAFKA || !is_tcp_client(sock)) return true;
+
+  capture->time = bpf_ktime_get_ns();
+  capture->pid = visible_pid(task);
+  capture_kafka(capture, sock, is_send);
+  if (socket->kafka.confirmed) socket->protocol = WL_PROTOCOL_KAFKA;
+  return capture->call_api_key >= 0 || !(socket->kafka.confirmed || capture->saw_consumer_request);
+}
+
+static __always_inline void on_transfer(struct task_struct* task, struct sock* sock, __u32 length, bool is_send) {
+  struct capture capture = {.inode = inode_of_socket(sock), .call_api_key = -1};
+  if (capture.inode == 0) return;
+  capture.socket = state_of_socket(capture.inode, is_send);
+  const bool is_worth_an_event = !capture.socket || inspect_transfer(task, sock, length, is_send, &capture);
+  if (capture.saw_consumer_request) watch(task);
+
+  struct thread* thread = is_worth_an_event ? watched_thread(task) : 0;
+  if (!thread) return;
+  clear_target(&thread->io.target);
+  describe_socket(sock, &thread->io.target);
+  thread->io.api_key = capture.call_api_key;
+  if (thread->io.target.type != WL_TARGET_NONE) {
+    emit_io(task, thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, length);
+  }
+}
+
+static __always_inline void on_file_read(struct task_struct* task, struct thread* thread, struct file* file,
+                                         __u64 bytes) {
+  if (!is_stored(file)) return;
+  clear_target(&thread->io.target);
+  describe_stored_file(task, file, &thread->io.target);
+  emit_io(task, thread, WL_EVENT_FILE_READ, bytes);
+}
+
+SEC("tp_btf/sock_send_length")
+int BPF_PROG(on_socket_send, struct sock* sock, int length) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (length > 0 && in_scope(task)) on_transfer(task, sock, length, true);
+  return 0;
+}
+
+SEC("tp_btf/sock_recv_length")
+int BPF_PROG(on_socket_receive, struct sock* sock, int length, int flags) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (length > 0 && !(flags & (MSG_PEEK | MSG_ERRQUEUE)) && in_scope(task)) {
+    on_transfer(task, sock, length, false);
+  }
+  return 0;
+}
+
+// Fires for each batch of pages that a read takes from the page cache, always with the read's last page.
+SEC("tp_btf/mm_filemap_get_pages")
+int BPF_PROG(on_cached_read, struct address_space* mapping, unsigned long first_page, unsigned long last_page) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct thread* thread = watched_thread(task);
+  if (!thread) return 0;
+  const __u64 inode = BPF_CORE_READ(mapping, host, i_ino);
+  const bool continues =
+      inode == thread->read_inode && last_page == thread->read_last_page && first_page > thread->read_first_page;
+  thread->read_inode = inode;
+  thread->read_first_page = first_page;
+  thread->read_last_page = last_page;
+
+  struct system_call call;
+  read_system_call(task, &call);
+  if (continues || activity_of(call.number) != WL_ACTIVITY_READ) return 0;
+  const __u64 size = BPF_CORE_READ(mapping, host, i_size);
+  const __u64 start = first_page * PAGE_BYTES;
+  const __u64 asked =
+      buffer_form_of(call.number) == BUFFER_PLAIN ? call.argument[2] : (last_page + 1 - first_page) * PAGE_BYTES;
+  if (start < size)
+    on_file_read(task, thread, file_at(task, call.argument[0]), asked < size - start ? asked : size - start);
+  return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_syscall_exit, struct pt_regs* regs, long result) {
+  if (result <= 0) return 0;
+  const enum wl_activity activity = activity_of(syscall_number(regs));
+  if (activity != WL_ACTIVITY_READ && activity != WL_ACTIVITY_WRITE) return 0;
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (!in_scope(task)) return 0;
+
+  struct system_call call;
+  read_system_call(task, &call);
+  struct file* file = file_at(task, call.argument[0]);
+  if (type_of_file(file) == S_IFSOCK) {
+    if (!settings.sockets_at_syscall_exit || (receive_flags(&call) & (MSG_PEEK | MSG_ERRQUEUE))) return 0;
+    if (activity == WL_ACTIVITY_WRITE) {
+      on_transfer(task, sock_of_file(file), result, true);
+    } else {
+      on_transfer(task, sock_of_file(file), result, false);
+    }
+  } else if (settings.files_at_syscall_exit && activity == WL_ACTIVITY_READ) {
+    struct thread* thread = watched_thread(task);
+    if (thread) on_file_read(task, thread, file, result);
+  }
+  return 0;
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// The life of processes: who is in scope, who starts a Kafka client, and who exits.
+#include "arch.h"
+#include "scope.h"
+
+#include <bpf/bpf_tracing.h>
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile struct wl_settings settings = {};
+__u64 lost_events = 0;
+__u32 window_open = 0;
+
+enum { MOST_ANCESTORS = 64 };
+
+// The PIDs that the user named.
+struct process_set scope_roots SEC(".maps");
+
+static __always_inline void add_to_pid_scope(struct task_struct* task) {
+  const __u32 key = task->tgid;
+  const __u32 pid = visible_pid(task);
+  if (pid != settings.own_pid && bpf_map_update_elem(&pid_scope, &key, &pid, BPF_ANY)) count_loss();
+}
+
+static __always_inline void announce_client(struct task_struct* task) {
+  struct wl_process event;
+  __builtin_memset(&event, 0, sizeof(event));
+  announce(task, &event, WL_EVENT_CLIENT_STARTED);
+}
+
+struct ancestry {
+  struct task_struct* task;
+  bool reaches_root;
+};
+
+static long step_to_parent(__u32 step, struct ancestry* ancestry) {
+  struct task_struct* task = ancestry->task;
+  const __u32 pid = visible_pid(task);
+  ancestry->reaches_root = bpf_map_lookup_elem(&scope_roots, &pid) != 0;
+  ancestry->task = BPF_CORE_READ(task, real_parent);
+  return pid == 0 || ancestry->reaches_root;
+}
+
+SEC("iter/task")
+int survey_tasks(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  if (!task || (task->flags & PF_EXITING)) return 0;
+  struct ancestry ancestry = {.task = BPF_CORE_READ(task, group_leader)};
+  bpf_loop(MOST_ANCESTORS, step_to_parent, &ancestry, 0);
+  if (ancestry.reaches_root) add_to_pid_scope(task);
+  if (role_of(task) == WL_ROLE_CLIENT_MAIN && in_scope(task)) announce_client(task);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
+  if (child->tgid != parent->tgid && is_member(&pid_scope, parent)) add_to_pid_scope(child);
+  return 0;
+}
+
+// Every librdkafka client starts a thread that names itself rdk:main.
+SEC("tp_btf/task_rename")
+int BPF_PROG(on_rename, struct task_struct* task, const char* name) {
+  if (role_named(name) == WL_ROLE_CLIENT_MAIN && in_scope(task)) announce_client(task);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct* task) {
+  struct thread* thread = known_thread(task);
+  if (thread) {
+    struct wl_header event;
+    __builtin_memset(&event, 0, sizeof(event));
+    event.time = bpf_ktime_get_ns();
+    event.type = WL_EVENT_THREAD_EXIT;
+    emit(task, thread, &event, sizeof(event));
+  }
+  if (BPF_CORE_READ(task, signal, live.counter) != 0) return 0;
+
+  if (is_member(&watched, task) || in_scope(task)) {
+    struct wl_process event;
+    __builtin_memset(&event, 0, sizeof(event));
+    const int group_status = BPF_CORE_READ(task, signal, group_exit_code);
+    event.wait_status = group_status ? group_status : task->exit_code;
+    event.out_of_memory = BPF_CORE_READ(task, signal, oom_mm) != 0;
+    announce(task, &event, WL_EVENT_PROCESS_EXIT);
+  }
+  const __u32 key = task->tgid;
+  bpf_map_delete_elem(&watched, &key);
+  bpf_map_delete_elem(&pid_scope, &key);
+  return 0;
+}

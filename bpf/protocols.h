@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// Names a peer's protocol from the start of a request. Only the verdict leaves the kernel.
+// Plain C with no helpers: the unit tests compile it too.
+#pragma once
+
+#include "kafka_framing.h"
+#include "whylag/kernel_events.h"
+
+enum { WL_SNIFFED_BYTES = 8 };
+
+WL_INLINE bool wl_is_digit(__u8 byte) { return byte >= '0' && byte <= '9'; }
+
+// `start` holds WL_SNIFFED_BYTES of a write of `length` bytes, padded with zeros.
+WL_INLINE enum wl_protocol wl_sniff(const __u8* start, __u32 length) {
+  if (start[0] >= 0x14 && start[0] <= 0x17 && start[1] == 3 && start[2] >= 1 && start[2] <= 4) return WL_PROTOCOL_TLS;
+  if (start[0] == '*' && wl_is_digit(start[1]) && (start[2] == '\r' || (wl_is_digit(start[2]) && start[3] == '\r'))) {
+    return WL_PROTOCOL_REDIS;
+  }
+  const __u32 message_length = (__u32)wl_int32(start + 1);
+  if ((start[0] == 'Q' || start[0] == 'P' || start[0] == 'B') && message_length > 4 && message_length < length) {
+    return WL_PROTOCOL_POSTGRES;
+  }
+  switch (wl_int32(start)) {
+    case 0x47455420:  // "GET "
+    case 0x504f5354:  // "POST"
+    case 0x50555420:  // "PUT "
+    case 0x48454144:  // "HEAD"
+    case 0x50415443:  // "PATC"
+    case 0x44454c45:  // "DELE"
+      return start[4] == '/' || start[5] == '/' || start[6] == '/' || start[7] == '/' ? WL_PROTOCOL_HTTP
+                                                                                      : WL_PROTOCOL_UNKNOWN;
+    default: return WL_PROTOCOL_UNKNOWN;
+  }
+}

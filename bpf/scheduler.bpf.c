@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// One event for each time that a watched thread is off the CPU: block, wake and run, and what it waited on.
+#include "arch.h"
+#include "scope.h"
+#include "targets.h"
+
+#include <bpf/bpf_tracing.h>
+
+// Set for a snapshot that is to report the waits in progress of threads that are already followed.
+__u32 report_open_waits = 0;
+
+enum { FUTEX_WAIT = 0, FUTEX_WAIT_BITSET = 9, FUTEX_COMMAND_MASK = 127, POLLIN = 0x1 };
+
+struct polled_descriptor {
+  int descriptor;
+  short events;
+  short returned_events;
+};
+
+static __always_inline __u64 throttle_clock(struct cfs_rq* queue) {
+  if (bpf_core_field_exists(queue->throttled_clock_self_time)) return BPF_CORE_READ(queue, throttled_clock_self_time);
+  if (bpf_core_field_exists(queue->throttled_clock_pelt_time)) return BPF_CORE_READ(queue, throttled_clock_pelt_time);
+  return 0;
+}
+
+// The queue is kept because the thread may run again on another CPU.
+static __always_inline void mark_throttle_clock(struct task_struct* task, struct thread* thread) {
+  if (!bpf_core_field_exists(task->se.cfs_rq)) return;
+  struct cfs_rq* queue = BPF_CORE_READ(task, se.cfs_rq);
+  thread->run_queue = (__u64)queue;
+  thread->throttle_clock = throttle_clock(queue);
+}
+
+static long note_mapped_file(struct task_struct* task, struct vm_area_struct* area, struct file** file) {
+  *file = BPF_CORE_READ(area, vm_file);
+  return 0;
+}
+
+static __always_inline void describe_fault(struct task_struct* task, struct thread* thread) {
+  struct file* file = 0;
+  bpf_find_vma(task, thread->fault_address, note_mapped_file, &file, 0);
+  if (file) describe_stored_file(task, file, &thread->wait.target);
+}
+
+// A poll of one descriptor is a read or write with a timeout, and a poll of none is a sleep.
+// Returns the descriptor, or -1.
+static __always_inline int narrow_multiplexed_wait(struct task_struct* task, const struct system_call* call,
+                                                   struct wl_wait* wait, bool from_snapshot) {
+  const int timeout = timeout_milliseconds(call);
+  wait->timeout = timeout > 0 ? timeout * 1000000ULL : 0;
+  const __u32 count = is_poll(call->number) ? call->argument[1] : call->argument[0];
+  if ((is_poll(call->number) || is_select(call->number)) && count == 0) wait->activity = WL_ACTIVITY_SLEEP;
+  if (!is_poll(call->number) || count != 1) return -1;
+
+  struct polled_descriptor polled;
+  const void* address = (const void*)call->argument[0];
+  const long failed = from_snapshot ? bpf_copy_from_user_task(&polled, sizeof(polled), address, task, 0)
+                                    : bpf_probe_read_user(&polled, sizeof(polled), address);
+  if (failed) return -1;
+  const __u32 type = type_of_file(file_at(task, polled.descriptor));
+  const bool reads = polled.events & POLLIN;
+  if (type != S_IFSOCK && reads) return -1;
+  wait->activity = reads ? WL_ACTIVITY_READ : WL_ACTIVITY_WRITE;
+  return polled.descriptor;
+}
+
+static __always_inline void begin_wait(struct task_struct* task, struct thread* thread, __u32 state, __u64 now,
+                                       bool from_snapshot) {
+  struct wl_wait* wait = &thread->wait;
+  thread->seen_by_scheduler = true;
+  mark_throttle_clock(task, thread);
+  clear_target(&wait->target);
+  wait->blocked = now;
+  wait->timeout = 0;
+  wait->futex = 0;
+  wait->timed = false;
+  wait->io_wait = BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+  wait->uninterruptible = (state & TASK_UNINTERRUPTIBLE) != 0;
+  if (state == 0) {
+    // The saved system call may be a stale one.
+    wait->activity = WL_ACTIVITY_RUNNABLE;
+    wait->woken = now;
+    wait->waker = 0;
+    return;
+  }
+
+  struct system_call call;
+  read_system_call(task, &call);
+  const enum wl_activity activity = activity_of(call.number);
+  int descriptor = -1;
+  wait->activity = activity;
+  switch (activity) {
+    case WL_ACTIVITY_READ:
+    case WL_ACTIVITY_WRITE:
+    case WL_ACTIVITY_SYNC:
+    case WL_ACTIVITY_CONNECT: descriptor = (int)call.argument[0]; break;
+    case WL_ACTIVITY_MULTIPLEX: descriptor = narrow_multiplexed_wait(task, &call, wait, from_snapshot); break;
+    case WL_ACTIVITY_FUTEX:
+      wait->futex = call.argument[0];
+      wait->timed = call.argument[3] != 0;
+      break;
+    case WL_ACTIVITY_FAULT:
+      if (wait->io_wait && !from_snapshot) describe_fault(task, thread);
+      break;
+    default: break;
+  }
+  if (descriptor >= 0) describe_descriptor(task, descriptor, &wait->target);
+}
+
+static __always_inline void fill_wait(struct wl_wait* wait, const struct thread* thread, __u64 now) {
+  wait->header.type = WL_EVENT_WAIT;
+  wait->header.time = now;
+  wait->throttled = throttle_clock((struct cfs_rq*)thread->run_queue) - thread->throttle_clock;
+}
+
+static __always_inline void end_wait(struct task_struct* task, struct thread* thread, __u64 now) {
+  struct wl_wait* wait = &thread->wait;
+  fill_wait(wait, thread, now);
+  emit(task, thread, &wait->header, SIZE_WITH_TARGET(wait));
+  if (wait->activity != WL_ACTIVITY_RUNNABLE) thread->last_waker = wait->waker;
+  // These are cleared here and not when a wait begins, because a wake-up can overtake the switch.
+  wait->blocked = 0;
+  wait->woken = 0;
+  wait->waker = 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct task_struct* next, unsigned int state) {
+  struct thread* leaving = watched_thread(previous);
+  if (leaving) begin_wait(previous, leaving, preempted ? 0 : state, bpf_ktime_get_ns(), false);
+  struct thread* arriving = known_thread(next);
+  if (arriving && arriving->wait.blocked) end_wait(next, arriving, bpf_ktime_get_ns());
+  return 0;
+}
+
+// A timer or a packet wakes its thread from an interrupt, in which the current task is a bystander.
+// A real waker is in a system call that wakes others.
+static __always_inline bool is_waking_on_purpose(struct task_struct* task) {
+  struct system_call call;
+  read_system_call(task, &call);
+  const enum wl_activity activity = activity_of(call.number);
+  const __u64 command = call.argument[1] & FUTEX_COMMAND_MASK;
+  if (activity == WL_ACTIVITY_FUTEX) return command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET;
+  return activity == WL_ACTIVITY_WRITE || (task->flags & PF_EXITING);
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct* task) {
+  struct thread* thread = known_thread(task);
+  if (!thread) return 0;
+  struct wl_wait* wait = &thread->wait;
+  wait->woken = bpf_ktime_get_ns();
+  wait->waker = 0;
+  mark_throttle_clock(task, thread);
+
+  struct task_struct* current = bpf_get_current_task_btf();
+  if (current->tgid != task->tgid || !is_waking_on_purpose(current)) return 0;
+  const struct thread* waker = known_thread(current);
+  wait->waker = waker ? waker->tid : visible_id(current);
+  wait->waker_of_waker = waker ? waker->last_waker : 0;
+  wait->waker_role = role_of(current);
+  return 0;
+}
+
+SEC("tp_btf/page_fault_user")
+int BPF_PROG(on_fault, unsigned long address) {
+  struct thread* thread = known_thread(bpf_get_current_task_btf());
+  if (thread) thread->fault_address = address;
+  return 0;
+}
+
+// The field's width differs between kernels.
+static __always_inline bool is_on_cpu(struct task_struct* task) { return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu); }
+
+// Seeds the waits that began before a process was watched, and reports those that have not ended.
+SEC("iter.s/task")
+int snapshot_tasks(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  struct thread* thread = task ? watched_thread(task) : 0;
+  if (!thread || (thread->seen_by_scheduler && !report_open_waits)) return 0;
+  if (!thread->seen_by_scheduler && !is_on_cpu(task)) begin_wait(task, thread, task->__state, bpf_ktime_get_ns(), true);
+
+  // A copy, because the thread may be switched meanwhile.
+  struct wl_wait* wait = bpf_ringbuf_reserve(&timing_ring, sizeof(*wait), 0);
+  if (!wait) {
+    count_loss();
+    return 0;
+  }
+  const __u64 now = bpf_ktime_get_ns();
+  bpf_probe_read_kernel(wait, sizeof(*wait), &thread->wait);
+  if (wait->blocked == 0 || is_on_cpu(task)) {
+    wait->activity = WL_ACTIVITY_RUNNABLE;
+    wait->blocked = now;
+  }
+  fill_wait(wait, thread, now);
+  wait->header.pid = thread->pid;
+  wait->header.tid = thread->tid;
+  wait->header.role = role_of(task);
+  wait->header.after_loss = thread->lost_event;
+  wait->in_progress = true;
+  bpf_ringbuf_submit(wait, 0);
+  return 0;
+}

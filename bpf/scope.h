@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// Which processes may be observed, and which of those are consumers whose threads are followed.
+#pragma once
+
+#include "state.h"
+
+enum { MOST_PID_NAMESPACES = 8, MOST_CGROUP_LEVELS = 24, MOST_CGROUP_CONTROLLERS = 20 };
+
+// A thread's ID in the probe's PID namespace, or 0 if it has none there.
+static __noinline __u32 visible_id(struct task_struct* task) {
+  struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  const __u32 deepest = BPF_CORE_READ(pid, level);
+  const char* numbers = (const char*)pid + bpf_core_field_offset(struct pid, numbers);
+  for (__u32 level = 0; level < MOST_PID_NAMESPACES && level <= deepest; level++) {
+    const struct upid* id = (const struct upid*)(numbers + (__u64)level * bpf_core_type_size(struct upid));
+    if (BPF_CORE_READ(id, ns, ns.inum) == settings.pid_namespace) return BPF_CORE_READ(id, nr);
+  }
+  return 0;
+}
+
+static __always_inline __u32 visible_pid(struct task_struct* task) {
+  return visible_id(BPF_CORE_READ(task, group_leader));
+}
+
+static __noinline struct cgroup* cgroup_in_scope_hierarchy(struct task_struct* task) {
+  struct css_set* set = BPF_CORE_READ(task, cgroups);
+  if (settings.cgroup_hierarchy == 0) return BPF_CORE_READ(set, dfl_cgrp);
+  const char* controllers = (const char*)set + bpf_core_field_offset(struct css_set, subsys);
+  const __u64 count = bpf_core_enum_value(enum cgroup_subsys_id, CGROUP_SUBSYS_COUNT);
+  for (__u64 i = 0; i < MOST_CGROUP_CONTROLLERS && i < count; i++) {
+    struct cgroup_subsys_state* controller = 0;
+    bpf_probe_read_kernel(&controller, sizeof(void*), controllers + i * sizeof(void*));
+    struct cgroup* cgroup = BPF_CORE_READ(controller, cgroup);
+    if ((__u32)BPF_CORE_READ(cgroup, root, hierarchy_id) == settings.cgroup_hierarchy) return cgroup;
+  }
+  return 0;
+}
+
+static __noinline bool in_cgroup_scope(struct task_struct* task) {
+  struct cgroup* cgroup = cgroup_in_scope_hierarchy(task);
+  for (int level = 0; level < MOST_CGROUP_LEVELS && cgroup; level++) {
+    if (BPF_CORE_READ(cgroup, kn, id) == settings.cgroup_id) return true;
+    cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+  }
+  return false;
+}
+
+static __always_inline bool is_member(void* set, struct task_struct* task) {
+  const __u32 key = task->tgid;
+  return bpf_map_lookup_elem(set, &key) != 0;
+}
+
+static __always_inline bool in_scope(struct task_struct* task) {
+  if (!settings.whole_host && !is_member(&pid_scope, task) && !(settings.cgroup_id && in_cgroup_scope(task))) {
+    return false;
+  }
+  if (task->flags & PF_KTHREAD) return false;
+  const __u32 pid = visible_pid(task);
+  return pid != 0 && pid != settings.own_pid;
+}
+
+static __always_inline void announce(struct task_struct* task, struct wl_process* event, enum wl_event_type type) {
+  event->header.time = bpf_ktime_get_ns();
+  event->header.type = type;
+  event->header.pid = visible_pid(task);
+  event->header.tid = visible_id(task);
+  event->kernel_pid = task->tgid;
+  BPF_CORE_READ_STR_INTO(&event->command, task, group_leader, comm);
+  if (bpf_ringbuf_output(&timing_ring, event, sizeof(*event), BPF_RB_FORCE_WAKEUP)) count_loss();
+}
+
+// The caller has checked the scope.
+static __always_inline void watch(struct task_struct* task) {
+  if (!window_open || (task->flags & PF_EXITING) || is_member(&watched, task)) return;
+  const __u32 key = task->tgid;
+  const __u32 pid = visible_pid(task);
+  if (bpf_map_update_elem(&watched, &key, &pid, BPF_ANY)) {
+    count_loss();
+    return;
+  }
+  struct wl_process event;
+  __builtin_memset(&event, 0, sizeof(event));
+  announce(task, &event, WL_EVENT_PROCESS_WATCHED);
+}
+
+static __always_inline struct thread* known_thread(struct task_struct* task) {
+  return bpf_task_storage_get(&threads, task, 0, 0);
+}
+
+static __always_inline struct thread* watched_thread(struct task_struct* task) {
+  if (!is_member(&watched, task) || (task->flags & PF_EXITING)) return 0;
+  struct thread* thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+  if (!thread) {
+    count_loss();
+  } else if (thread->tid == 0) {
+    thread->pid = visible_pid(task);
+    thread->tid = visible_id(task);
+  }
+  return thread;
+}

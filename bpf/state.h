@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// The maps and variables that the programs share, and how an event gets to userspace.
+#pragma once
+
+#include "kernel_types.h"
+#include "whylag/kernel_events.h"
+
+extern const volatile struct wl_settings settings;
+extern __u64 lost_events;
+extern __u32 window_open;
+
+enum { TIMING_RING_BYTES = 8 << 20, BYTE_RING_BYTES = 16 << 20, MOST_PROCESSES = 16384 };
+
+// Two rings, so that a large fetch cannot crowd out the scheduler.
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, TIMING_RING_BYTES);
+} timing_ring SEC(".maps") __weak;
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, BYTE_RING_BYTES);
+} byte_ring SEC(".maps") __weak;
+
+// The processes under --pid, and those known to be consumers: the kernel's PID, to the PID that the probe sees.
+struct process_set {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, MOST_PROCESSES);
+  __type(key, __u32);
+  __type(value, __u32);
+};
+struct process_set pid_scope SEC(".maps") __weak;
+struct process_set watched SEC(".maps") __weak;
+
+// Events are built here and not in per-CPU memory, which a preempted program would lose.
+struct thread {
+  __u32 pid;
+  __u32 tid;
+  __u32 last_waker;
+  bool lost_event;
+  bool seen_by_scheduler;
+  __u64 fault_address;
+  __u64 run_queue;
+  __u64 throttle_clock;
+  __u64 read_inode;
+  __u64 read_first_page;
+  __u64 read_last_page;
+  struct wl_wait wait;
+  struct wl_io io;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __type(key, int);
+  __type(value, struct thread);
+} threads SEC(".maps") __weak;
+
+static __always_inline void count_loss(void) { __sync_fetch_and_add(&lost_events, 1); }
+
+// Userspace reads on a timer, so it is woken only when a ring starts to fill.
+static __always_inline __u64 wakeup_flag(void* ring, __u64 capacity) {
+  return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > capacity / 8 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline enum wl_role role_named(const char* name) {
+  char start[8] = {};
+  bpf_probe_read_kernel_str(start, sizeof(start), name);
+  if (start[0] != 'r' || start[1] != 'd' || start[2] != 'k' || start[3] != ':') return WL_ROLE_APPLICATION;
+  if (start[4] == 'm' && start[5] == 'a') return WL_ROLE_CLIENT_MAIN;
+  return start[4] == 'b' && start[5] == 'r' ? WL_ROLE_CLIENT_BROKER : WL_ROLE_CLIENT_OTHER;
+}
+
+static __always_inline enum wl_role role_of(struct task_struct* task) { return role_named(task->comm); }
+
+// The caller has set the header's type and time.
+static __always_inline void emit(struct task_struct* task, struct thread* thread, struct wl_header* event, __u64 size) {
+  event->pid = thread->pid;
+  event->tid = thread->tid;
+  event->role = role_of(task);
+  event->after_loss = thread->lost_event;
+  thread->lost_event = bpf_ringbuf_output(&timing_ring, event, size, wakeup_flag(&timing_ring, TIMING_RING_BYTES)) != 0;
+  if (thread->lost_event) count_loss();
+}
+
+// Clamps in a way that the compiler cannot hide from the verifier.
+static __always_inline __u64 at_most(__u64 value, __u64 limit) {
+  asm volatile("if %[value] <= %[limit] goto +1; %[value] = %[limit]" : [value] "+r"(value) : [limit] "i"(limit));
+  return value;
+}
+
+#define SIZE_WITH_TARGET(event) \
+  (__builtin_offsetof(typeof(*(event)), target.name) + at_most((event)->target.name_length, 2 * WL_PATH_BYTES))

@@ -1,0 +1,55 @@
+// Time, bytes and identifiers.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <compare>
+#include <cstdint>
+#include <span>
+#include <string>
+
+namespace whylag {
+
+using Duration = std::chrono::nanoseconds;
+using Instant = std::chrono::time_point<std::chrono::steady_clock, Duration>;
+// Milliseconds, so that any timestamp that a producer can write is representable.
+using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
+
+struct Interval {
+  Instant begin;
+  Instant end;
+};
+
+inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+// Ties the kernel's monotonic clock to the calendar.
+struct Clocks {
+  Instant monotonic;
+  std::chrono::sys_time<Duration> wall;
+
+  [[nodiscard]] WallTime to_wall(Instant time) const {
+    return std::chrono::floor<std::chrono::milliseconds>(wall + (time - monotonic));
+  }
+};
+
+using Bytes = std::span<const std::uint8_t>;
+
+enum class Pid : std::uint32_t {};
+enum class Tid : std::uint32_t {};
+enum class SocketId : std::uint64_t {};
+// The address of a librdkafka client in its process. Zero where the hooked function does not name one.
+enum class ClientHandle : std::uint64_t {};
+
+using Offset = std::int64_t;
+using TopicId = std::array<std::uint8_t, 16>;
+// Lower-case hex; empty for none.
+using TraceId = std::string;
+
+struct TopicPartition {
+  std::string topic;
+  std::int32_t partition = 0;
+
+  auto operator<=>(const TopicPartition&) const = default;
+};
+
+}  // namespace whylag

@@ -1,0 +1,99 @@
+// What the decoder learns from the wire.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "whylag/basics.h"
+
+namespace whylag {
+
+// A piece of a frame's body, as the kernel copies it. A request's body starts with its client ID.
+struct Chunk {
+  SocketId socket{};
+  bool is_request = false;
+  std::int16_t api_key = 0;
+  std::int16_t api_version = 0;
+  std::int32_t correlation_id = 0;
+  std::int16_t client_id_length = 0;
+  std::uint32_t body_length = 0;
+  std::uint32_t body_offset = 0;
+  std::vector<std::uint8_t> bytes;
+};
+
+// Where the wire gives a topic's ID and not its name, facts spell the ID behind this prefix, as Kafka prints it.
+// No topic's name can hold a colon.
+inline constexpr std::string_view kTopicIdPrefix = "id:";
+
+struct PartitionOffset {
+  TopicPartition partition;
+  Offset offset = 0;
+};
+
+struct FetchedRecord {
+  Offset offset = 0;
+  std::optional<WallTime> timestamp;
+  TraceId trace_id;
+};
+
+struct FetchedBatch {
+  Offset first_offset = 0;
+  Offset last_offset = 0;
+  // Those that the application will be given: none of a control batch, an aborted one, or below the fetch offset.
+  std::vector<FetchedRecord> records;
+  bool opened = true;  // false if the records could not be read
+};
+
+struct Fetching {
+  std::vector<PartitionOffset> offsets;
+};
+
+struct Fetched {
+  TopicPartition partition;
+  Offset end = 0;
+  std::vector<FetchedBatch> batches;
+};
+
+struct TopicNamed {
+  std::string id;
+  std::string name;
+};
+
+struct Committed {
+  std::vector<PartitionOffset> offsets;
+};
+
+enum class RebalanceProtocol : std::uint8_t { classic, cooperative, consumer };
+
+struct StillMember {};
+struct RebalanceAnnounced {};
+struct MembershipLost {};
+struct LeftGroup {};
+
+struct Joining {
+  RebalanceProtocol protocol = RebalanceProtocol::classic;
+  bool is_new_member = false;
+  bool keeps_partitions = false;
+};
+
+struct Assigned {
+  std::int32_t generation = 0;
+  std::vector<TopicPartition> partitions;
+};
+
+struct NotDecoded {
+  std::int16_t api_key = 0;
+  std::int16_t api_version = 0;
+};
+
+struct KafkaFact {
+  std::string client_id;
+  std::optional<std::string> group;
+  std::variant<Fetching, Fetched, TopicNamed, Committed, StillMember, RebalanceAnnounced, MembershipLost, LeftGroup,
+               Joining, Assigned, NotDecoded>
+      what;
+};
+
+}  // namespace whylag

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// What the BPF programs and userspace exchange. Times are CLOCK_MONOTONIC nanoseconds.
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+  WL_PATH_BYTES = 256,
+  WL_TOPIC_BYTES = 256,
+  WL_RECORD_HEADER_BYTES = 4096,
+};
+
+struct wl_settings {
+  __u64 cgroup_id;         // 0 without a cgroup scope
+  __u32 cgroup_hierarchy;  // 0 is the v2 hierarchy
+  __u32 pid_namespace;     // the inode of the probe's own
+  __u32 own_pid;
+  __u8 whole_host;
+  __u8 read_payload;
+  __u8 sockets_at_syscall_exit;
+  __u8 files_at_syscall_exit;
+};
+
+enum wl_event_type {
+  WL_EVENT_WAIT = 1,
+  WL_EVENT_SEND,
+  WL_EVENT_RECEIVE,
+  WL_EVENT_FILE_READ,
+  WL_EVENT_HOOK_ENTRY,
+  WL_EVENT_HOOK_RETURN,
+  WL_EVENT_RECORD,
+  WL_EVENT_THREAD_EXIT,
+  WL_EVENT_CLIENT_STARTED,
+  WL_EVENT_PROCESS_WATCHED,
+  WL_EVENT_PROCESS_EXIT,
+  WL_EVENT_CHUNK,
+};
+
+enum wl_role { WL_ROLE_APPLICATION, WL_ROLE_CLIENT_MAIN, WL_ROLE_CLIENT_BROKER, WL_ROLE_CLIENT_OTHER };
+
+// IDs are as the probe's PID namespace sees them.
+struct wl_header {
+  __u64 time;
+  __u32 pid;
+  __u32 tid;
+  __u8 type;
+  __u8 role;
+  __u8 after_loss;  // an event of this thread was dropped since its last one
+};
+
+enum wl_target_type {
+  WL_TARGET_NONE,
+  WL_TARGET_IPV4,
+  WL_TARGET_IPV6,
+  WL_TARGET_UNIX,
+  WL_TARGET_FILE,
+  WL_TARGET_PIPE,
+  WL_TARGET_TERMINAL,
+};
+
+enum wl_protocol {
+  WL_PROTOCOL_UNKNOWN,
+  WL_PROTOCOL_KAFKA,
+  WL_PROTOCOL_TLS,
+  WL_PROTOCOL_POSTGRES,
+  WL_PROTOCOL_REDIS,
+  WL_PROTOCOL_HTTP,
+  WL_PROTOCOL_DNS,
+};
+
+// Always an event's last member: only `name_length` bytes of `name` are sent.
+struct wl_target {
+  __u64 inode;
+  __s32 descriptor;
+  __u16 port;
+  __u16 name_length;
+  __u8 type;
+  __u8 protocol;
+  __u8 datagram;
+  __u8 name_complete;
+  __u8 address[16];
+  // A socket's path, or a file's path components from leaf to root, each ended by NUL.
+  // The second half lets the verifier see that a last component fits.
+  char name[2 * WL_PATH_BYTES];
+};
+
+enum wl_activity {
+  WL_ACTIVITY_OTHER,
+  WL_ACTIVITY_RUNNABLE,
+  WL_ACTIVITY_FAULT,
+  WL_ACTIVITY_READ,
+  WL_ACTIVITY_WRITE,
+  WL_ACTIVITY_SYNC,
+  WL_ACTIVITY_PATH,
+  WL_ACTIVITY_CONNECT,
+  WL_ACTIVITY_MULTIPLEX,
+  WL_ACTIVITY_FUTEX,
+  WL_ACTIVITY_SLEEP,
+};
+
+// Off the CPU from `blocked` to the header's time, and runnable from `woken`.
+struct wl_wait {
+  struct wl_header header;
+  __u64 blocked;
+  __u64 woken;
+  __u64 throttled;
+  __u64 timeout;  // of a multiplexed wait, where the registers hold it
+  __u64 futex;
+  __u32 waker;  // a thread of the same process, or 0
+  __u32 waker_of_waker;
+  __u8 waker_role;
+  __u8 activity;
+  __u8 timed;
+  __u8 io_wait;
+  __u8 uninterruptible;
+  __u8 in_progress;
+  struct wl_target target;
+};
+
+struct wl_io {
+  struct wl_header header;
+  __u64 bytes;
+  __s16 api_key;  // on a Kafka socket, else -1
+  struct wl_target target;
+};
+
+// The attach cookie of a librdkafka uprobe: what kind of function it sits on.
+enum wl_hook {
+  WL_HOOK_CONSUMER_POLL = 1,
+  WL_HOOK_QUEUE_CONSUME,
+  WL_HOOK_QUEUE_BATCH,
+  WL_HOOK_QUEUE_CALLBACK,
+  WL_HOOK_QUEUE_POLL,
+  WL_HOOK_TOPIC_CONSUME,
+  WL_HOOK_TOPIC_BATCH,
+  WL_HOOK_TOPIC_CALLBACK,
+  WL_HOOK_EVENT_MESSAGE,
+  WL_HOOK_APPLICATION_CALLBACK,
+  WL_HOOK_MESSAGE_DESTROY,
+  WL_HOOK_ASSIGN,
+  WL_HOOK_CLOSE,
+};
+
+struct wl_call {
+  __u64 handle;    // rd_kafka_t*, or 0
+  __u64 queue;     // rd_kafka_q_t*, or 0
+  __u64 argument;  // a batch's array, a callback, or a list of partitions
+};
+
+struct wl_mark {
+  struct wl_header header;
+  struct wl_call call;
+  __u8 hook;
+};
+
+struct wl_record {
+  struct wl_mark mark;
+  __s64 offset;
+  __s64 timestamp;  // milliseconds since the epoch, or -1
+  __s32 partition;
+  __u16 topic_length;
+  __u16 headers_length;
+  // The topic, then the record's headers in Kafka's encoding. Only what is used is sent.
+  __u8 text[WL_TOPIC_BYTES + WL_RECORD_HEADER_BYTES];
+};
+
+struct wl_process {
+  struct wl_header header;
+  __u32 kernel_pid;
+  __s32 wait_status;
+  __u8 out_of_memory;
+  char command[16];
+};
+
+// A piece of a Kafka frame's body: of a request from its client ID on, of a response after its correlation ID.
+// `length` bytes follow.
+struct wl_chunk {
+  struct wl_header header;
+  __u64 socket;
+  __u32 body_length;
+  __u32 body_offset;
+  __u32 length;
+  __s32 correlation_id;
+  __s16 api_key;
+  __s16 api_version;
+  __s16 client_id_length;
+  __u8 is_request;
+};

@@ -1,0 +1,89 @@
+// The report's enumerations, and the names by which scripts know their values.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "whylag/observations.h"
+
+namespace whylag {
+
+// Each list is in its enumeration's order.
+template <typename Enum>
+constexpr auto kNames = nullptr;
+
+template <typename... Text>
+constexpr auto names(Text... text) {
+  return std::array<std::string_view, sizeof...(text)>{text...};
+}
+
+template <typename Enum>
+constexpr std::string_view name_of(Enum value) {
+  return kNames<Enum>.at(static_cast<std::size_t>(value));
+}
+
+enum class Cause : std::uint8_t {
+  call,
+  disk,
+  parse,
+  cpu,
+  cpu_wait,
+  lock,
+  gc,
+  sleep,
+  pipe,
+  rebalance,
+  idle,
+  delivery,
+  unknown
+};
+template <>
+inline constexpr auto kNames<Cause> = names("call", "disk", "parse", "cpu", "cpu_wait", "lock", "gc", "sleep", "pipe",
+                                            "rebalance", "idle", "delivery", "unknown");
+
+enum class State : std::uint8_t { crashing, stuck, unknown, healthy, rebalancing, starved, slow };
+template <>
+inline constexpr auto kNames<State> =
+    names("crashing", "stuck", "unknown", "healthy", "rebalancing", "starved", "slow");
+
+enum class Trend : std::uint8_t { growing, steady, shrinking };
+template <>
+inline constexpr auto kNames<Trend> = names("growing", "steady", "shrinking");
+
+enum class Precision : std::uint8_t { record, batch, range };
+template <>
+inline constexpr auto kNames<Precision> = names("record", "batch", "range");
+
+enum class Attribution : std::uint8_t { thread, process };
+template <>
+inline constexpr auto kNames<Attribution> = names("thread", "process");
+
+enum class Transport : std::uint8_t { plaintext, tls };
+template <>
+inline constexpr auto kNames<Transport> = names("plaintext", "tls");
+
+enum class Trigger : std::uint8_t {
+  startup,
+  restart,
+  shutdown,
+  poll_timeout,
+  session_timeout,
+  subscription,
+  other_member,
+  unknown
+};
+template <>
+inline constexpr auto kNames<Trigger> = names("startup", "restart", "shutdown", "poll_timeout", "session_timeout",
+                                              "subscription", "other_member", "unknown");
+
+template <>
+inline constexpr auto kNames<RebalanceProtocol> = names("classic", "cooperative", "consumer");
+
+template <>
+inline constexpr auto kNames<ExitReason> = names("success", "error", "signal", "oom");
+
+template <>
+inline constexpr auto kNames<Protocol> = names("unknown", "kafka", "tls", "postgres", "redis", "http", "dns");
+
+}  // namespace whylag

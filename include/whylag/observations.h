@@ -1,0 +1,145 @@
+// What the probe sees, in time order.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "whylag/basics.h"
+#include "whylag/kafka_facts.h"
+
+namespace whylag {
+
+// Threads that librdkafka starts are the client's; all others are the application's.
+enum class Role : std::uint8_t { application, client_main, client_broker, client_other };
+
+enum class Protocol : std::uint8_t { unknown, kafka, tls, postgres, redis, http, dns };
+
+struct Target {
+  enum class Type : std::uint8_t { none, network, local_socket, file, pipe, terminal };
+
+  Type type = Type::none;
+  std::string name;  // ip:port or a path
+  std::uint64_t inode = 0;
+  int descriptor = -1;
+  Protocol protocol = Protocol::unknown;
+  bool datagram = false;
+};
+
+enum class Activity : std::uint8_t {
+  other,
+  runnable,
+  fault,
+  read,
+  write,
+  sync,
+  path,
+  connect,
+  multiplex,
+  futex,
+  sleep
+};
+
+// The thread was off the CPU from `blocked` to the observation's time, and runnable from `woken`.
+struct Wait {
+  Instant blocked;
+  Instant woken;
+  Activity activity = Activity::other;
+  Target target;
+  Duration throttled{};
+  Duration timeout{};  // of a multiplexed wait, where known
+  std::uint64_t futex = 0;
+  bool timed = false;
+  bool io_wait = false;
+  bool uninterruptible = false;
+  bool in_progress = false;
+  std::optional<Tid> waker;  // a thread of the same process
+  std::optional<Tid> waker_of_waker;
+  Role waker_role = Role::application;
+};
+
+struct Transfer {
+  bool is_send = false;
+  Target peer;
+  std::optional<std::int16_t> api_key;
+};
+
+struct FileRead {
+  std::string path;
+  std::uint64_t bytes = 0;
+};
+
+struct PollEntered {
+  ClientHandle client{};
+};
+
+// The records that the poll handed over follow.
+struct PollReturned {
+  ClientHandle client{};
+};
+
+struct RecordTaken {
+  ClientHandle client{};
+  TopicPartition partition;
+  Offset offset = 0;
+  std::optional<WallTime> timestamp;
+  std::vector<std::uint8_t> encoded_headers;
+  TraceId trace_id;
+  // Handed over by a poll that began before the hooks were set, and seen only when the application freed it.
+  bool seen_late = false;
+};
+
+struct AssignmentSet {
+  ClientHandle client{};
+  bool revokes_all = false;
+};
+
+struct ClientClosed {
+  ClientHandle client{};
+};
+
+struct ThreadExited {};
+
+struct ProcessFound {
+  std::string command;
+  std::string executable;
+  bool uses_librdkafka = false;
+  // Why the process has no hand-over hooks, with the remedy. Empty if it has them.
+  std::string why_unhooked;
+};
+
+struct AddressRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+// Read from a librdkafka client's memory.
+struct ClientIdentified {
+  ClientHandle client{};
+  std::optional<std::string> group;
+  std::string client_id;
+  std::vector<AddressRange> queues;  // a thread that waits on a futex in one of these is polling
+  std::vector<std::pair<TopicId, std::string>> topics;
+};
+
+enum class ExitReason : std::uint8_t { success, error, signal, oom };
+
+struct ProcessExited {
+  ExitReason reason = ExitReason::success;
+  std::optional<int> code;
+  std::optional<int> signal;
+};
+
+struct Observation {
+  Instant time;
+  Pid pid{};
+  Tid tid{};  // zero for what concerns the whole process
+  Role role = Role::application;
+  bool after_loss = false;
+  std::variant<Wait, Transfer, FileRead, PollEntered, PollReturned, RecordTaken, AssignmentSet, ClientClosed,
+               ThreadExited, ProcessFound, ClientIdentified, ProcessExited, Chunk, KafkaFact>
+      what;
+};
+
+}  // namespace whylag

@@ -1,0 +1,189 @@
+// The report: what the ledger found, and what the diagnosis makes of it. docs/report.md describes each field.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "whylag/basics.h"
+#include "whylag/names.h"
+#include "whylag/observations.h"
+
+namespace whylag {
+
+struct Thresholds {
+  Duration budget = std::chrono::milliseconds{500};
+  std::map<std::string, Duration> topic_budgets;
+  Duration slow = std::chrono::milliseconds{100};
+  Duration stuck_after = std::chrono::seconds{10};
+
+  [[nodiscard]] Duration budget_of(const std::string& topic) const {
+    const auto found = topic_budgets.find(topic);
+    return found == topic_budgets.end() ? budget : found->second;
+  }
+};
+
+// Targets of Cause::unknown.
+inline constexpr std::string_view kBeforeWindow = "before_window";
+inline constexpr std::string_view kLostEvents = "lost_events";
+inline constexpr std::string_view kHandedOff = "handed_off";
+
+struct CauseTime {
+  Cause cause = Cause::unknown;
+  std::string target;  // empty for none, as is `kind`
+  std::string kind;
+  Duration time{};
+  std::optional<std::uint64_t> count;
+};
+
+// Largest first.
+using Causes = std::vector<CauseTime>;
+
+template <typename Predicate>
+Duration total_of(const Causes& causes, Predicate counts) {
+  Duration total{};
+  for (const CauseTime& entry : causes) total += counts(entry) ? entry.time : Duration::zero();
+  return total;
+}
+
+inline Duration total_of(const Causes& causes) {
+  return total_of(causes, [](const CauseTime&) { return true; });
+}
+
+inline Duration total_of(const Causes& causes, Cause cause) {
+  return total_of(causes, [cause](const CauseTime& entry) { return entry.cause == cause; });
+}
+
+struct Latency {
+  Duration p50{};
+  Duration p95{};
+  Duration p99{};
+  Duration max{};
+  // The stages and causes are means per record.
+  std::optional<Duration> unfetched;
+  std::optional<Duration> queued;
+  Duration processing{};
+  Causes causes;
+};
+
+struct PartitionLag {
+  TopicPartition partition;
+  std::optional<Offset> position;
+  std::optional<Offset> committed;
+  std::optional<Offset> end;
+  std::optional<Duration> end_age;
+  std::optional<std::int64_t> records;
+  std::optional<Duration> age;
+};
+
+struct OffsetRange {
+  TopicPartition partition;
+  Offset first = 0;
+  Offset last = 0;
+};
+
+struct SlowWork {
+  Precision precision = Precision::record;
+  std::uint64_t records = 0;
+  std::vector<OffsetRange> ranges;
+  std::vector<TraceId> trace_ids;
+  Instant start;
+  Duration time{};
+  bool in_progress = false;
+  bool began_before_window = false;
+  std::uint64_t delayed_records = 0;
+  Causes causes;
+};
+
+struct Rebalance {
+  Instant start;
+  Duration time{};
+  Duration paused{};
+  bool in_progress = false;
+  std::optional<RebalanceProtocol> protocol;
+  Trigger trigger = Trigger::unknown;
+};
+
+struct Note {
+  std::string code;
+  std::string message;
+};
+
+struct Rates {
+  double in = 0;  // offsets a second
+  double out = 0;
+  Duration measured_over{};
+};
+
+struct Stall {
+  Duration time{};
+  std::optional<PartitionOffset> at;
+  Causes causes;
+};
+
+// What the verdict needs beyond the report's public fields.
+struct Evidence {
+  std::map<std::string, Duration> p99_by_topic;
+  // How the late records, finished or not, spent their time inside the window.
+  Causes late_time;
+  // The longest that work has now been waiting with no partition advancing.
+  std::optional<Stall> stall;
+  std::optional<Rates> rates;
+  // What threads other than the polling one did, where they seem to do the work.
+  std::optional<Causes> handed_off;
+  bool polled_by_changing_threads = false;
+  std::uint64_t records_from_the_future = 0;
+  Duration clock_skew{};
+  std::set<std::pair<int, int>> undecoded_apis;  // key and version
+  bool has_no_partitions = false;
+  std::string why_unhooked;
+};
+
+struct Verdict {
+  State state = State::unknown;
+  std::optional<Trend> trend;
+  std::optional<Cause> cause;
+  std::string target;
+  std::string summary;
+  std::string advice;
+};
+
+struct ConsumerReport {
+  Pid pid{};
+  std::string command;
+  std::string executable;
+  std::string library;
+  std::optional<std::string> group;
+  std::vector<std::string> client_ids;
+  std::optional<ProcessExited> exit;
+  Attribution attribution = Attribution::thread;
+  std::size_t handlers = 0;
+  std::optional<std::uint64_t> records;
+  Verdict verdict;
+  Causes handler_time;
+  std::optional<Latency> latency;
+  std::vector<PartitionLag> partitions;
+  std::vector<SlowWork> slow_work;
+  std::vector<Rebalance> rebalances;
+  Precision precision = Precision::range;
+  std::optional<Transport> transport;
+  std::vector<Note> notes;
+  Evidence evidence;
+};
+
+struct ProbeHealth {
+  std::uint64_t lost_events = 0;
+  std::uint64_t decode_errors = 0;
+  Duration cpu{};
+};
+
+struct Report {
+  Clocks start;
+  Duration length{};
+  std::vector<ConsumerReport> consumers;
+  ProbeHealth probe;
+};
+
+}  // namespace whylag
