@@ -1,0 +1,132 @@
+#include "kafka/record_batches.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "kafka/trace_context.h"
+
+namespace whylag::kafka {
+namespace {
+
+constexpr unsigned kCodecMask = 0x07;
+constexpr unsigned kLogAppendTime = 0x08;
+constexpr unsigned kTransactional = 0x10;
+constexpr unsigned kControl = 0x20;
+constexpr Offset kHighestOffset = std::numeric_limits<Offset>::max() / 2;
+// A fetch of tiny, well-compressed records could otherwise take many times its size to describe.
+constexpr std::size_t kMostRecordsPerPartition = 200'000;
+
+struct BatchHeader {
+  Offset base_offset = 0;
+  unsigned attributes = 0;
+  std::int32_t last_offset_delta = 0;
+  std::int64_t base_timestamp = 0;
+  std::int64_t max_timestamp = 0;
+  std::int64_t producer_id = 0;
+  std::int32_t count = 0;
+};
+
+std::optional<BatchHeader> read_header(Offset base_offset, WireReader& in) {
+  BatchHeader header{.base_offset = base_offset};
+  in.int32();  // leader epoch
+  const bool is_current_format = in.int8() == 2;
+  in.int32();  // CRC
+  header.attributes = static_cast<std::uint16_t>(in.int16());
+  header.last_offset_delta = in.int32();
+  header.base_timestamp = in.int64();
+  header.max_timestamp = in.int64();
+  header.producer_id = in.int64();
+  in.int16();  // producer epoch
+  in.int32();  // base sequence
+  header.count = in.int32();
+  const bool valid = in.ok() && is_current_format && base_offset >= 0 && base_offset <= kHighestOffset &&
+                     header.last_offset_delta >= 0 && header.count >= 0;
+  return valid ? std::optional{header} : std::nullopt;
+}
+
+std::optional<WallTime> timestamp_of(const BatchHeader& header, std::int64_t delta) {
+  std::int64_t time = header.max_timestamp;
+  if ((header.attributes & kLogAppendTime) == 0 && __builtin_add_overflow(header.base_timestamp, delta, &time))
+    return {};
+  return time < 0 ? std::nullopt : std::optional{WallTime{std::chrono::milliseconds{time}}};
+}
+
+bool read_records(const BatchHeader& header, Bytes encoded, Offset fetch_offset, std::vector<FetchedRecord>& records) {
+  WireReader in{encoded};
+  std::int64_t previous_delta = -1;
+  for (std::int32_t i = 0; i < header.count; ++i) {
+    WireReader record{in.varint_bytes()};
+    record.int8();  // attributes
+    const std::int64_t timestamp_delta = record.varint();
+    const std::int64_t offset_delta = record.varint();
+    record.varint_bytes();  // key
+    record.varint_bytes();  // value
+    if (!record.ok() || offset_delta <= previous_delta || offset_delta > header.last_offset_delta) return false;
+    previous_delta = offset_delta;
+    const Offset offset = header.base_offset + offset_delta;
+    if (offset >= fetch_offset)
+      records.push_back({offset, timestamp_of(header, timestamp_delta), find_trace_id(record.rest())});
+  }
+  return true;
+}
+
+// A producer's batches are aborted from the first offset that the broker lists to the producer's next marker.
+class AbortedProducers {
+ public:
+  explicit AbortedProducers(std::vector<AbortedTransaction> transactions) : ahead_(std::move(transactions)) {
+    std::ranges::sort(ahead_, std::greater{}, &AbortedTransaction::first_offset);
+  }
+
+  bool is_delivered(const BatchHeader& header) {
+    for (; !ahead_.empty() && ahead_.back().first_offset <= header.base_offset + header.last_offset_delta;
+         ahead_.pop_back()) {
+      open_.insert(ahead_.back().producer_id);
+    }
+    if ((header.attributes & kControl) != 0) {
+      open_.erase(header.producer_id);
+      return false;
+    }
+    return (header.attributes & kTransactional) == 0 || !open_.contains(header.producer_id);
+  }
+
+ private:
+  std::vector<AbortedTransaction> ahead_;
+  std::set<std::int64_t> open_;
+};
+
+}  // namespace
+
+Batches read_record_batches(const FetchedPartition& data, Offset fetch_offset, Inflater& inflater) {
+  Batches result;
+  AbortedProducers aborted{data.aborted};
+  std::size_t room = kMostRecordsPerPartition;
+  for (WireReader in{data.records}; !in.rest().empty();) {
+    const Offset base_offset = in.int64();
+    WireReader body{in.take(in.int32())};
+    if (!in.ok()) break;
+    const auto header = read_header(base_offset, body);
+    if (!header) {
+      ++result.errors;
+      break;
+    }
+    FetchedBatch& batch = result.batches.emplace_back();
+    batch.first_offset = base_offset;
+    batch.last_offset = base_offset + header->last_offset_delta;
+    if (!aborted.is_delivered(*header)) continue;
+
+    const auto count = static_cast<std::size_t>(header->count);
+    const auto codec = static_cast<Codec>(header->attributes & kCodecMask);
+    const auto encoded = count <= room ? inflater.inflate(codec, body.rest()) : std::nullopt;
+    batch.opened = encoded && read_records(*header, *encoded, fetch_offset, batch.records);
+    if (batch.opened) {
+      room -= count;
+    } else {
+      batch.records = {};
+      ++result.errors;
+    }
+  }
+  return result;
+}
+
+}  // namespace whylag::kafka
