@@ -1,0 +1,214 @@
+#include "diagnosis/diagnosis.h"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "diagnosis/notes.h"
+#include "diagnosis/wording.h"
+#include "whylag/units.h"
+
+namespace whylag::diagnosis {
+namespace {
+
+struct Case {
+  const ConsumerReport& consumer;
+  const std::vector<ConsumerReport>& all;
+  const Thresholds& thresholds;
+  std::optional<Trend> trend;
+};
+
+using Ruling = std::optional<Verdict>;
+
+Verdict verdict(State state, std::string summary, std::string advice = {}) {
+  return {state, std::nullopt, std::nullopt, {}, std::move(summary), std::move(advice)};
+}
+
+Verdict blaming(State state, const CauseTime& cause, std::string summary) {
+  return {state, std::nullopt, cause.cause, cause.target, std::move(summary), advice_for(cause)};
+}
+
+// The largest target of the largest cause, so that a cause spread over many files or peers is not overlooked.
+template <typename Predicate>
+std::optional<CauseTime> leading(const Causes& causes, Predicate is_eligible) {
+  std::map<Cause, Duration> totals;
+  for (const CauseTime& entry : causes) {
+    if (is_eligible(entry.cause)) totals[entry.cause] += entry.time;
+  }
+  const auto largest = std::ranges::max_element(totals, {}, [](const auto& entry) { return entry.second; });
+  if (largest == totals.end()) return std::nullopt;
+  return *std::ranges::find(causes, largest->first, &CauseTime::cause);
+}
+
+std::optional<CauseTime> leading(const Causes& causes) {
+  return leading(causes, [](Cause) { return true; });
+}
+
+std::optional<Trend> trend_of(const std::optional<Rates>& rates) {
+  constexpr double kSteadyShare = 0.1;
+  constexpr double kSteadyRecords = 10;
+  if (!rates) return std::nullopt;
+  const double change = rates->in - rates->out;
+  const double noise =
+      std::max(kSteadyShare * std::max(rates->in, rates->out), kSteadyRecords / to_seconds(rates->measured_over));
+  if (std::abs(change) <= noise) return Trend::steady;
+  return change > 0 ? Trend::growing : Trend::shrinking;
+}
+
+bool is_over_budget(const Case& at) {
+  const auto p99_is_over = [&](const auto& entry) { return entry.second > at.thresholds.budget_of(entry.first); };
+  const auto age_is_over = [&](const PartitionLag& lag) {
+    return lag.age > at.thresholds.budget_of(lag.partition.topic);
+  };
+  return std::ranges::any_of(at.consumer.evidence.p99_by_topic, p99_is_over) ||
+         std::ranges::any_of(at.consumer.partitions, age_is_over);
+}
+
+bool has_nothing_to_read(const ConsumerReport& consumer) {
+  if (consumer.partitions.empty()) return consumer.evidence.has_no_partitions;
+  return std::ranges::all_of(consumer.partitions, [](const PartitionLag& lag) { return lag.records == 0; });
+}
+
+// Being told to stop is not a crash.
+bool exited_abnormally(const ConsumerReport& consumer) {
+  const auto& exit = consumer.exit;
+  return exit && exit->reason != ExitReason::success && exit->signal != SIGTERM && exit->signal != SIGINT;
+}
+
+Ruling crashing(const Case& at) {
+  std::vector<ProcessExited> exits;
+  for (const ConsumerReport& other : at.all) {
+    const bool is_same = other.group == at.consumer.group && other.executable == at.consumer.executable;
+    if (is_same && other.exit && exited_abnormally(other)) exits.push_back(*other.exit);
+  }
+  if (exits.size() < 2) return std::nullopt;
+  return verdict(
+      State::crashing,
+      fmt::format("This consumer crashed {} times; the last process {}.", exits.size(), describe(exits.back())),
+      "Read its logs. Each restart also rebalances the group.");
+}
+
+Ruling stuck(const Case& at) {
+  const auto& stall = at.consumer.evidence.stall;
+  if (!stall || stall->time < at.thresholds.stuck_after) return std::nullopt;
+  const std::string place =
+      stall->at ? fmt::format(", at {} offset {}", show(stall->at->partition), stall->at->offset) : "";
+  const std::string summary = fmt::format("No partition has advanced for {}{}.", show(stall->time), place);
+  auto cause = leading(stall->causes);
+  if (!cause)
+    return verdict(State::stuck, summary + " No thread was seen to poll.", "Take a stack dump of the process.");
+  return blaming(State::stuck, *cause, fmt::format("{} The handler is {}.", summary, doing(*cause)));
+}
+
+Ruling unreadable(const Case& at) {
+  const Evidence& evidence = at.consumer.evidence;
+  const bool is_quiet = has_nothing_to_read(at.consumer) && evidence.rates && evidence.rates->in == 0;
+  if (!evidence.why_unhooked.empty() && !is_quiet) {
+    return verdict(State::unknown, "Its records' latency is not known: " + evidence.why_unhooked);
+  }
+  if (evidence.polled_by_changing_threads && !is_quiet) {
+    return verdict(State::unknown, "Its records' latency is not known: changing threads poll this client.");
+  }
+  if (at.consumer.latency || is_over_budget(at) || has_nothing_to_read(at.consumer)) return std::nullopt;
+  const char* missing = at.consumer.transport == Transport::tls ? "TLS hides whether any is waiting"
+                                                                : "the wire did not show whether any is waiting";
+  return verdict(State::unknown, fmt::format("No record with a timestamp was finished in the window, and {}.", missing),
+                 "Watch for longer, with --duration.");
+}
+
+// Lateness that is measured is real, but being in time proves nothing where the measure falls short.
+Ruling inconclusive(const Case& at) {
+  const Evidence& evidence = at.consumer.evidence;
+  const auto late_cause = is_over_budget(at) ? leading(evidence.late_time) : std::nullopt;
+  const auto elsewhere = evidence.handed_off ? leading(*evidence.handed_off) : std::nullopt;
+  if (elsewhere && (!late_cause || late_cause->cause != Cause::call)) {
+    Verdict unknown = verdict(
+        State::unknown, fmt::format("The polling thread seems to hand records to other threads, so when they finish is "
+                                    "not known. Those threads are mostly {}.",
+                                    doing(*elsewhere)));
+    unknown.cause = Cause::unknown;
+    unknown.target = kHandedOff;
+    return unknown;
+  }
+  if (is_over_budget(at)) return std::nullopt;
+  if (evidence.clock_skew > at.thresholds.budget / 10) {
+    return verdict(State::unknown,
+                   fmt::format("Latency is not known: the producer's clock is {} ahead of this host's.",
+                               show(evidence.clock_skew)),
+                   "Synchronise the clocks, or set the topic's message.timestamp.type to LogAppendTime.");
+  }
+  const Causes& time = at.consumer.handler_time;
+  if (total_of(time, [](const CauseTime& entry) { return entry.target == kLostEvents; }) > total_of(time) / 10) {
+    return verdict(State::unknown, "The records seen were in time, but too many events were lost to say that all were.",
+                   "Narrow the scope with --pid.");
+  }
+  return std::nullopt;
+}
+
+Ruling healthy(const Case& at) {
+  if (is_over_budget(at)) return std::nullopt;
+  const auto& latency = at.consumer.latency;
+  if (!latency) return verdict(State::healthy, "Idle, with nothing to read.");
+  return verdict(State::healthy, fmt::format("Keeping up: the p99 latency is {}, within budget.", show(latency->p99)));
+}
+
+// The share of the rebalances' pauses that the handler brought on itself, by staying away too long.
+double self_inflicted_share(const std::vector<Rebalance>& rebalances) {
+  Duration own{};
+  Duration all{};
+  for (const Rebalance& rebalance : rebalances) {
+    all += rebalance.time;
+    if (rebalance.trigger == Trigger::poll_timeout) own += rebalance.time;
+  }
+  return all > Duration::zero() ? to_seconds(own) / to_seconds(all) : 0;
+}
+
+Verdict late(const Case& at) {
+  const Causes& time = at.consumer.evidence.late_time;
+  const std::string lateness = how_late(at.consumer, at.thresholds, at.trend);
+  const double rebalance =
+      to_seconds(total_of(time, Cause::rebalance)) * (1 - self_inflicted_share(at.consumer.rebalances));
+  const double delivery = to_seconds(total_of(time, Cause::delivery));
+  const double handler = to_seconds(total_of(time)) - rebalance - delivery;
+  State state = rebalance >= delivery ? State::rebalancing : State::starved;
+  if (handler >= std::max(rebalance, delivery)) state = State::slow;
+
+  const auto cause = leading(time, [state](Cause each) {
+    if (each == Cause::rebalance) return state == State::rebalancing;
+    return each == Cause::delivery ? state == State::starved : state == State::slow;
+  });
+  if (!cause)
+    return verdict(State::unknown, lateness + " The late records did their waiting before whylag began to watch.",
+                   "Watch for longer, with --duration.");
+  const std::string share = show_share(cause->time, total_of(time));
+  return blaming(
+      cause->cause == Cause::unknown ? State::unknown : state, *cause,
+      fmt::format("For {} of the late records' time, the handler was {}. {}", share, doing(*cause), lateness));
+}
+
+Verdict judge(const Case& at) {
+  for (const auto rule : std::array{crashing, stuck, unreadable, inconclusive, healthy}) {
+    if (Ruling ruling = rule(at)) return *ruling;
+  }
+  return late(at);
+}
+
+int urgency_of(const ConsumerReport& consumer) {
+  constexpr std::array kWorstFirst{State::crashing, State::stuck,   State::slow,   State::rebalancing,
+                                   State::starved,  State::unknown, State::healthy};
+  return static_cast<int>(std::ranges::find(kWorstFirst, consumer.verdict.state) - kWorstFirst.begin());
+}
+
+}  // namespace
+
+void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& thresholds) {
+  for (ConsumerReport& consumer : consumers) {
+    const auto trend = trend_of(consumer.evidence.rates);
+    consumer.verdict = judge({consumer, consumers, thresholds, trend});
+    consumer.verdict.trend = trend;
+    consumer.notes = notes_on(consumer);
+  }
+  std::ranges::stable_sort(consumers, {}, urgency_of);
+}
+
+}  // namespace whylag::diagnosis

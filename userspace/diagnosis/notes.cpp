@@ -1,0 +1,67 @@
+#include "diagnosis/notes.h"
+
+#include <algorithm>
+
+#include "diagnosis/wording.h"
+#include "whylag/units.h"
+
+namespace whylag::diagnosis {
+namespace {
+
+void note_gaps_in_wire(const ConsumerReport& consumer, std::vector<Note>& notes) {
+  if (consumer.transport == Transport::tls) {
+    notes.push_back({"tls",
+                     "Its Kafka connections use TLS, which whylag does not read. End offsets, lag in records, commits, "
+                     "arrival times and rebalance triggers are missing."});
+  } else if (std::ranges::any_of(consumer.partitions, [](const PartitionLag& lag) { return !lag.end; })) {
+    notes.push_back(
+        {"end_unseen",
+         "A partition's end offset was not seen. A client whose buffer is full stops fetching; watch for longer."});
+  }
+  for (const auto& [key, version] : consumer.evidence.undecoded_apis) {
+    notes.push_back(
+        {"unknown_version",
+         fmt::format("Version {} of Kafka API {} is not decoded, so what it carries is missing.", version, key)});
+  }
+  const auto is_unnamed = [](const PartitionLag& lag) { return lag.partition.topic.starts_with(kTopicIdPrefix); };
+  if (std::ranges::any_of(consumer.partitions, is_unnamed)) {
+    notes.push_back({"topic_name_unknown",
+                     "A topic is shown by its ID: the client has not asked for metadata since whylag began to watch."});
+  }
+}
+
+}  // namespace
+
+std::vector<Note> notes_on(const ConsumerReport& consumer) {
+  const Evidence& evidence = consumer.evidence;
+  std::vector<Note> notes;
+  if (consumer.exit)
+    notes.push_back({"exited", fmt::format("The process {} during the window.", describe(*consumer.exit))});
+  if (!evidence.why_unhooked.empty())
+    notes.push_back({"no_hooks", "Single records are not visible: " + evidence.why_unhooked});
+  if (evidence.handed_off) {
+    notes.push_back({"handed_off",
+                     "Other threads were busier than the one that polls, and seem to do the work. Handler time and "
+                     "latency cover the polling thread alone."});
+  }
+  if (evidence.polled_by_changing_threads) {
+    notes.push_back({"handed_off", "Changing threads poll this client, so no thread's time can be tied to a record."});
+  }
+  if (evidence.records_from_the_future > 0) {
+    notes.push_back({"clock_skew",
+                     fmt::format("{} had a timestamp in the future, by up to {}: the producer's clock is ahead of this "
+                                 "host's. Their latency counts from when they were first seen here, and is too low.",
+                                 show_count(evidence.records_from_the_future, "record"), show(evidence.clock_skew))});
+  }
+  const Duration lost =
+      total_of(consumer.handler_time, [](const CauseTime& entry) { return entry.target == kLostEvents; });
+  if (lost > Duration::zero()) {
+    notes.push_back(
+        {"lost_events",
+         fmt::format("Events were lost for {} of handler time. Work in those gaps is not counted.", show(lost))});
+  }
+  note_gaps_in_wire(consumer, notes);
+  return notes;
+}
+
+}  // namespace whylag::diagnosis

@@ -1,0 +1,17 @@
+// The sentences of a verdict.
+#pragma once
+
+#include <string>
+
+#include "whylag/report.h"
+
+namespace whylag::diagnosis {
+
+// "waiting on postgres 10.2.3.4:5432"
+std::string doing(const CauseTime& cause);
+std::string advice_for(const CauseTime& cause);
+// Which partition is furthest behind, and where the lag is heading.
+std::string how_late(const ConsumerReport& consumer, const Thresholds& thresholds, std::optional<Trend> trend);
+std::string describe(const ProcessExited& exit);
+
+}  // namespace whylag::diagnosis

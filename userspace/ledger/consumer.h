@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+
+#include "ledger/latencies.h"
+#include "ledger/progress.h"
+#include "ledger/rebalances.h"
+#include "ledger/slow_works.h"
+#include "ledger/timeline.h"
+
+namespace whylag::ledger {
+
+// One process in one group: its handlers' time, its records' latency, its lag and its rebalances.
+class Consumer {
+ public:
+  Consumer(Surroundings& surroundings, std::optional<std::string> group)
+      : surroundings_(surroundings), group_(std::move(group)), progress_(surroundings) {}
+
+  // `history` is what the thread did before it was known to be a handler.
+  void add_handler(Tid handler, const Timeline& history);
+  void account(Tid handler, const Segment& segment);
+  // The handler's time has been accounted for up to the work's end.
+  void finish(const Work& work);
+  // Only counts the work's records and moves past them, for work whose end was not seen.
+  void advance(const Work& work);
+  void found_empty(Instant time) { progress_.found_empty(time); }
+
+  void set_group(std::string group) { group_ = std::move(group); }
+  void add_client_id(const std::string& client_id);
+
+  [[nodiscard]] const std::optional<std::string>& group() const { return group_; }
+  [[nodiscard]] bool has_handlers() const { return !timelines_.empty(); }
+  [[nodiscard]] Span time_on_records() const { return time_on_records_.total(); }
+  // Its handlers do next to nothing with a record: no I/O, and under a millisecond of anything else.
+  [[nodiscard]] bool only_dispatches() const;
+  Progress& progress() { return progress_; }
+  [[nodiscard]] const Progress& progress() const { return progress_; }
+  Rebalances& rebalances() { return rebalances_; }
+
+  [[nodiscard]] ConsumerReport report(Instant now, std::span<const Work* const> in_hand,
+                                      std::span<const TopicPartition> also_fetched) const;
+
+ private:
+  void follow(const Record& record, const Work& work, Timeline& timeline);
+  // The part of a record's wait in which its partition was being moved, if there was one.
+  [[nodiscard]] Interval time_in_transit(const TopicPartition& partition, Instant created, Instant taken) const;
+  [[nodiscard]] SlowWork describe(Work work) const;
+  [[nodiscard]] Tally activity_between(Instant begin, Instant end, const TopicPartition& partition,
+                                       std::span<const Work* const> in_hand) const;
+  void report_latency(ConsumerReport& report, Instant now, std::span<const Work* const> in_hand) const;
+
+  Surroundings& surroundings_;
+  std::optional<std::string> group_;
+  std::set<std::string> client_ids_;
+  std::map<Tid, Timeline> timelines_;
+  Progress progress_;
+  Rebalances rebalances_;
+  Latencies latencies_;
+  SlowWorks slow_works_;
+  Tally time_on_records_;
+  std::uint64_t records_ = 0;
+  std::uint64_t records_from_the_future_ = 0;
+  Duration clock_skew_{};
+  bool takes_batches_ = false;
+};
+
+}  // namespace whylag::ledger

@@ -1,0 +1,46 @@
+#include "ledger/ledger.h"
+
+#include "ledger/process.h"
+
+namespace whylag::ledger {
+namespace {
+
+constexpr std::size_t kMostExitedConsumers = 1000;
+
+}  // namespace
+
+Ledger::Ledger(Thresholds thresholds, Clocks start)
+    : settings_(std::make_unique<Settings>(Settings{std::move(thresholds), start})) {}
+
+Ledger::~Ledger() = default;
+
+void Ledger::add(Observation observation) {
+  const Pid pid = observation.pid;
+  const Instant time = observation.time;
+  // A thread's exit may be seen just after its process's.
+  if (std::holds_alternative<ThreadExited>(observation.what) && !running_.contains(pid)) return;
+  std::unique_ptr<Process>& process = running_[pid];
+  if (!process) process = std::make_unique<Process>(pid, *settings_);
+  process->add(std::move(observation));
+  if (!process->has_exited()) return;
+
+  for (ConsumerReport& report : process->report(time)) exited_.push_back(std::move(report));
+  while (exited_.size() > kMostExitedConsumers) exited_.pop_front();
+  running_.erase(pid);
+}
+
+std::vector<ConsumerReport> Ledger::report(Instant now) const {
+  std::vector<ConsumerReport> reports{exited_.begin(), exited_.end()};
+  for (const auto& [pid, process] : running_) {
+    for (ConsumerReport& report : process->report(now)) reports.push_back(std::move(report));
+  }
+  return reports;
+}
+
+std::size_t Ledger::consumer_count() const {
+  std::size_t count = exited_.size();
+  for (const auto& [pid, process] : running_) count += process->consumer_count();
+  return count;
+}
+
+}  // namespace whylag::ledger

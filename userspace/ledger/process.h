@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "ledger/consumers.h"
+#include "ledger/thread.h"
+
+namespace whylag::ledger {
+
+// Routes one process's observations to its threads and consumers.
+class Process {
+ public:
+  Process(Pid pid, const Settings& settings) : pid_(pid), surroundings_{settings} {}
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  void add(Observation observation);
+  // Without their verdicts.
+  [[nodiscard]] std::vector<ConsumerReport> report(Instant now) const;
+
+  [[nodiscard]] bool has_exited() const { return exit_.has_value(); }
+  [[nodiscard]] std::size_t consumer_count() const { return consumers_.all().size(); }
+
+ private:
+  struct Followed {
+    Followed(Tid tid, Instant first_seen, Reasons& reasons) : thread(tid, first_seen, reasons) {}
+    Thread thread;
+    Role role = Role::application;
+  };
+  struct Polls {
+    Tid last_thread{};
+    int thread_changes = 0;
+    bool is_closed = false;
+  };
+
+  void on(const Observation& at, const Wait& wait);
+  void on(const Observation& at, const Transfer& transfer);
+  void on(const Observation& at, const FileRead& read);
+  void on(const Observation& at, const PollEntered& poll);
+  void on(const Observation& at, const PollReturned& poll);
+  void on(const Observation& at, RecordTaken& taken);
+  void on(const Observation& at, const AssignmentSet& assignment);
+  void on(const Observation& at, const ClientClosed& closed);
+  void on(const Observation& at, const ThreadExited& exited);
+  void on(const Observation& at, const ProcessFound& found);
+  void on(const Observation& at, const ClientIdentified& client);
+  void on(const Observation& at, const ProcessExited& exited);
+  void on(const Observation& at, KafkaFact& fact);
+  void on(const Observation& /*at*/, const Chunk& /*chunk*/) {}
+
+  void add_group_fact(Instant time, Consumer& consumer, const KafkaFact& fact);
+  Thread* thread_of(const Observation& at);
+  [[nodiscard]] const Thread* find_thread(std::optional<Tid> tid) const;
+  [[nodiscard]] std::vector<const Work*> work_in_hand(const Consumer& consumer) const;
+  [[nodiscard]] std::optional<Causes> work_done_elsewhere(const Consumer& consumer, Instant now) const;
+  [[nodiscard]] std::vector<TopicPartition> partitions_of_no_consumer() const;
+  void report_unseen_handler(ConsumerReport& report) const;
+  void report_coverage(ConsumerReport& report, const Consumer& consumer, Instant now) const;
+
+  Pid pid_;
+  Surroundings surroundings_;
+  Consumers consumers_{surroundings_};
+  std::map<Tid, Followed> threads_;
+  std::map<ClientHandle, Polls> polls_;
+  std::set<const Consumer*> polled_by_changing_threads_;
+  Tally former_workers_;
+  ProcessFound identity_;
+  std::optional<Transport> transport_;
+  std::set<std::pair<int, int>> undecoded_apis_;
+  std::optional<ProcessExited> exit_;
+  Instant exited_at_;
+};
+
+}  // namespace whylag::ledger

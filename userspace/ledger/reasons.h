@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "whylag/report.h"
+
+namespace whylag::ledger {
+
+// A cause with its target. Those named here are in every table.
+enum class Reason : std::uint32_t {
+  cpu,
+  throttled,
+  contended,
+  sleep,
+  idle,
+  rebalance,
+  delivery,
+  unknown,
+  before_window,
+  lost_events,
+  handed_off,
+};
+
+// Not an integer: a million records that each waited for hours would overflow one.
+using Span = std::chrono::duration<double, std::nano>;
+
+struct Amount {
+  Span time{};
+  std::uint64_t count = 0;
+};
+
+class Tally {
+ public:
+  void add(Reason reason, Span time, std::uint64_t count = 0);
+  void add(const Tally& other, double weight = 1);
+  void relabel(Reason from, Reason to);
+
+  [[nodiscard]] Span of(Reason reason) const;
+  [[nodiscard]] Span total() const;
+  [[nodiscard]] const std::map<Reason, Amount>& amounts() const { return amounts_; }
+
+ private:
+  std::map<Reason, Amount> amounts_;
+};
+
+inline constexpr std::size_t kMostTargetsPerCause = 5000;
+
+class Reasons {
+ public:
+  Reasons();
+
+  // Past kMostTargetsPerCause, new targets all become "other". A peer's kind may be learnt after its first wait,
+  // so it does not tell reasons apart; `purpose` does, and stands in for the kind.
+  Reason find(Cause cause, const std::string& target = {}, std::string_view kind = {}, std::string_view purpose = {});
+
+  [[nodiscard]] Cause cause_of(Reason reason) const { return entry(reason).cause; }
+  // "call 10.2.3.4:5432", or "cpu".
+  [[nodiscard]] std::string describe(Reason reason) const;
+  // Largest first, without those that took no time.
+  [[nodiscard]] Causes list(const Tally& tally, double divisor = 1) const;
+
+ private:
+  struct Entry {
+    Cause cause;
+    std::string target;
+    std::string kind;
+  };
+
+  [[nodiscard]] const Entry& entry(Reason reason) const { return entries_.at(static_cast<std::size_t>(reason)); }
+
+  std::vector<Entry> entries_;
+  std::map<std::tuple<Cause, std::string, std::string>, Reason> index_;
+  std::map<Cause, std::size_t> targets_;
+};
+
+}  // namespace whylag::ledger

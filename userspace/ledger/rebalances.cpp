@@ -1,0 +1,120 @@
+#include "ledger/rebalances.h"
+
+#include <algorithm>
+
+namespace whylag::ledger {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMostEpisodes = 1000;
+// The hook fires as the application's revoke callback ends. A callback this slow is part of the pause.
+constexpr Duration kSlowCallback = 20ms;
+// How soon after the group's answer an assignment still belongs to it.
+constexpr Duration kAssignmentDelay = 1s;
+
+}  // namespace
+
+void Rebalances::on_wire(Instant /*time*/, const StillMember& /*fact*/) { was_member_ = true; }
+
+void Rebalances::on_wire(Instant time, const RebalanceAnnounced& /*fact*/) {
+  begin_or_continue(time, Trigger::other_member, true);
+}
+
+void Rebalances::on_wire(Instant time, const MembershipLost& /*fact*/) {
+  begin_or_continue(time, Trigger::session_timeout, true);
+}
+
+void Rebalances::on_wire(Instant time, const Joining& fact) {
+  const bool is_startup = fact.is_new_member && !was_member_ && revoked_clients_.empty();
+  Episode& episode = begin_or_continue(time, is_startup ? Trigger::startup : Trigger::unknown, true);
+  episode.protocol = fact.protocol;
+  if (!fact.keeps_partitions && !episode.pause_start) episode.pause_start = time;
+}
+
+// librdkafka leaves by itself, while the handler is away, only when max.poll.interval.ms has passed.
+void Rebalances::on_left(Instant time, bool handler_is_busy) {
+  begin_or_continue(time, handler_is_busy ? Trigger::poll_timeout : Trigger::subscription, handler_is_busy);
+}
+
+void Rebalances::on_assigned(Instant time, bool lost_partitions) {
+  // Its beginning was missed if it is not in progress.
+  const Episode& episode = begin_or_continue(time, Trigger::unknown, true);
+  was_member_ = true;
+  const bool has_another_round = lost_partitions && episode.protocol == RebalanceProtocol::cooperative;
+  if (revoked_clients_.empty() && !has_another_round) finish(time);
+}
+
+void Rebalances::on_application_revoked(Instant time, ClientHandle client, std::optional<Instant> polling_since) {
+  Episode& episode = begin_or_continue(time, Trigger::unknown, encrypted_);
+  revoked_clients_.insert(client);
+  const Instant callback_start = std::max(episode.start, polling_since.value_or(time));
+  if (!episode.pause_start) episode.pause_start = time - callback_start > kSlowCallback ? callback_start : time;
+}
+
+void Rebalances::on_application_assigned(Instant time, ClientHandle client) {
+  if (revoked_clients_.erase(client) > 0) {
+    if (revoked_clients_.empty()) finish(time);
+  } else if (!episodes_.empty()) {
+    if (auto& end = episodes_.back().end; end && time - *end <= kAssignmentDelay) end = std::max(*end, time);
+  }
+}
+
+void Rebalances::on_closed(Instant time) {
+  revoked_clients_.clear();
+  finish(time);
+}
+
+Rebalances::Episode* Rebalances::in_progress() {
+  return episodes_.empty() || episodes_.back().end ? nullptr : &episodes_.back();
+}
+
+Rebalances::Episode& Rebalances::begin_or_continue(Instant time, Trigger trigger, bool confirms) {
+  if (in_progress() == nullptr) {
+    if (episodes_.size() == kMostEpisodes) episodes_.pop_front();
+    episodes_.push_back({time});
+  }
+  Episode& episode = episodes_.back();
+  if (episode.trigger == Trigger::unknown && !episode.is_confirmed) episode.trigger = trigger;
+  episode.is_confirmed |= confirms;
+  return episode;
+}
+
+void Rebalances::finish(Instant time) {
+  Episode* episode = in_progress();
+  if (episode == nullptr) return;
+  episode->end = std::max(time, episode->pause_start.value_or(episode->start));
+  if (!episode->is_confirmed) episodes_.pop_back();
+}
+
+std::vector<Interval> Rebalances::pauses_within(Interval interval) const {
+  std::vector<Interval> pauses;
+  for (auto episode = episodes_.rbegin(); episode != episodes_.rend(); ++episode) {
+    const Instant end = std::min(episode->end.value_or(interval.end), interval.end);
+    if (end <= interval.begin) break;
+    const Instant begin = std::max(episode->pause_start.value_or(end), interval.begin);
+    if (episode->is_confirmed && begin < end) pauses.insert(pauses.begin(), {begin, end});
+  }
+  return pauses;
+}
+
+std::optional<Instant> Rebalances::last_finished_before(Instant time) const {
+  const auto episode = std::find_if(episodes_.rbegin(), episodes_.rend(),
+                                    [time](const Episode& each) { return each.end && *each.end <= time; });
+  return episode == episodes_.rend() ? std::nullopt : episode->end;
+}
+
+std::vector<Rebalance> Rebalances::list(Instant now) const {
+  std::vector<Rebalance> rebalances;
+  for (const Episode& episode : episodes_) {
+    if (!episode.is_confirmed) continue;
+    const Instant end = episode.end.value_or(now);
+    const Duration paused = end - episode.pause_start.value_or(end);
+    // Only its last answer was seen, so nothing is known of its length.
+    if (end == episode.start) continue;
+    rebalances.push_back({episode.start, end - episode.start, paused, !episode.end, episode.protocol, episode.trigger});
+  }
+  return rebalances;
+}
+
+}  // namespace whylag::ledger

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "whylag/report.h"
+
+namespace whylag::ledger {
+
+// One consumer's rebalances. The wire says why and when; hooks on the assignment, where there are any, say exactly
+// when the application was without partitions.
+class Rebalances {
+ public:
+  void on_wire(Instant time, const StillMember& fact);
+  void on_wire(Instant time, const RebalanceAnnounced& fact);
+  void on_wire(Instant time, const MembershipLost& fact);
+  void on_wire(Instant time, const Joining& fact);
+  void on_left(Instant time, bool handler_is_busy);
+  // A cooperative round that takes partitions away is followed by another, which hands them out.
+  void on_assigned(Instant time, bool lost_partitions);
+
+  void on_application_revoked(Instant time, ClientHandle client, std::optional<Instant> polling_since);
+  void on_application_assigned(Instant time, ClientHandle client);
+  void on_closed(Instant time);
+  void set_encrypted() { encrypted_ = true; }
+
+  // The parts of an interval in which the consumer had no partitions, in order.
+  [[nodiscard]] std::vector<Interval> pauses_within(Interval interval) const;
+  [[nodiscard]] std::optional<Instant> last_finished_before(Instant time) const;
+  [[nodiscard]] std::vector<Rebalance> list(Instant now) const;
+
+ private:
+  struct Episode {
+    Instant start;
+    Trigger trigger = Trigger::unknown;
+    // A client also gives up its partitions when it closes or unsubscribes, which for it is no rebalance.
+    bool is_confirmed = false;
+    std::optional<RebalanceProtocol> protocol = {};
+    std::optional<Instant> pause_start = {};
+    std::optional<Instant> end = {};
+  };
+
+  Episode* in_progress();
+  Episode& begin_or_continue(Instant time, Trigger trigger, bool confirms);
+  void finish(Instant time);
+
+  std::deque<Episode> episodes_;
+  std::set<ClientHandle> revoked_clients_;
+  bool was_member_ = false;
+  bool encrypted_ = false;
+};
+
+}  // namespace whylag::ledger

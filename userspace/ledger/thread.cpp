@@ -1,0 +1,144 @@
+// A thread's polls and work. thread_waits.cpp explains its waits.
+#include "ledger/thread.h"
+
+#include <algorithm>
+
+#include "ledger/consumer.h"
+#include "ledger/wait_rules.h"
+
+namespace whylag::ledger {
+namespace {
+
+constexpr std::size_t kRecentSlices = 128;
+constexpr std::size_t kMostLateRecords = 100'000;
+
+}  // namespace
+
+Thread::Thread(Tid tid, Instant first_seen, Reasons& reasons)
+    : reasons_(reasons),
+      clock_(first_seen, [this](const Segment& segment) { account(segment); }),
+      recent_(kRecentSlices) {
+  work_.handler = tid;
+  work_.start = first_seen;
+  work_.began_before_window = true;
+}
+
+void Thread::account(const Segment& segment) {
+  recent_.append(segment);
+  work_.causes.add(segment.reason, segment.end - segment.begin, segment.count);
+  for (Consumer* consumer : served_) consumer->account(work_.handler, segment);
+}
+
+void Thread::serve(Consumer& consumer) {
+  if (std::ranges::find(served_, &consumer) != served_.end()) return;
+  consumer.add_handler(work_.handler, recent_);
+  served_.push_back(&consumer);
+  is_handler_ = true;
+}
+
+void Thread::transfer(Instant time, const Transfer& transfer) {
+  // Event loops wake themselves through unnamed socket pairs.
+  if (transfer.peer.name.empty()) return;
+  clock_.run(time);
+  clock_.stop_parsing();
+  const Reason call = reason_of_call(transfer.peer, transfer.api_key, reasons_);
+  if (transfer.is_send) {
+    clock_.settle();
+    if (calls_.send(time, transfer.peer, call)) clock_.count(call);
+  } else {
+    const auto reply = calls_.receive(time, transfer.peer, call);
+    clock_.settle(deferred_.futex == 0 ? reply : std::nullopt);
+  }
+}
+
+void Thread::read_file(Instant time, const FileRead& read) {
+  clock_.run(time);
+  clock_.settle();
+  clock_.read_file(reasons_.find(Cause::parse, read.path), read.bytes);
+}
+
+// Python frees the message before poll() returns, so only the next poll marks a record's end.
+void Thread::enter_poll(Instant time, Consumer& consumer) {
+  serve(consumer);
+  if (work_owner_ == nullptr) work_owner_ = &consumer;
+  end_work(time);
+  begin_work(&consumer);
+  phase_ = Phase::polling;
+}
+
+void Thread::return_from_poll(Instant time, Consumer& consumer) {
+  enter_poll(time, consumer);
+  phase_ = Phase::returned;
+}
+
+void Thread::take(Instant time, Consumer& consumer, Record record) {
+  if (phase_ != Phase::returned || work_owner_ != &consumer) return_from_poll(time, consumer);
+  clock_.run(time);
+  work_.records.push_back(std::move(record));
+}
+
+void Thread::take_late(Record record) {
+  if (phase_ == Phase::unmarked && work_.records.size() < kMostLateRecords) work_.records.push_back(std::move(record));
+}
+
+void Thread::stop_serving(Instant time, Consumer& consumer) {
+  if (work_owner_ == &consumer) {
+    end_work(time);
+    begin_work(nullptr);
+    phase_ = Phase::returned;
+  }
+  std::erase(served_, &consumer);
+}
+
+void Thread::hand_over(Consumer& consumer) {
+  if (work_owner_ == &consumer) {
+    consumer.advance(work_);
+    begin_work(nullptr);
+  }
+  std::erase(served_, &consumer);
+}
+
+// The work's end may be among what was lost, so its length is not known.
+void Thread::lose_events(Instant until) {
+  clock_.settle();
+  clock_.stop_parsing();
+  clock_.spend(until, Reason::lost_events);
+  if (work_owner_ != nullptr) work_owner_->advance(work_);
+  begin_work(nullptr);
+  work_.began_before_window = true;
+  phase_ = Phase::unmarked;
+}
+
+void Thread::exit(Instant time) {
+  end_work(time);
+  begin_work(nullptr);
+}
+
+void Thread::begin_work(Consumer* consumer) {
+  calls_.end_work();
+  work_.start = work_.end = clock_.now();
+  work_.began_before_window = false;
+  work_.records.clear();
+  work_.causes = {};
+  work_owner_ = consumer;
+}
+
+void Thread::end_work(Instant time) {
+  clock_.run(time);
+  clock_.settle();
+  clock_.stop_parsing();
+  work_.end = clock_.now();
+  if (work_.records.empty() || work_owner_ == nullptr) return;
+  held_records_until_ = work_.end;
+  work_owner_->finish(work_);
+}
+
+const Work* Thread::work_for(const Consumer& consumer) const {
+  return work_owner_ == &consumer && !work_.records.empty() ? &work_ : nullptr;
+}
+
+std::optional<Instant> Thread::polling_since() const {
+  return phase_ == Phase::polling ? std::optional{work_.start} : std::nullopt;
+}
+
+}  // namespace whylag::ledger

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ledger/calls.h"
+#include "ledger/thread_clock.h"
+#include "ledger/work.h"
+
+namespace whylag::ledger {
+
+class Consumer;
+class Thread;
+
+struct WaitContext {
+  const Thread* waker = nullptr;
+  const Thread* waker_of_waker = nullptr;
+  Consumer* polled = nullptr;  // the consumer on whose queue of records the wait was
+};
+
+// Gives every instant of one thread a reason. A thread that polls is a handler, and passes its time and its work on
+// to the consumers that it serves.
+class Thread {
+ public:
+  Thread(Tid tid, Instant first_seen, Reasons& reasons);
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+
+  void wait(Instant time, const Wait& wait, const WaitContext& context);
+  void transfer(Instant time, const Transfer& transfer);
+  void read_file(Instant time, const FileRead& read);
+  void enter_poll(Instant time, Consumer& consumer);
+  void return_from_poll(Instant time, Consumer& consumer);
+  void take(Instant time, Consumer& consumer, Record record);
+  void take_late(Record record);
+  void stop_serving(Instant time, Consumer& consumer);
+  // Another thread now polls the client, so the end of the work in hand will not be seen.
+  void hand_over(Consumer& consumer);
+  void lose_events(Instant until);
+  void exit(Instant time);
+  void serve(Consumer& consumer);
+
+  [[nodiscard]] const Work* work_for(const Consumer& consumer) const;
+  [[nodiscard]] std::optional<Instant> polling_since() const;
+  [[nodiscard]] bool is_handler() const { return is_handler_; }
+  // A handler that held records woke it from a long wait.
+  [[nodiscard]] bool was_given_work() const { return was_given_work_; }
+  [[nodiscard]] const Tally& totals() const { return recent_.totals(); }
+
+ private:
+  enum class Phase : std::uint8_t { unmarked, polling, returned };
+
+  void account(const Segment& segment);
+  void begin_work(Consumer* consumer);
+  void end_work(Instant time);
+  void block(Instant woken, const Wait& wait, const WaitContext& context);
+  void block_in_futex(Instant woken, const Wait& wait, const WaitContext& context);
+  void block_in_multiplexer(Instant woken, const Wait& wait, const WaitContext& context);
+  void block_idle(Instant woken);
+  [[nodiscard]] bool continues_deferred_wait(const Wait& wait) const;
+  [[nodiscard]] bool is_empty_handed() const { return phase_ != Phase::unmarked && work_.records.empty(); }
+  [[nodiscard]] std::optional<Reason> call_made_by(const WaitContext& context) const;
+  [[nodiscard]] Reason lock_held_by(const Thread* holder, Instant woken) const;
+
+  Reasons& reasons_;
+  ThreadClock clock_;
+  Timeline recent_;
+  Calls calls_;
+  std::vector<Consumer*> served_;
+  Phase phase_ = Phase::unmarked;
+  Work work_;
+  Consumer* work_owner_ = nullptr;
+  Instant held_records_until_;
+  struct {
+    std::uint64_t futex = 0;  // 0 for a multiplexed wait
+    Instant resumed;
+  } deferred_;
+  bool is_handler_ = false;
+  bool was_given_work_ = false;
+};
+
+}  // namespace whylag::ledger
