@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+
+#include "cli/options.h"
+
+namespace whylag::cli {
+
+// `on_watching` is called once events are being collected.
+ExitStatus run_report(
+    const ReportOptions& options, const std::function<void()>& on_watching = [] {});
+ExitStatus run_demo(DemoOptions options);
+ExitStatus run_doctor();
+
+}  // namespace whylag::cli

@@ -1,0 +1,31 @@
+#include <exception>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace whylag::cli {
+namespace {
+
+ExitStatus run(std::vector<std::string> arguments) {
+  const auto invocation = parse_arguments(std::move(arguments));
+  if (!invocation) return complain(invocation.error(), ExitStatus::bad_usage);
+  if (const auto* report = std::get_if<ReportOptions>(&*invocation)) return run_report(*report);
+  if (const auto* demo = std::get_if<DemoOptions>(&*invocation)) return run_demo(*demo);
+  if (std::holds_alternative<DoctorOptions>(*invocation)) return run_doctor();
+  std::cout << std::get<Answer>(*invocation).text;
+  return ExitStatus::reported;
+}
+
+}  // namespace
+}  // namespace whylag::cli
+
+int main(int argc, char** argv) {
+  using whylag::cli::ExitStatus;
+  try {
+    return static_cast<int>(whylag::cli::run({argv + 1, argv + argc}));
+  } catch (const std::exception& error) {
+    std::cerr << "whylag: internal error: " << error.what() << '\n';
+    return static_cast<int>(ExitStatus::could_not_observe);
+  }
+}

@@ -1,0 +1,137 @@
+#include "cli/options.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+
+#include "cli/duration.h"
+
+namespace whylag::cli {
+namespace {
+
+// `apply` takes each value of the option. CLI11 learns of a bad one by an exception, which goes no further than
+// parse_arguments.
+template <typename Apply>
+CLI::Option* add_option(CLI::App& command, const std::string& name, const std::string& type, const std::string& help,
+                        Apply apply) {
+  const auto apply_all = [name, apply](const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      if (const Result<> applied = apply(value); !applied) throw CLI::ValidationError(name, applied.error().message);
+    }
+  };
+  return command.add_option_function<std::vector<std::string>>(name, apply_all, help)
+      ->type_name(type)
+      ->allow_extra_args(false)
+      ->expected(1)
+      ->take_all();
+}
+
+void add_duration(CLI::App& command, const std::string& name, Duration& duration, const std::string& help) {
+  add_option(command, name, "TIME", help, [&duration](const std::string& text) {
+    return parse_duration(text).map([&](Duration parsed) { duration = parsed; });
+  });
+}
+
+Result<> add_pid(std::vector<Pid>& pids, std::string_view text) {
+  std::int32_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size() || number <= 0) {
+    return fail(fmt::format("'{}' is not a process ID. Give a positive number, once for each process.", text));
+  }
+  pids.push_back(Pid{static_cast<std::uint32_t>(number)});
+  return {};
+}
+
+Result<> set_budget(Thresholds& thresholds, const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0) return fail(fmt::format("'{}' names no topic. Write 500ms, or orders=2s.", text));
+  Duration& budget = equals == std::string::npos ? thresholds.budget : thresholds.topic_budgets[text.substr(0, equals)];
+  return parse_duration(text.substr(equals + 1)).map([&](Duration parsed) { budget = parsed; });
+}
+
+Result<> add_state(std::set<State>& states, const std::string& text) {
+  const auto* const name = std::ranges::find(kNames<State>, text);
+  if (name == kNames<State>.end())
+    return fail(fmt::format("'{}' is not a state. Choose from {}.", text, fmt::join(kNames<State>, ", ")));
+  states.insert(static_cast<State>(name - kNames<State>.begin()));
+  return {};
+}
+
+Result<> set_format(Format& format, const std::string& text) {
+  if (text != "text" && text != "json") return fail(fmt::format("'{}' is not a format. Choose text or json.", text));
+  format = text == "json" ? Format::json : Format::text;
+  return {};
+}
+
+void add_output_options(CLI::App& command, ReportOptions& options) {
+  add_option(command, "--format", "text|json", "The report's format (text)",
+             [&](const std::string& text) { return set_format(options.format, text); });
+  command.add_option("--output", options.output, "Write the report here, not to stdout")->type_name("FILE");
+}
+
+void add_report_options(CLI::App& command, ReportOptions& options) {
+  add_option(command, "--pid", "N", "Watch this process and its descendants; repeatable",
+             [&](const std::string& text) { return add_pid(options.pids, text); });
+  command.add_option("--cgroup", options.cgroup, "Watch this cgroup and those below it")->type_name("PATH");
+  command.add_option("--group", options.group, "Report only this consumer group")->type_name("NAME");
+  add_duration(command, "--duration", options.duration, "How long to watch (30s)");
+  add_output_options(command, options);
+  add_option(command, "--budget", "[TOPIC=]TIME", "The end-to-end latency target (500ms); repeatable",
+             [&](const std::string& text) { return set_budget(options.thresholds, text); });
+  add_duration(command, "--slow", options.thresholds.slow, "List work that takes this long (100ms)");
+  add_duration(command, "--stuck-after", options.thresholds.stuck_after, "Call a consumer stuck after this long (10s)");
+  add_option(command, "--fail-on", "STATE,...", "Exit with status 3 if a consumer is in one of these states",
+             [&](const std::string& text) { return add_state(options.fail_on, text); })
+      ->delimiter(',');
+  command.add_flag_callback(
+      "--no-uprobes", [&] { options.uprobes = false; }, "Set no breakpoints in any process");
+  command.add_flag_callback(
+      "--no-payload", [&] { options.payload = false; }, "Read no record bytes: no trace IDs or end offsets");
+  command.footer(
+      "With `-- COMMAND...`, starts the command and watches only it. With no scope, watches the whole host.");
+}
+
+}  // namespace
+
+Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
+  ReportOptions options;
+  const auto separator = std::ranges::find(arguments, "--");
+  const bool has_command = separator != arguments.end();
+  if (has_command) options.command.assign(separator + 1, arguments.end());
+  arguments.erase(separator, arguments.end());
+
+  CLI::App app{"Says why a Kafka consumer is late.", "whylag"};
+  app.set_version_flag("--version", "whylag " WHYLAG_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(32);
+  CLI::App& report = *app.add_subcommand("report", "Watch consumers for a while, then say why they are late");
+  CLI::App& demo = *app.add_subcommand("demo", "Watch a sample consumer with planted faults");
+  const CLI::App& doctor = *app.add_subcommand("doctor", "Say what this host supports, and what is missing");
+  add_report_options(report, options);
+  add_output_options(demo, options);
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+  } catch (const CLI::CallForHelp&) {
+    return Answer{app.help()};
+  } catch (const CLI::CallForVersion& version) {
+    return Answer{std::string{version.what()} + "\n"};
+  } catch (const CLI::ValidationError& error) {
+    return fail(error.what());
+  } catch (const CLI::ParseError& error) {
+    return fail(std::string{error.what()} + ". See `whylag --help`.");
+  }
+
+  if (has_command && (!report || options.command.empty()))
+    return fail("`--` needs a command, as in `whylag report -- python3 app.py`.");
+  if (has_command && (!options.pids.empty() || options.cgroup))
+    return fail("a command is watched alone. Leave out --pid and --cgroup, or the command.");
+  if (report) return options;
+  if (demo) return DemoOptions{options};
+  if (doctor) return DoctorOptions{};
+  return fail("name a command: report, demo or doctor. See `whylag --help`.");
+}
+
+}  // namespace whylag::cli

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "whylag/report.h"
+#include "whylag/result.h"
+
+namespace whylag::cli {
+
+enum class ExitStatus : std::uint8_t {
+  reported = 0,
+  could_not_observe = 1,
+  bad_usage = 2,
+  failed_on_state = 3,
+  no_consumer = 4
+};
+
+enum class Format : std::uint8_t { text, json };
+
+struct ReportOptions {
+  std::vector<Pid> pids;
+  std::optional<std::string> cgroup;
+  std::vector<std::string> command;
+  std::optional<std::string> group;
+  Duration duration = std::chrono::seconds{30};
+  Format format = Format::text;
+  std::optional<std::string> output;
+  Thresholds thresholds;
+  std::set<State> fail_on;
+  bool uprobes = true;
+  bool payload = true;
+};
+
+struct DemoOptions {
+  ReportOptions report;
+};
+
+struct DoctorOptions {};
+
+// Help or the version, for stdout.
+struct Answer {
+  std::string text;
+};
+
+using Invocation = std::variant<ReportOptions, DemoOptions, DoctorOptions, Answer>;
+
+// Without the program's name.
+Result<Invocation> parse_arguments(std::vector<std::string> arguments);
+
+}  // namespace whylag::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "whylag/report.h"
+
+namespace whylag::output {
+
+std::string to_json(const Report& report);
+std::string to_text(const Report& report);
+
+// 2026-01-01T03:12:00.000Z
+std::string to_iso8601(WallTime time);
+
+}  // namespace whylag::output

@@ -1,0 +1,176 @@
+#include <fmt/chrono.h>
+
+#include <nlohmann/json.hpp>
+
+#include "output/formats.h"
+
+namespace whylag::output {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(Duration duration) { return to_seconds(duration); }
+Json json_of(const std::string& text) { return text.empty() ? Json{} : Json(text); }
+
+template <std::integral Integer>
+Json json_of(Integer number) {
+  return number;
+}
+
+template <typename Enum>
+  requires std::is_enum_v<Enum>
+Json json_of(Enum value) {
+  return name_of(value);
+}
+
+Json json_of(const CauseTime& entry) {
+  Json json{{"cause", name_of(entry.cause)}, {"target", json_of(entry.target)}};
+  if (entry.cause == Cause::call) json["kind"] = json_of(entry.kind);
+  json["seconds"] = json_of(entry.time);
+  return json;
+}
+
+Json json_of(const OffsetRange& range) {
+  return {{"topic", json_of(range.partition.topic)},
+          {"partition", range.partition.partition},
+          {"first_offset", range.first},
+          {"last_offset", range.last}};
+}
+
+Json json_of(const Note& note) { return {{"code", note.code}, {"message", note.message}}; }
+
+Json json_of(const ProcessExited& exit);
+Json json_of(const Latency& latency);
+Json json_of(const PartitionLag& lag);
+
+template <typename Value>
+Json json_of(const std::optional<Value>& value) {
+  return value ? json_of(*value) : Json{};
+}
+
+template <typename Element, typename Convert>
+Json array_of(const std::vector<Element>& elements, Convert convert) {
+  Json array = Json::array();
+  for (const Element& element : elements) array.push_back(convert(element));
+  return array;
+}
+
+template <typename Element>
+Json json_of(const std::vector<Element>& elements) {
+  return array_of(elements, [](const Element& element) { return json_of(element); });
+}
+
+Json json_of(const ProcessExited& exit) {
+  return {{"reason", name_of(exit.reason)}, {"code", json_of(exit.code)}, {"signal", json_of(exit.signal)}};
+}
+
+Json json_of(const Latency& latency) {
+  return {{"p50", json_of(latency.p50)},
+          {"p95", json_of(latency.p95)},
+          {"p99", json_of(latency.p99)},
+          {"max", json_of(latency.max)},
+          {"stages",
+           {{"unfetched", json_of(latency.unfetched)},
+            {"queued", json_of(latency.queued)},
+            {"processing", json_of(latency.processing)}}},
+          {"causes", json_of(latency.causes)}};
+}
+
+Json json_of(const PartitionLag& lag) {
+  return {{"topic", json_of(lag.partition.topic)},
+          {"partition", lag.partition.partition},
+          {"position", json_of(lag.position)},
+          {"committed", json_of(lag.committed)},
+          {"end", json_of(lag.end)},
+          {"end_age_seconds", json_of(lag.end_age)},
+          {"lag_records", json_of(lag.records)},
+          {"lag_seconds", json_of(lag.age)}};
+}
+
+Json json_of(const Verdict& verdict) {
+  return {{"state", name_of(verdict.state)},   {"trend", json_of(verdict.trend)}, {"cause", json_of(verdict.cause)},
+          {"target", json_of(verdict.target)}, {"summary", verdict.summary},      {"advice", json_of(verdict.advice)}};
+}
+
+Json json_of(const SlowWork& work, const Clocks& clocks) {
+  return {{"precision", name_of(work.precision)},
+          {"records", work.records},
+          {"ranges", json_of(work.ranges)},
+          {"trace_ids", work.trace_ids},
+          {"start", to_iso8601(clocks.to_wall(work.start))},
+          {"seconds", json_of(work.time)},
+          {"in_progress", work.in_progress},
+          {"began_before_window", work.began_before_window},
+          {"delayed_records", work.in_progress ? Json{} : Json(work.delayed_records)},
+          {"causes", json_of(work.causes)}};
+}
+
+Json json_of(const Rebalance& rebalance, const Clocks& clocks) {
+  return {{"start", to_iso8601(clocks.to_wall(rebalance.start))},
+          {"seconds", json_of(rebalance.time)},
+          {"paused_seconds", json_of(rebalance.paused)},
+          {"in_progress", rebalance.in_progress},
+          {"protocol", json_of(rebalance.protocol)},
+          {"trigger", name_of(rebalance.trigger)},
+          {"trigger_inferred", rebalance.trigger != Trigger::unknown}};
+}
+
+Json counted(const CauseTime& entry) {
+  Json json = json_of(entry);
+  if (entry.cause == Cause::call) json["name"] = nullptr;
+  json["count"] = json_of(entry.count);
+  return json;
+}
+
+Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
+  const auto pid = static_cast<std::uint32_t>(consumer.pid);
+  const auto with_clocks = [&](const auto& element) { return json_of(element, clocks); };
+  return {{"id", fmt::format("{}/{}", pid, consumer.group.value_or(""))},
+          {"pid", pid},
+          {"command", json_of(consumer.command)},
+          {"group", json_of(consumer.group)},
+          {"client_ids", consumer.client_ids},
+          {"library", json_of(consumer.library)},
+          {"namespace", nullptr},
+          {"pod", nullptr},
+          {"container", nullptr},
+          {"exit", json_of(consumer.exit)},
+          {"attribution", name_of(consumer.attribution)},
+          {"handlers", consumer.handlers},
+          {"records", json_of(consumer.records)},
+          {"verdict", json_of(consumer.verdict)},
+          {"handler_time", array_of(consumer.handler_time, counted)},
+          {"latency", json_of(consumer.latency)},
+          {"partitions", json_of(consumer.partitions)},
+          {"slow_work", array_of(consumer.slow_work, with_clocks)},
+          {"rebalances", array_of(consumer.rebalances, with_clocks)},
+          {"coverage",
+           {{"precision", name_of(consumer.precision)},
+            {"transport", json_of(consumer.transport)},
+            {"sampled_fraction", 1.0}}},
+          {"notes", json_of(consumer.notes)}};
+}
+
+}  // namespace
+
+std::string to_iso8601(WallTime time) {
+  const auto second = std::chrono::floor<std::chrono::seconds>(time);
+  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(second.time_since_epoch().count()), (time - second).count());
+}
+
+std::string to_json(const Report& report) {
+  const Json json{
+      {"schema", 1},
+      {"window",
+       {{"start", to_iso8601(report.start.to_wall(report.start.monotonic))}, {"seconds", json_of(report.length)}}},
+      {"consumers",
+       array_of(report.consumers, [&](const ConsumerReport& consumer) { return json_of(consumer, report.start); })},
+      {"probe",
+       {{"lost_events", report.probe.lost_events},
+        {"decode_errors", report.probe.decode_errors},
+        {"cpu_seconds", json_of(report.probe.cpu)}}}};
+  // ASCII only, so that a name's control codes do nothing in the terminal that shows the JSON.
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace whylag::output

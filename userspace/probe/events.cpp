@@ -1,0 +1,155 @@
+#include "probe/events.h"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <array>
+
+namespace whylag::probe {
+namespace {
+
+static_assert(static_cast<int>(Activity::sleep) == WL_ACTIVITY_SLEEP &&
+                  static_cast<int>(Protocol::dns) == WL_PROTOCOL_DNS &&
+                  static_cast<int>(Role::client_other) == WL_ROLE_CLIENT_OTHER,
+              "these enumerations are cast to one another");
+
+Instant instant_of(std::uint64_t nanoseconds) { return Instant{Duration{nanoseconds}}; }
+
+std::optional<Tid> thread_of(std::uint32_t tid) { return tid == 0 ? std::nullopt : std::optional{Tid{tid}}; }
+
+std::string_view name_in(const wl_target& target) {
+  return {static_cast<const char*>(target.name), std::min<std::size_t>(target.name_length, sizeof(target.name))};
+}
+
+std::string network_name(const wl_target& target) {
+  constexpr std::array<std::uint8_t, 12> kMappedIpv4{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+  if (target.port == 0) return {};
+  Bytes address{target.address};
+  const bool is_mapped = target.type == WL_TARGET_IPV6 && std::ranges::equal(address.first(12), kMappedIpv4);
+  const bool is_ipv4 = target.type == WL_TARGET_IPV4 || is_mapped;
+  if (is_mapped) address = address.last(4);
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  inet_ntop(is_ipv4 ? AF_INET : AF_INET6, address.data(), text.data(), text.size());
+  return is_ipv4 ? fmt::format("{}:{}", text.data(), target.port) : fmt::format("[{}]:{}", text.data(), target.port);
+}
+
+// An abstract socket's name starts with NUL, which is shown as @.
+std::string local_socket_name(const wl_target& target) {
+  const std::string_view name = name_in(target);
+  if (name.empty()) return {};
+  const std::string_view rest = name.substr(1, name.find('\0', 1) - 1);
+  return (name.front() == '\0' ? '@' : name.front()) + std::string{rest};
+}
+
+std::string file_name(const wl_target& target) {
+  std::string path;
+  for (std::string_view rest = name_in(target); !rest.empty();) {
+    const std::string_view component = rest.substr(0, rest.find('\0'));
+    path.insert(0, "/" + std::string{component});
+    rest.remove_prefix(std::min(component.size() + 1, rest.size()));
+  }
+  if (target.name_complete == 0) return "..." + path;
+  return path.empty() ? "/" : path;
+}
+
+Target target_of(const wl_target& target) {
+  const auto make = [&](Target::Type type, std::string name) {
+    return Target{
+        type, std::move(name), target.inode, target.descriptor, Protocol{target.protocol}, target.datagram != 0};
+  };
+  switch (target.type) {
+    case WL_TARGET_IPV4:
+    case WL_TARGET_IPV6: return make(Target::Type::network, network_name(target));
+    case WL_TARGET_UNIX: return make(Target::Type::local_socket, local_socket_name(target));
+    case WL_TARGET_FILE: return make(Target::Type::file, file_name(target));
+    case WL_TARGET_PIPE: return make(Target::Type::pipe, {});
+    case WL_TARGET_TERMINAL: return make(Target::Type::terminal, {});
+    default: return {};
+  }
+}
+
+Wait wait_of(const wl_wait& event) {
+  const std::uint64_t end = event.header.time;
+  const std::uint64_t blocked = std::min<std::uint64_t>(event.blocked, end);
+  const std::uint64_t woken = event.woken == 0 ? end : std::clamp<std::uint64_t>(event.woken, blocked, end);
+  return {
+      .blocked = instant_of(blocked),
+      .woken = instant_of(woken),
+      .activity = Activity{event.activity},
+      .target = target_of(event.target),
+      .throttled = Duration{std::min<std::uint64_t>(event.throttled, end - woken)},
+      .timeout = Duration{event.timeout},
+      .futex = event.futex,
+      .timed = event.timed != 0,
+      .io_wait = event.io_wait != 0,
+      .uninterruptible = event.uninterruptible != 0,
+      .in_progress = event.in_progress != 0,
+      .waker = thread_of(event.waker),
+      .waker_of_waker = event.waker == 0 ? std::nullopt : thread_of(event.waker_of_waker),
+      .waker_role = Role{event.waker_role},
+  };
+}
+
+Transfer transfer_of(const wl_io& event) {
+  return {event.header.type == WL_EVENT_SEND, target_of(event.target),
+          event.api_key < 0 ? std::nullopt : std::optional{event.api_key}};
+}
+
+Chunk chunk_of(Bytes raw) {
+  const auto event = read_event<wl_chunk>(raw);
+  const Bytes bytes = raw.subspan(sizeof(event), event.length);
+  return {SocketId{event.socket}, event.is_request != 0, event.api_key,
+          event.api_version,      event.correlation_id,  event.client_id_length,
+          event.body_length,      event.body_offset,     {bytes.begin(), bytes.end()}};
+}
+
+ProcessExited exit_of(const wl_process& event) {
+  const int status = event.wait_status;
+  if (WIFSIGNALED(status))
+    return {event.out_of_memory != 0 ? ExitReason::oom : ExitReason::signal, std::nullopt, WTERMSIG(status)};
+  return {WEXITSTATUS(status) == 0 ? ExitReason::success : ExitReason::error, WEXITSTATUS(status), std::nullopt};
+}
+
+}  // namespace
+
+Observation observation_at(const wl_header& header) {
+  return {instant_of(header.time), Pid{header.pid}, Tid{header.tid}, Role{header.role}, header.after_loss != 0, {}};
+}
+
+std::optional<Observation> translate(Bytes raw) {
+  const auto header = read_event<wl_header>(raw);
+  Observation observation = observation_at(header);
+  switch (header.type) {
+    case WL_EVENT_WAIT: observation.what = wait_of(read_event<wl_wait>(raw)); break;
+    case WL_EVENT_SEND:
+    case WL_EVENT_RECEIVE: observation.what = transfer_of(read_event<wl_io>(raw)); break;
+    case WL_EVENT_FILE_READ: {
+      const auto event = read_event<wl_io>(raw);
+      observation.what = FileRead{file_name(event.target), event.bytes};
+      break;
+    }
+    case WL_EVENT_THREAD_EXIT: observation.what = ThreadExited{}; break;
+    case WL_EVENT_PROCESS_EXIT: observation.what = exit_of(read_event<wl_process>(raw)); break;
+    case WL_EVENT_CHUNK: observation.what = chunk_of(raw); break;
+    default: return std::nullopt;
+  }
+  return observation;
+}
+
+RecordTaken translate_record(const wl_record& record) {
+  const Bytes text{record.text};
+  const Bytes topic = text.first(std::min<std::size_t>(record.topic_length, WL_TOPIC_BYTES));
+  const Bytes headers =
+      text.subspan(topic.size(), std::min<std::size_t>(record.headers_length, WL_RECORD_HEADER_BYTES));
+  RecordTaken taken;
+  taken.client = ClientHandle{record.mark.call.handle};
+  taken.partition = {{topic.begin(), topic.end()}, record.partition};
+  taken.offset = record.offset;
+  if (record.timestamp >= 0) taken.timestamp = WallTime{std::chrono::milliseconds{record.timestamp}};
+  taken.encoded_headers.assign(headers.begin(), headers.end());
+  taken.seen_late = record.mark.hook == WL_HOOK_MESSAGE_DESTROY;
+  return taken;
+}
+
+}  // namespace whylag::probe

@@ -1,0 +1,28 @@
+// The kernel's events as observations. Hooks need to know the client, and are in hooked_process.h.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "whylag/kernel_events.h"
+#include "whylag/observations.h"
+
+namespace whylag::probe {
+
+// Events are cut short after their last byte in use. The rest reads as zeros.
+template <typename Event>
+Event read_event(Bytes raw) {
+  Event event{};
+  std::memcpy(&event, raw.data(), std::min(raw.size(), sizeof(event)));
+  return event;
+}
+
+// With its time and origin, and with `what` still to be set.
+Observation observation_at(const wl_header& header);
+
+// Nothing for the events of hooks and of process discovery.
+std::optional<Observation> translate(Bytes raw);
+RecordTaken translate_record(const wl_record& record);
+
+}  // namespace whylag::probe

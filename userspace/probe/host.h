@@ -1,0 +1,26 @@
+// What this host allows, found by asking it rather than by its version.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "whylag/result.h"
+
+namespace whylag::probe {
+
+struct KernelFeatures {
+  bool socket_tracepoints = false;
+  bool cached_read_tracepoint = false;
+  bool fault_tracepoint = false;
+  bool uprobes = false;
+};
+
+Result<> check_privileges();
+// Fails on a kernel with no BTF, or one that is too old.
+Result<KernelFeatures> find_kernel_features();
+
+// From Linux 6.11 a return probe makes a system call, which some kernels put to the process's seccomp filter.
+// The filter may kill it for that.
+bool return_probes_trip_seccomp();
+
+}  // namespace whylag::probe

@@ -1,0 +1,30 @@
+// What /proc says of a process. It may exit at any moment, so every answer may be empty.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "whylag/basics.h"
+#include "whylag/descriptor.h"
+
+namespace whylag::probe {
+
+struct Mapping {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  std::uint64_t file_offset = 0;
+  std::string file_id;  // device and inode
+  std::string path;
+};
+
+std::string proc_path(Pid pid, const std::string& entry);
+// A field of /proc/PID/status, such as "Tgid".
+std::optional<long> status_number(Pid pid, const std::string& field);
+std::string executable_of(Pid pid);
+std::vector<Mapping> executable_mappings(Pid pid);
+// The very file that is mapped, even if it has been replaced or is in another mount namespace.
+Descriptor open_mapped_file(Pid pid, const Mapping& mapping);
+std::optional<std::uint64_t> futex_waited_on(Pid pid, Tid tid);
+
+}  // namespace whylag::probe

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "probe/host.h"
+#include "probe/scope.h"
+#include "probe/uprobes.h"
+
+struct ring_buffer;
+struct whylag_bpf;
+
+namespace whylag::probe {
+
+struct Options {
+  Scope scope;
+  bool uprobes = true;
+  bool payload = true;
+};
+
+// The BPF programs, loaded and attached. Nothing of them stays in the kernel once this is destroyed.
+class Programs {
+ public:
+  using EventSink = std::function<void(Bytes)>;
+
+  static Result<std::unique_ptr<Programs>> load(const Options& options, EventSink sink);
+  Programs(const Programs&) = delete;
+  Programs& operator=(const Programs&) = delete;
+  ~Programs();
+
+  // Puts the descendants of the scope's PIDs in scope, and announces the clients that are running.
+  void survey();
+  void open_window();
+  void watch(std::uint32_t kernel_pid, Pid pid);
+  void snapshot(bool report_open_waits);
+  // Passes the rings' events to the sink, after waiting for at most `timeout`.
+  void drain(Duration timeout);
+
+  // Null where there are no uprobes.
+  [[nodiscard]] bpf_program* hook_program(bool on_return) const;
+  [[nodiscard]] std::vector<Pid> pids_in_scope() const;
+  [[nodiscard]] std::uint64_t lost_events() const;
+
+ private:
+  explicit Programs(EventSink sink);
+  Result<> configure(const Options& options, const KernelFeatures& features);
+  Result<> attach(const Scope& scope);
+
+  EventSink sink_;
+  std::unique_ptr<whylag_bpf, void (*)(whylag_bpf*)> skeleton_;
+  std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> rings_;
+};
+
+}  // namespace whylag::probe

@@ -1,0 +1,98 @@
+#include "probe/uprobes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fmt/format.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <cerrno>
+
+namespace whylag::probe {
+namespace {
+
+// Linux 6.6 added these; Debian 12's headers and libbpf are older.
+constexpr unsigned kUprobeMultiAttachType = 48;
+
+struct MultiLinkRequest {
+  std::uint32_t program = 0;
+  std::uint32_t unused_target = 0;
+  std::uint32_t attach_type = kUprobeMultiAttachType;
+  std::uint32_t unused_flags = 0;
+  const char* path = nullptr;
+  const std::uint64_t* offsets = nullptr;
+  const std::uint64_t* unused_counters = nullptr;
+  const std::uint64_t* cookies = nullptr;
+  std::uint32_t count = 0;
+  std::uint32_t on_return = 0;
+  std::uint32_t pid = 0;
+  std::uint32_t padding = 0;
+};
+
+Descriptor create_multi_link(int program, bool on_return, Pid pid, const std::string& path,
+                             std::span<const Site> sites) {
+  std::vector<std::uint64_t> offsets;
+  std::vector<std::uint64_t> cookies;
+  for (const Site& site : sites) {
+    offsets.push_back(site.file_offset);
+    cookies.push_back(site.cookie);
+  }
+  const MultiLinkRequest request{.program = static_cast<std::uint32_t>(program),
+                                 .path = path.c_str(),
+                                 .offsets = offsets.data(),
+                                 .cookies = cookies.data(),
+                                 .count = static_cast<std::uint32_t>(sites.size()),
+                                 .on_return = on_return ? 1U : 0U,
+                                 .pid = static_cast<std::uint32_t>(pid)};
+  return Descriptor{static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request)))};
+}
+
+// Early multi links fired only on a process's first thread. The fix also began to refuse negative PIDs, before
+// looking at the path, and so can be recognised.
+bool multi_links_work() {
+  const std::array<bpf_insn, 2> return_zero{
+      {{BPF_ALU64 | BPF_MOV | BPF_K, 0, 0, 0, 0}, {BPF_JMP | BPF_EXIT, 0, 0, 0, 0}}};
+  bpf_prog_load_opts options{};
+  options.sz = sizeof(options);
+  options.expected_attach_type = static_cast<bpf_attach_type>(kUprobeMultiAttachType);
+  const Descriptor program{
+      bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "GPL", return_zero.data(), return_zero.size(), &options)};
+  const auto is_refused_with = [&](int error, Pid pid) {
+    return !create_multi_link(program.get(), false, pid, "/", std::array{Site{}}) && errno == error;
+  };
+  return program && is_refused_with(EBADF, Pid{}) && is_refused_with(EINVAL, Pid{~0U});
+}
+
+}  // namespace
+
+void LinkCloser::operator()(bpf_link* link) const { bpf_link__destroy(link); }
+
+void prefer_multi_link(bpf_program* program) {
+  static const bool works = multi_links_work();
+  if (works) bpf_program__set_expected_attach_type(program, static_cast<bpf_attach_type>(kUprobeMultiAttachType));
+}
+
+Result<> Breakpoints::add(bpf_program* program, bool on_return, Pid pid, const Descriptor& file,
+                          std::span<const Site> sites) {
+  if (sites.empty()) return {};
+  const std::string path = fmt::format("/proc/self/fd/{}", file.get());
+  if (bpf_program__expected_attach_type(program) == kUprobeMultiAttachType) {
+    Descriptor link = create_multi_link(bpf_program__fd(program), on_return, pid, path, sites);
+    if (!link) return fail(describe_errno(errno));
+    multi_links_.push_back(std::move(link));
+    return {};
+  }
+  for (const Site& site : sites) {
+    bpf_uprobe_opts options{};
+    options.sz = sizeof(options);
+    options.bpf_cookie = site.cookie;
+    options.retprobe = on_return;
+    Link link{
+        bpf_program__attach_uprobe_opts(program, static_cast<pid_t>(pid), path.c_str(), site.file_offset, &options)};
+    if (!link) return fail(describe_errno(errno));
+    single_links_.push_back(std::move(link));
+  }
+  return {};
+}
+
+}  // namespace whylag::probe
