@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "cli/duration.h"
 
@@ -31,6 +32,16 @@ CLI::Option* add_option(CLI::App& command, const std::string& name, const std::s
 void add_duration(CLI::App& command, const std::string& name, Duration& duration, const std::string& help) {
   add_option(command, name, "TIME", help, [&duration](const std::string& text) {
     return parse_duration(text).map([&](Duration parsed) { duration = parsed; });
+  });
+}
+
+// An empty value is usually a script's unset variable, and must not pass for no option at all.
+void add_text(CLI::App& command, const std::string& name, const std::string& type, std::optional<std::string>& value,
+              const std::string& help) {
+  add_option(command, name, type, help, [&value, type](const std::string& text) -> Result<> {
+    if (text.empty()) return fail("the value is empty. Give a " + type + ".");
+    if (std::exchange(value, text)) return fail("it is given twice. Give it once.");
+    return {};
   });
 }
 
@@ -68,14 +79,14 @@ Result<> set_format(Format& format, const std::string& text) {
 void add_output_options(CLI::App& command, ReportOptions& options) {
   add_option(command, "--format", "text|json", "The report's format (text)",
              [&](const std::string& text) { return set_format(options.format, text); });
-  command.add_option("--output", options.output, "Write the report here, not to stdout")->type_name("FILE");
+  add_text(command, "--output", "FILE", options.output, "Write the report here, not to stdout");
 }
 
 void add_report_options(CLI::App& command, ReportOptions& options) {
   add_option(command, "--pid", "N", "Watch this process and its descendants; repeatable",
              [&](const std::string& text) { return add_pid(options.pids, text); });
-  command.add_option("--cgroup", options.cgroup, "Watch this cgroup and those below it")->type_name("PATH");
-  command.add_option("--group", options.group, "Report only this consumer group")->type_name("NAME");
+  add_text(command, "--cgroup", "PATH", options.cgroup, "Watch this cgroup and those below it");
+  add_text(command, "--group", "NAME", options.group, "Report only this consumer group");
   add_duration(command, "--duration", options.duration, "How long to watch (30s)");
   add_output_options(command, options);
   add_option(command, "--budget", "[TOPIC=]TIME", "The end-to-end latency target (500ms); repeatable",

@@ -96,10 +96,11 @@ void Process::on(const Observation& at, const AssignmentSet& assignment) {
   if (consumer == nullptr || thread == nullptr || (polls != polls_.end() && polls->second.is_closed)) return;
   Rebalances& rebalances = consumer->rebalances();
   if (transport_ == Transport::tls) rebalances.set_encrypted();
+  const Interval callback{thread->callback_start().value_or(at.time), at.time};
   if (assignment.revokes_all) {
-    rebalances.on_application_revoked(at.time, assignment.client, thread->polling_since());
+    rebalances.on_application_revoked(callback, assignment.client);
   } else {
-    rebalances.on_application_assigned(at.time, assignment.client);
+    rebalances.on_application_assigned(callback, assignment.client);
   }
 }
 

@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMostEpisodes = 1000;
-// The hook fires as the application's revoke callback ends. A callback this slow is part of the pause.
+// A pause ends as the assign callback begins, unless that is slow enough to keep the partitions waiting.
 constexpr Duration kSlowCallback = 20ms;
 // How soon after the group's answer an assignment still belongs to it.
 constexpr Duration kAssignmentDelay = 1s;
@@ -45,14 +45,14 @@ void Rebalances::on_assigned(Instant time, bool lost_partitions) {
   if (revoked_clients_.empty() && !has_another_round) finish(time);
 }
 
-void Rebalances::on_application_revoked(Instant time, ClientHandle client, std::optional<Instant> polling_since) {
-  Episode& episode = begin_or_continue(time, Trigger::unknown, encrypted_);
+void Rebalances::on_application_revoked(Interval callback, ClientHandle client) {
+  Episode& episode = begin_or_continue(callback.begin, Trigger::unknown, encrypted_);
   revoked_clients_.insert(client);
-  const Instant callback_start = std::max(episode.start, polling_since.value_or(time));
-  if (!episode.pause_start) episode.pause_start = time - callback_start > kSlowCallback ? callback_start : time;
+  if (!episode.pause_start) episode.pause_start = std::max(episode.start, callback.begin);
 }
 
-void Rebalances::on_application_assigned(Instant time, ClientHandle client) {
+void Rebalances::on_application_assigned(Interval callback, ClientHandle client) {
+  const Instant time = callback.end - callback.begin > kSlowCallback ? callback.end : callback.begin;
   if (revoked_clients_.erase(client) > 0) {
     if (revoked_clients_.empty()) finish(time);
   } else if (!episodes_.empty()) {

@@ -21,8 +21,9 @@ class Rebalances {
   // A cooperative round that takes partitions away is followed by another, which hands them out.
   void on_assigned(Instant time, bool lost_partitions);
 
-  void on_application_revoked(Instant time, ClientHandle client, std::optional<Instant> polling_since);
-  void on_application_assigned(Instant time, ClientHandle client);
+  // `callback` runs from the start of the application's callback to its call that sets the assignment.
+  void on_application_revoked(Interval callback, ClientHandle client);
+  void on_application_assigned(Interval callback, ClientHandle client);
   void on_closed(Instant time);
   void set_encrypted() { encrypted_ = true; }
 

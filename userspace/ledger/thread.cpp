@@ -137,8 +137,8 @@ const Work* Thread::work_for(const Consumer& consumer) const {
   return work_owner_ == &consumer && !work_.records.empty() ? &work_ : nullptr;
 }
 
-std::optional<Instant> Thread::polling_since() const {
-  return phase_ == Phase::polling ? std::optional{work_.start} : std::nullopt;
+std::optional<Instant> Thread::callback_start() const {
+  return phase_ == Phase::polling ? std::optional{std::max(work_.start, woke_in_poll_)} : std::nullopt;
 }
 
 }  // namespace whylag::ledger

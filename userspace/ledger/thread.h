@@ -41,7 +41,8 @@ class Thread {
   void serve(Consumer& consumer);
 
   [[nodiscard]] const Work* work_for(const Consumer& consumer) const;
-  [[nodiscard]] std::optional<Instant> polling_since() const;
+  // Inside a poll, when it last found something in its queue: the start of any callback that it is running.
+  [[nodiscard]] std::optional<Instant> callback_start() const;
   [[nodiscard]] bool is_handler() const { return is_handler_; }
   // A handler that held records woke it from a long wait.
   [[nodiscard]] bool was_given_work() const { return was_given_work_; }
@@ -71,6 +72,7 @@ class Thread {
   Work work_;
   Consumer* work_owner_ = nullptr;
   Instant held_records_until_;
+  Instant woke_in_poll_;
   struct {
     std::uint64_t futex = 0;  // 0 for a multiplexed wait
     Instant resumed;

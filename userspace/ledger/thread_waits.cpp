@@ -25,6 +25,8 @@ bool is_counted(Cause cause) { return cause == Cause::disk || cause == Cause::sl
 
 void Thread::wait(Instant time, const Wait& wait, const WaitContext& context) {
   clock_.run(wait.blocked);
+  // A callback may commit, and waits for that in a futex too.
+  if (wait.activity == Activity::futex && (context.polled != nullptr || !call_made_by(context))) woke_in_poll_ = time;
   if (wait.activity != Activity::runnable) {
     if (!continues_deferred_wait(wait)) clock_.settle();
     block(wait.woken, wait, context);

@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Leaves the repository's root as the working directory.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Installs those of the Debian packages that are missing.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian. Install the equivalents of: $*" >&2
+    return 0
+  fi
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    echo "Packages are missing. Run this script with sudo, or: sudo apt-get install ${missing[*]}" >&2
+    return 1
+  fi
+  echo "Installing ${missing[*]}" >&2
+  apt-get -qq update >&2
+  DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_packages() {
+  install_packages g++ cmake ninja-build pkg-config clang-16 bpftool libbpf-dev libelf-dev librdkafka-dev \
+    libcli11-dev libexpected-dev libfmt-dev nlohmann-json3-dev zlib1g-dev libsnappy-dev liblz4-dev libzstd-dev
+}
+
+require_root() {
+  if ((EUID != 0)); then
+    echo "$0 loads BPF programs, which needs root. Run it with sudo." >&2
+    exit 1
+  fi
+}

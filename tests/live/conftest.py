@@ -1,0 +1,35 @@
+import os
+import random
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import servers  # noqa: E402
+from harness.stage import Stage  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    with servers.kafka(tmp_path_factory.mktemp("kafka")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def redis_port(tmp_path_factory):
+    with servers.redis(tmp_path_factory.mktemp("redis")) as port:
+        yield port
+
+
+@pytest.fixture
+def stage(broker, redis_port):
+    seed = int(os.environ.get("WHYLAG_SEED", random.randrange(1 << 32)))
+    print(f"WHYLAG_SEED={seed}")
+    # /tmp is often in memory, and some scenarios need a disk.
+    with (
+        tempfile.TemporaryDirectory(dir="/var/tmp") as directory,
+        Stage(broker, redis_port, Path(directory), random.Random(seed)) as stage,
+    ):
+        yield stage

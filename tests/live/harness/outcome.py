@@ -1,0 +1,111 @@
+"""A report beside the workload's own account of the same time."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+
+from pytest import approx
+
+SLOW = 0.1
+
+
+def seconds_of(causes, cause, target=None):
+    return sum(entry["seconds"] for entry in causes if entry["cause"] == cause and target in (None, entry["target"]))
+
+
+def total(causes):
+    return sum(entry["seconds"] for entry in causes)
+
+
+def epoch(text):
+    return datetime.fromisoformat(text).timestamp()
+
+
+def holds(work, topic, partition, offset):
+    return any(
+        (span["topic"], span["partition"]) == (topic, partition)
+        and span["first_offset"] <= offset <= span["last_offset"]
+        for span in work["ranges"]
+    )
+
+
+@dataclass
+class Outcome:
+    report: dict
+    truth: list
+    sent: list
+    topic: str
+    group: str
+
+    def __post_init__(self):
+        self.start = epoch(self.report["window"]["start"])
+        self.end = self.start + self.report["window"]["seconds"]
+        self.faults = [record for record in self.sent if record.is_fault]
+
+    @property
+    def consumer(self):
+        (consumer,) = (each for each in self.report["consumers"] if each["group"] == self.group)
+        return consumer
+
+    @property
+    def verdict(self):
+        return tuple(self.consumer["verdict"][field] for field in ("state", "cause", "target"))
+
+    @property
+    def notes(self):
+        return {note["code"] for note in self.consumer["notes"]}
+
+    def share(self, cause, target=None):
+        return seconds_of(self.consumer["handler_time"], cause, target) / total(self.consumer["handler_time"])
+
+    def works(self):
+        """The work that the consumer both began and ended in the window."""
+        return [e for e in self.truth if e["event"] == "work" and self.start < e["start"] and e["end"] < self.end]
+
+    def true_seconds(self, record):
+        key = [self.topic, record.partition, record.offset]
+        (work,) = (work for work in self.works() if key in work["records"])
+        return work["end"] - work["start"]
+
+    def listed(self, record):
+        (work,) = (w for w in self.consumer["slow_work"] if holds(w, self.topic, record.partition, record.offset))
+        return work
+
+    def true_pauses(self):
+        events = [e for e in self.truth if e["event"] in ("revoke", "assign") and self.start < e["time"] < self.end]
+        pairs = pairwise(events)
+        return [b["time"] - a["time"] for a, b in pairs if (a["event"], b["event"]) == ("revoke", "assign")]
+
+    def check_ledger(self):
+        consumer = self.consumer
+        wall_time = self.report["window"]["seconds"] * consumer["handlers"]
+        print(f"measured: ledger {total(consumer['handler_time']) / wall_time - 1:+.4%}")
+        print(f"measured: unknown {self.share('unknown'):.4%}")
+        assert total(consumer["handler_time"]) == approx(wall_time, rel=0.01)
+        assert self.share("unknown") < 0.05
+        assert self.report["probe"]["lost_events"] == self.report["probe"]["decode_errors"] == 0
+        for work in consumer["slow_work"]:
+            assert total(work["causes"]) == approx(work["seconds"], rel=0.001)
+        if (latency := consumer["latency"]) and latency["stages"]["queued"] is not None:
+            assert total(latency["causes"]) == approx(sum(latency["stages"].values()), rel=0.001)
+
+    def check_faults(self, cause, target=None):
+        """Every planted record is listed, exactly, and no quick one is."""
+        assert self.faults
+        for record in self.faults:
+            work = self.listed(record)
+            print(f"measured: slow work {work['seconds'] / self.true_seconds(record) - 1:+.4%}")
+            assert record.trace_id in work["trace_ids"]
+            assert work["seconds"] == approx(self.true_seconds(record), rel=0.05)
+            assert (work["causes"][0]["cause"], work["causes"][0]["target"]) == (cause, target)
+            if work["precision"] == "record":
+                assert [(span["first_offset"], span["last_offset"]) for span in work["ranges"]] == [
+                    (record.offset,) * 2
+                ]
+                assert work["trace_ids"] == [record.trace_id]
+        self.check_nothing_quick_is_listed()
+
+    def check_nothing_quick_is_listed(self):
+        for work in self.works():
+            if work["end"] - work["start"] < SLOW / 2:
+                assert not any(holds(listed, *work["records"][0]) for listed in self.consumer["slow_work"])

@@ -1,0 +1,8 @@
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+BUILD = Path(os.environ.get("WHYLAG_BUILD", ROOT / "build"))
+TOOLS = ROOT / "build" / "tools"
+WORKLOADS = ROOT / "tests" / "workloads"
+WHYLAG = BUILD / "whylag"

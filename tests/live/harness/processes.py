@@ -1,0 +1,41 @@
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import time
+
+
+def wait_until(condition, what, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [listener.getsockname()[1] for listener in listeners]
+
+
+def wait_for_port(port, server):
+    def is_open():
+        assert server.poll() is None, f"{server.args[0]} exited with status {server.returncode}"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    wait_until(is_open, f"{server.args[0]} to listen")
+
+
+@contextlib.contextmanager
+def running(command, **options):
+    """Starts a process in a group of its own, and kills that group on leaving."""
+    options.setdefault("stdin", subprocess.DEVNULL)
+    with subprocess.Popen([str(part) for part in command], process_group=0, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,110 @@
+"""Each cause of the ledger, and the verdicts that must not be wrong."""
+
+import time
+
+import pytest
+from harness import cgroups
+from harness.files import write_json
+from harness.outcome import total
+from harness.stage import Scenario
+from pytest import approx
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "target"),
+    [
+        ("spin 700", "cpu", None),
+        ("sleep 700", "sleep", None),
+        ("event 700", "sleep", None),
+        ("lock 700", "lock", "sleep"),
+    ],
+)
+def test_a_planted_wait_gets_its_cause(stage, fault, cause, target):
+    outcome = stage.play(Scenario(each="call 2", rate=30, faults=[fault], seconds=3, fault_span=(0.05, 0.3)))
+    assert outcome.verdict == ("slow", cause, target)
+    outcome.check_faults(cause, target)
+    outcome.check_ledger()
+
+
+@pytest.mark.parametrize(("step", "speed"), [("map", 1 << 20), ("fsync", 128 << 10)])
+def test_a_major_fault_and_an_fsync_are_disk(stage, step, speed):
+    path = write_json(stage.directory / "ledger.json", 1 << 20)
+    prefix = cgroups.inside(stage.enter_context(cgroups.slow_disk(stage.directory, speed)))
+    outcome = stage.play(Scenario(prefix=prefix, rate=30, faults=[f"{step} {path}"], seconds=4, fault_span=(0.05, 0.3)))
+    outcome.check_faults("disk", path)
+    outcome.check_ledger()
+
+
+def test_a_cpu_quota_is_not_the_peers_fault(stage):
+    prefix = cgroups.inside(stage.enter_context(cgroups.cpu_quota(20)))
+    outcome = stage.play(Scenario(prefix=prefix, each="spin 10;call 1", rate=40, seconds=4))
+    assert outcome.verdict == ("slow", "cpu_wait", "throttled")
+    assert outcome.share("call") < 0.15
+    outcome.check_ledger()
+
+
+def test_a_synchronous_commit_is_a_call_to_the_coordinator(stage):
+    outcome = stage.play(Scenario(arguments={"enable.auto.commit": "false"}, each="commit", backlog=20000, seconds=3))
+    assert outcome.verdict == ("slow", "call", stage.broker.address)
+    assert outcome.consumer["handler_time"][0]["kind"] == "commit"
+    (partition,) = outcome.consumer["partitions"]
+    assert partition["committed"] == approx(partition["position"], abs=2)
+    outcome.check_ledger()
+
+
+@pytest.mark.parametrize("client", ["confluent-kafka", "c++"])
+def test_a_hang_on_the_last_record_is_stuck_at_its_offset(stage, client):
+    def hang(stage):
+        stage.traffic.send("call 2", is_fault=False)
+        stage.traffic.send("call 60000", is_fault=True)
+
+    outcome = stage.play(Scenario(client, meanwhile=hang, seconds=3, flags=["--stuck-after", "2s"]))
+    assert outcome.verdict == ("stuck", "call", stage.redis)
+    (fault,) = outcome.faults
+    assert outcome.listed(fault)["in_progress"]
+    assert outcome.listed(fault)["trace_ids"] == [fault.trace_id]
+    assert [(each["position"], each["lag_records"]) for each in outcome.consumer["partitions"]] == [(fault.offset, 1)]
+    outcome.check_ledger()
+
+
+def test_a_hang_from_before_the_probe_came_is_stuck(stage):
+    def hang(stage):
+        stage.traffic.send("call 60000")
+        time.sleep(0.5)
+
+    outcome = stage.play(Scenario(arguments={"wait": "poll"}, before=hang, seconds=3, flags=["--stuck-after", "2s"]))
+    assert outcome.verdict == ("stuck", "call", stage.redis)
+    outcome.check_ledger()
+
+
+def test_a_dispatcher_does_not_pass_for_healthy(stage):
+    outcome = stage.play(Scenario(arguments={"workers": 2}, each="call 100", rate=40, seconds=3))
+    assert outcome.verdict == ("unknown", "unknown", "handed_off")
+    assert stage.redis in outcome.consumer["verdict"]["summary"]
+
+
+def test_two_groups_in_one_process_are_two_consumers(stage):
+    other = f"other-{stage.topic}"
+    with stage.open_topic(other).flowing(20, "call 2"):
+        outcome = stage.play(Scenario(arguments={"also": f"audit:{other}"}, each="call 50", rate=40, seconds=4))
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    (audit,) = (each for each in outcome.report["consumers"] if each["group"] == "audit")
+    assert audit["verdict"]["state"] == "healthy"
+    assert [each["topic"] for each in audit["partitions"]] == [other]
+    assert [each["topic"] for each in outcome.consumer["partitions"]] == [stage.topic]
+
+
+def test_a_lingering_producer_starves_the_consumer(stage):
+    outcome = stage.play(Scenario(producer={"linger.ms": 1000}, each="call 2", rate=20, seconds=4))
+    assert outcome.verdict[:2] == ("starved", "delivery")
+
+
+def test_a_producers_clock_that_is_ahead_is_noted(stage):
+    def skew(stage):
+        stage.traffic.clock_ahead = 60
+
+    outcome = stage.play(Scenario(each="call 5", rate=40, seconds=3, before=skew))
+    assert outcome.verdict[0] == "unknown"
+    assert "clock_skew" in outcome.notes
+    assert 0 < total(outcome.consumer["latency"]["causes"]) < 1
+    outcome.check_ledger()

@@ -1,0 +1,63 @@
+#include "output/formats.h"
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "output/printable.h"
+#include "support/script.h"
+#include "whylag/units.h"
+
+namespace whylag::test {
+namespace {
+
+using testing::HasSubstr;
+
+Report report_naming(const std::string& name) {
+  ConsumerReport consumer =
+      Script{}.take(7).block(2s, {.activity = Activity::read, .target = file(name)}).poll().report();
+  consumer.group = consumer.command = consumer.verdict.summary = consumer.partitions.at(0).partition.topic = name;
+  return {kStart, 2s, {consumer}, {}};
+}
+
+TEST(Json, WhatIsNotKnownIsNull) {
+  const auto json = nlohmann::json::parse(output::to_json(report_naming("/data")));
+  const auto& consumer = json["consumers"][0];
+  EXPECT_EQ(json["window"]["start"], "2026-01-01T00:00:00.000Z");
+  EXPECT_EQ(consumer["handler_time"], R"([{"cause": "disk", "target": "/data", "seconds": 2.0, "count": 1}])"_json);
+  EXPECT_EQ(consumer["latency"]["stages"], R"({"unfetched": null, "queued": null, "processing": 2.0})"_json);
+  EXPECT_EQ(consumer["partitions"][0],
+            R"({"topic": "/data", "partition": 0, "position": 8, "committed": null, "end": null,
+                                           "end_age_seconds": null, "lag_records": null, "lag_seconds": null})"_json);
+  EXPECT_EQ(consumer["slow_work"][0]["trace_ids"], R"(["trace7"])"_json);
+  EXPECT_EQ(consumer["rebalances"], nlohmann::json::array());
+}
+
+TEST(Text, ShowsTheSlowRecordAndItsTrace) {
+  EXPECT_THAT(output::to_text(report_naming("/data")),
+              HasSubstr("orders/0 @7   2.00s\n      disk /data 2.00s\n      trace trace7\n"));
+}
+
+RC_GTEST_PROP(Formats, AnyNameStaysText, (const std::string& name)) {
+  const Report report = report_naming("\x1b[2J" + name);
+  const auto is_control = [](unsigned char byte) { return (byte < 0x20 && byte != '\n') || byte == 0x7f; };
+  RC_ASSERT(std::ranges::none_of(output::to_text(report) + output::to_json(report), is_control));
+  RC_ASSERT(nlohmann::json::accept(output::to_json(report)));
+}
+
+TEST(Printable, KeepsLettersAndEscapesTheRest) {
+  EXPECT_EQ(output::printable("données/注文"), "données/注文");
+  EXPECT_EQ(output::printable("a\nb\xc2\x9b\xff\xc0\xaf"), R"(a\x0ab\xc2\x9b\xff\xc0\xaf)");
+}
+
+TEST(Units, RoundingNeverShowsTheNextUnitsWorth) {
+  EXPECT_EQ(show(999'900us), "1.00s");
+  EXPECT_EQ(show(59'990ms), "1m00s");
+  EXPECT_EQ(show(7100us), "7.1ms");
+  EXPECT_EQ(show(252s), "4m12s");
+  EXPECT_EQ(show_count(1'234'567), "1,234,567");
+}
+
+}  // namespace
+}  // namespace whylag::test

@@ -1,0 +1,105 @@
+// Tells the ledger a story, as the probe would.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "ledger/ledger.h"
+
+namespace whylag::test {
+
+using namespace std::chrono_literals;
+
+inline Target peer(std::string name, std::uint64_t socket) { return {Target::Type::network, std::move(name), socket}; }
+inline Target database() { return peer("10.0.0.1:5432", 1); }
+inline Target cache() { return peer("10.0.0.2:6379", 2); }
+inline Target file(std::string path) { return {Target::Type::file, std::move(path)}; }
+
+inline constexpr Tid kHandler{1};
+inline constexpr Tid kHelper{2};
+inline constexpr ClientHandle kClient{0x1000};
+inline constexpr std::uint64_t kQueueFutex = 0x2028;
+inline constexpr Clocks kStart{Instant{1000s}, std::chrono::sys_days{std::chrono::January / 1 / 2026}};
+
+inline Duration time_of(const Causes& causes, Cause cause, std::optional<std::string> target = std::nullopt) {
+  return total_of(causes, [&](const CauseTime& entry) {
+    return entry.cause == cause && target.value_or(entry.target) == entry.target;
+  });
+}
+
+class Script {
+ public:
+  Script() {
+    say(ProcessFound{"app", "/bin/app", true, ""});
+    say(ClientIdentified{kClient, "billing", "rdkafka", {{kQueueFutex, kQueueFutex + 48}}, {}});
+  }
+
+  template <typename What>
+  Script& say(What what) {
+    ledger_.add({now_, Pid{1}, thread_, role_, std::exchange(after_loss_, false), std::move(what)});
+    return *this;
+  }
+  template <typename Fact>
+  Script& wire(Fact fact) {
+    return say(KafkaFact{"rdkafka", "billing", std::move(fact)});
+  }
+
+  Script& as(Tid thread, Role role = Role::application) {
+    thread_ = thread;
+    role_ = role;
+    return *this;
+  }
+  Script& pass(Duration time) {
+    now_ += time;
+    return *this;
+  }
+  Script& lose_events() {
+    after_loss_ = true;
+    return *this;
+  }
+
+  Script& poll(ClientHandle client = kClient) { return say(PollEntered{client}); }
+  // The record was produced `age` ago.
+  Script& take(Offset offset, Duration age = {}, std::int32_t partition = 0, ClientHandle client = kClient) {
+    return say(PollReturned{client}).also(offset, age, partition, client);
+  }
+  Script& also(Offset offset, Duration age = {}, std::int32_t partition = 0, ClientHandle client = kClient) {
+    return say(RecordTaken{
+        client, {"orders", partition}, offset, kStart.to_wall(now_ - age), {}, "trace" + std::to_string(offset)});
+  }
+  Script& send(Target to, std::optional<std::int16_t> api = {}) { return say(Transfer{true, std::move(to), api}); }
+  Script& receive(Target from, std::optional<std::int16_t> api = {}) {
+    return say(Transfer{false, std::move(from), api});
+  }
+
+  Script& block(Duration time, Wait wait, Duration runnable = {}) {
+    return pass(time).blocked_for(time, std::move(wait), runnable);
+  }
+  // For a wait during which other things were told.
+  Script& blocked_for(Duration time, Wait wait, Duration runnable = {}) {
+    wait.blocked = now_ - time;
+    wait.woken = now_;
+    return pass(runnable).say(std::move(wait));
+  }
+  Script& call(const Target& to, Duration time, Duration runnable = {}) {
+    return send(to).block(time, {.activity = Activity::read, .target = to}, runnable).receive(to);
+  }
+  Script& idle(Duration time) { return block(time, on_queue()); }
+  static Wait on_queue() { return {.activity = Activity::futex, .futex = kQueueFutex, .timed = true}; }
+
+  std::vector<ConsumerReport> reports() {
+    say(Wait{.blocked = now_, .woken = now_, .activity = Activity::runnable, .in_progress = true});
+    return ledger_.report(now_);
+  }
+  ConsumerReport report() { return reports().at(0); }
+  Causes handler_time() { return report().handler_time; }
+  [[nodiscard]] Duration elapsed() const { return now_ - kStart.monotonic; }
+
+ private:
+  ledger::Ledger ledger_{{}, kStart};
+  Instant now_ = kStart.monotonic;
+  Tid thread_ = kHandler;
+  Role role_ = Role::application;
+  bool after_loss_ = false;
+};
+
+}  // namespace whylag::test

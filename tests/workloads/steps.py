@@ -1,0 +1,84 @@
+"""What the Python workloads share: their arguments, the truth file and the steps. See README.md."""
+
+import json
+import mmap
+import os
+import socket
+import sys
+import threading
+import time
+
+ARGUMENTS = dict(argument.split("=", 1) for argument in sys.argv[1:])
+PROPERTIES = {name: value for name, value in ARGUMENTS.items() if "." in name}
+TRUTH = os.open(ARGUMENTS["truth"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+
+def tell(event, **fields):
+    os.write(TRUTH, json.dumps({"event": event, **fields}).encode() + b"\n")
+
+
+def redis_wait(milliseconds):
+    seconds = f"{float(milliseconds) / 1000:.4f}"
+    return f"*3\r\n$5\r\nBLPOP\r\n$5\r\nempty\r\n${len(seconds)}\r\n{seconds}\r\n".encode()
+
+
+def open_uncached(path):
+    file = open(path, "rb")  # noqa: SIM115
+    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return file
+
+
+class Steps:
+    def __init__(self, commit=None):
+        self.commit = commit
+        self.redis = socket.create_connection(("127.0.0.1", int(ARGUMENTS["redis"])))
+        # Python waits in poll() on a socket that has a timeout.
+        self.redis.settimeout(600 if ARGUMENTS.get("wait") == "poll" else None)
+
+    def run(self, value):
+        for step in filter(None, value.decode().split(";")):
+            name, *arguments = step.split()
+            getattr(self, name)(*arguments)
+
+    def call(self, milliseconds):
+        self.redis.sendall(redis_wait(milliseconds))
+        self.redis.recv(64)
+
+    def parse(self, path):
+        with open_uncached(path) as file:
+            json.load(file)
+
+    def map(self, path):
+        with open_uncached(path) as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
+            sum(mapped[:: mmap.PAGESIZE])
+
+    def fsync(self, path):
+        with open(path, "ab", buffering=0) as file:
+            file.write(bytes(128 << 10))
+            os.fsync(file.fileno())
+
+    def spin(self, milliseconds):
+        end = time.thread_time() + float(milliseconds) / 1000
+        while time.thread_time() < end:
+            sum(range(1000))
+
+    def sleep(self, milliseconds):
+        time.sleep(float(milliseconds) / 1000)
+
+    def event(self, milliseconds):
+        threading.Event().wait(float(milliseconds) / 1000)
+
+    def lock(self, milliseconds):
+        lock, held = threading.Lock(), threading.Event()
+
+        def hold():
+            with lock:
+                held.set()
+                self.sleep(milliseconds)
+
+        threading.Thread(target=hold).start()
+        held.wait()
+        lock.acquire()
+
+    def exit(self, status):
+        os._exit(int(status))
