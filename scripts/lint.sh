@@ -9,7 +9,7 @@ sources() { find bpf include userspace tests -type f -name "$1" -print0; }
 shellcheck --external-sources scripts/*.sh .ci/run
 build/tools/python/bin/ruff check --quiet tests
 build/tools/python/bin/ruff format --quiet --check tests
-{ sources '*.c' && sources '*.cpp'; } | xargs -0 -n 1 -P "$(nproc)" sh -c '
-  case $1 in *.c) database=bpf ;; *) database=build-sanitize ;; esac
-  findings=$(clang-tidy-16 --quiet -p "$database" "$1" 2>&1) || { echo "$findings"; exit 1; }' tidy
+clang-tidy-16 --quiet -p bpf bpf/*.c 2>/dev/null
+# That build joins each folder's files into one, so the libraries' headers are checked once a folder.
+run-clang-tidy-16 -quiet -j "$(nproc)" -p build-sanitize -extra-arg=-fno-caret-diagnostics
 echo "The linters found nothing."
