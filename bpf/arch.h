@@ -9,10 +9,10 @@
 #include "whylag/kernel_events.h"
 
 struct pt_regs {
-  unsigned long di, si, dx, cx, r8, r9, r10, ax, orig_ax;
+  unsigned long di, si, dx, cx, r8, r9, r10, r14, ax, sp, orig_ax;
 } __attribute__((preserve_access_index));
 
-enum { PAGE_BYTES = 4096 };
+enum { PAGE_BYTES = 4096, LARGEST_GO_STACK = 1 << 30 };
 
 struct system_call {
   long number;  // -1 in a fault or an interrupt
@@ -28,6 +28,13 @@ static __always_inline struct pt_regs* user_registers(struct task_struct* task) 
 static __always_inline void read_system_call(struct task_struct* task, struct system_call* call) {
   struct pt_regs* regs = user_registers(task);
   *call = (struct system_call){syscall_number(regs), {regs->di, regs->si, regs->dx, regs->r10, regs->r8, regs->r9}};
+}
+
+// Go keeps the running goroutine in a register, and a goroutine begins with its stack's bounds. 0 outside Go.
+static __always_inline __u64 goroutine_of(struct pt_regs* regs) {
+  __u64 stack[2] = {};
+  bpf_probe_read_user(stack, sizeof(stack), (const void*)regs->r14);
+  return stack[0] <= regs->sp && regs->sp < stack[1] && stack[1] - stack[0] <= LARGEST_GO_STACK ? regs->r14 : 0;
 }
 
 struct function_call {

@@ -61,11 +61,10 @@ static __noinline void sniff(struct socket_state* socket) {
   socket->protocol = wl_sniff(start, socket->sent.call_left);
 }
 
-// An accepted socket inherits its listener's backlog, which tells a server's end from a client's.
 static __always_inline bool is_tcp_client(struct sock* sock) {
   const __u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
   return (family == AF_INET || family == AF_INET6) && BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP &&
-         BPF_CORE_READ(sock, sk_max_ack_backlog) == 0;
+         !is_accepted(sock);
 }
 
 static __always_inline void emit_io(struct task_struct* task, struct thread* thread, enum wl_event_type type,
@@ -94,6 +93,7 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
 
   capture->time = bpf_ktime_get_ns();
   capture->pid = visible_pid(task);
+  capture->tid = visible_id(task);
   capture_kafka(capture, sock, is_send);
   if (socket->kafka.confirmed) socket->protocol = WL_PROTOCOL_KAFKA;
   return capture->call_api_key >= 0 || !(socket->kafka.confirmed || capture->saw_consumer_request);
@@ -111,6 +111,7 @@ static __always_inline void on_transfer(struct task_struct* task, struct sock* s
   clear_target(&thread->io.target);
   describe_socket(sock, &thread->io.target);
   thread->io.api_key = capture.call_api_key;
+  thread->io.goroutine = goroutine_of(user_registers(task));
   if (thread->io.target.type != WL_TARGET_NONE) {
     emit_io(task, thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, length);
   }
@@ -137,6 +138,20 @@ int BPF_PROG(on_socket_receive, struct sock* sock, int length, int flags) {
   if (length > 0 && !(flags & (MSG_PEEK | MSG_ERRQUEUE)) && in_scope(task)) {
     on_transfer(task, sock, length, false);
   }
+  return 0;
+}
+
+// A call that is given up ends when its socket is closed, and a new socket has none in flight. These states are
+// entered in the task that connects or closes.
+SEC("tp_btf/inet_sock_set_state")
+int BPF_PROG(on_socket_state, struct sock* sock, int old_state, int new_state) {
+  if (new_state != TCP_SYN_SENT && new_state != TCP_FIN_WAIT1 && new_state != TCP_LAST_ACK) return 0;
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct thread* thread = watched_thread(task);
+  if (!thread) return 0;
+  clear_target(&thread->io.target);
+  thread->io.target.inode = inode_of_socket(sock);
+  emit_io(task, thread, WL_EVENT_SOCKET_RESET, 0);
   return 0;
 }
 

@@ -17,6 +17,7 @@ struct capture {
   __u64 inode;
   __u64 time;
   __u32 pid;
+  __u32 tid;
   __s16 call_api_key;  // of the last frame that began and was no routine, else -1
   bool saw_consumer_request;
 };
@@ -26,7 +27,7 @@ static __always_inline bool copy_chunk(const struct capture* capture, const stru
   struct wl_chunk* chunk = bpf_ringbuf_reserve(&byte_ring, sizeof(*chunk) + capacity, 0);
   if (!chunk) return false;
   *chunk = (struct wl_chunk){
-      .header = {.time = capture->time, .pid = capture->pid, .type = WL_EVENT_CHUNK},
+      .header = {.time = capture->time, .pid = capture->pid, .tid = capture->tid, .type = WL_EVENT_CHUNK},
       .socket = capture->inode,
       .body_length = flow->body_length,
       .body_offset = flow->body_length - flow->body_left,

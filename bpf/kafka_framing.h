@@ -25,7 +25,12 @@ enum wl_api {
   WL_API_HEARTBEAT = 12,
   WL_API_LEAVE_GROUP = 13,
   WL_API_SYNC_GROUP = 14,
+  WL_API_VERSIONS = 18,
+  WL_API_TXN_OFFSET_COMMIT = 28,
   WL_API_CONSUMER_GROUP_HEARTBEAT = 68,
+  WL_API_SHARE_GROUP_HEARTBEAT = 76,
+  WL_API_SHARE_FETCH = 78,
+  WL_API_STREAMS_GROUP_HEARTBEAT = 88,
   WL_HIGHEST_PLAUSIBLE_API = 110,
   WL_HIGHEST_PLAUSIBLE_VERSION = 63,
 };
@@ -61,12 +66,14 @@ enum wl_header_step { WL_HEADER_INCOMPLETE, WL_HEADER_VALID, WL_HEADER_INVALID }
 // Requests that a consumer makes by itself, and that are never a handler's call.
 WL_INLINE bool wl_is_consumer_routine(__s16 api_key) {
   return api_key == WL_API_FETCH || (api_key >= WL_API_JOIN_GROUP && api_key <= WL_API_SYNC_GROUP) ||
-         api_key == WL_API_CONSUMER_GROUP_HEARTBEAT;
+         api_key == WL_API_CONSUMER_GROUP_HEARTBEAT || api_key == WL_API_SHARE_GROUP_HEARTBEAT ||
+         api_key == WL_API_SHARE_FETCH || api_key == WL_API_STREAMS_GROUP_HEARTBEAT;
 }
 
 WL_INLINE bool wl_is_decoded(__s16 api_key) {
-  return wl_is_consumer_routine(api_key) || api_key == WL_API_METADATA || api_key == WL_API_OFFSET_COMMIT ||
-         api_key == WL_API_OFFSET_FETCH;
+  return (wl_is_consumer_routine(api_key) && api_key != WL_API_SHARE_FETCH) || api_key == WL_API_LIST_OFFSETS ||
+         api_key == WL_API_METADATA || api_key == WL_API_OFFSET_COMMIT || api_key == WL_API_OFFSET_FETCH ||
+         api_key == WL_API_VERSIONS || api_key == WL_API_TXN_OFFSET_COMMIT;
 }
 
 WL_INLINE __s16 wl_int16(const __u8* bytes) { return (__s16)(bytes[0] << 8 | bytes[1]); }

@@ -11,7 +11,9 @@ const volatile struct wl_settings settings = {};
 __u64 lost_events = 0;
 __u32 window_open = 0;
 
-enum { MOST_ANCESTORS = 64 };
+enum { MOST_ANCESTORS = 64, MOST_WATCHED_ON_SIGHT = 32 };
+
+__u32 watched_on_sight = 0;
 
 // The PIDs that the user named.
 struct process_set scope_roots SEC(".maps");
@@ -20,12 +22,6 @@ static __always_inline void add_to_pid_scope(struct task_struct* task) {
   const __u32 key = task->tgid;
   const __u32 pid = visible_pid(task);
   if (pid != settings.own_pid && bpf_map_update_elem(&pid_scope, &key, &pid, BPF_ANY)) count_loss();
-}
-
-static __always_inline void announce_client(struct task_struct* task) {
-  struct wl_process event;
-  __builtin_memset(&event, 0, sizeof(event));
-  announce(task, &event, WL_EVENT_CLIENT_STARTED);
 }
 
 struct ancestry {
@@ -48,7 +44,19 @@ int survey_tasks(struct bpf_iter__task* context) {
   struct ancestry ancestry = {.task = BPF_CORE_READ(task, group_leader)};
   bpf_loop(MOST_ANCESTORS, step_to_parent, &ancestry, 0);
   if (ancestry.reaches_root) add_to_pid_scope(task);
-  if (role_of(task) == WL_ROLE_CLIENT_MAIN && in_scope(task)) announce_client(task);
+  if (!in_scope(task)) return 0;
+  if (!window_open) {
+    if (role_of(task) == WL_ROLE_CLIENT_MAIN) announce_process(task, WL_EVENT_CLIENT_STARTED);
+  } else if (ancestry.reaches_root && !is_member(&watched, task) && watched_on_sight++ < MOST_WATCHED_ON_SIGHT) {
+    // A consumer with no hooks may send nothing for seconds, and the user has pointed at this process.
+    watch(task);
+  }
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct* task) {
+  if (is_member(&watched, task)) announce_process(task, WL_EVENT_PROCESS_WATCHED);
   return 0;
 }
 
@@ -61,7 +69,7 @@ int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
 // Every librdkafka client starts a thread that names itself rdk:main.
 SEC("tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct* task, const char* name) {
-  if (role_named(name) == WL_ROLE_CLIENT_MAIN && in_scope(task)) announce_client(task);
+  if (role_named(name) == WL_ROLE_CLIENT_MAIN && in_scope(task)) announce_process(task, WL_EVENT_CLIENT_STARTED);
   return 0;
 }
 

@@ -6,8 +6,7 @@
 
 #include <bpf/bpf_tracing.h>
 
-// Set for a snapshot that is to report the waits in progress of threads that are already followed.
-__u32 report_open_waits = 0;
+__u32 snapshot_kind = 0;
 
 enum { FUTEX_WAIT = 0, FUTEX_WAIT_BITSET = 9, FUTEX_COMMAND_MASK = 127, POLLIN = 0x1 };
 
@@ -158,7 +157,6 @@ int BPF_PROG(on_waking, struct task_struct* task) {
   const struct thread* waker = known_thread(current);
   wait->waker = waker ? waker->tid : visible_id(current);
   wait->waker_of_waker = waker ? waker->last_waker : 0;
-  wait->waker_role = role_of(current);
   return 0;
 }
 
@@ -177,7 +175,7 @@ SEC("iter.s/task")
 int snapshot_tasks(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
   struct thread* thread = task ? watched_thread(task) : 0;
-  if (!thread || (thread->seen_by_scheduler && !report_open_waits)) return 0;
+  if (!thread || (thread->seen_by_scheduler && snapshot_kind == WL_SNAPSHOT_NEW_THREADS)) return 0;
   if (!thread->seen_by_scheduler && !is_on_cpu(task)) begin_wait(task, thread, task->__state, bpf_ktime_get_ns(), true);
 
   // A copy, because the thread may be switched meanwhile.
@@ -197,7 +195,7 @@ int snapshot_tasks(struct bpf_iter__task* context) {
   wait->header.tid = thread->tid;
   wait->header.role = role_of(task);
   wait->header.after_loss = thread->lost_event;
-  wait->in_progress = true;
+  wait->snapshot = snapshot_kind;
   bpf_ringbuf_submit(wait, 0);
   return 0;
 }

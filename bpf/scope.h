@@ -69,6 +69,12 @@ static __always_inline void announce(struct task_struct* task, struct wl_process
   if (bpf_ringbuf_output(&timing_ring, event, sizeof(*event), BPF_RB_FORCE_WAKEUP)) count_loss();
 }
 
+static __always_inline void announce_process(struct task_struct* task, enum wl_event_type type) {
+  struct wl_process event;
+  __builtin_memset(&event, 0, sizeof(event));
+  announce(task, &event, type);
+}
+
 // The caller has checked the scope.
 static __always_inline void watch(struct task_struct* task) {
   if (!window_open || (task->flags & PF_EXITING) || is_member(&watched, task)) return;
@@ -78,9 +84,7 @@ static __always_inline void watch(struct task_struct* task) {
     count_loss();
     return;
   }
-  struct wl_process event;
-  __builtin_memset(&event, 0, sizeof(event));
-  announce(task, &event, WL_EVENT_PROCESS_WATCHED);
+  announce_process(task, WL_EVENT_PROCESS_WATCHED);
 }
 
 static __always_inline struct thread* known_thread(struct task_struct* task) {

@@ -32,6 +32,9 @@ struct {
   __type(value, struct socket_state);
 } sockets SEC(".maps") __weak;
 
+// An accepted socket inherits its listener's backlog, which tells a server's end from a client's.
+static __always_inline bool is_accepted(struct sock* sock) { return BPF_CORE_READ(sock, sk_max_ack_backlog) != 0; }
+
 static __always_inline __u64 inode_of_socket(struct sock* sock) {
   return BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
 }

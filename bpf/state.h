@@ -63,12 +63,25 @@ static __always_inline __u64 wakeup_flag(void* ring, __u64 capacity) {
   return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > capacity / 8 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
-static __always_inline enum wl_role role_named(const char* name) {
-  char start[8] = {};
-  bpf_probe_read_kernel_str(start, sizeof(start), name);
-  if (start[0] != 'r' || start[1] != 'd' || start[2] != 'k' || start[3] != ':') return WL_ROLE_APPLICATION;
-  if (start[4] == 'm' && start[5] == 'a') return WL_ROLE_CLIENT_MAIN;
-  return start[4] == 'b' && start[5] == 'r' ? WL_ROLE_CLIENT_BROKER : WL_ROLE_CLIENT_OTHER;
+// `start` holds a name's first bytes. The prefix is a literal, so this folds to one comparison.
+static __always_inline bool starts_with(__u64 start, const char* prefix) {
+  const __u64 length = __builtin_strlen(prefix);
+  __u64 expected = 0;
+  __builtin_memcpy(&expected, prefix, length);
+  return (start & ((1ULL << 8 * length) - 1)) == expected;
+}
+
+// By librdkafka's and HotSpot's names for their threads. The collector's run only while the application is stopped.
+static __noinline enum wl_role role_named(const char* name) {
+  __u64 start = 0;
+  bpf_probe_read_kernel_str(&start, sizeof(start), name);
+  if (starts_with(start, "rdk:ma")) return WL_ROLE_CLIENT_MAIN;
+  if (starts_with(start, "rdk:br")) return WL_ROLE_CLIENT_BROKER;
+  if (starts_with(start, "rdk:")) return WL_ROLE_CLIENT_OTHER;
+  if (starts_with(start, "VM Thre") || starts_with(start, "GC Thre")) return WL_ROLE_COLLECTOR;
+  const bool is_runtime = starts_with(start, "C1 Comp") || starts_with(start, "C2 Comp") || starts_with(start, "G1 ") ||
+                          starts_with(start, "VM ");
+  return is_runtime ? WL_ROLE_RUNTIME : WL_ROLE_APPLICATION;
 }
 
 static __always_inline enum wl_role role_of(struct task_struct* task) { return role_named(task->comm); }

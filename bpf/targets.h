@@ -109,6 +109,7 @@ static __noinline void describe_socket(struct sock* sock, struct wl_target* targ
   const __u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
   target->inode = inode;
   target->datagram = BPF_CORE_READ(sock, sk_type) == SOCK_DGRAM;
+  target->accepted = family != AF_UNIX && is_accepted(sock);
   if (family == AF_UNIX) {
     describe_unix_peer(sock, target);
   } else if (family == AF_INET) {

@@ -5,10 +5,13 @@ source "$(dirname "$0")/common.sh"
 
 sources() { find bpf include userspace tests -type f -name "$1" -print0; }
 
-{ sources '*.c' && sources '*.cpp' && sources '*.h'; } | xargs -0 clang-format-16 --dry-run --Werror
+{ sources '*.c' && sources '*.cpp' && sources '*.h' && sources '*.java'; } | xargs -0 clang-format-16 --dry-run --Werror
 shellcheck --external-sources scripts/*.sh .ci/run
 build/tools/python/bin/ruff check --quiet tests
 build/tools/python/bin/ruff format --quiet --check tests
+diff /dev/null <(build/tools/golang/bin/gofmt -d tests/workloads/go)
+CGO_ENABLED=0 build/tools/golang/bin/go vet -C tests/workloads/go
+(cd build/tools/node && npx eslint ./*.mjs)
 clang-tidy-16 --quiet -p bpf bpf/*.c 2>/dev/null
 # That build joins each folder's files into one, so the libraries' headers are checked once a folder.
 run-clang-tidy-16 -quiet -j "$(nproc)" -p build-sanitize -extra-arg=-fno-caret-diagnostics

@@ -5,14 +5,15 @@ source "$(dirname "$0")/common.sh"
 
 tools=$PWD/build/tools
 
-# Runs a step unless it has succeeded since its input file last changed.
-once_for() {
-  local input=$1 step=$2
-  cmp -s "$input" "$tools/$step.done" && return 0
+# Runs a step unless it has succeeded since its input files last changed.
+once() {
+  local step=$1 inputs
+  inputs=$(cat "${@:2}" | sha256sum)
+  cmp -s - "$tools/$step.done" <<<"$inputs" && return 0
   echo "Preparing $step" >&2
   rm -rf "${tools:?}/$step"
   "prepare_$step"
-  cp "$input" "$tools/$step.done"
+  echo "$inputs" >"$tools/$step.done"
 }
 
 prepare_python() {
@@ -21,11 +22,44 @@ prepare_python() {
 }
 
 copy_jars() {
-  mvn --batch-mode --quiet --file "$1" -DoutputDirectory="$2" \
+  mvn --batch-mode --quiet --file "$1" -DoutputDirectory="$2" "${@:3}" \
     org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
 }
 
 prepare_broker() { copy_jars tests/broker/pom.xml "$tools/broker"; }
+
+prepare_jars() {
+  local profile
+  for profile in kafka3 kafka4; do
+    copy_jars tests/workloads/java/pom.xml "$tools/jars/$profile" --activate-profiles "$profile"
+  done
+}
+
+prepare_java() {
+  javac -Xlint:all -Werror --release 11 -cp "$tools/jars/kafka3/*" -d "$tools/java" tests/workloads/java/*.java
+}
+
+# Debian's Go is too old for the clients, but it can fetch a newer one, which is published as a module.
+prepare_golang() {
+  local toolchain=golang.org/toolchain@v0.0.1-go1.26.8.linux-amd64
+  if [[ $(go version 2>/dev/null) == *" go1.26"* ]]; then
+    ln -s "$(go env GOROOT)" "$tools/golang"
+    return
+  fi
+  install_packages golang-go ca-certificates
+  (cd "$tools" && /usr/bin/go mod download "$toolchain")
+  cp -r "$(/usr/bin/go env GOMODCACHE)/$toolchain" "$tools/golang"
+  chmod -R u+wx "$tools/golang"
+}
+
+prepare_go() { CGO_ENABLED=0 "$tools/golang/bin/go" build -C tests/workloads/go -o "$tools/go/consumer"; }
+
+# Node finds packages from where a script lies, so the script is copied to them.
+prepare_node() {
+  command -v npm >/dev/null || install_packages nodejs npm
+  cp -r tests/workloads/node "$tools/node"
+  npm install --prefix "$tools/node" --silent --no-audit --no-fund
+}
 
 # Debian's own kernel, for a guest. It is unpacked and never installed.
 prepare_kernel() {
@@ -46,6 +80,11 @@ install_packages clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck git
   librapidcheck-dev libssl-dev libsasl2-dev python3-venv openjdk-17-jdk-headless maven kcat redis-server openssl \
   qemu-system-x86 busybox-static cpio
 mkdir -p "$tools"
-once_for tests/requirements.txt python
-once_for tests/broker/pom.xml broker
-once_for /etc/debian_version kernel
+once python tests/requirements.txt
+once broker tests/broker/pom.xml
+once jars tests/workloads/java/pom.xml
+once java tests/workloads/java/*
+once golang tests/workloads/go/go.mod
+once go tests/workloads/go/*
+once node tests/workloads/node/*
+once kernel /etc/debian_version

@@ -8,6 +8,10 @@ target_include_directories(unit_tests PRIVATE unit ${PROJECT_SOURCE_DIR})
 target_link_libraries(unit_tests PRIVATE whylag_cli GTest::gmock_main rapidcheck)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=20261225")
 
+if(WHYLAG_SANITIZERS AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_subdirectory(fuzz)
+endif()
+
 # One consumer: on the system's librdkafka, and with librdkafka linked in.
 add_library(consumer_object OBJECT workloads/consumer.cpp)
 target_link_libraries(consumer_object PRIVATE nlohmann_json::nlohmann_json)

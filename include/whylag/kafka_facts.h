@@ -27,6 +27,8 @@ struct Chunk {
 // No topic's name can hold a colon.
 inline constexpr std::string_view kTopicIdPrefix = "id:";
 
+inline bool is_topic_id(const std::string& topic) { return topic.starts_with(kTopicIdPrefix); }
+
 struct PartitionOffset {
   TopicPartition partition;
   Offset offset = 0;
@@ -46,8 +48,15 @@ struct FetchedBatch {
   bool opened = true;  // false if the records could not be read
 };
 
+// With a fetch session, all of the session's partitions that have been seen, not only those in the request.
 struct Fetching {
   std::vector<PartitionOffset> offsets;
+  Duration max_wait{};
+};
+
+// Follows the response's Fetched facts.
+struct FetchAnswered {
+  Duration throttle{};
 };
 
 struct Fetched {
@@ -63,24 +72,48 @@ struct TopicNamed {
 
 struct Committed {
   std::vector<PartitionOffset> offsets;
+  // Read back rather than written, which a lag exporter does too.
+  bool is_lookup = false;
+};
+
+struct CommitFailed {
+  std::string error;  // Kafka's name for it
+};
+
+struct ClientSoftware {
+  std::string name;
+  std::string version;
+};
+
+enum class GroupKind : std::uint8_t { share, streams };
+
+struct OtherGroup {
+  GroupKind kind = GroupKind::share;
 };
 
 enum class RebalanceProtocol : std::uint8_t { classic, cooperative, consumer };
 
-struct StillMember {};
+struct StillMember {
+  std::string member;
+};
 struct RebalanceAnnounced {};
 struct MembershipLost {};
-struct LeftGroup {};
+struct LeftGroup {
+  std::string reason;  // as the client states it, if it does
+};
 
 struct Joining {
   RebalanceProtocol protocol = RebalanceProtocol::classic;
   bool is_new_member = false;
   bool keeps_partitions = false;
+  std::string reason;
 };
 
 struct Assigned {
   std::int32_t generation = 0;
   std::vector<TopicPartition> partitions;
+  std::string member;
+  bool is_lookup = false;  // says what the member has, and is no sign of a rebalance
 };
 
 struct NotDecoded {
@@ -91,9 +124,10 @@ struct NotDecoded {
 struct KafkaFact {
   std::string client_id;
   std::optional<std::string> group;
-  std::variant<Fetching, Fetched, TopicNamed, Committed, StillMember, RebalanceAnnounced, MembershipLost, LeftGroup,
-               Joining, Assigned, NotDecoded>
+  std::variant<Fetching, Fetched, FetchAnswered, TopicNamed, Committed, CommitFailed, StillMember, RebalanceAnnounced,
+               MembershipLost, LeftGroup, Joining, Assigned, ClientSoftware, OtherGroup, NotDecoded>
       what;
+  SocketId socket{};
 };
 
 }  // namespace whylag

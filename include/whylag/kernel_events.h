@@ -25,6 +25,7 @@ enum wl_event_type {
   WL_EVENT_WAIT = 1,
   WL_EVENT_SEND,
   WL_EVENT_RECEIVE,
+  WL_EVENT_SOCKET_RESET,
   WL_EVENT_FILE_READ,
   WL_EVENT_HOOK_ENTRY,
   WL_EVENT_HOOK_RETURN,
@@ -36,7 +37,17 @@ enum wl_event_type {
   WL_EVENT_CHUNK,
 };
 
-enum wl_role { WL_ROLE_APPLICATION, WL_ROLE_CLIENT_MAIN, WL_ROLE_CLIENT_BROKER, WL_ROLE_CLIENT_OTHER };
+enum wl_role {
+  WL_ROLE_APPLICATION,
+  WL_ROLE_CLIENT_MAIN,
+  WL_ROLE_CLIENT_BROKER,
+  WL_ROLE_CLIENT_OTHER,
+  WL_ROLE_RUNTIME,
+  WL_ROLE_COLLECTOR
+};
+
+// Which threads a snapshot reports: the new ones, or all. An interim one is followed by more of the same waits.
+enum wl_snapshot { WL_SNAPSHOT_NEW_THREADS = 1, WL_SNAPSHOT_INTERIM, WL_SNAPSHOT_LAST };
 
 // IDs are as the probe's PID namespace sees them.
 struct wl_header {
@@ -77,6 +88,7 @@ struct wl_target {
   __u8 type;
   __u8 protocol;
   __u8 datagram;
+  __u8 accepted;  // the server's end of a connection
   __u8 name_complete;
   __u8 address[16];
   // A socket's path, or a file's path components from leaf to root, each ended by NUL.
@@ -108,18 +120,18 @@ struct wl_wait {
   __u64 futex;
   __u32 waker;  // a thread of the same process, or 0
   __u32 waker_of_waker;
-  __u8 waker_role;
   __u8 activity;
   __u8 timed;
   __u8 io_wait;
   __u8 uninterruptible;
-  __u8 in_progress;
+  __u8 snapshot;  // 0 for a wait that has ended
   struct wl_target target;
 };
 
 struct wl_io {
   struct wl_header header;
   __u64 bytes;
+  __u64 goroutine;
   __s16 api_key;  // on a Kafka socket, else -1
   struct wl_target target;
 };

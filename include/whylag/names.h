@@ -81,6 +81,9 @@ template <>
 inline constexpr auto kNames<RebalanceProtocol> = names("classic", "cooperative", "consumer");
 
 template <>
+inline constexpr auto kNames<GroupKind> = names("share", "streams");
+
+template <>
 inline constexpr auto kNames<ExitReason> = names("success", "error", "signal", "oom");
 
 template <>

@@ -11,8 +11,8 @@
 
 namespace whylag {
 
-// Threads that librdkafka starts are the client's; all others are the application's.
-enum class Role : std::uint8_t { application, client_main, client_broker, client_other };
+// Threads that librdkafka starts are the client's. A JVM has its own, of which the collector's stop the application.
+enum class Role : std::uint8_t { application, client_main, client_broker, client_other, runtime, collector };
 
 enum class Protocol : std::uint8_t { unknown, kafka, tls, postgres, redis, http, dns };
 
@@ -25,6 +25,7 @@ struct Target {
   int descriptor = -1;
   Protocol protocol = Protocol::unknown;
   bool datagram = false;
+  bool accepted = false;
 };
 
 enum class Activity : std::uint8_t {
@@ -54,15 +55,21 @@ struct Wait {
   bool io_wait = false;
   bool uninterruptible = false;
   bool in_progress = false;
+  bool is_interim = false;   // in progress, and will be told again
   std::optional<Tid> waker;  // a thread of the same process
   std::optional<Tid> waker_of_waker;
-  Role waker_role = Role::application;
 };
 
 struct Transfer {
   bool is_send = false;
   Target peer;
   std::optional<std::int16_t> api_key;
+  std::uint64_t goroutine = 0;
+};
+
+// Closed, or connecting: no call is in flight on it.
+struct SocketReset {
+  std::uint64_t inode = 0;
 };
 
 struct FileRead {
@@ -131,14 +138,34 @@ struct ProcessExited {
   std::optional<int> signal;
 };
 
+// A consumer, and the partitions that it is known to read.
+struct Wanted {
+  Pid pid{};
+  std::optional<std::string> group;
+  std::vector<TopicPartition> partitions;
+};
+
+// A broker's answer: the wanted partitions, and those of the whole group, always by name.
+struct LookedUp {
+  struct Partition {
+    TopicPartition partition;
+    std::optional<Offset> committed;
+    std::optional<Offset> end;
+  };
+
+  std::optional<std::string> group;
+  Instant asked;
+  std::vector<Partition> partitions;
+};
+
 struct Observation {
   Instant time;
   Pid pid{};
   Tid tid{};  // zero for what concerns the whole process
   Role role = Role::application;
   bool after_loss = false;
-  std::variant<Wait, Transfer, FileRead, PollEntered, PollReturned, RecordTaken, AssignmentSet, ClientClosed,
-               ThreadExited, ProcessFound, ClientIdentified, ProcessExited, Chunk, KafkaFact>
+  std::variant<Wait, Transfer, SocketReset, FileRead, PollEntered, PollReturned, RecordTaken, AssignmentSet,
+               ClientClosed, ThreadExited, ProcessFound, ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp>
       what;
 };
 

@@ -104,6 +104,8 @@ struct Rebalance {
   bool in_progress = false;
   std::optional<RebalanceProtocol> protocol;
   Trigger trigger = Trigger::unknown;
+  bool is_trigger_stated = false;
+  std::string reason;  // as the client states it
 };
 
 struct Note {
@@ -138,6 +140,14 @@ struct Evidence {
   Duration clock_skew{};
   std::set<std::pair<int, int>> undecoded_apis;  // key and version
   bool has_no_partitions = false;
+  // At range precision: its fetches bring nothing; it was still busy after all that it can have finished was
+  // accounted for; a commit showed a record unfinished that had seemed done.
+  bool fetches_are_empty = false;
+  bool is_never_idle = false;
+  bool commits_lag = false;
+  bool has_gaps = false;  // events were lost, at times that cannot be told
+  Duration throttled{};
+  std::optional<GroupKind> other_group;
   std::string why_unhooked;
 };
 
@@ -157,6 +167,7 @@ struct ConsumerReport {
   std::string library;
   std::optional<std::string> group;
   std::vector<std::string> client_ids;
+  std::map<std::string, std::uint64_t> commit_failures;
   std::optional<ProcessExited> exit;
   Attribution attribution = Attribution::thread;
   std::size_t handlers = 0;

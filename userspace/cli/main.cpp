@@ -7,8 +7,8 @@
 namespace whylag::cli {
 namespace {
 
-ExitStatus run(std::vector<std::string> arguments) {
-  const auto invocation = parse_arguments(std::move(arguments));
+ExitStatus run(const std::vector<std::string>& arguments) {
+  const auto invocation = parse_arguments(arguments);
   if (!invocation) return complain(invocation.error(), ExitStatus::bad_usage);
   if (const auto* report = std::get_if<ReportOptions>(&*invocation)) return run_report(*report);
   if (const auto* demo = std::get_if<DemoOptions>(&*invocation)) return run_demo(*demo);

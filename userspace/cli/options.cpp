@@ -100,6 +100,8 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
       "--no-uprobes", [&] { options.uprobes = false; }, "Set no breakpoints in any process");
   command.add_flag_callback(
       "--no-payload", [&] { options.payload = false; }, "Read no record bytes: no trace IDs or end offsets");
+  add_text(command, "--brokers", "HOST:PORT", options.brokers, "Ask these brokers for topic names and end offsets");
+  add_text(command, "--kafka-config", "FILE", options.kafka_config, "librdkafka properties for --brokers: TLS, SASL");
   command.footer(
       "With `-- COMMAND...`, starts the command and watches only it. With no scope, watches the whole host.");
 }
@@ -139,6 +141,7 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
     return fail("`--` needs a command, as in `whylag report -- python3 app.py`.");
   if (has_command && (!options.pids.empty() || options.cgroup))
     return fail("a command is watched alone. Leave out --pid and --cgroup, or the command.");
+  if (options.kafka_config && !options.brokers) return fail("--kafka-config is for look-ups. Give --brokers too.");
   if (report) return options;
   if (demo) return DemoOptions{options};
   if (doctor) return DoctorOptions{};

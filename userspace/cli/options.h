@@ -32,6 +32,8 @@ struct ReportOptions {
   std::optional<std::string> output;
   Thresholds thresholds;
   std::set<State> fail_on;
+  std::optional<std::string> brokers;
+  std::optional<std::string> kafka_config;
   bool uprobes = true;
   bool payload = true;
 };

@@ -11,7 +11,7 @@ void Pipeline::add(std::vector<Observation> observations) {
 
 void Pipeline::add(Observation observation) {
   const auto add_fact = [&](KafkaFact fact) {
-    ledger_.add({.time = observation.time, .pid = observation.pid, .what = std::move(fact)});
+    ledger_.add({.time = observation.time, .pid = observation.pid, .tid = observation.tid, .what = std::move(fact)});
   };
   if (auto* chunk = std::get_if<Chunk>(&observation.what)) {
     for (KafkaFact& fact : decoder_.add(observation.pid, std::move(*chunk))) add_fact(std::move(fact));
@@ -28,8 +28,8 @@ void Pipeline::add(Observation observation) {
   ledger_.add(std::move(observation));
 }
 
-Report Pipeline::report(Instant now) const {
-  Report report{start_, now - start_.monotonic, ledger_.report(now), {}};
+Report Pipeline::close(Instant now) {
+  Report report{start_, now - start_.monotonic, ledger_.close(now), {}};
   report.probe.decode_errors = decoder_.errors();
   diagnosis::diagnose(report.consumers, thresholds_);
   return report;

@@ -15,7 +15,8 @@ class Pipeline {
 
   void add(std::vector<Observation> observations);
   [[nodiscard]] std::size_t consumer_count() const { return ledger_.consumer_count(); }
-  [[nodiscard]] Report report(Instant now) const;
+  [[nodiscard]] std::vector<Wanted> wanted() const { return ledger_.wanted(); }
+  Report close(Instant now);
 
  private:
   void add(Observation observation);

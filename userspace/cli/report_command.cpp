@@ -8,6 +8,7 @@
 #include "cli/destination.h"
 #include "cli/pipeline.h"
 #include "cli/terminal.h"
+#include "lookup/lookups.h"
 #include "output/formats.h"
 #include "probe/probe.h"
 #include "whylag/units.h"
@@ -64,7 +65,18 @@ Duration cpu_time() {
   return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
 }
 
-Report watch(probe::Probe& probe, const ReportOptions& options) {
+// Null without --brokers.
+Result<std::unique_ptr<lookup::Lookups>> open_lookups(const ReportOptions& options) {
+  if (!options.brokers) return nullptr;
+  const auto properties =
+      options.kafka_config ? lookup::read_properties(*options.kafka_config) : std::vector<lookup::Property>{};
+  auto broker = properties.and_then([&](const auto& read) { return lookup::Broker::open(*options.brokers, read); });
+  if (broker) return std::make_unique<lookup::Lookups>(std::move(*broker));
+  return fail(fmt::format("{}: {}", options.kafka_config ? "--kafka-config " + *options.kafka_config : "--brokers",
+                          broker.error().message));
+}
+
+Report watch(probe::Probe& probe, const ReportOptions& options, lookup::Lookups* lookups) {
   const Instant end = probe.window_start().monotonic + options.duration;
   const bool ends_with_its_processes = !options.cgroup && (!options.pids.empty() || !options.command.empty());
   const Duration cpu_before = cpu_time();
@@ -75,14 +87,21 @@ Report watch(probe::Probe& probe, const ReportOptions& options) {
                               std::chrono::ceil<std::chrono::seconds>(end - now).count(),
                               show_count(pipeline.consumer_count(), "consumer")));
     pipeline.add(probe.collect(std::min(kCollectEvery, end - now)));
+    if (lookups != nullptr) pipeline.add(lookups->collect(now, [&] { return pipeline.wanted(); }));
     if (ends_with_its_processes && probe.pids_in_scope().empty()) break;
   }
 
   probe::Probe::Rest rest = probe.finish();
   pipeline.add(std::move(rest.observations));
-  Report report = pipeline.report(rest.end);
+  Report report = pipeline.close(rest.end);
   report.probe.lost_events = probe.lost_events();
   report.probe.cpu = cpu_time() - cpu_before;
+  if (lookups != nullptr && lookups->failure()) {
+    const Note note{"lookup_failed",
+                    fmt::format("The look-up at --brokers failed: {}. Check the address and --kafka-config.",
+                                lookups->failure()->message)};
+    for (ConsumerReport& consumer : report.consumers) consumer.notes.push_back(note);
+  }
   if (options.group)
     std::erase_if(report.consumers, [&](const ConsumerReport& each) { return each.group != options.group; });
   return report;
@@ -116,6 +135,9 @@ ExitStatus run_report(const ReportOptions& options, const std::function<void()>&
     command = std::move(*prepared);
     scope->pids.push_back(command->pid());
   }
+  // After the command is forked, because it starts threads.
+  const auto lookups = open_lookups(options);
+  if (!lookups) return complain(lookups.error(), ExitStatus::bad_usage);
   report_early_on_interrupt();
   raise_descriptor_limit();
   const auto probe = probe::Probe::start({*scope, options.uprobes, options.payload});
@@ -126,7 +148,7 @@ ExitStatus run_report(const ReportOptions& options, const std::function<void()>&
 
   say(fmt::format("watching {} for {}", describe_scope(options), show(options.duration)));
   on_watching();
-  const ExitStatus status = deliver(watch(**probe, options), options, *destination);
+  const ExitStatus status = deliver(watch(**probe, options, lookups->get()), options, *destination);
   if (command) Command::stop([&] { return (*probe)->pids_in_scope(); });
   return status;
 }

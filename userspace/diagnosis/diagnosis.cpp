@@ -65,6 +65,8 @@ bool is_over_budget(const Case& at) {
 }
 
 bool has_nothing_to_read(const ConsumerReport& consumer) {
+  const auto lags = [](const PartitionLag& lag) { return lag.records > 0; };
+  if (consumer.evidence.fetches_are_empty) return std::ranges::none_of(consumer.partitions, lags);
   if (consumer.partitions.empty()) return consumer.evidence.has_no_partitions;
   return std::ranges::all_of(consumer.partitions, [](const PartitionLag& lag) { return lag.records == 0; });
 }
@@ -103,8 +105,11 @@ Ruling stuck(const Case& at) {
 Ruling unreadable(const Case& at) {
   const Evidence& evidence = at.consumer.evidence;
   const bool is_quiet = has_nothing_to_read(at.consumer) && evidence.rates && evidence.rates->in == 0;
-  if (!evidence.why_unhooked.empty() && !is_quiet) {
-    return verdict(State::unknown, "Its records' latency is not known: " + evidence.why_unhooked);
+  if (evidence.other_group == GroupKind::share) {
+    return verdict(State::unknown, "It is in a share group, whose fetches whylag does not read.");
+  }
+  if (!evidence.why_unhooked.empty() && at.consumer.transport == Transport::tls) {
+    return verdict(State::unknown, "TLS hides its records, and " + evidence.why_unhooked);
   }
   if (evidence.polled_by_changing_threads && !is_quiet) {
     return verdict(State::unknown, "Its records' latency is not known: changing threads poll this client.");
@@ -131,6 +136,17 @@ Ruling inconclusive(const Case& at) {
     return unknown;
   }
   if (is_over_budget(at)) return std::nullopt;
+  if (evidence.is_never_idle) {
+    const auto cause = leading(at.consumer.handler_time).value_or(CauseTime{});
+    return verdict(State::unknown,
+                   fmt::format("It is never idle, so whether it keeps up is not known. It is mostly {}.", doing(cause)),
+                   "Watch for longer, with --duration.");
+  }
+  if (evidence.commits_lag) {
+    return verdict(State::unknown,
+                   "It seems idle, but its commits trail its fetches: it may be waiting where the kernel cannot see, "
+                   "such as in its runtime's timers or locks.");
+  }
   if (evidence.clock_skew > at.thresholds.budget / 10) {
     return verdict(State::unknown,
                    fmt::format("Latency is not known: the producer's clock is {} ahead of this host's.",
@@ -138,7 +154,8 @@ Ruling inconclusive(const Case& at) {
                    "Synchronise the clocks, or set the topic's message.timestamp.type to LogAppendTime.");
   }
   const Causes& time = at.consumer.handler_time;
-  if (total_of(time, [](const CauseTime& entry) { return entry.target == kLostEvents; }) > total_of(time) / 10) {
+  if (evidence.has_gaps ||
+      total_of(time, [](const CauseTime& entry) { return entry.target == kLostEvents; }) > total_of(time) / 10) {
     return verdict(State::unknown, "The records seen were in time, but too many events were lost to say that all were.",
                    "Narrow the scope with --pid.");
   }
@@ -180,6 +197,9 @@ Verdict late(const Case& at) {
   if (!cause)
     return verdict(State::unknown, lateness + " The late records did their waiting before whylag began to watch.",
                    "Watch for longer, with --duration.");
+  if (state == State::starved && at.consumer.evidence.commits_lag) {
+    return verdict(State::unknown, lateness + " It seems idle meanwhile, but its commits trail its fetches.");
+  }
   const std::string share = show_share(cause->time, total_of(time));
   return blaming(
       cause->cause == Cause::unknown ? State::unknown : state, *cause,

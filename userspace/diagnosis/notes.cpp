@@ -23,10 +23,23 @@ void note_gaps_in_wire(const ConsumerReport& consumer, std::vector<Note>& notes)
         {"unknown_version",
          fmt::format("Version {} of Kafka API {} is not decoded, so what it carries is missing.", version, key)});
   }
-  const auto is_unnamed = [](const PartitionLag& lag) { return lag.partition.topic.starts_with(kTopicIdPrefix); };
+  if (const auto kind = consumer.evidence.other_group) {
+    notes.push_back({fmt::format("{}_group", name_of(*kind)),
+                     fmt::format("It is in a {} group, whose {} not read.", name_of(*kind),
+                                 kind == GroupKind::share ? "fetches are" : "rebalances are")});
+  }
+  for (const auto& [error, count] : consumer.commit_failures) {
+    notes.push_back({"commit_failures", fmt::format("{} failed with {}.", show_count(count, "commit"), error)});
+  }
+  if (consumer.evidence.throttled > Duration::zero()) {
+    notes.push_back({"throttled", fmt::format("A broker's quota held this process's fetches back for {}.",
+                                              show(consumer.evidence.throttled))});
+  }
+  const auto is_unnamed = [](const PartitionLag& lag) { return is_topic_id(lag.partition.topic); };
   if (std::ranges::any_of(consumer.partitions, is_unnamed)) {
     notes.push_back({"topic_name_unknown",
-                     "A topic is shown by its ID: the client has not asked for metadata since whylag began to watch."});
+                     "A topic is shown by its ID: the client has not asked for metadata since whylag began to watch. "
+                     "--brokers can look it up."});
   }
 }
 
@@ -38,7 +51,7 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
   if (consumer.exit)
     notes.push_back({"exited", fmt::format("The process {} during the window.", describe(*consumer.exit))});
   if (!evidence.why_unhooked.empty())
-    notes.push_back({"no_hooks", "Single records are not visible: " + evidence.why_unhooked});
+    notes.push_back({"no_hooks", "Offsets are ranges, and latency is an estimate: " + evidence.why_unhooked});
   if (evidence.handed_off) {
     notes.push_back({"handed_off",
                      "Other threads were busier than the one that polls, and seem to do the work. Handler time and "

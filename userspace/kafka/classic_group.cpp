@@ -45,10 +45,27 @@ JoinGroupRequest read_join_group_request(WireReader& in, int version) {
     const Bytes subscription = in.bytes();
     if (request.assignors.size() == 1) request.owned = owned_in_subscription(subscription);
   });
+  if (version >= 8) request.reason = in.string();
   return request;
 }
 
-MemberRequest read_member_request(WireReader& in) { return {in.string(), in.int32()}; }
+// A consumer names only itself, so of several members the last is as good as any.
+LeaveGroupRequest read_leave_group_request(WireReader& in, int version) {
+  LeaveGroupRequest request;
+  request.group = in.string();
+  if (version <= 2) {
+    request.member_id = in.string();
+    return request;
+  }
+  in.each_struct([&] {
+    request.member_id = in.string();
+    in.string();  // instance ID
+    if (version >= 5) request.reason = in.string();
+  });
+  return request;
+}
+
+MemberRequest read_member_request(WireReader& in) { return {in.string(), in.int32(), in.string()}; }
 
 SyncGroupResponse read_sync_group_response(WireReader& in, int version) {
   SyncGroupResponse response;

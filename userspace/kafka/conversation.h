@@ -4,18 +4,10 @@
 #include <variant>
 #include <vector>
 
-#include "kafka/classic_group.h"
-#include "kafka/compression.h"
-#include "kafka/fetch.h"
-#include "kafka/offsets.h"
-#include "whylag/kafka_facts.h"
+#include "kafka/fetch_session.h"
+#include "kafka/membership.h"
 
 namespace whylag::kafka {
-
-struct Decoded {
-  std::vector<KafkaFact> facts;
-  std::uint64_t errors = 0;
-};
 
 // One connection's frames, turned into facts. A response means little without its request, so those are kept.
 class Conversation {
@@ -23,18 +15,20 @@ class Conversation {
   Decoded read(const Chunk& frame, Inflater& inflater);
 
  private:
+  using Request =
+      std::variant<FetchRequest, GroupOffsets, MemberRequest, ConsumerHeartbeatRequest, std::vector<TopicPartition>>;
   struct Pending {
     std::int32_t correlation_id = 0;
-    std::variant<FetchRequest, GroupOffsets, MemberRequest> request;
+    Request request;
   };
 
-  void read_request(Api api, const Chunk& frame, WireReader& in, Decoded& out);
-  void read_response(Api api, const Chunk& frame, WireReader& in, Inflater& inflater, Decoded& out);
-
-  template <typename Request>
-  std::optional<Request> take_request(std::int32_t correlation_id);
+  // Returns the request if its response will need it.
+  std::optional<Request> read_request(Api api, int version, WireReader& in, Decoded& out);
+  void read_response(Api api, int version, Request& request, WireReader& in, Inflater& inflater, Decoded& out);
 
   std::deque<Pending> pending_;
+  FetchSession session_;
+  Reconciliation reconciliation_;
   std::string client_id_;
 };
 

@@ -16,6 +16,7 @@ std::vector<KafkaFact> Decoder::add(Pid pid, Chunk chunk) {
   connection.last_frame = ++frames_;
   Decoded decoded = connection.conversation.read(*frame, inflater_);
   errors_ += decoded.errors;
+  for (KafkaFact& fact : decoded.facts) fact.socket = frame->socket;
   if (connections_.size() > kMostConnections) {
     connections_.erase(
         std::ranges::min_element(connections_, {}, [](const auto& entry) { return entry.second.last_frame; }));

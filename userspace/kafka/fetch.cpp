@@ -6,12 +6,12 @@ FetchRequest read_fetch_request(WireReader& in, int version) {
   constexpr std::uint64_t kReplicaStateTag = 1;
   FetchRequest request;
   if (version <= 14) request.from_replica = in.int32() >= 0;
-  in.int32();  // max wait
-  in.int32();  // min bytes
-  in.int32();  // max bytes
-  request.read_committed = in.int8() == 1;
+  request.max_wait = std::chrono::milliseconds{in.int32()};
+  in.int32();                    // min bytes
+  if (version >= 3) in.int32();  // max bytes
+  if (version >= 4) request.read_committed = in.int8() == 1;
   if (version >= 7) in.int32();  // session ID
-  if (version >= 7) in.int32();  // session epoch
+  if (version >= 7) request.session_epoch = in.int32();
   in.each_struct([&] {
     const std::string topic = read_topic(in, version >= 13);
     in.each_struct([&] {
@@ -24,9 +24,9 @@ FetchRequest read_fetch_request(WireReader& in, int version) {
     });
   });
   if (version >= 7) {
-    in.each_struct([&] {  // forgotten topics
-      read_topic(in, version >= 13);
-      in.each([&] { in.int32(); });
+    in.each_struct([&] {
+      const std::string topic = read_topic(in, version >= 13);
+      in.each([&] { request.forgotten.push_back({topic, in.int32()}); });
     });
   }
   if (version >= 11) in.string();  // rack
@@ -38,8 +38,8 @@ FetchRequest read_fetch_request(WireReader& in, int version) {
 
 FetchResponse read_fetch_response(WireReader& in, int version) {
   FetchResponse response;
-  in.int32();                    // throttle time
-  if (version >= 7) in.int16();  // error
+  if (version >= 1) response.throttle = std::chrono::milliseconds{in.int32()};
+  if (version >= 7) response.error = ErrorCode{in.int16()};
   if (version >= 7) in.int32();  // session ID
   in.each_struct([&] {
     const std::string topic = read_topic(in, version >= 13);
@@ -48,9 +48,9 @@ FetchResponse read_fetch_response(WireReader& in, int version) {
       data.partition = {topic, in.int32()};
       data.error = ErrorCode{in.int16()};
       data.high_watermark = in.int64();
-      data.last_stable_offset = in.int64();
+      if (version >= 4) data.last_stable_offset = in.int64();
       if (version >= 5) in.int64();  // log start offset
-      in.each_struct([&] { data.aborted.push_back({in.int64(), in.int64()}); });
+      if (version >= 4) in.each_struct([&] { data.aborted.push_back({in.int64(), in.int64()}); });
       if (version >= 11) in.int32();  // preferred read replica
       data.records = in.bytes();
     });

@@ -10,7 +10,10 @@ namespace whylag::kafka {
 struct FetchRequest {
   bool from_replica = false;
   bool read_committed = false;
+  std::chrono::milliseconds max_wait{};
+  std::int32_t session_epoch = -1;  // 0 opens a session, and -1 uses none
   std::vector<PartitionOffset> offsets;
+  std::vector<TopicPartition> forgotten;
 };
 
 struct AbortedTransaction {
@@ -22,12 +25,14 @@ struct FetchedPartition {
   TopicPartition partition;
   ErrorCode error = ErrorCode::none;
   Offset high_watermark = 0;
-  Offset last_stable_offset = 0;
+  Offset last_stable_offset = -1;
   std::vector<AbortedTransaction> aborted;
   Bytes records;
 };
 
 struct FetchResponse {
+  std::chrono::milliseconds throttle{};
+  ErrorCode error = ErrorCode::none;
   std::vector<FetchedPartition> partitions;
 };
 

@@ -11,6 +11,7 @@ namespace whylag::kafka {
 
 enum class Api : std::int16_t {
   fetch = 1,
+  list_offsets = 2,
   metadata = 3,
   offset_commit = 8,
   offset_fetch = 9,
@@ -18,6 +19,11 @@ enum class Api : std::int16_t {
   heartbeat = 12,
   leave_group = 13,
   sync_group = 14,
+  api_versions = 18,
+  txn_offset_commit = 28,
+  consumer_group_heartbeat = 68,
+  share_group_heartbeat = 76,
+  streams_group_heartbeat = 88,
 };
 
 enum class ErrorCode : std::int16_t {
@@ -25,7 +31,11 @@ enum class ErrorCode : std::int16_t {
   illegal_generation = 22,
   unknown_member_id = 25,
   rebalance_in_progress = 27,
+  fenced_member_epoch = 110,
 };
+
+// Kafka's name for an error that a commit can meet, or its number.
+std::string name_of(ErrorCode error);
 
 struct Versions {
   int oldest = 0;

@@ -71,6 +71,27 @@ bool read_records(const BatchHeader& header, Bytes encoded, Offset fetch_offset,
   return true;
 }
 
+// Formats 0 and 1, which brokers before 4.0 may still hold.
+bool is_legacy_message(Offset offset, Bytes message) {
+  constexpr std::size_t kMagicAt = 4;
+  return message.size() > kMagicAt && message[kMagicAt] < 2 && offset >= 0 && offset <= kHighestOffset;
+}
+
+// They have no headers, so a compressed one is not worth opening. Its offset is that of the last record inside.
+FetchedBatch read_legacy_message(Offset offset, WireReader& in, Offset fetch_offset,
+                                 const std::vector<FetchedBatch>& earlier) {
+  in.int32();  // CRC
+  const bool has_timestamp = in.int8() == 1;
+  if ((static_cast<unsigned>(in.int8()) & kCodecMask) != 0) {
+    return {std::clamp<Offset>(earlier.empty() ? fetch_offset : earlier.back().last_offset + 1, 0, offset),
+            offset,
+            {},
+            false};
+  }
+  if (offset < fetch_offset) return {offset, offset, {}};
+  return {offset, offset, {{offset, timestamp_of({.base_timestamp = has_timestamp ? in.int64() : -1}, 0), {}}}};
+}
+
 // A producer's batches are aborted from the first offset that the broker lists to the producer's next marker.
 class AbortedProducers {
  public:
@@ -101,10 +122,14 @@ Batches read_record_batches(const FetchedPartition& data, Offset fetch_offset, I
   Batches result;
   AbortedProducers aborted{data.aborted};
   std::size_t room = kMostRecordsPerPartition;
-  for (WireReader in{data.records}; !in.rest().empty();) {
+  for (WireReader in{data.records}; !in.rest().empty() && result.batches.size() < kMostRecordsPerPartition;) {
     const Offset base_offset = in.int64();
     WireReader body{in.take(in.int32())};
     if (!in.ok()) break;
+    if (is_legacy_message(base_offset, body.rest())) {
+      result.batches.push_back(read_legacy_message(base_offset, body, fetch_offset, result.batches));
+      continue;
+    }
     const auto header = read_header(base_offset, body);
     if (!header) {
       ++result.errors;

@@ -1,6 +1,10 @@
 #include "kafka/trace_context.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <string_view>
 
 #include "kafka/wire_reader.h"
@@ -8,40 +12,128 @@
 namespace whylag::kafka {
 namespace {
 
-std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+using std::string_view;
+
+constexpr std::size_t kIdDigits = 32;
+constexpr string_view kHexDigits = "0123456789abcdef";
+
+string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 char lower(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 
-bool is_named(std::string_view key, std::string_view lower_case_name) {
+bool is_named(string_view key, string_view lower_case_name) {
   return std::ranges::equal(key, lower_case_name, {}, lower);
 }
 
+string_view until(string_view text, string_view delimiters) { return text.substr(0, text.find_first_of(delimiters)); }
+
+string_view after(string_view text, string_view marker) {
+  const std::size_t at = text.find(marker);
+  return at == string_view::npos ? string_view{} : text.substr(at + marker.size());
+}
+
 // Only hex digits get through, so no header can carry other text into a report.
-TraceId from_hex(std::string_view digits) {
-  TraceId id{digits};
-  std::ranges::transform(id, id.begin(), lower);
-  const bool valid = id.find_first_not_of("0123456789abcdef") == TraceId::npos;
+TraceId from_hex(string_view digits) {
+  if (digits.size() > kIdDigits) return {};
+  TraceId id(kIdDigits - digits.size(), '0');
+  std::ranges::transform(digits, std::back_inserter(id), lower);
+  const bool valid = id.find_first_not_of(kHexDigits) == TraceId::npos;
   return valid && id.find_first_not_of('0') != TraceId::npos ? id : TraceId{};
 }
 
 // version-trace-span-flags, of 2, 32, 16 and 2 digits.
-TraceId from_traceparent(std::string_view value) {
+TraceId from_traceparent(string_view value) {
   if (value.size() < 55 || value[2] != '-' || value[35] != '-' || value[52] != '-') return {};
-  return from_hex(value.substr(3, 32));
+  return from_hex(value.substr(3, kIdDigits));
 }
+
+// A version, then the fields 0, 1 and 2, each after its number: trace, span and flags.
+TraceId from_elastic_binary(string_view value) {
+  if (value.size() != 29 || value[1] != 0 || value[18] != 1) return {};
+  const Bytes id{reinterpret_cast<const std::uint8_t*>(value.data()) + 2, kIdDigits / 2};
+  return from_hex(fmt::format("{:02x}", fmt::join(id, "")));
+}
+
+// A lone "0" or "1" is only a sampling decision.
+TraceId from_b3(string_view value) {
+  const string_view id = until(value, "-");
+  return id.size() == kIdDigits || id.size() == kIdDigits / 2 ? from_hex(id) : TraceId{};
+}
+
+// The colons may be URL-encoded.
+TraceId from_jaeger(string_view value) {
+  const string_view id = until(value, ":%");
+  return id.size() < value.size() ? from_hex(id) : TraceId{};
+}
+
+TraceId from_xray(string_view value) {
+  const string_view root = until(after(value, "Root=1-"), "; ");
+  if (root.size() != kIdDigits + 1 || root[8] != '-') return {};
+  return from_hex(std::string{root.substr(0, 8)}.append(root.substr(9)));
+}
+
+TraceId from_datadog(string_view value) {
+  std::uint64_t low = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), low);
+  return error == std::errc{} && end == value.data() + value.size() ? from_hex(fmt::format("{:x}", low)) : TraceId{};
+}
+
+// The second field, in base64.
+TraceId from_skywalking(string_view value) {
+  constexpr string_view kBase64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  constexpr std::size_t kLongestField = 128;
+  const string_view field = until(after(value, "-"), "-=");
+  if (field.size() > kLongestField || field.find_first_not_of(kBase64) != string_view::npos) return {};
+  TraceId id;
+  std::size_t bits = 0;
+  for (std::size_t i = 0; i < field.size(); ++i) {
+    bits = bits << 6U | kBase64.find(field[i]);
+    if (i % 4 != 0) id += lower(static_cast<char>(bits >> (6 - i % 4 * 2)));
+  }
+  return id.find_first_not_of("0123456789abcdef.-") == TraceId::npos ? id : TraceId{};
+}
+
+struct Format {
+  string_view header;
+  TraceId (*read)(string_view value);
+};
+
+// In order of preference: some tracers write several.
+constexpr std::array kFormats{
+    Format{"traceparent", from_traceparent},
+    Format{"elastic-apm-traceparent", from_traceparent},
+    Format{"elasticapmtraceparent", from_elastic_binary},
+    Format{"b3", from_b3},
+    Format{"x-b3-traceid", from_b3},
+    Format{"uber-trace-id", from_jaeger},
+    Format{"x-amzn-trace-id", from_xray},
+    Format{"x-datadog-trace-id", from_datadog},
+    Format{"sw8", from_skywalking},
+};
 
 }  // namespace
 
 TraceId find_trace_id(Bytes encoded_headers) {
   WireReader in{encoded_headers};
   TraceId found;
+  const Format* best = kFormats.end();
+  string_view datadog_high_bits;
   for (std::int64_t left = in.varint(); left > 0 && in.ok(); --left) {
-    const std::string_view key = as_text(in.varint_bytes());
-    const std::string_view value = as_text(in.varint_bytes());
-    // A relay appends its own context to that of the record that it copies, and readers take the last.
-    if (is_named(key, "traceparent")) {
-      if (TraceId id = from_traceparent(value); !id.empty()) found = std::move(id);
+    const string_view key = as_text(in.varint_bytes());
+    const string_view value = as_text(in.varint_bytes());
+    if (is_named(key, "x-datadog-tags")) datadog_high_bits = until(after(value, "_dd.p.tid="), ",");
+    const Format* format =
+        std::ranges::find_if(kFormats, [&](const Format& each) { return is_named(key, each.header); });
+    // A relay appends its own context to that of the record that it copies, so of equals the last wins.
+    if (format == kFormats.end() || format > best) continue;
+    if (TraceId id = format->read(value); !id.empty()) {
+      found = std::move(id);
+      best = format;
     }
+  }
+  if (!found.empty() && best->read == from_datadog && datadog_high_bits.size() == kIdDigits / 2) {
+    if (TraceId whole = from_hex(std::string{datadog_high_bits}.append(found, kIdDigits / 2)); !whole.empty())
+      return whole;
   }
   return found;
 }

@@ -52,12 +52,21 @@ void Consumer::account(Tid handler, const Segment& segment) {
 }
 
 void Consumer::finish(const Work& work) {
-  if (const auto timeline = timelines_.find(work.handler); timeline != timelines_.end()) {
-    for (const Record& record : work.records) follow(record, work, timeline->second);
-  }
+  follow(work);
   if (work.end - work.start >= surroundings_.settings.thresholds.slow) slow_works_.add(work.handler, describe(work));
   time_on_records_.add(work.causes);
   advance(work);
+}
+
+void Consumer::finish_estimated(const Work& work) {
+  follow(work);
+  advance(work);
+}
+
+void Consumer::follow(const Work& work) {
+  const auto timeline = timelines_.find(work.handler);
+  if (timeline == timelines_.end()) return;
+  for (const Record& record : work.records) follow(record, work, timeline->second);
 }
 
 void Consumer::advance(const Work& work) {
@@ -76,8 +85,8 @@ void Consumer::follow(const Record& record, const Work& work, Timeline& timeline
   const auto timestamp = record.timestamp || fetched == nullptr ? record.timestamp : fetched->timestamp;
   if (!timestamp) return;
 
-  Journey journey{surroundings_.settings.instant_of(*timestamp), std::nullopt, work.start, work.end};
-  if (batch != nullptr && batch->arrived <= work.start) journey.arrived = batch->arrived;
+  Journey journey{surroundings_.settings.instant_of(*timestamp), record.arrived, work.start, work.end};
+  if (!journey.arrived && batch != nullptr && batch->arrived <= work.start) journey.arrived = batch->arrived;
   if (const Instant first_seen = journey.arrived.value_or(work.start); journey.created > first_seen) {
     ++records_from_the_future_;
     clock_skew_ = std::max(clock_skew_, journey.created - first_seen);
@@ -166,6 +175,8 @@ ConsumerReport Consumer::report(Instant now, std::span<const Work* const> in_han
   ConsumerReport report;
   report.group = group_;
   report.client_ids.assign(client_ids_.begin(), client_ids_.end());
+  report.commit_failures = commit_failures_;
+  report.evidence.other_group = kind_;
   report.handlers = timelines_.size();
   report.records = records_;
   report.precision = takes_batches_ ? Precision::batch : Precision::record;
@@ -178,7 +189,7 @@ ConsumerReport Consumer::report(Instant now, std::span<const Work* const> in_han
   std::vector<SlowWork> in_progress;
   for (const Work* work : in_hand) {
     *report.records += work->records.size();
-    if (work->end - work->start < surroundings_.settings.thresholds.slow) continue;
+    if (work->handler == kWholeProcess || work->end - work->start < surroundings_.settings.thresholds.slow) continue;
     in_progress.push_back(describe(*work));
     in_progress.back().in_progress = true;
   }

@@ -27,12 +27,18 @@ class Consumer {
   void finish(const Work& work);
   // Only counts the work's records and moves past them, for work whose end was not seen.
   void advance(const Work& work);
+  // Without hooks, finishing times are estimates, and stalls are found apart from them.
+  void finish_estimated(const Work& work);
+  void add_stall(Tid handler, SlowWork stall) { slow_works_.add(handler, std::move(stall)); }
   void found_empty(Instant time) { progress_.found_empty(time); }
 
   void set_group(std::string group) { group_ = std::move(group); }
   void add_client_id(const std::string& client_id);
+  void add_commit_failure(const std::string& error) { ++commit_failures_[error]; }
+  void set_kind(GroupKind kind) { kind_ = kind; }
 
   [[nodiscard]] const std::optional<std::string>& group() const { return group_; }
+  [[nodiscard]] bool has_client_id(const std::string& client_id) const { return client_ids_.contains(client_id); }
   [[nodiscard]] bool has_handlers() const { return !timelines_.empty(); }
   [[nodiscard]] Span time_on_records() const { return time_on_records_.total(); }
   // Its handlers do next to nothing with a record: no I/O, and under a millisecond of anything else.
@@ -45,6 +51,7 @@ class Consumer {
                                       std::span<const TopicPartition> also_fetched) const;
 
  private:
+  void follow(const Work& work);
   void follow(const Record& record, const Work& work, Timeline& timeline);
   // The part of a record's wait in which its partition was being moved, if there was one.
   [[nodiscard]] Interval time_in_transit(const TopicPartition& partition, Instant created, Instant taken) const;
@@ -56,6 +63,8 @@ class Consumer {
   Surroundings& surroundings_;
   std::optional<std::string> group_;
   std::set<std::string> client_ids_;
+  std::map<std::string, std::uint64_t> commit_failures_;
+  std::optional<GroupKind> kind_;
   std::map<Tid, Timeline> timelines_;
   Progress progress_;
   Rebalances rebalances_;

@@ -43,6 +43,11 @@ Consumer* Consumers::find(ClientHandle client) {
   return known == clients_.end() ? nullptr : known->second.consumer;
 }
 
+Consumer* Consumers::find(const std::string& group) {
+  const auto found = std::ranges::find(consumers_, group, &Consumer::group);
+  return found == consumers_.end() ? nullptr : &*found;
+}
+
 Consumer* Consumers::polled_through(std::uint64_t futex) {
   for (const auto& [handle, client] : clients_) {
     for (const AddressRange queue : client.identity.queues) {

@@ -22,6 +22,7 @@ class Consumers {
 
   // Nothing for a client that has not polled and has no group, which may be a producer.
   Consumer* find(ClientHandle client);
+  Consumer* find(const std::string& group);
   Consumer* polled_through(std::uint64_t futex);
   Consumer* only() { return consumers_.size() == 1 ? &consumers_.front() : nullptr; }
 

@@ -17,8 +17,9 @@ Ledger::~Ledger() = default;
 void Ledger::add(Observation observation) {
   const Pid pid = observation.pid;
   const Instant time = observation.time;
-  // A thread's exit may be seen just after its process's.
-  if (std::holds_alternative<ThreadExited>(observation.what) && !running_.contains(pid)) return;
+  const bool may_follow_exit =
+      std::holds_alternative<ThreadExited>(observation.what) || std::holds_alternative<LookedUp>(observation.what);
+  if (may_follow_exit && !running_.contains(pid)) return;
   std::unique_ptr<Process>& process = running_[pid];
   if (!process) process = std::make_unique<Process>(pid, *settings_);
   process->add(std::move(observation));
@@ -29,12 +30,19 @@ void Ledger::add(Observation observation) {
   running_.erase(pid);
 }
 
-std::vector<ConsumerReport> Ledger::report(Instant now) const {
+std::vector<ConsumerReport> Ledger::close(Instant now) {
   std::vector<ConsumerReport> reports{exited_.begin(), exited_.end()};
   for (const auto& [pid, process] : running_) {
+    process->close(now);
     for (ConsumerReport& report : process->report(now)) reports.push_back(std::move(report));
   }
   return reports;
+}
+
+std::vector<Wanted> Ledger::wanted() const {
+  std::vector<Wanted> all;
+  for (const auto& [pid, process] : running_) std::ranges::move(process->wanted(), std::back_inserter(all));
+  return all;
 }
 
 std::size_t Ledger::consumer_count() const {

@@ -22,9 +22,11 @@ class Ledger {
 
   void add(Observation observation);
 
-  // Without their verdicts. The threads' waits in progress must have been added first.
-  [[nodiscard]] std::vector<ConsumerReport> report(Instant now) const;
+  // Ends the window, and gives the reports without their verdicts. The waits in progress must have been added.
+  std::vector<ConsumerReport> close(Instant now);
   [[nodiscard]] std::size_t consumer_count() const;
+  // What a broker could be asked about the running consumers.
+  [[nodiscard]] std::vector<Wanted> wanted() const;
 
  private:
   std::unique_ptr<const Settings> settings_;

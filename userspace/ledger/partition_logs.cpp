@@ -35,9 +35,13 @@ Offset PartitionLog::next_deliverable(Offset offset) const {
   return offset;
 }
 
-void PartitionLogs::add(Instant time, const Fetching& fetching) {
+void PartitionLogs::add(Instant time, const Fetching& fetching, const std::string& client_id) {
   for (const auto& [partition, offset] : fetching.offsets) {
-    if (PartitionLog* log = open(partition)) log->requested = {offset, time};
+    PartitionLog* log = open(partition);
+    if (log == nullptr) continue;
+    log->requested = {offset, time};
+    log->first_requested = std::min(offset, log->first_requested.value_or(offset));
+    log->client_id = client_id;
   }
 }
 
@@ -60,9 +64,10 @@ void PartitionLogs::add(Instant time, Fetched fetched) {
   }
 }
 
-void PartitionLogs::add(const TopicNamed& topic) {
+bool PartitionLogs::add(const TopicNamed& topic) {
   if (topic.id == topic.name || names_.size() >= kMostTopicNames || !names_.emplace(topic.id, topic.name).second)
-    return;
+    return false;
+  names_with_ids_.insert(topic.name);
   const TopicPartition first{topic.id, std::numeric_limits<std::int32_t>::min()};
   for (auto log = logs_.lower_bound(first); log != logs_.end() && log->first.topic == topic.id;
        log = logs_.lower_bound(first)) {
@@ -72,6 +77,7 @@ void PartitionLogs::add(const TopicNamed& topic) {
     logs_.erase(renamed.key());
     logs_.insert(std::move(renamed));
   }
+  return true;
 }
 
 void PartitionLogs::release_before(const TopicPartition& partition, Offset offset) {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "whylag/kafka_facts.h"
 
@@ -27,6 +28,8 @@ struct PartitionLog {
   [[nodiscard]] Offset next_deliverable(Offset offset) const;
 
   std::deque<Batch> batches;
+  std::string client_id;
+  std::optional<Offset> first_requested;
   std::optional<Sighting> requested;
   std::optional<Sighting> first_end;
   std::optional<Sighting> end;
@@ -39,13 +42,15 @@ class PartitionLogs {
   static constexpr std::size_t kMostPartitions = 10'000;
   static constexpr std::size_t kMostEntries = 200'000;  // batches and records
 
-  void add(Instant time, const Fetching& fetching);
+  void add(Instant time, const Fetching& fetching, const std::string& client_id);
   void add(Instant time, Fetched fetched);
-  void add(const TopicNamed& topic);
+  // Returns whether the name is news.
+  bool add(const TopicNamed& topic);
   void release_before(const TopicPartition& partition, Offset offset);
 
   // Puts the topic's name in place of its ID, if it is known.
   [[nodiscard]] TopicPartition named(TopicPartition partition) const;
+  [[nodiscard]] bool has_id(const std::string& name) const { return names_with_ids_.contains(name); }
   [[nodiscard]] const PartitionLog* find(const TopicPartition& partition) const;
   [[nodiscard]] const std::map<TopicPartition, PartitionLog>& all() const { return logs_; }
 
@@ -55,6 +60,7 @@ class PartitionLogs {
 
   std::map<TopicPartition, PartitionLog> logs_;
   std::map<std::string, std::string> names_;
+  std::set<std::string> names_with_ids_;
   std::size_t entries_ = 0;
 };
 

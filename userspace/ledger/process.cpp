@@ -7,13 +7,13 @@ namespace {
 
 constexpr std::size_t kMostThreads = 8192;
 constexpr std::size_t kMostPolledClients = 1024;
-constexpr std::size_t kMostRemembered = 64;
 // A program may set a client up on one thread and run it on another. One that keeps moving is a task, not a thread.
 constexpr int kMostThreadChanges = 3;
 
 }  // namespace
 
 void Process::add(Observation observation) {
+  if (unhooked_) unhooked_->add(observation);
   if (observation.after_loss) {
     const Wait* wait = std::get_if<Wait>(&observation.what);
     if (Thread* thread = thread_of(observation))
@@ -22,8 +22,12 @@ void Process::add(Observation observation) {
   std::visit([&](auto& what) { on(observation, what); }, observation.what);
 }
 
+void Process::close(Instant end) {
+  if (unhooked_) unhooked_->close(end);
+}
+
 Thread* Process::thread_of(const Observation& at) {
-  if (threads_.size() >= kMostThreads && !threads_.contains(at.tid)) return nullptr;
+  if (unhooked_ || (threads_.size() >= kMostThreads && !threads_.contains(at.tid))) return nullptr;
   const Wait* wait = std::get_if<Wait>(&at.what);
   const Instant first_seen =
       std::max(wait != nullptr ? wait->blocked : at.time, surroundings_.settings.start.monotonic);
@@ -39,7 +43,7 @@ const Thread* Process::find_thread(std::optional<Tid> tid) const {
 
 void Process::on(const Observation& at, const Wait& wait) {
   Thread* thread = thread_of(at);
-  if (thread == nullptr) return;
+  if (thread == nullptr || wait.is_interim) return;
   const bool may_poll = at.role == Role::application && wait.activity == Activity::futex;
   thread->wait(at.time, wait,
                {find_thread(wait.waker), find_thread(wait.waker_of_waker),
@@ -50,6 +54,10 @@ void Process::on(const Observation& at, const Transfer& transfer) {
   if (at.role == Role::client_broker && transfer.peer.protocol == Protocol::tls && !transport_)
     transport_ = Transport::tls;
   if (Thread* thread = thread_of(at)) thread->transfer(at.time, transfer);
+}
+
+void Process::on(const Observation& at, const SocketReset& closed) {
+  if (Thread* thread = thread_of(at)) thread->close_socket(closed.inode);
 }
 
 void Process::on(const Observation& at, const FileRead& read) {
@@ -121,64 +129,24 @@ void Process::on(const Observation& at, const ThreadExited& /*exited*/) {
   threads_.erase(found);
 }
 
-void Process::on(const Observation& /*at*/, const ProcessFound& found) { identity_ = found; }
+void Process::on(const Observation& /*at*/, const ProcessFound& found) {
+  identity_ = found;
+  if (found.why_unhooked.empty()) unhooked_.reset();
+}
 
 void Process::on(const Observation& /*at*/, const ClientIdentified& client) { consumers_.identify(client); }
 
 void Process::on(const Observation& at, const ProcessExited& exited) {
   for (auto& [tid, followed] : threads_) followed.thread.exit(at.time);
   for (Consumer& consumer : consumers_.all()) consumer.rebalances().on_closed(at.time);
+  close(at.time);
   exit_ = exited;
   exited_at_ = at.time;
 }
 
-void Process::on(const Observation& at, KafkaFact& fact) {
-  PartitionLogs& logs = surroundings_.logs;
-  if (const auto* topic = std::get_if<TopicNamed>(&fact.what)) {
-    logs.add(*topic);
-  } else if (const auto* api = std::get_if<NotDecoded>(&fact.what)) {
-    if (undecoded_apis_.size() < kMostRemembered) undecoded_apis_.emplace(api->api_key, api->api_version);
-    transport_ = Transport::plaintext;
-  } else if (const auto* fetching = std::get_if<Fetching>(&fact.what)) {
-    consumers_.ensure_one();
-    logs.add(at.time, *fetching);
-    if (Consumer* only = consumers_.only()) only->add_client_id(fact.client_id);
-    transport_ = Transport::plaintext;
-  } else if (auto* fetched = std::get_if<Fetched>(&fact.what)) {
-    logs.add(at.time, std::move(*fetched));
-  } else if (fact.group) {
-    add_group_fact(at.time, consumers_.of_group(*fact.group), fact);
-    transport_ = Transport::plaintext;
-  }
-}
-
-void Process::add_group_fact(Instant time, Consumer& consumer, const KafkaFact& fact) {
-  Rebalances& rebalances = consumer.rebalances();
-  consumer.add_client_id(fact.client_id);
-  if (const auto* committed = std::get_if<Committed>(&fact.what)) {
-    for (const auto& [partition, offset] : committed->offsets) {
-      const TopicPartition named = surroundings_.logs.named(partition);
-      consumer.progress().commit(time, {named, offset});
-      surroundings_.logs.release_before(named, offset - 1);
-    }
-  } else if (const auto* assigned = std::get_if<Assigned>(&fact.what)) {
-    rebalances.on_assigned(time, consumer.progress().assign(time, *assigned));
-  } else if (std::holds_alternative<LeftGroup>(fact.what)) {
-    const auto in_hand = work_in_hand(consumer);
-    rebalances.on_left(time, std::ranges::any_of(in_hand, [&](const Work* work) {
-                         return time - work->start >= std::chrono::seconds{1};
-                       }));
-  } else {
-    std::visit(
-        [&](const auto& what) {
-          if constexpr (requires { rebalances.on_wire(time, what); }) rebalances.on_wire(time, what);
-        },
-        fact.what);
-  }
-}
-
 std::vector<const Work*> Process::work_in_hand(const Consumer& consumer) const {
   std::vector<const Work*> works;
+  if (const Work* work = unhooked_ ? unhooked_->work_for(consumer) : nullptr) works.push_back(work);
   for (const auto& [tid, followed] : threads_) {
     if (const Work* work = followed.thread.work_for(consumer)) works.push_back(work);
   }

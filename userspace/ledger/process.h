@@ -7,6 +7,7 @@
 
 #include "ledger/consumers.h"
 #include "ledger/thread.h"
+#include "ledger/unhooked.h"
 
 namespace whylag::ledger {
 
@@ -18,9 +19,12 @@ class Process {
   Process& operator=(const Process&) = delete;
 
   void add(Observation observation);
+  // Nothing more will be added.
+  void close(Instant end);
   // Without their verdicts.
   [[nodiscard]] std::vector<ConsumerReport> report(Instant now) const;
 
+  [[nodiscard]] std::vector<Wanted> wanted() const;
   [[nodiscard]] bool has_exited() const { return exit_.has_value(); }
   [[nodiscard]] std::size_t consumer_count() const { return consumers_.all().size(); }
 
@@ -38,6 +42,7 @@ class Process {
 
   void on(const Observation& at, const Wait& wait);
   void on(const Observation& at, const Transfer& transfer);
+  void on(const Observation& at, const SocketReset& closed);
   void on(const Observation& at, const FileRead& read);
   void on(const Observation& at, const PollEntered& poll);
   void on(const Observation& at, const PollReturned& poll);
@@ -49,9 +54,13 @@ class Process {
   void on(const Observation& at, const ClientIdentified& client);
   void on(const Observation& at, const ProcessExited& exited);
   void on(const Observation& at, KafkaFact& fact);
+  void on(const Observation& at, const LookedUp& found);
   void on(const Observation& /*at*/, const Chunk& /*chunk*/) {}
 
   void add_group_fact(Instant time, Consumer& consumer, const KafkaFact& fact);
+  void add_commit(Instant time, Consumer& consumer, const Committed& committed, const std::string& client_id);
+  void learn_name(const TopicNamed& topic);
+  void name_assigned_topic(const Fetching& fetching);
   Thread* thread_of(const Observation& at);
   [[nodiscard]] const Thread* find_thread(std::optional<Tid> tid) const;
   [[nodiscard]] std::vector<const Work*> work_in_hand(const Consumer& consumer) const;
@@ -63,11 +72,16 @@ class Process {
   Pid pid_;
   Surroundings surroundings_;
   Consumers consumers_{surroundings_};
+  // Follows the process as a whole, until it is known to have hooks. Then each thread is followed.
+  std::optional<Unhooked> unhooked_{std::in_place, surroundings_, consumers_};
   std::map<Tid, Followed> threads_;
   std::map<ClientHandle, Polls> polls_;
   std::set<const Consumer*> polled_by_changing_threads_;
   Tally former_workers_;
   ProcessFound identity_;
+  std::string software_;
+  std::string fetching_client_id_;  // a consumer with no group shows its client ID only in fetches
+  Duration throttled_{};
   std::optional<Transport> transport_;
   std::set<std::pair<int, int>> undecoded_apis_;
   std::optional<ProcessExited> exit_;

@@ -91,14 +91,13 @@ void Process::report_unseen_handler(ConsumerReport& report) const {
 
 void Process::report_coverage(ConsumerReport& report, const Consumer& consumer, Instant now) const {
   report.transport = transport_;
-  if (!consumer.has_handlers() && consumer_count() == 1 && identity_.uses_librdkafka) report_unseen_handler(report);
   report.evidence.undecoded_apis = undecoded_apis_;
-  report.evidence.why_unhooked = identity_.why_unhooked;
-  if (!identity_.why_unhooked.empty()) {
-    report.precision = Precision::range;
-    report.records.reset();
-    report.evidence.stall.reset();
+  report.evidence.throttled = throttled_;
+  if (unhooked_) {
+    report.evidence.why_unhooked = identity_.why_unhooked;
+    return unhooked_->complete(report, consumer);
   }
+  if (!consumer.has_handlers() && consumer_count() == 1) report_unseen_handler(report);
   if (polled_by_changing_threads_.contains(&consumer)) {
     withdraw_thread_findings(report);
   } else if (report.records > 0U) {
@@ -115,7 +114,8 @@ std::vector<ConsumerReport> Process::report(Instant now) const {
     report.pid = pid_;
     report.command = identity_.command;
     report.executable = identity_.executable;
-    if (identity_.uses_librdkafka) report.library = "librdkafka";
+    report.library = software_.empty() && identity_.uses_librdkafka ? "librdkafka" : software_;
+    if (report.client_ids.empty() && !fetching_client_id_.empty()) report.client_ids = {fetching_client_id_};
     report.exit = exit_;
     report_coverage(report, consumer, now);
   }

@@ -10,6 +10,15 @@ using namespace std::chrono_literals;
 // A partition that is no longer fetched may have been paused, and its buffered records thrown away.
 constexpr Duration kStillFetched = 11s;
 constexpr Duration kShortestRateSpan = 2s;
+constexpr std::size_t kMostMembers = 1024;
+
+// A partition that is known by its topic's ID alone may be in an assignment under its name.
+bool is_given(const TopicPartition& key, const std::set<TopicPartition>& assignment) {
+  const auto may_be_it = [&](const TopicPartition& given) {
+    return given.partition == key.partition && !is_topic_id(given.topic);
+  };
+  return assignment.contains(key) || (is_topic_id(key.topic) && std::ranges::any_of(assignment, may_be_it));
+}
 
 }  // namespace
 
@@ -21,7 +30,7 @@ void Progress::finish(const Record& record, const Work& work, std::optional<Inst
   Partition* partition = open(record.partition);
   if (partition == nullptr) return;
   // A record that is retried for ever finishes again and again.
-  if (!partition->last_taken || partition->last_taken->offset != record.offset) advanced_at_ = work.end;
+  if (!partition->last_taken || partition->last_taken->offset != record.offset) note_advance(work.end);
   if (last_rebalance) partition->last_break = break_across(record.partition, *last_rebalance, work.start);
   partition->last_taken = {record.offset, work.start};
   partition->handler = work.handler;
@@ -31,26 +40,61 @@ void Progress::finish(const Record& record, const Work& work, std::optional<Inst
 void Progress::commit(Instant time, const PartitionOffset& committed) {
   Partition* partition = open(committed.partition);
   if (partition == nullptr) return;
-  if (!partition->last_taken && partition->committed != committed.offset) advanced_at_ = time;
+  if (!partition->last_taken && partition->committed != committed.offset) note_advance(time);
   partition->committed = committed.offset;
 }
 
+void Progress::commit_at_least(const PartitionOffset& committed) {
+  if (Partition* partition = open(committed.partition))
+    partition->committed = std::max(partition->committed, std::optional{committed.offset});
+}
+
 bool Progress::assign(Instant time, const Assigned& assigned) {
-  const std::set<TopicPartition> given{assigned.partitions.begin(), assigned.partitions.end()};
   // The members in one process each get their part of the same generation.
   const bool is_new = !assignment_ || assigned.generation != generation_;
+  if (is_new || members_.size() >= kMostMembers) members_.clear();
+  members_[assigned.member] = assigned.partitions;
+  generation_ = assigned.generation;
+  std::set<TopicPartition> given;
+  for (const auto& [member, partitions] : members_) {
+    for (const TopicPartition& partition : partitions) given.insert(surroundings_.logs.named(partition));
+  }
+
   const auto had = [&](const TopicPartition& key) { return assignment_ ? assignment_->contains(key) : knows(key); };
   const bool lost = is_new && std::ranges::any_of(partitions_, [&](const auto& entry) {
-                      return had(entry.first) && !given.contains(entry.first);
+                      return had(entry.first) && !is_given(entry.first, given);
                     });
   for (const TopicPartition& key : given) {
-    const bool is_gained = !had(key);
+    const bool is_gained = !had(key) && !assigned.is_lookup;
     if (Partition* partition = open(key); partition != nullptr && is_gained) partition->gained = time;
   }
-  if (is_new) assignment_.emplace();
-  assignment_->insert(given.begin(), given.end());
-  generation_ = assigned.generation;
+  assignment_ = std::move(given);
   return lost;
+}
+
+// What was known under the ID came from records, and what was known under the name from commits.
+void Progress::rename(const TopicNamed& topic) {
+  for (auto entry = partitions_.begin(); entry != partitions_.end();) {
+    if (entry->first.topic != topic.id) {
+      ++entry;
+      continue;
+    }
+    const TopicPartition name{topic.name, entry->first.partition};
+    if (assignment_ && assignment_->erase(entry->first) > 0) assignment_->insert(name);
+    Partition& named = partitions_[name];
+    entry->second.committed = std::max(entry->second.committed, named.committed);
+    entry->second.gained = std::max(entry->second.gained, named.gained);
+    named = entry->second;
+    entry = partitions_.erase(entry);
+  }
+}
+
+std::vector<TopicPartition> Progress::partitions() const {
+  std::vector<TopicPartition> known;
+  for (const auto& [key, partition] : partitions_) {
+    if (!assignment_ || is_given(key, *assignment_)) known.push_back(key);
+  }
+  return known;
 }
 
 std::optional<Instant> Progress::last_taken(const TopicPartition& partition) const {
@@ -127,6 +171,15 @@ std::optional<Rates> Progress::rates_of(std::span<const PartitionLag> lags, Inst
   return lags.empty() ? std::nullopt : std::optional{rates};
 }
 
+std::optional<Instant> Progress::waiting_since(const PartitionLag& lag, Instant now) const {
+  if (!lag.position || lag.records == 0) return std::nullopt;
+  const PartitionLog* log = surroundings_.logs.find(lag.partition);
+  const Instant gained = knows(lag.partition) ? partitions_.at(lag.partition).gained.value_or(Instant{}) : Instant{};
+  if (lag.age) return std::max(now - *lag.age, gained);
+  if (log == nullptr || !log->first_end || log->first_end->offset <= *lag.position) return std::nullopt;
+  return std::max(log->first_end->time, gained);
+}
+
 Standing Progress::standing(Instant now, std::span<const Work* const> in_hand,
                             std::span<const TopicPartition> also_fetched, std::optional<Instant> last_rebalance) const {
   Standing standing;
@@ -139,7 +192,7 @@ Standing Progress::standing(Instant now, std::span<const Work* const> in_hand,
   std::map<TopicPartition, const Record*> owned;
   for (const auto& [key, partition] : partitions_) {
     // Where the assignment was not seen, a partition is kept through a rebalance only if it is read again.
-    if (assignment_ ? assignment_->contains(key) : !last_rebalance || last_taken(key) >= last_rebalance) owned[key];
+    if (assignment_ ? is_given(key, *assignment_) : !last_rebalance || last_taken(key) >= last_rebalance) owned[key];
   }
   for (const TopicPartition& key : also_fetched) {
     if (!assignment_) owned[key];
@@ -154,14 +207,8 @@ Standing Progress::standing(Instant now, std::span<const Work* const> in_hand,
 
   for (const auto& [key, record] : owned) standing.partitions.push_back(lag_of(key, record, now));
   for (const PartitionLag& lag : standing.partitions) {
-    if (!lag.position || lag.records == 0 || (!in_hand.empty() && owned[lag.partition] == nullptr)) continue;
-    const PartitionLog* log = surroundings_.logs.find(lag.partition);
-    const Instant gained = knows(lag.partition) ? partitions_.at(lag.partition).gained.value_or(Instant{}) : Instant{};
-    if (lag.age) {
-      note_waiting(std::max(now - *lag.age, gained), lag.partition, *lag.position);
-    } else if (log != nullptr && log->first_end && log->first_end->offset > *lag.position) {
-      note_waiting(std::max(log->first_end->time, gained), lag.partition, *lag.position);
-    }
+    if (!in_hand.empty() && owned[lag.partition] == nullptr) continue;
+    if (const auto since = waiting_since(lag, now)) note_waiting(*since, lag.partition, *lag.position);
   }
   if (standing.stalled_since) standing.stalled_since = std::max(*standing.stalled_since, advanced_at_);
   standing.rates = rates_of(standing.partitions, now);

@@ -26,8 +26,14 @@ class Progress {
 
   void finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance);
   void commit(Instant time, const PartitionOffset& committed);
+  // For a commit that was read from outside, and may be older than one seen since.
+  void commit_at_least(const PartitionOffset& committed);
   // Returns whether the assignment lacks a partition that the consumer had.
   bool assign(Instant time, const Assigned& assigned);
+  // Ties a partition to this consumer, though no record of it has been handled.
+  void adopt(const TopicPartition& partition) { open(partition); }
+  void rename(const TopicNamed& topic);
+  void note_advance(Instant time) { advanced_at_ = std::max(advanced_at_, time); }
   // A poll that began at this time had to wait, so all that had been fetched by then was dealt with.
   void found_empty(Instant time) { empty_at_ = std::max(time, empty_at_.value_or(time)); }
 
@@ -35,6 +41,8 @@ class Progress {
   // being taken now.
   [[nodiscard]] Interval break_across(const TopicPartition& partition, Instant rebalance_end, Instant now) const;
   [[nodiscard]] std::optional<Tid> handler_of(const TopicPartition& partition) const;
+  [[nodiscard]] const std::optional<std::set<TopicPartition>>& assignment() const { return assignment_; }
+  [[nodiscard]] std::vector<TopicPartition> partitions() const;
   [[nodiscard]] bool has_empty_assignment() const { return assignment_ && assignment_->empty(); }
   [[nodiscard]] bool knows(const TopicPartition& partition) const { return partitions_.contains(partition); }
 
@@ -58,11 +66,13 @@ class Progress {
   [[nodiscard]] std::optional<Offset> position_of(const Partition& partition, const PartitionLog* log,
                                                   Instant now) const;
   [[nodiscard]] PartitionLag lag_of(const TopicPartition& key, const Record* in_hand, Instant now) const;
+  [[nodiscard]] std::optional<Instant> waiting_since(const PartitionLag& lag, Instant now) const;
   [[nodiscard]] std::optional<Rates> rates_of(std::span<const PartitionLag> lags, Instant now) const;
 
   const Surroundings& surroundings_;
   std::map<TopicPartition, Partition> partitions_;
   std::optional<std::set<TopicPartition>> assignment_;
+  std::map<std::string, std::vector<TopicPartition>> members_;
   std::int32_t generation_ = 0;
   std::optional<Instant> empty_at_;
   Instant advanced_at_ = surroundings_.settings.start.monotonic;

@@ -1,6 +1,7 @@
 #include "ledger/rebalances.h"
 
 #include <algorithm>
+#include <array>
 
 namespace whylag::ledger {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMostEpisodes = 1000;
+constexpr std::size_t kLongestReason = 255;
 // A pause ends as the assign callback begins, unless that is slow enough to keep the partitions waiting.
 constexpr Duration kSlowCallback = 20ms;
 // How soon after the group's answer an assignment still belongs to it.
@@ -29,12 +31,35 @@ void Rebalances::on_wire(Instant time, const Joining& fact) {
   const bool is_startup = fact.is_new_member && !was_member_ && revoked_clients_.empty();
   Episode& episode = begin_or_continue(time, is_startup ? Trigger::startup : Trigger::unknown, true);
   episode.protocol = fact.protocol;
+  hear_reason(episode, fact.reason);
   if (!fact.keeps_partitions && !episode.pause_start) episode.pause_start = time;
 }
 
-// librdkafka leaves by itself, while the handler is away, only when max.poll.interval.ms has passed.
-void Rebalances::on_left(Instant time, bool handler_is_busy) {
-  begin_or_continue(time, handler_is_busy ? Trigger::poll_timeout : Trigger::subscription, handler_is_busy);
+// A client leaves by itself, while the handler is away, only when max.poll.interval.ms has passed.
+void Rebalances::on_left(Instant time, const LeftGroup& fact, bool handler_is_busy) {
+  Episode& episode =
+      begin_or_continue(time, handler_is_busy ? Trigger::poll_timeout : Trigger::subscription, handler_is_busy);
+  hear_reason(episode, fact.reason);
+  episode.is_confirmed |= episode.trigger == Trigger::poll_timeout;
+}
+
+// The first reason is the one that set the rebalance off. These are the Java client's words.
+void Rebalances::hear_reason(Episode& episode, const std::string& reason) {
+  static constexpr std::array<std::pair<std::string_view, Trigger>, 6> kStated{{
+      {"poll timeout has expired", Trigger::poll_timeout},
+      {"is being closed", Trigger::shutdown},
+      {"unsubscribed", Trigger::subscription},
+      {"subscription has changed", Trigger::subscription},
+      {"metadata has changed", Trigger::subscription},
+      {"group is already rebalancing", Trigger::other_member},
+  }};
+  if (!episode.reason.empty()) return;
+  episode.reason = reason.substr(0, kLongestReason);
+  for (const auto& [words, trigger] : kStated) {
+    if (reason.find(words) == std::string::npos) continue;
+    episode.trigger = trigger;
+    episode.is_trigger_stated = true;
+  }
 }
 
 void Rebalances::on_assigned(Instant time, bool lost_partitions) {
@@ -112,7 +137,8 @@ std::vector<Rebalance> Rebalances::list(Instant now) const {
     const Duration paused = end - episode.pause_start.value_or(end);
     // Only its last answer was seen, so nothing is known of its length.
     if (end == episode.start) continue;
-    rebalances.push_back({episode.start, end - episode.start, paused, !episode.end, episode.protocol, episode.trigger});
+    rebalances.push_back({episode.start, end - episode.start, paused, !episode.end, episode.protocol, episode.trigger,
+                          episode.is_trigger_stated, episode.reason});
   }
   return rebalances;
 }

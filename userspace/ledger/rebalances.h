@@ -17,7 +17,7 @@ class Rebalances {
   void on_wire(Instant time, const RebalanceAnnounced& fact);
   void on_wire(Instant time, const MembershipLost& fact);
   void on_wire(Instant time, const Joining& fact);
-  void on_left(Instant time, bool handler_is_busy);
+  void on_left(Instant time, const LeftGroup& fact, bool handler_is_busy);
   // A cooperative round that takes partitions away is followed by another, which hands them out.
   void on_assigned(Instant time, bool lost_partitions);
 
@@ -41,8 +41,11 @@ class Rebalances {
     std::optional<RebalanceProtocol> protocol = {};
     std::optional<Instant> pause_start = {};
     std::optional<Instant> end = {};
+    bool is_trigger_stated = false;
+    std::string reason = {};
   };
 
+  static void hear_reason(Episode& episode, const std::string& reason);
   Episode* in_progress();
   Episode& begin_or_continue(Instant time, Trigger trigger, bool confirms);
   void finish(Instant time);

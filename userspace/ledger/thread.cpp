@@ -37,8 +37,8 @@ void Thread::serve(Consumer& consumer) {
 }
 
 void Thread::transfer(Instant time, const Transfer& transfer) {
-  // Event loops wake themselves through unnamed socket pairs.
-  if (transfer.peer.name.empty()) return;
+  // Event loops wake themselves through unnamed socket pairs, and what a server sends is a reply.
+  if (transfer.peer.name.empty() || transfer.peer.accepted) return;
   clock_.run(time);
   clock_.stop_parsing();
   const Reason call = reason_of_call(transfer.peer, transfer.api_key, reasons_);

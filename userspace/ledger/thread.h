@@ -28,6 +28,7 @@ class Thread {
 
   void wait(Instant time, const Wait& wait, const WaitContext& context);
   void transfer(Instant time, const Transfer& transfer);
+  void close_socket(std::uint64_t inode) { calls_.close(inode); }
   void read_file(Instant time, const FileRead& read);
   void enter_poll(Instant time, Consumer& consumer);
   void return_from_poll(Instant time, Consumer& consumer);

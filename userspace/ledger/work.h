@@ -12,7 +12,11 @@ struct Record {
   Offset offset = 0;
   std::optional<WallTime> timestamp;
   TraceId trace_id;
+  std::optional<Instant> arrived;  // set where there is no hook, and the record itself came from the wire
 };
+
+// The one handler of a consumer that has no hooks.
+inline constexpr Tid kWholeProcess{0};
 
 // All that a handler does from one poll's return to the next poll.
 struct Work {

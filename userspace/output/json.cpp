@@ -112,7 +112,8 @@ Json json_of(const Rebalance& rebalance, const Clocks& clocks) {
           {"in_progress", rebalance.in_progress},
           {"protocol", json_of(rebalance.protocol)},
           {"trigger", name_of(rebalance.trigger)},
-          {"trigger_inferred", rebalance.trigger != Trigger::unknown}};
+          {"trigger_inferred", rebalance.trigger != Trigger::unknown && !rebalance.is_trigger_stated},
+          {"reason", json_of(rebalance.reason)}};
 }
 
 Json counted(const CauseTime& entry) {
@@ -148,6 +149,7 @@ Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
            {{"precision", name_of(consumer.precision)},
             {"transport", json_of(consumer.transport)},
             {"sampled_fraction", 1.0}}},
+          {"commit_failures", consumer.commit_failures},
           {"notes", json_of(consumer.notes)}};
 }
 

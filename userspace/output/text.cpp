@@ -145,6 +145,7 @@ void print_rebalances(Page& page, const std::vector<Rebalance>& rebalances, cons
     page.line("  {}   took {}, paused {}   trigger {}{}", to_iso8601(clocks.to_wall(rebalance.start)).substr(11),
               show(rebalance.time), show(rebalance.paused), name_of(rebalance.trigger),
               rebalance.in_progress ? "   still in progress" : "");
+    if (!rebalance.reason.empty()) page.line("      the client says: {}", rebalance.reason);
   });
 }
 

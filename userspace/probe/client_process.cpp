@@ -21,9 +21,10 @@ ClientProcess::ClientProcess(const Programs& programs, const wl_process& event)
     : pid_(Pid{event.header.pid}), kernel_pid_(event.kernel_pid), hooks_(programs, pid_) {}
 
 void ClientProcess::on_found(const wl_process& event, Observations& out) {
-  const Result<> hooked = hooks_.attach();
   const bool is_new_client = event.header.type == WL_EVENT_CLIENT_STARTED;
-  uses_librdkafka_ |= is_new_client || hooked.has_value();
+  uses_librdkafka_ |= is_new_client;
+  const Result<> hooked = uses_librdkafka_ ? hooks_.attach() : fail("its Kafka client has no function to hook.");
+  is_hooked_ = hooked.has_value();
   has_late_record_hook_ = true;
   // Opened again because the process may have called exec.
   memory_ = ClientMemory{pid_};
@@ -32,8 +33,7 @@ void ClientProcess::on_found(const wl_process& event, Observations& out) {
   }
 
   Observation found = observation_at(event.header);
-  const std::string why_unhooked =
-      uses_librdkafka_ ? (hooked ? "" : hooked.error().message) : "its Kafka client is not librdkafka.";
+  const std::string why_unhooked = hooked ? "" : hooked.error().message;
   found.what = ProcessFound{{static_cast<const char*>(event.command),
                              strnlen(static_cast<const char*>(event.command), sizeof(event.command))},
                             executable_of(pid_),

@@ -27,6 +27,7 @@ class ClientProcess {
 
   [[nodiscard]] std::uint32_t kernel_pid() const { return kernel_pid_; }
   [[nodiscard]] bool has_group() const { return has_group_; }
+  [[nodiscard]] bool is_hooked() const { return is_hooked_; }
   // Once, when it has done its job.
   std::optional<Breakpoints> release_spent_hook(Instant now);
 
@@ -45,6 +46,7 @@ class ClientProcess {
   Instant next_topic_refresh_;
   bool has_late_record_hook_ = false;
   bool uses_librdkafka_ = false;
+  bool is_hooked_ = false;
   bool has_group_ = false;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 static_assert(static_cast<int>(Activity::sleep) == WL_ACTIVITY_SLEEP &&
                   static_cast<int>(Protocol::dns) == WL_PROTOCOL_DNS &&
-                  static_cast<int>(Role::client_other) == WL_ROLE_CLIENT_OTHER,
+                  static_cast<int>(Role::collector) == WL_ROLE_COLLECTOR,
               "these enumerations are cast to one another");
 
 Instant instant_of(std::uint64_t nanoseconds) { return Instant{Duration{nanoseconds}}; }
@@ -55,8 +55,13 @@ std::string file_name(const wl_target& target) {
 
 Target target_of(const wl_target& target) {
   const auto make = [&](Target::Type type, std::string name) {
-    return Target{
-        type, std::move(name), target.inode, target.descriptor, Protocol{target.protocol}, target.datagram != 0};
+    return Target{type,
+                  std::move(name),
+                  target.inode,
+                  target.descriptor,
+                  Protocol{target.protocol},
+                  target.datagram != 0,
+                  target.accepted != 0};
   };
   switch (target.type) {
     case WL_TARGET_IPV4:
@@ -84,16 +89,16 @@ Wait wait_of(const wl_wait& event) {
       .timed = event.timed != 0,
       .io_wait = event.io_wait != 0,
       .uninterruptible = event.uninterruptible != 0,
-      .in_progress = event.in_progress != 0,
+      .in_progress = event.snapshot != 0,
+      .is_interim = event.snapshot == WL_SNAPSHOT_INTERIM,
       .waker = thread_of(event.waker),
       .waker_of_waker = event.waker == 0 ? std::nullopt : thread_of(event.waker_of_waker),
-      .waker_role = Role{event.waker_role},
   };
 }
 
 Transfer transfer_of(const wl_io& event) {
   return {event.header.type == WL_EVENT_SEND, target_of(event.target),
-          event.api_key < 0 ? std::nullopt : std::optional{event.api_key}};
+          event.api_key < 0 ? std::nullopt : std::optional{event.api_key}, event.goroutine};
 }
 
 Chunk chunk_of(Bytes raw) {
@@ -124,6 +129,7 @@ std::optional<Observation> translate(Bytes raw) {
     case WL_EVENT_WAIT: observation.what = wait_of(read_event<wl_wait>(raw)); break;
     case WL_EVENT_SEND:
     case WL_EVENT_RECEIVE: observation.what = transfer_of(read_event<wl_io>(raw)); break;
+    case WL_EVENT_SOCKET_RESET: observation.what = SocketReset{read_event<wl_io>(raw).target.inode}; break;
     case WL_EVENT_FILE_READ: {
       const auto event = read_event<wl_io>(raw);
       observation.what = FileRead{file_name(event.target), event.bytes};

@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 
 // An event is stamped before it enters its ring, and its thread may be preempted in between.
 constexpr Duration kReorderWindow = 100ms;
+constexpr Duration kInterimSnapshotEvery = 2s;
 // A main thread that is awake does not show its client, but is asleep again within a few tries.
 constexpr int kFirstRefreshes = 3;
 
@@ -28,6 +29,7 @@ Result<std::unique_ptr<Probe>> Probe::start(const Options& options) {
   }
   probe->start_ = {now(), std::chrono::system_clock::now()};
   probe->programs_->open_window();
+  probe->programs_->drain({});
   probe->watch_consumers();
   return probe;
 }
@@ -74,7 +76,13 @@ void Probe::watch_consumers() {
     programs_->watch(process.kernel_pid(), pid);
     needs_snapshot_ = true;
   }
-  if (std::exchange(needs_snapshot_, false)) programs_->snapshot(false);
+  if (std::exchange(needs_snapshot_, false)) programs_->snapshot(WL_SNAPSHOT_NEW_THREADS);
+
+  // Without hooks all of a process's threads are read together, so none may stay silent in a long wait.
+  if (now() < next_interim_snapshot_) return;
+  next_interim_snapshot_ = now() + kInterimSnapshotEvery;
+  if (std::ranges::any_of(processes_, [](const auto& entry) { return !entry.second.is_hooked(); }))
+    programs_->snapshot(WL_SNAPSHOT_INTERIM);
 }
 
 std::vector<Observation> Probe::collect(Duration timeout) {
@@ -88,7 +96,7 @@ std::vector<Observation> Probe::collect(Duration timeout) {
 
 Probe::Rest Probe::finish() {
   programs_->drain({});
-  programs_->snapshot(true);
+  programs_->snapshot(WL_SNAPSHOT_LAST);
   const Instant end = now();
   programs_->drain({});
   return {end, take_until(end)};

@@ -47,6 +47,7 @@ class Probe {
   std::vector<std::future<void>> disposals_;
   std::vector<Observation> pending_;
   Clocks start_;
+  Instant next_interim_snapshot_;
   bool needs_snapshot_ = false;
 };
 

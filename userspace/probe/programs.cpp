@@ -7,8 +7,6 @@
 #include <array>
 #include <cstdio>
 
-#include "whylag/kernel_events.h"
-// The skeleton needs the settings' type.
 #include "whylag_bpf.skel.h"
 
 namespace whylag::probe {
@@ -102,12 +100,15 @@ Result<> Programs::attach(const Scope& scope) {
 
 void Programs::survey() { run_iterator(skeleton_->links.survey_tasks); }
 
-void Programs::open_window() { skeleton_->bss->window_open = 1; }
+void Programs::open_window() {
+  skeleton_->bss->window_open = 1;
+  survey();
+}
 
 void Programs::watch(std::uint32_t kernel_pid, Pid pid) { add_to_set(skeleton_->maps.watched, kernel_pid, pid); }
 
-void Programs::snapshot(bool report_open_waits) {
-  skeleton_->bss->report_open_waits = report_open_waits ? 1 : 0;
+void Programs::snapshot(wl_snapshot kind) {
+  skeleton_->bss->snapshot_kind = kind;
   run_iterator(skeleton_->links.snapshot_tasks);
 }
 

@@ -7,6 +7,7 @@
 #include "probe/host.h"
 #include "probe/scope.h"
 #include "probe/uprobes.h"
+#include "whylag/kernel_events.h"
 
 struct ring_buffer;
 struct whylag_bpf;
@@ -31,9 +32,10 @@ class Programs {
 
   // Puts the descendants of the scope's PIDs in scope, and announces the clients that are running.
   void survey();
+  // From here on consumers are watched, and so are the first of the processes that the scope names.
   void open_window();
   void watch(std::uint32_t kernel_pid, Pid pid);
-  void snapshot(bool report_open_waits);
+  void snapshot(wl_snapshot kind);
   // Passes the rings' events to the sink, after waiting for at most `timeout`.
   void drain(Duration timeout);
 

@@ -28,6 +28,19 @@ def leave_politely(times):
     return churn
 
 
+def die_for_good(times):
+    """Each member is killed, and its partitions come back to the consumer when its session ends."""
+
+    def churn(stage):
+        for number in range(times):
+            member = join(stage, number, stage.scenario.arguments)
+            time.sleep(stage.random.uniform(0.2, 0.6))
+            member.kill()
+            time.sleep(3)
+
+    return churn
+
+
 def die(times):
     """Each member is killed, so the rebalance that the next one starts waits for the dead one's session to end."""
 

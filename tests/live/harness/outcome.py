@@ -62,10 +62,14 @@ class Outcome:
         """The work that the consumer both began and ended in the window."""
         return [e for e in self.truth if e["event"] == "work" and self.start < e["start"] and e["end"] < self.end]
 
-    def true_seconds(self, record):
+    def true_span(self, record):
         key = [self.topic, record.partition, record.offset]
         (work,) = (work for work in self.works() if key in work["records"])
-        return work["end"] - work["start"]
+        return work["start"], work["end"]
+
+    def true_seconds(self, record):
+        start, end = self.true_span(record)
+        return end - start
 
     def listed(self, record):
         (work,) = (w for w in self.consumer["slow_work"] if holds(w, self.topic, record.partition, record.offset))
@@ -109,3 +113,24 @@ class Outcome:
         for work in self.works():
             if work["end"] - work["start"] < SLOW / 2:
                 assert not any(holds(listed, *work["records"][0]) for listed in self.consumer["slow_work"])
+
+    def check_ranges(self, cause, target):
+        """Every planted record is in the range of a stall of its length."""
+        assert self.faults
+        for record in self.faults:
+            start, end = self.true_span(record)
+            (work,) = (w for w in self.consumer["slow_work"] if abs(epoch(w["start"]) - start) < 0.05 < w["seconds"] / 9)
+            print(f"measured: range of {work['records']}, stall {work['seconds'] / (end - start) - 1:+.4%}")
+            assert holds(work, self.topic, record.partition, record.offset)
+            assert record.trace_id in work["trace_ids"]
+            assert work["seconds"] == approx(end - start, rel=0.05)
+            assert (work["causes"][0]["cause"], work["causes"][0]["target"]) == (cause, target)
+            if in_hand := self.in_hand_if_keeping_up(start):
+                assert work["records"] <= in_hand
+
+    def in_hand_if_keeping_up(self, time):
+        """At most this many records were in the consumer at a time when it had just been idle."""
+        begun = [e for e in self.truth if e["event"] == "work" and e["start"] < time]
+        if time - max(e["end"] for e in begun) < 0.02:
+            return None
+        return sum(record.time < time for record in self.sent) - len(begun)

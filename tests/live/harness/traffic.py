@@ -11,6 +11,7 @@ class Sent:
     steps: str
     trace_id: str
     is_fault: bool
+    time: float
     partition: int | None = None
     offset: int | None = None
 
@@ -26,7 +27,7 @@ class Traffic:
         self.clock_ahead = 0
 
     def send(self, steps, is_fault=False):
-        record = Sent(steps, f"{self.random.getrandbits(128):032x}", is_fault)
+        record = Sent(steps, f"{self.random.getrandbits(128):032x}", is_fault, time.time())
         self.sent.append(record)
 
         def delivered(error, message):

@@ -59,10 +59,15 @@ struct Batch {
           record.raw(encode_headers({{"traceparent", "00-" + trace_of(offset) + "-00f067aa0ba902b7-01"}})).done();
       records.varint(std::ssize(encoded)).raw(encoded);
     }
+    return around(compress(codec, records.done()));
+  }
+
+  [[nodiscard]] Buffer around(Bytes records) const {
+    const Offset base = offsets.front();
     WireWriter body;
     body.int32(0).int8(2).int32(0).int16(attributes | static_cast<unsigned>(codec)).int32(offsets.back() - base);
     body.int64(kBaseTimestamp + base).int64(kBaseTimestamp + offsets.back()).int64(producer).int16(0).int32(0);
-    body.int32(std::ssize(offsets)).raw(compress(codec, records.done()));
+    body.int32(std::ssize(offsets)).raw(records);
     return WireWriter{}.int64(base).bytes(body.done()).done();
   }
 };

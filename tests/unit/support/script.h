@@ -88,7 +88,7 @@ class Script {
 
   std::vector<ConsumerReport> reports() {
     say(Wait{.blocked = now_, .woken = now_, .activity = Activity::runnable, .in_progress = true});
-    return ledger_.report(now_);
+    return ledger_.close(now_);
   }
   ConsumerReport report() { return reports().at(0); }
   Causes handler_time() { return report().handler_time; }

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Runs each libFuzzer target under ASan and UBSan for SECONDS (600). It needs the packages of scripts/test-tools.sh.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+seconds=${1:-600}
+cmake --preset sanitize --log-level=WARNING
+cmake --build --preset sanitize --target fuzzers
+cd build-sanitize/tests/fuzz
+for fuzzer in fuzz_*; do
+  mkdir -p "corpus/$fuzzer"
+  "./$fuzzer" -max_total_time="$seconds" -max_len=2048 -verbosity=0 -print_final_stats=1 "corpus/$fuzzer"
+done

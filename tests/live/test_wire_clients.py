@@ -1,0 +1,75 @@
+"""Clients with no function to hook, explained from the wire. The probe attaches after they have started."""
+
+from dataclasses import replace
+
+import pytest
+from harness import churn
+from harness.stage import Scenario
+
+CLIENTS = "java-3 java-4 java-4-consumer franz-go sarama kafka-go kafkajs kafka-python aiokafka".split()
+each_client = pytest.mark.parametrize("client", CLIENTS)
+java_and_go = pytest.mark.parametrize("client", ["java-4", "franz-go"])
+
+
+def play(stage, scenario):
+    """These clients name a topic by its ID alone, in fetches and in commits."""
+    by_id = scenario.client in ("java-4-consumer", "franz-go")
+    return stage.play(replace(scenario, flags=["--brokers", stage.broker.address] if by_id else []))
+
+
+def topics_of(consumer):
+    return {each["topic"] for each in consumer["partitions"]}
+
+
+@each_client
+def test_idle_on_an_empty_topic_is_healthy(stage, client):
+    """The window holds the longest default fetch, of 10 s, only where it must."""
+    outcome = play(stage, Scenario(client, seconds=12 if client == "kafka-go" else 7))
+    assert outcome.verdict == ("healthy", None, None)
+    assert topics_of(outcome.consumer) == {stage.topic}
+    assert outcome.share("idle") > 0.9
+    assert outcome.consumer["slow_work"] == []
+    outcome.check_ledger()
+
+
+@each_client
+def test_a_lookup_that_now_and_then_stalls(stage, client):
+    scenario = Scenario(client, each="call 20", rate=10, faults=["call 2000"] * 2, partitions=2, seconds=10)
+    outcome = play(stage, scenario)
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert topics_of(outcome.consumer) == {stage.topic}
+    assert outcome.consumer["coverage"]["precision"] == "range"
+    outcome.check_ranges("call", stage.redis)
+    outcome.check_ledger()
+
+
+@each_client
+def test_a_second_member_keeps_dying_and_coming_back(stage, client):
+    arguments = {} if client == "java-4-consumer" else churn.QUICK_SESSIONS
+    scenario = Scenario(client, arguments, each="call 2", rate=20, partitions=4, seconds=12)
+    outcome = play(stage, replace(scenario, meanwhile=churn.die_for_good(2)))
+    assert outcome.verdict == ("rebalancing", "rebalance", None)
+    assert topics_of(outcome.consumer) == {stage.topic}
+    rebalances = outcome.consumer["rebalances"]
+    assert len(rebalances) >= 2
+    protocol = {"java-4-consumer": "consumer", "franz-go": "cooperative"}.get(client, "classic")
+    assert {(each["trigger"], each["protocol"]) for each in rebalances} == {("other_member", protocol)}
+    outcome.check_ledger()
+
+
+@java_and_go
+def test_a_pool_whose_calls_are_slow(stage, client):
+    outcome = play(stage, Scenario(client, {"workers": 4}, each="call 200", rate=40, seconds=7))
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert outcome.consumer["attribution"] == "process"
+
+
+@java_and_go
+def test_two_groups_in_one_process_and_one_is_slow(stage, client):
+    audit, auditors = f"audit-{stage.topic}", f"audit-{stage.group}"
+    with stage.open_topic(audit).flowing(10, "call 2"):
+        outcome = play(stage, Scenario(client, {"also": f"{auditors}:{audit}"}, each="call 80", rate=20, seconds=8))
+    (other,) = (each for each in outcome.report["consumers"] if each["group"] != stage.group)
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert (other["group"], other["verdict"]["state"]) == (auditors, "healthy")
+    assert (topics_of(outcome.consumer), topics_of(other)) == ({stage.topic}, {audit})

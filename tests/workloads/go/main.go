@@ -1,0 +1,64 @@
+// A consumer on franz-go, sarama or kafka-go, as the `library` argument says. See ../README.md.
+package main
+
+import (
+	"log"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+type record struct {
+	topic     string
+	partition int32
+	offset    int64
+	value     []byte
+}
+
+var arguments = map[string]string{}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// Zero if the property is not given.
+func milliseconds(property string) time.Duration {
+	count, _ := strconv.Atoi(arguments[property])
+	return time.Duration(count) * time.Millisecond
+}
+
+func dispatcher() func(record) {
+	workers, _ := strconv.Atoi(arguments["workers"])
+	if workers == 0 {
+		return handle
+	}
+	handed := make(chan record, 100_000)
+	for range workers {
+		go func() {
+			for each := range handed {
+				handle(each)
+			}
+		}()
+	}
+	return func(each record) { handed <- each }
+}
+
+func main() {
+	for _, argument := range os.Args[1:] {
+		name, value, _ := strings.Cut(argument, "=")
+		arguments[name] = value
+	}
+	openTruth()
+	consume := map[string]func(group, topic string, take func(record)){
+		"franz-go": consumeWithFranz,
+		"sarama":   consumeWithSarama,
+		"kafka-go": consumeWithKafkaGo,
+	}[arguments["library"]]
+	if group, topic, found := strings.Cut(arguments["also"], ":"); found {
+		go consume(group, topic, dispatcher())
+	}
+	consume(arguments["group"], arguments["topic"], dispatcher())
+}

@@ -1,0 +1,41 @@
+// A consumer on KafkaJS. See ../README.md.
+import {once} from 'node:events';
+import {appendFileSync} from 'node:fs';
+import {connect} from 'node:net';
+import {setTimeout} from 'node:timers/promises';
+
+import {Kafka, logLevel} from 'kafkajs';
+
+const given = Object.fromEntries(process.argv.slice(2).map((argument) => argument.split(/=(.*)/, 2)));
+const number = (property) => (property in given ? Number(given[property]) : undefined);
+const now = () => (performance.timeOrigin + performance.now()) / 1000;
+const tell = (event, fields) => appendFileSync(given.truth, JSON.stringify({event, ...fields}) + '\n');
+
+const redis = connect(number('redis'), '127.0.0.1');
+const steps = {
+  call(milliseconds) {
+    const seconds = String(milliseconds / 1000);
+    redis.write(`*3\r\n$5\r\nBLPOP\r\n$5\r\nempty\r\n$${seconds.length}\r\n${seconds}\r\n`);
+    return once(redis, 'data');
+  },
+  sleep: (milliseconds) => setTimeout(milliseconds),
+};
+
+async function eachMessage({topic, partition, message}) {
+  const start = now();
+  for (const step of String(message.value ?? '').split(';').filter(Boolean)) {
+    const [name, argument] = step.split(' ');
+    await steps[name](Number(argument));
+  }
+  tell('work', {start, end: now(), records: [[topic, partition, Number(message.offset)]]});
+}
+
+const consumer = new Kafka({brokers: [given.brokers], logLevel: logLevel.NOTHING}).consumer({
+  groupId: given.group,
+  sessionTimeout: number('session.timeout.ms'),
+  heartbeatInterval: number('heartbeat.interval.ms'),
+  maxWaitTimeInMs: number('fetch.max.wait.ms'),
+});
+await consumer.connect();
+await consumer.subscribe({topic: given.topic, fromBeginning: true});
+await consumer.run({eachMessage});

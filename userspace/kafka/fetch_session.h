@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "kafka/compression.h"
+#include "kafka/decoded.h"
+#include "kafka/fetch.h"
+
+namespace whylag::kafka {
+
+// One connection's fetches. In a session both sides leave out what has not changed, so that is remembered here.
+// After a late attach a partition is known from when it first changes.
+class FetchSession {
+ public:
+  void on_request(const FetchRequest& request, Decoded& out);
+  void on_response(const FetchRequest& request, const FetchResponse& response, Inflater& inflater, Decoded& out);
+
+ private:
+  struct Partition {
+    std::optional<Offset> asked;
+    std::optional<Offset> end;
+  };
+
+  std::map<TopicPartition, Partition> partitions_;
+};
+
+}  // namespace whylag::kafka

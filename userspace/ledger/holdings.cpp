@@ -1,0 +1,126 @@
+#include "ledger/holdings.h"
+
+#include <algorithm>
+
+namespace whylag::ledger {
+namespace {
+
+constexpr std::size_t kMostSeenRecords = 50'000;
+constexpr std::size_t kMostCandidateTraceIds = 1000;
+
+template <typename Records>
+auto first_from(Records& seen, Offset offset) {
+  return std::ranges::lower_bound(seen, offset, {}, [](const auto& each) { return each.offset; });
+}
+
+}  // namespace
+
+// Until the first rest, records fetched before whylag came may be in hand, however far back.
+Holdings::Partition& Holdings::open(const TopicPartition& key, Offset first) {
+  const Offset floor = has_rested_ ? first : 0;
+  return partitions_.try_emplace(key, Partition{floor, floor, first, first, {}, {}}).first->second;
+}
+
+void Holdings::on_fetching(const TopicPartition& partition, Offset offset) {
+  Partition& known = open(partition, offset);
+  // What is asked for again has been thrown away.
+  if (offset < known.next) {
+    std::erase_if(unfinished_,
+                  [&](const Held& held) { return held.record.offset >= offset && held.record.partition == partition; });
+  }
+  known.next = std::max(known.next, offset);
+}
+
+void Holdings::on_arrival(Instant time, const RecordsArrived& arrived) {
+  for (const FetchedBatch& batch : arrived.batches) {
+    const Offset first = batch.records.empty() ? batch.first_offset : batch.records.front().offset;
+    Partition& partition = open(arrived.partition, first);
+    partition.next = batch.last_offset + 1;
+    // After a seek the same offsets come again.
+    partition.seen.erase(first_from(partition.seen, first), partition.seen.end());
+    if (!batch.records.empty() || !batch.opened) partition.floor = std::min(partition.floor, first);
+    for (const FetchedRecord& record : batch.records) {
+      partition.seen.push_back({record.offset, time, std::nullopt, record.trace_id});
+      unfinished_.push_back(
+          {{arrived.partition, record.offset, record.timestamp, {}, time}, arrived.socket, arrivals_++});
+    }
+    // A batch that could not be opened is one record of unknown age.
+    if (!batch.opened) {
+      partition.seen.push_back({batch.last_offset, time, std::nullopt, {}});
+      unfinished_.push_back({{arrived.partition, batch.last_offset, {}, {}, time}, arrived.socket, arrivals_++});
+    }
+    while (partition.seen.size() > kMostSeenRecords / partitions_.size() + 1) partition.seen.pop_front();
+  }
+}
+
+// Some clients commit a record, or a batch, before they hand it over. So only the commit before says what is done.
+std::optional<Instant> Holdings::on_commit(const PartitionOffset& commit, bool follows_processing) {
+  const auto known = partitions_.find(commit.partition);
+  if (known == partitions_.end()) return std::nullopt;
+  Partition& partition = known->second;
+  const auto earlier = std::exchange(partition.committed, commit.offset);
+  if (follows_processing && earlier && *earlier < commit.offset) partition.floor = std::max(partition.floor, *earlier);
+  const auto next = first_from(partition.seen, commit.offset);
+  return next == partition.seen.end() ? std::nullopt : next->finished;
+}
+
+void Holdings::on_rest() {
+  has_rested_ = true;
+  const bool has_news =
+      std::ranges::any_of(partitions_, [](const auto& entry) { return entry.second.floor != entry.second.next; });
+  if (!has_news) return;
+  for (auto& [key, partition] : partitions_) partition.earlier_floor = std::exchange(partition.floor, partition.next);
+}
+
+std::vector<Record> Holdings::take(Instant time, const Chooser& chosen) {
+  std::vector<Record> taken;
+  std::erase_if(unfinished_, [&](const Held& held) {
+    if (!chosen(held)) return false;
+    taken.push_back(held.record);
+    return true;
+  });
+  for (const Record& record : taken) {
+    const auto partition = partitions_.find(record.partition);
+    if (partition == partitions_.end()) continue;
+    const auto seen = first_from(partition->second.seen, record.offset);
+    if (seen != partition->second.seen.end() && seen->offset == record.offset) seen->finished = time;
+  }
+  return taken;
+}
+
+TopicPartition Holdings::as_fetched(const TopicPartition& partition, const PartitionLogs& logs) const {
+  if (partitions_.contains(partition)) return partition;
+  const TopicPartition name = logs.named(partition);
+  const auto found =
+      std::ranges::find_if(partitions_, [&](const auto& entry) { return logs.named(entry.first) == name; });
+  return found == partitions_.end() ? partition : found->first;
+}
+
+Floors Holdings::floors(bool or_just_finished) const {
+  Floors floors;
+  for (const auto& [key, partition] : partitions_) {
+    floors[key] = or_just_finished ? std::min(partition.floor, partition.earlier_floor) : partition.floor;
+  }
+  return floors;
+}
+
+SlowWork Holdings::candidates(const Floors& floors, Instant fetched_by) const {
+  SlowWork work;
+  work.precision = Precision::range;
+  for (const auto& [key, partition] : partitions_) {
+    const auto floor = floors.find(key);
+    const Offset first = floor != floors.end() ? floor->second : std::min(partition.floor, partition.first_asked);
+    const auto later = std::ranges::upper_bound(partition.seen, fetched_by, {}, &Seen::arrived);
+    const Offset last = (later == partition.seen.end() ? partition.next : later->offset) - 1;
+    if (last < first) continue;
+    work.ranges.push_back({key, first, last});
+    work.records += static_cast<std::uint64_t>(last - first + 1);
+    for (auto seen = first_from(partition.seen, first); seen < later && work.trace_ids.size() < kMostCandidateTraceIds;
+         ++seen) {
+      if (!seen->trace_id.empty()) work.trace_ids.push_back(seen->trace_id);
+    }
+  }
+  return work;
+}
+
+}  // namespace whylag::ledger

@@ -1,0 +1,165 @@
+// When the records of a consumer with no hooks are taken to be finished.
+#include <algorithm>
+
+#include "ledger/range_handler.h"
+
+namespace whylag::ledger {
+namespace {
+
+constexpr std::size_t kMostUnfinished = 200'000;
+
+bool any_record(const Holdings::Held& /*held*/) { return true; }
+
+}  // namespace
+
+void RangeHandler::on(const RecordsArrived& arrived) {
+  holdings_.on_arrival(now_, arrived);
+  consumer_.progress().adopt(surroundings_.logs.named(arrived.partition));
+  still_since_.reset();
+  if (holdings_.unfinished().size() <= kMostUnfinished) return;
+  const std::uint64_t kept_from = holdings_.arrivals() - kMostUnfinished / 2;
+  finish(holdings_.take(now_, [&](const Holdings::Held& held) { return held.number < kept_from; }), {}, now_);
+}
+
+RangeHandler::Chain& RangeHandler::chain_for(std::uint64_t caller) {
+  auto ended =
+      std::ranges::find_if(chains_, [&](const Chain& chain) { return !chain.open_call && chain.caller == caller; });
+  if (ended == chains_.end())
+    ended = std::ranges::find_if(chains_, [](const Chain& chain) { return !chain.open_call; });
+  if (ended != chains_.end()) return *ended;
+
+  Chain chain;
+  const auto& held = holdings_.unfinished();
+  const auto news = std::ranges::lower_bound(held, arrivals_when_last_still_, {}, &Holdings::Held::number);
+  for (auto each = news; each != held.end(); ++each) {
+    chain.partitions.insert(each->record.partition);
+    if (!chain.record && std::ranges::count(chains_, each->number, &Chain::record) == 0) chain.record = each->number;
+  }
+  // With no new record to set it off, it follows a wait that the kernel did not see.
+  chain.floors = holdings_.floors(news == held.end());
+  chains_.push_back(std::move(chain));
+  return chains_.back();
+}
+
+// A chain that has not gone on by now has run out of work.
+void RangeHandler::on_still(Instant since) {
+  arrivals_when_last_still_ = holdings_.arrivals();
+  most_chains_ = std::max(most_chains_, calls_.size());
+  if (!is_fetching(since)) return;
+  list_stalls();
+  for (auto chain = chains_.begin(); chain != chains_.end();) {
+    const auto next = std::next(chain);
+    if (!chain->open_call) end_chain(chain, since);
+    chain = next;
+  }
+  if (!chains_.empty()) return;
+
+  end_stretch(false);
+  finish(holdings_.take(since, any_record), {}, since);
+  holdings_.on_rest();
+  consumer_.found_empty(since);
+  has_rested_ = true;
+  last_slack_ = since;
+}
+
+// With other chains still going, it may have served only its own partitions.
+void RangeHandler::end_chain(std::list<Chain>::iterator chain, Instant time) {
+  const Chain ended = std::move(*chain);
+  chains_.erase(chain);
+  const auto is_done = [&](const Holdings::Held& held) {
+    if (chains_.empty() || held.number == ended.record) return true;
+    const bool is_served = ended.partitions.empty() || ended.partitions.contains(held.record.partition);
+    return is_served && std::ranges::count(chains_, held.number, &Chain::record) == 0;
+  };
+  finish(holdings_.take(time, is_done), ended.call_ends, time);
+  last_slack_ = time;
+}
+
+// Where calls overlap, the poller may commit what it has only handed to a pool.
+void RangeHandler::on(const OffsetsCommitted& committed) {
+  const bool follows_processing = most_chains_ <= 1;
+  std::map<TopicPartition, Offset> done_below;
+  for (const auto& [partition, offset] : committed.offsets) {
+    const TopicPartition fetched_as = holdings_.as_fetched(partition, surroundings_.logs);
+    const auto seemed_done = holdings_.on_commit({fetched_as, offset}, follows_processing);
+    commits_lag_ |= seemed_done && now_ - *seemed_done > surroundings_.settings.thresholds.budget_of(partition.topic);
+    done_below[fetched_as] = offset;
+  }
+  if (follows_processing && !chains_.empty() && !chains_.front().open_call) chains_.front().floors = holdings_.floors();
+  if (!follows_processing || now_ - last_slack_ < surroundings_.settings.thresholds.slow) return;
+  const auto records = holdings_.take(now_, [&](const Holdings::Held& held) {
+    const auto limit = done_below.find(held.record.partition);
+    return limit != done_below.end() && held.record.offset < limit->second;
+  });
+  if (records.empty()) return;
+  finish(records, chains_.empty() ? std::vector<Instant>{} : std::exchange(chains_.front().call_ends, {}), now_);
+}
+
+void RangeHandler::on(const RebalanceBegun& begun) {
+  is_rebalancing_ = true;
+  if (!begun.gives_up_partitions) return;
+  fetch_due_.clear();
+  if (!calls_.empty()) return;
+  end_stretch(false);
+  list_stalls();
+  while (!chains_.empty()) end_chain(chains_.begin(), now_);
+  finish(holdings_.take(now_, any_record), {}, now_);
+  holdings_.on_rest();
+  holdings_.forget_floors();
+  has_rested_ = true;
+  last_slack_ = now_;
+}
+
+// A call's end may be among what was lost.
+void RangeHandler::lose_events() {
+  calls_.clear();
+  stray_calls_.clear();
+  chains_.clear();
+  stretch_.reset();
+  has_lost_events_ = true;
+}
+
+// The most that can have been done, so that lateness is never invented. A lone worker may have dealt with all that it
+// held in each call; a pool takes a call for each record.
+void RangeHandler::finish_what_can_be_done() {
+  std::vector<Instant> call_ends;
+  Instant last_call_begun;
+  for (Chain& chain : chains_) {
+    call_ends.insert(call_ends.end(), chain.call_ends.begin(), chain.call_ends.end());
+    if (!std::exchange(chain.call_ends, {}).empty()) last_call_begun = std::max(last_call_begun, chain.last_call_begun);
+  }
+  if (call_ends.empty()) return;
+  std::ranges::sort(call_ends);
+  std::size_t left = call_ends.size();
+  const auto can_be_done = [&](const Holdings::Held& held) {
+    if (held.record.arrived > last_call_begun) return false;
+    return most_chains_ <= 1 || (left > 0 && left-- > 0);
+  };
+  finish(holdings_.take(call_ends.back(), can_be_done), call_ends, call_ends.back());
+}
+
+// The records share the calls evenly, in order. With no calls they share the time.
+void RangeHandler::finish(const std::vector<Record>& records, std::span<const Instant> call_ends, Instant by) {
+  Work work{kWholeProcess, {}, {}, false, {}, {}};
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    const Instant arrived = std::min(records[i].arrived.value_or(by), by);
+    Instant end = by;
+    if (call_ends.empty()) {
+      end = arrived + (by - arrived) / std::ssize(records) * static_cast<std::int64_t>(i + 1);
+    } else if (i + 1 < records.size()) {
+      const auto own =
+          call_ends.begin() + static_cast<std::ptrdiff_t>(((i + 1) * call_ends.size() - 1) / records.size());
+      const auto possible = std::max(own, std::ranges::upper_bound(call_ends, arrived));
+      if (possible != call_ends.end()) end = std::min(*possible, by);
+    }
+    end = std::max(end, arrived);
+    work.start = std::clamp(work.end, arrived, end);
+    work.end = end;
+    work.records = {records[i]};
+    work.records.front().partition = surroundings_.logs.named(records[i].partition);
+    consumer_.finish_estimated(work);
+    last_finish_ = std::max(last_finish_, end);
+  }
+}
+
+}  // namespace whylag::ledger

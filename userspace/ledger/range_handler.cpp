@@ -1,0 +1,209 @@
+// The ledger and the stalls. range_finishing.cpp decides when records are finished.
+#include "ledger/range_handler.h"
+
+#include <algorithm>
+
+namespace whylag::ledger {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Threads that hand over to one another are runnable in between, so a gap this long is a real one.
+constexpr Duration kStillness = 500us;
+constexpr Duration kFetchGrace = 300ms;
+constexpr Duration kQuietFetching = 1s;
+constexpr Duration kShortestLongPoll = 5s;
+constexpr std::size_t kMostUnlistedStalls = 1000;
+constexpr std::size_t kMostChains = 1024;
+constexpr std::size_t kMostCallEnds = 100'000;
+
+}  // namespace
+
+RangeHandler::RangeHandler(Surroundings& surroundings, Consumer& consumer, Instant start)
+    : surroundings_(surroundings), consumer_(consumer), now_(start), last_slack_(start), last_finish_(start) {
+  consumer_.add_handler(kWholeProcess, Timeline{1});
+}
+
+void RangeHandler::advance(Instant time) {
+  if (time <= now_) return;
+  if (busy_.empty()) {
+    if (!still_since_) still_since_ = now_;
+    if (now_ < *still_since_ + kStillness && time >= *still_since_ + kStillness) on_still(*still_since_);
+  } else {
+    still_since_.reset();
+  }
+  spend(time);
+}
+
+void RangeHandler::spend(Instant end) {
+  std::map<Reason, std::int64_t> shares;
+  for (const auto& [id, reason] : busy_) ++shares[reason];
+  for (const auto& [id, call] : calls_) ++shares[call.reason];
+  if (shares.empty()) shares[is_held_up(end) ? Reason::unknown : Reason::idle] = 1;
+  const auto count = std::max<std::int64_t>(std::ssize(busy_) + std::ssize(calls_), 1);
+
+  const bool is_stretch =
+      calls_.empty() && holds_work() && !(shares.contains(Reason::idle) && end - now_ >= kStillness);
+  if (!is_stretch) end_stretch(false);
+  if (is_stretch && !stretch_) stretch_ = {now_, holdings_.floors(), {}};
+  const Instant begin = now_;
+  for (std::int64_t spent = 0; const auto& [reason, weight] : shares) {
+    const Segment segment{now_, begin + (end - begin) * (spent += weight) / count, reason};
+    consumer_.account(kWholeProcess, segment);
+    if (stretch_) stretch_->causes.add(reason, segment.end - segment.begin);
+    now_ = segment.end;
+  }
+}
+
+void RangeHandler::begin_busy(const ThreadBusy& busy) { busy_[busy.id] = busy.reason; }
+
+void RangeHandler::begin_call(const CallBegun& call) {
+  // A commit holds the handler up as a thread's wait does, and says nothing of how many records are done.
+  if (call.is_commit) {
+    if (holds_work()) busy_[call.id] = call.reason;
+    return;
+  }
+  // A peer that is mostly called with no record in hand is some other part of the program's.
+  std::int64_t& with_work = calls_with_work_[call.reason];
+  with_work += holds_work() ? 1 : -1;
+  if (with_work <= 0 || chains_.size() >= kMostChains) {
+    stray_calls_[call.id] = {call.reason, now_};
+    return;
+  }
+
+  calls_[call.id] = {call.reason, now_};
+  consumer_.account(kWholeProcess, {now_, now_, call.reason, 1});
+  if (calling_threads_.size() < kMostChains) calling_threads_.insert(call.thread);
+  Chain& chain = chain_for(call.caller);
+  chain.open_call = call.id;
+  chain.caller = call.caller;
+}
+
+void RangeHandler::end(std::uint64_t id) {
+  busy_.erase(id);
+  if (const auto stray = stray_calls_.extract(id); stray && now_ - stray.mapped().begun < kShortestLongPoll) {
+    stray_time_.add(stray.mapped().reason, now_ - stray.mapped().begun, 1);
+  }
+  const auto call = calls_.extract(id);
+  if (!call) return;
+  Chain& chain = *std::ranges::find(chains_, id, &Chain::open_call);
+  Tally causes;
+  causes.add(call.mapped().reason, now_ - call.mapped().begun, 1);
+  add_stall({{call.mapped().begun, now_}, chain.floors, call.mapped().begun, causes});
+  chain.open_call.reset();
+  chain.last_call_begun = call.mapped().begun;
+  if (chain.call_ends.size() >= kMostCallEnds) finish_what_can_be_done();
+  chain.call_ends.push_back(now_);
+  consumer_.progress().note_advance(now_);
+  still_since_.reset();
+}
+
+void RangeHandler::end_stretch(bool in_progress) {
+  const auto stretch = std::exchange(stretch_, std::nullopt);
+  // Before the first fetch is seen, nothing says that there were records.
+  if (stretch && first_fetch_) add_stall({{stretch->begun, now_}, stretch->floors, now_, stretch->causes, in_progress});
+}
+
+void RangeHandler::add_stall(Stall stall) {
+  if (stall.time.end - stall.time.begin < surroundings_.settings.thresholds.slow) return;
+  unlisted_stalls_.push_back(std::move(stall));
+  if (has_rested_ || unlisted_stalls_.size() >= kMostUnlistedStalls) list_stalls();
+}
+
+void RangeHandler::list_stalls() {
+  for (const Stall& stall : std::exchange(unlisted_stalls_, {})) {
+    SlowWork work = holdings_.candidates(stall.floors, stall.fetched_by);
+    work.start = stall.time.begin;
+    work.time = stall.time.end - stall.time.begin;
+    work.in_progress = stall.in_progress;
+    work.causes = surroundings_.reasons.list(stall.causes);
+    if (!work.ranges.empty()) consumer_.add_stall(kWholeProcess, std::move(work));
+  }
+}
+
+void RangeHandler::on(const FetchSent& sent) {
+  if (!first_fetch_) first_fetch_ = now_;
+  is_rebalancing_ = false;
+  std::erase_if(fetch_due_, [&](const auto& entry) { return entry.second < now_; });
+  fetch_due_[sent.socket] = now_ + sent.fetching.max_wait + kFetchGrace;
+  for (const auto& [partition, offset] : sent.fetching.offsets) {
+    holdings_.on_fetching(partition, offset);
+    consumer_.progress().adopt(surroundings_.logs.named(partition));
+  }
+  still_since_.reset();
+}
+
+// A throttled client holds its next fetch back for as long as it is told to.
+void RangeHandler::on(const FetchReturned& returned) {
+  if (returned.throttle > Duration::zero()) {
+    fetch_due_[returned.socket] = now_ + returned.throttle + kFetchGrace;
+  } else {
+    fetch_due_.erase(returned.socket);
+  }
+}
+
+bool RangeHandler::is_fetching(SocketId socket, Instant time) const {
+  const auto due = fetch_due_.find(socket);
+  return due != fetch_due_.end() && due->second >= time;
+}
+
+// Most clients fetch again only when the application has taken what they hold.
+bool RangeHandler::is_fetching(Instant time) const {
+  const auto& held = holdings_.unfinished();
+  if (!held.empty()) return is_fetching(held.front().socket, time) && is_fetching(held.back().socket, time);
+  return std::ranges::any_of(fetch_due_, [time](const auto& entry) { return entry.second >= time; });
+}
+
+// Nothing is seen to happen, yet the client does not ask for more, or does not read the answer.
+bool RangeHandler::is_held_up(Instant time) const {
+  return !is_rebalancing_ && (!holdings_.unfinished().empty() || !fetch_due_.empty()) && !is_fetching(time);
+}
+
+void RangeHandler::close() {
+  for (const Chain& chain : chains_) {
+    if (!chain.open_call) continue;
+    const Call& call = calls_.at(*chain.open_call);
+    Tally causes;
+    causes.add(call.reason, now_ - call.begun, 1);
+    add_stall({{call.begun, now_}, chain.floors, call.begun, causes, true});
+  }
+  end_stretch(true);
+  list_stalls();
+  is_never_idle_ = holds_work() && now_ - last_slack_ > 2 * surroundings_.settings.thresholds.budget &&
+                   (!chains_.empty() || has_rested_);
+  finish_what_can_be_done();
+  in_hand_ = {kWholeProcess, last_finish_, now_, false, {}, {}};
+  for (const Holdings::Held& held : holdings_.unfinished()) {
+    in_hand_.records.push_back(held.record);
+    in_hand_.records.back().partition = surroundings_.logs.named(held.record.partition);
+  }
+  if (!in_hand_.records.empty())
+    in_hand_.start = std::max(last_finish_, in_hand_.records.front().arrived.value_or(now_));
+}
+
+void RangeHandler::complete(ConsumerReport& report) const {
+  report.attribution = calling_threads_.size() == 1 ? Attribution::thread : Attribution::process;
+  report.evidence.is_never_idle = is_never_idle_;
+  report.evidence.has_gaps = has_lost_events_;
+  report.evidence.commits_lag = commits_lag_;
+  report.evidence.fetches_are_empty = holdings_.arrivals() == 0 && has_rested_ && is_fetching(now_) &&
+                                      now_ - first_fetch_.value_or(now_) >= kQuietFetching;
+  if (holdings_.arrivals() > 0 && stray_time_.total() > Span{now_ - first_fetch_.value_or(now_)} / 2 &&
+      std::ranges::none_of(calls_with_work_, [](const auto& entry) { return entry.second > 0; })) {
+    report.evidence.handed_off = surroundings_.reasons.list(stray_time_);
+  }
+  if (!holds_work()) return;
+
+  // The estimate may have passed records that are still in hand, and a position must not.
+  for (const auto& [partition, floor] : holdings_.floors()) {
+    const auto lag =
+        std::ranges::find(report.partitions, surroundings_.logs.named(partition), &PartitionLag::partition);
+    if (lag == report.partitions.end() || !lag->position) continue;
+    lag->position = floor > 0 || has_rested_ ? std::optional{std::min(*lag->position, floor)} : lag->committed;
+    lag->records =
+        lag->position && lag->end >= lag->position ? std::optional{*lag->end - *lag->position} : std::nullopt;
+    if (lag->age == Duration::zero() && lag->records != 0) lag->age.reset();
+  }
+}
+
+}  // namespace whylag::ledger

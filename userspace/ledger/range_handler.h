@@ -1,0 +1,116 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "ledger/consumer.h"
+#include "ledger/holdings.h"
+
+namespace whylag::ledger {
+
+// The handler of a consumer that has no hooks: one ledger, and an estimate of when each record was finished.
+//
+// Each instant is split equally among the threads at work and the calls outstanding. The process is *still* when no
+// thread is at work, and at *rest* when it is still, no call is outstanding, and it is fetching again. A rest finishes
+// all that has been fetched. Calls that follow one another with no stillness between are a *chain*: one worker that
+// has more to do. docs/how-it-works.md has the rest.
+class RangeHandler {
+ public:
+  RangeHandler(Surroundings& surroundings, Consumer& consumer, Instant start);
+
+  // Comes before each of the others, with its time.
+  void advance(Instant time);
+  void begin_busy(const ThreadBusy& busy);
+  void begin_call(const CallBegun& call);
+  void end(std::uint64_t id);
+  void on(const FetchSent& sent);
+  void on(const FetchReturned& returned);
+  void on(const RecordsArrived& arrived);
+  void on(const OffsetsCommitted& committed);
+  void on(const RebalanceBegun& begun);
+  void lose_events();
+  void close();
+
+  [[nodiscard]] bool is_waiting_for(std::uint64_t id) const {
+    return busy_.contains(id) || calls_.contains(id) || stray_calls_.contains(id);
+  }
+  [[nodiscard]] const Work* work_in_hand() const { return in_hand_.records.empty() ? nullptr : &in_hand_; }
+  void complete(ConsumerReport& report) const;
+
+ private:
+  struct Call {
+    Reason reason = Reason::unknown;
+    Instant begun;
+  };
+  struct Chain {
+    std::optional<std::uint64_t> open_call;
+    std::uint64_t caller = 0;
+    std::vector<Instant> call_ends;
+    Instant last_call_begun;
+    Floors floors;
+    // The partitions of the records that set it off, and the one record that is taken to be its own.
+    std::set<TopicPartition> partitions;
+    std::optional<std::uint64_t> record;
+  };
+  // Time with records in hand and no call outstanding.
+  struct Stretch {
+    Instant begun;
+    Floors floors;
+    Tally causes;
+  };
+
+  struct Stall {
+    Interval time;
+    Floors floors;
+    Instant fetched_by;
+    Tally causes;
+    bool in_progress = false;
+  };
+
+  void spend(Instant end);
+  void on_still(Instant since);
+  void end_chain(std::list<Chain>::iterator chain, Instant time);
+  Chain& chain_for(std::uint64_t caller);
+  void finish(const std::vector<Record>& records, std::span<const Instant> call_ends, Instant by);
+  void finish_what_can_be_done();
+  void end_stretch(bool in_progress);
+  void add_stall(Stall stall);
+  void list_stalls();
+  [[nodiscard]] bool holds_work() const { return !holdings_.unfinished().empty() || !has_rested_; }
+  [[nodiscard]] bool is_fetching(SocketId socket, Instant time) const;
+  [[nodiscard]] bool is_fetching(Instant time) const;
+  [[nodiscard]] bool is_held_up(Instant time) const;
+
+  Surroundings& surroundings_;
+  Consumer& consumer_;
+  Holdings holdings_;
+  Instant now_;
+  std::map<std::uint64_t, Reason> busy_;
+  std::map<std::uint64_t, Call> calls_;
+  // Calls that no record seems to have set off.
+  std::map<std::uint64_t, Call> stray_calls_;
+  Tally stray_time_;
+  std::list<Chain> chains_;
+  // Until the first rest, a later fetch may yet show what was in hand.
+  std::vector<Stall> unlisted_stalls_;
+  std::optional<Stretch> stretch_;
+  std::map<SocketId, Instant> fetch_due_;
+  std::optional<Instant> still_since_;
+  std::uint64_t arrivals_when_last_still_ = 0;
+  std::map<Reason, std::int64_t> calls_with_work_;  // less those without, by peer
+  std::set<Tid> calling_threads_;
+  std::size_t most_chains_ = 0;
+  Instant last_slack_;
+  Instant last_finish_;
+  std::optional<Instant> first_fetch_;
+  Work in_hand_;
+  bool has_rested_ = false;
+  bool is_rebalancing_ = false;
+  bool commits_lag_ = false;
+  bool has_lost_events_ = false;
+  bool is_never_idle_ = false;
+};
+
+}  // namespace whylag::ledger

@@ -1,0 +1,200 @@
+#include "ledger/recorder.h"
+
+#include <algorithm>
+
+#include "ledger/wait_rules.h"
+
+namespace whylag::ledger {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMostRecordedThreads = 8192;
+constexpr std::size_t kMostRecordedSockets = 4096;
+constexpr std::size_t kMostLinks = 64;
+// Go's monitor thread sleeps for up to 10 ms at a time.
+constexpr Duration kLongestNap = 15ms;
+
+std::size_t size_of(const Happening& happening) {
+  std::size_t size = 1;
+  if (const auto* arrived = std::get_if<RecordsArrived>(&happening.what)) {
+    for (const FetchedBatch& batch : arrived->batches) size += 1 + batch.records.size();
+  } else if (const auto* sent = std::get_if<FetchSent>(&happening.what)) {
+    size += sent->fetching.offsets.size();
+  }
+  return size;
+}
+
+// Inode numbers rise, so the first is the oldest.
+template <typename Key>
+void link(std::set<Key>& links, Key key) {
+  if (links.insert(key).second && links.size() > kMostLinks) links.erase(links.begin());
+}
+
+}  // namespace
+
+void Recorder::add(const Observation& observation) {
+  if (observation.after_loss) record({observation.time, EventsLost{}});
+  if (const auto* wait = std::get_if<Wait>(&observation.what)) {
+    on_wait(observation, *wait);
+  } else if (const auto* transfer = std::get_if<Transfer>(&observation.what)) {
+    on_transfer(observation, *transfer);
+  } else if (const auto* fact = std::get_if<KafkaFact>(&observation.what)) {
+    on_fact(observation, *fact);
+  } else if (const auto* closed = std::get_if<SocketReset>(&observation.what)) {
+    calls_.reset(observation.time, closed->inode);
+  } else if (const auto* read = std::get_if<FileRead>(&observation.what)) {
+    if (Followed* thread = follow(observation, observation.time)) {
+      thread->clock->run(observation.time);
+      thread->clock->read_file(surroundings_.reasons.find(Cause::parse, read->path), read->bytes);
+    }
+  } else if (std::holds_alternative<ThreadExited>(observation.what)) {
+    if (Followed* thread = follow(observation, observation.time)) {
+      thread->clock->run(observation.time);
+      thread->exited = observation.time;
+    }
+  }
+}
+
+Recorder::Followed* Recorder::follow(const Observation& at, Instant first_seen) {
+  if (threads_.size() >= kMostRecordedThreads && !threads_.contains(at.tid)) return nullptr;
+  Followed& thread = threads_[at.tid];
+  if (!std::holds_alternative<KafkaFact>(at.what)) thread.traits.role = at.role;
+  if (thread.clock) return &thread;
+  thread.clock.emplace(std::max(first_seen, surroundings_.settings.start.monotonic), [this, &thread, tid = at.tid](
+                                                                                         const Segment& segment) {
+    if (segment.reason == Reason::idle) return;
+    const bool is_pause = thread.traits.role == Role::collector;
+    add_busy(tid, {segment.begin, segment.end}, is_pause ? surroundings_.reasons.find(Cause::gc) : segment.reason,
+             is_pause ? Effort::pause : Effort::work);
+    if (surroundings_.reasons.cause_of(segment.reason) != Cause::call)
+      thread.traits.busy.add(segment.reason, segment.end - segment.begin);
+  });
+  return &thread;
+}
+
+void Recorder::on_wait(const Observation& at, const Wait& wait) {
+  Followed* thread = follow(at, wait.blocked);
+  if (thread == nullptr) return;
+  ThreadClock& clock = *thread->clock;
+  if (at.after_loss) clock.spend(wait.blocked, Reason::idle);
+  clock.run(wait.blocked);
+  if (wait.activity != Activity::runnable) {
+    on_block(*thread, at.tid, wait);
+    thread->last_wait = {wait.woken, at.time};
+  }
+  clock.spend(std::min(at.time, clock.now() + wait.throttled), Reason::throttled);
+  clock.spend(at.time, Reason::contended);
+}
+
+void Recorder::on_block(Followed& thread, Tid tid, const Wait& wait) {
+  ThreadClock& clock = *thread.clock;
+  const Interval blocked{clock.now(), wait.woken};
+  thread.traits.multiplexes |= wait.activity == Activity::multiplex;
+  if (const ThreadTraits* waker = wait.waker ? traits_of(*wait.waker) : nullptr;
+      waker != nullptr && !waker->reads.empty()) {
+    link(thread.traits.woken_by, *wait.waker);
+  }
+
+  Reason reason = reason_of_plain_wait(wait, surroundings_.reasons).value_or(Reason::idle);
+  const Cause cause = surroundings_.reasons.cause_of(reason);
+  if (cause != Cause::disk && blocked.end - blocked.begin >= kBackToBack) clock.stop_parsing();
+  if (cause == Cause::call) {
+    // An open call is counted as such, and a long poll is none. What is left is a connect, or more of a reply.
+    const bool is_more = calls_.on_blocked(wait, reason);
+    if (!is_more || wait.target.accepted || wait.target.protocol == Protocol::kafka) reason = Reason::idle;
+  } else if (cause == Cause::sleep) {
+    add_busy(tid, blocked, reason, wait.woken - wait.blocked > kLongestNap ? Effort::work : Effort::nap);
+    reason = Reason::idle;
+  } else if (wait.activity == Activity::futex && wait.timed) {
+    add_busy(tid, blocked, wait.waker ? surroundings_.reasons.find(Cause::lock) : Reason::sleep, Effort::timed_futex);
+  } else if (cause == Cause::unknown && !wait.uninterruptible) {
+    reason = Reason::idle;
+  }
+  clock.spend(wait.woken, reason);
+}
+
+void Recorder::on_transfer(const Observation& at, const Transfer& transfer) {
+  Followed* thread = transfer.peer.name.empty() || transfer.peer.accepted ? nullptr : follow(at, at.time);
+  if (thread == nullptr) return;
+  thread->clock->run(at.time);
+  thread->clock->stop_parsing();
+  const Reason peer = reason_of_call(transfer.peer, transfer.api_key, surroundings_.reasons);
+  // Of a client's own requests only a commit is waited for by a handler.
+  const bool is_commit = transfer.api_key && is_commit_api(*transfer.api_key);
+  if ((transfer.api_key || transfer.peer.protocol == Protocol::kafka || at.role != Role::application) && !is_commit)
+    return;
+
+  if (transfer.is_send) {
+    thread->traits.calls |= !is_commit;
+    calls_.on_send(at.time,
+                   {at.tid, peer, transfer.goroutine != 0 ? transfer.goroutine : transfer.peer.inode, is_commit},
+                   transfer.peer.inode);
+  } else {
+    // The reply came when it woke this thread, which may then have waited for a CPU.
+    const Instant came = at.time - thread->last_wait.end <= kBackToBack ? thread->last_wait.begin : at.time;
+    calls_.on_receive({came, at.time}, transfer.peer.inode);
+  }
+}
+
+void Recorder::on_fact(const Observation& at, const KafkaFact& fact) {
+  const auto* joining = std::get_if<Joining>(&fact.what);
+  if (const auto* fetching = std::get_if<Fetching>(&fact.what)) {
+    if (fetch_sockets_.size() >= kMostRecordedSockets) fetch_sockets_.erase(fetch_sockets_.begin());
+    FetchSocket& socket = fetch_sockets_[fact.socket];
+    socket.client_id = fact.client_id;
+    for (const PartitionOffset& asked : fetching->offsets) link(socket.partitions, asked.partition);
+    record({at.time, FetchSent{fact.socket, *fetching}});
+  } else if (const auto* fetched = std::get_if<Fetched>(&fact.what); fetched != nullptr && !fetched->batches.empty()) {
+    calls_.on_arrival(at.time, fact.socket);
+    record({at.time, RecordsArrived{fact.socket, fetched->partition, fetched->batches}});
+  } else if (const auto* answer = std::get_if<FetchAnswered>(&fact.what)) {
+    if (Followed* reader = follow(at, at.time)) link(reader->traits.reads, fact.socket);
+    record({at.time, FetchReturned{fact.socket, answer->throttle}});
+  } else if (const auto* commit = std::get_if<Committed>(&fact.what); commit != nullptr && !commit->is_lookup) {
+    record({at.time, OffsetsCommitted{fact.group.value_or(""), commit->offsets}});
+  } else if (joining != nullptr && !joining->keeps_partitions) {
+    record({at.time, RebalanceBegun{fact.group.value_or(""), true}});
+  } else if (std::holds_alternative<RebalanceAnnounced>(fact.what)) {
+    record({at.time, RebalanceBegun{fact.group.value_or(""), false}});
+  }
+}
+
+void Recorder::add_busy(Tid thread, Interval interval, Reason reason, Effort effort) {
+  if (interval.end <= interval.begin) return;
+  record({interval.begin, ThreadBusy{thread, reason, effort, ++last_id_}});
+  record({interval.end, Ended{last_id_}});
+}
+
+void Recorder::record(Happening happening) {
+  size_ += size_of(happening);
+  happenings_.push_back(std::move(happening));
+}
+
+std::vector<Happening> Recorder::take_until(Instant time) {
+  const auto later =
+      std::ranges::stable_partition(happenings_, [time](const Happening& each) { return each.time <= time; }).begin();
+  std::vector<Happening> taken{std::make_move_iterator(happenings_.begin()), std::make_move_iterator(later)};
+  happenings_.erase(happenings_.begin(), later);
+  std::ranges::stable_sort(taken, {}, &Happening::time);
+  for (const Happening& happening : taken) size_ -= size_of(happening);
+  return taken;
+}
+
+void Recorder::prune(Instant time) {
+  std::erase_if(threads_, [time](const auto& entry) { return entry.second.exited && *entry.second.exited < time; });
+}
+
+const ThreadTraits* Recorder::traits_of(Tid thread) const {
+  const auto found = threads_.find(thread);
+  return found == threads_.end() ? nullptr : &found->second.traits;
+}
+
+std::vector<Tid> Recorder::threads() const {
+  std::vector<Tid> all;
+  all.reserve(threads_.size());
+  for (const auto& [tid, thread] : threads_) all.push_back(tid);
+  return all;
+}
+
+}  // namespace whylag::ledger

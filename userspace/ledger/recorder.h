@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "ledger/call_tracker.h"
+#include "ledger/happenings.h"
+#include "ledger/surroundings.h"
+#include "ledger/thread_clock.h"
+
+namespace whylag::ledger {
+
+// What a thread's part in consuming is, as far as it has shown.
+struct ThreadTraits {
+  Role role = Role::application;
+  std::set<SocketId> reads;  // fetch responses
+  std::set<Tid> woken_by;    // threads that read fetch responses
+  bool calls = false;
+  bool multiplexes = false;
+  Tally busy;
+};
+
+struct FetchSocket {
+  std::string client_id;
+  std::set<TopicPartition> partitions;
+};
+
+// Turns an unhooked process's observations into happenings, and gathers what tells whose each one is.
+class Recorder {
+ public:
+  explicit Recorder(Surroundings& surroundings) : surroundings_(surroundings) {}
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+
+  void add(const Observation& observation);
+  // In time order.
+  std::vector<Happening> take_until(Instant time);
+  // Forgets the threads that had exited by then.
+  void prune(Instant time);
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const ThreadTraits* traits_of(Tid thread) const;
+  [[nodiscard]] std::vector<Tid> threads() const;
+  [[nodiscard]] const std::map<SocketId, FetchSocket>& fetch_sockets() const { return fetch_sockets_; }
+  [[nodiscard]] const CallTracker& calls() const { return calls_; }
+
+ private:
+  struct Followed {
+    ThreadTraits traits;
+    std::optional<ThreadClock> clock;
+    Interval last_wait;  // from its wake-up to its running again
+    std::optional<Instant> exited;
+  };
+
+  Followed* follow(const Observation& at, Instant first_seen);
+  void on_wait(const Observation& at, const Wait& wait);
+  void on_block(Followed& thread, Tid tid, const Wait& wait);
+  void on_transfer(const Observation& at, const Transfer& transfer);
+  void on_fact(const Observation& at, const KafkaFact& fact);
+
+  void add_busy(Tid thread, Interval interval, Reason reason, Effort effort);
+  void record(Happening happening);
+
+  Surroundings& surroundings_;
+  std::vector<Happening> happenings_;
+  std::size_t size_ = 0;  // happenings, and the records in them
+  std::map<Tid, Followed> threads_;
+  std::map<SocketId, FetchSocket> fetch_sockets_;
+  std::uint64_t last_id_ = 0;
+  CallTracker calls_{[this](Happening happening) { record(std::move(happening)); }, last_id_};
+};
+
+}  // namespace whylag::ledger

@@ -1,0 +1,130 @@
+#include "ledger/unhooked.h"
+
+#include <algorithm>
+
+namespace whylag::ledger {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Longer than the usual 5 s between commits, and than the time between the probe's interim snapshots.
+constexpr Duration kReplayDelay = 12s;
+constexpr Duration kReplayStep = 1s;
+constexpr std::size_t kMostRecorded = 300'000;
+constexpr double kBusyShare = 0.2;
+
+bool is_part_of_work(const ThreadBusy& busy, const ThreadTraits& thread) {
+  switch (busy.effort) {
+    case Effort::nap: return thread.calls;
+    case Effort::timed_futex: return thread.multiplexes && (thread.calls || !thread.reads.empty());
+    case Effort::work:
+    case Effort::pause: break;
+  }
+  return true;
+}
+
+}  // namespace
+
+void Unhooked::add(const Observation& observation) {
+  recorder_.add(observation);
+  if (!start_) {
+    if (!std::holds_alternative<Wait>(observation.what) && recorder_.size() == 0) return;
+    start_ = replayed_ = std::max(observation.time, surroundings_.settings.start.monotonic);
+  }
+  if (observation.time - replayed_ > kReplayDelay + kReplayStep) replay_until(observation.time - kReplayDelay);
+  if (recorder_.size() > kMostRecorded) replay_until(replayed_ + (observation.time - replayed_) / 2);
+  if (recorder_.size() > kMostRecorded) replay_until(observation.time);
+}
+
+void Unhooked::close(Instant end) {
+  if (!start_) return;
+  replay_until(end);
+  for (Consumer& consumer : consumers_.all()) handler_of(consumer).close();
+
+  Ties ties{recorder_, consumers_, surroundings_.logs};
+  for (const Tid thread : recorder_.threads()) {
+    const ThreadTraits& traits = *recorder_.traits_of(thread);
+    if (traits.role == Role::application && ties.of_thread(thread).empty()) busy_elsewhere_.add(traits.busy);
+  }
+}
+
+void Unhooked::replay_until(Instant time) {
+  Ties ties{recorder_, consumers_, surroundings_.logs};
+  for (const Happening& happening : recorder_.take_until(time)) {
+    replayed_ = std::max(replayed_, happening.time);
+    std::visit([&](const auto& what) { replay(what, ties); }, happening.what);
+  }
+  replayed_ = std::max(replayed_, time);
+  recorder_.prune(time - kReplayDelay);
+}
+
+RangeHandler& Unhooked::handler_of(Consumer& consumer) {
+  RangeHandler& handler =
+      handlers_.try_emplace(&consumer, surroundings_, consumer, start_.value_or(replayed_)).first->second;
+  handler.advance(replayed_);
+  return handler;
+}
+
+void Unhooked::replay(const ThreadBusy& busy, Ties& ties) {
+  const ThreadTraits* thread = recorder_.traits_of(busy.thread);
+  if (thread == nullptr || !is_part_of_work(busy, *thread)) return;
+  for (Consumer* consumer : ties.of_thread(busy.thread)) handler_of(*consumer).begin_busy(busy);
+}
+
+void Unhooked::replay(CallBegun call, Ties& ties) {
+  const CallTracker& calls = recorder_.calls();
+  if (!calls.has_answered(call.reason) || (call.began_unseen && !calls.answers_promptly(call.reason))) return;
+  const Owners owners = call.is_commit ? ties.of_thread(call.thread) : ties.of_call(call.thread, call.caller);
+  // To name the peer would blame it for both consumers.
+  if (owners.size() > 1 && !call.is_commit) call.reason = Reason::handed_off;
+  for (Consumer* consumer : owners) handler_of(*consumer).begin_call(call);
+}
+
+void Unhooked::replay(const Ended& ended, Ties& /*ties*/) {
+  for (auto& [consumer, handler] : handlers_) {
+    if (!handler.is_waiting_for(ended.id)) continue;
+    handler.advance(replayed_);
+    handler.end(ended.id);
+  }
+}
+
+void Unhooked::replay(const OffsetsCommitted& committed, Ties& /*ties*/) {
+  if (Consumer* consumer = consumers_.find(committed.group)) handler_of(*consumer).on(committed);
+}
+
+void Unhooked::replay(const RebalanceBegun& begun, Ties& /*ties*/) {
+  if (Consumer* consumer = consumers_.find(begun.group)) handler_of(*consumer).on(begun);
+}
+
+void Unhooked::replay(const EventsLost& /*lost*/, Ties& /*ties*/) {
+  for (Consumer& consumer : consumers_.all()) handler_of(consumer).lose_events();
+}
+
+template <typename Fetch>
+void Unhooked::replay(const Fetch& fetch, Ties& ties) {
+  if (Consumer* consumer = ties.of_fetches(fetch.socket)) handler_of(*consumer).on(fetch);
+}
+
+const Work* Unhooked::work_for(const Consumer& consumer) const {
+  const auto handler = handlers_.find(&consumer);
+  return handler == handlers_.end() ? nullptr : handler->second.work_in_hand();
+}
+
+void Unhooked::complete(ConsumerReport& report, const Consumer& consumer) const {
+  report.precision = Precision::range;
+  if (const auto handler = handlers_.find(&consumer); handler != handlers_.end()) handler->second.complete(report);
+  if (report.records > 0U && busy_elsewhere_.total() > Span{replayed_ - start_.value_or(replayed_)} * kBusyShare) {
+    report.evidence.handed_off = surroundings_.reasons.list(busy_elsewhere_);
+  }
+  // What was finished before a topic's name was learnt is still under its ID.
+  const PartitionLogs& logs = surroundings_.logs;
+  for (SlowWork& work : report.slow_work) {
+    for (OffsetRange& range : work.ranges) range.partition = logs.named(range.partition);
+  }
+  for (const auto& [topic, p99] : std::exchange(report.evidence.p99_by_topic, {})) {
+    Duration& worst = report.evidence.p99_by_topic[logs.named({topic, 0}).topic];
+    worst = std::max(worst, p99);
+  }
+}
+
+}  // namespace whylag::ledger
