@@ -71,13 +71,21 @@ static __always_inline bool starts_with(__u64 start, const char* prefix) {
   return (start & ((1ULL << 8 * length) - 1)) == expected;
 }
 
+static __always_inline bool is_java_client_thread(const char* name) {
+  __u64 start[2] = {};
+  bpf_probe_read_kernel_str(start, sizeof(start), name);
+  // "kafka-coordinator-heartbeat-thread" and "consumer_background_thread", as the kernel cuts them.
+  return (starts_with(start[0], "kafka-c") && starts_with(start[1], "ordinat")) ||
+         (starts_with(start[0], "consume") && starts_with(start[1], "_backgr"));
+}
+
 // By librdkafka's and HotSpot's names for their threads. The collector's run only while the application is stopped.
 static __noinline enum wl_role role_named(const char* name) {
   __u64 start = 0;
   bpf_probe_read_kernel_str(&start, sizeof(start), name);
   if (starts_with(start, "rdk:ma")) return WL_ROLE_CLIENT_MAIN;
   if (starts_with(start, "rdk:br")) return WL_ROLE_CLIENT_BROKER;
-  if (starts_with(start, "rdk:")) return WL_ROLE_CLIENT_OTHER;
+  if (starts_with(start, "rdk:") || is_java_client_thread(name)) return WL_ROLE_CLIENT_OTHER;
   if (starts_with(start, "VM Thre") || starts_with(start, "GC Thre")) return WL_ROLE_COLLECTOR;
   const bool is_runtime = starts_with(start, "C1 Comp") || starts_with(start, "C2 Comp") || starts_with(start, "G1 ") ||
                           starts_with(start, "VM ");

@@ -39,6 +39,15 @@ prepare_java() {
   javac -Xlint:all -Werror --release 11 -cp "$tools/jars/kafka3/*" -d "$tools/java" tests/workloads/java/*.java
 }
 
+# Kafka 3 has the old versions of the messages, and Kafka 4 the new.
+prepare_corpus() {
+  local seed=${WHYLAG_SEED:-20261225}
+  local old=$tools/corpus:$tools/jars/kafka3/* new=$tools/corpus:$tools/jars/kafka4/*
+  javac -Xlint:all -Werror -cp "$tools/jars/kafka3/*" -d "$tools/corpus" tests/differential/*.java
+  { java -cp "$old" Messages "$seed" && java -cp "$new" Messages "$seed"; } >"$tools/corpus/messages"
+  java -cp "$old" Batches "$seed" >"$tools/corpus/batches"
+}
+
 # Debian's Go is too old for the clients, but it can fetch a newer one, which is published as a module.
 prepare_golang() {
   local toolchain=golang.org/toolchain@v0.0.1-go1.26.8.linux-amd64
@@ -84,6 +93,7 @@ once python tests/requirements.txt
 once broker tests/broker/pom.xml
 once jars tests/workloads/java/pom.xml
 once java tests/workloads/java/*
+once corpus tests/differential/*.java tests/workloads/java/pom.xml
 once golang tests/workloads/go/go.mod
 once go tests/workloads/go/*
 once node tests/workloads/node/*

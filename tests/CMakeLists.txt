@@ -2,10 +2,11 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp differential/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_include_directories(unit_tests PRIVATE unit ${PROJECT_SOURCE_DIR})
 target_link_libraries(unit_tests PRIVATE whylag_cli GTest::gmock_main rapidcheck)
+target_compile_definitions(unit_tests PRIVATE WHYLAG_CORPUS="${PROJECT_SOURCE_DIR}/build/tools/corpus")
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=20261225")
 
 if(WHYLAG_SANITIZERS AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
@@ -21,11 +22,13 @@ add_executable(consumer_static $<TARGET_OBJECTS:consumer_object>)
 target_link_libraries(consumer_static PRIVATE librdkafka.a PkgConfig::codecs ssl crypto sasl2 m)
 add_custom_target(workloads DEPENDS consumer consumer_static)
 
-# The live tests measure time, so they run one at a time.
+# The live tests mostly wait, so suites run side by side. The guest takes every core.
 file(GLOB live_suites CONFIGURE_DEPENDS live/test_*.py)
 foreach(suite IN LISTS live_suites)
   cmake_path(GET suite STEM name)
   string(REPLACE "test_" "live." name ${name})
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/build/tools/python/bin/pytest -p no:cacheprovider ${suite})
-  set_tests_properties(${name} PROPERTIES LABELS live RUN_SERIAL ON TIMEOUT 1200 ENVIRONMENT WHYLAG_BUILD=${PROJECT_BINARY_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS live TIMEOUT 1200 ENVIRONMENT WHYLAG_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+set_tests_properties(live.debian_kernel PROPERTIES RUN_SERIAL ON)
+set_tests_properties(live.wire_clients PROPERTIES COST 10)

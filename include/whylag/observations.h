@@ -11,7 +11,8 @@
 
 namespace whylag {
 
-// Threads that librdkafka starts are the client's. A JVM has its own, of which the collector's stop the application.
+// Threads that a Kafka client starts are the client's. A JVM has its own, of which the collector's stop the
+// application.
 enum class Role : std::uint8_t { application, client_main, client_broker, client_other, runtime, collector };
 
 enum class Protocol : std::uint8_t { unknown, kafka, tls, postgres, redis, http, dns };

@@ -141,10 +141,12 @@ struct Evidence {
   std::set<std::pair<int, int>> undecoded_apis;  // key and version
   bool has_no_partitions = false;
   // At range precision: its fetches bring nothing; it was still busy after all that it can have finished was
-  // accounted for; a commit showed a record unfinished that had seemed done.
+  // accounted for; a commit or a burst of calls showed records unfinished that had seemed done.
   bool fetches_are_empty = false;
   bool is_never_idle = false;
-  bool commits_lag = false;
+  bool rests_are_doubtful = false;
+  // The least that a backlog which was never seen on the wire can have waited.
+  Duration backlog_age{};
   bool has_gaps = false;  // events were lost, at times that cannot be told
   Duration throttled{};
   std::optional<GroupKind> other_group;

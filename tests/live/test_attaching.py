@@ -163,10 +163,10 @@ def test_no_uprobes_sets_no_breakpoint_and_says_so(stage):
             assert "[uprobes]" not in maps.read()
 
     outcome = stage.play(dataclasses.replace(STALL, flags=["--no-uprobes"], meanwhile=look_for_breakpoints))
-    assert outcome.verdict[0] == "unknown"
-    assert "--no-uprobes" in outcome.consumer["verdict"]["summary"]
-    assert outcome.consumer["slow_work"] == []
-    assert outcome.share("call", stage.redis) > 0.25
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert outcome.consumer["coverage"]["precision"] == "range"
+    assert any("--no-uprobes" in note["message"] for note in outcome.consumer["notes"])
+    outcome.check_ranges("call", stage.redis)
 
 
 def test_a_broker_and_a_producer_are_not_consumers(stage):

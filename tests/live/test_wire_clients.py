@@ -73,3 +73,22 @@ def test_two_groups_in_one_process_and_one_is_slow(stage, client):
     assert outcome.verdict == ("slow", "call", stage.redis)
     assert (other["group"], other["verdict"]["state"]) == (auditors, "healthy")
     assert (topics_of(outcome.consumer), topics_of(other)) == ({stage.topic}, {audit})
+
+
+@pytest.mark.parametrize("client", ["java-4", "java-4-consumer"])
+def test_a_sleeping_java_handler(stage, client):
+    assert stage.play(Scenario(client, each="sleep 80", rate=20)).verdict == ("slow", "sleep", None)
+
+
+def test_the_whole_backlog_was_fetched_before_the_probe_came(stage):
+    outcome = stage.play(Scenario("java-3", each="call 10", backlog=2000))
+    assert outcome.verdict == ("slow", "call", stage.redis)
+
+
+@java_and_go
+def test_a_hang_on_the_last_record_is_never_healthy(stage, client):
+    """The record comes in the fetch that is in flight at attach, which is not seen. Go goes on fetching."""
+    hang = Scenario(client, meanwhile=lambda _: stage.traffic.send("call 60000"), flags=["--stuck-after", "3s"])
+    outcome = stage.play(replace(hang, seconds=5))
+    assert outcome.verdict in [("stuck", "call", stage.redis)] + [("unknown", None, None)] * (client == "franz-go")
+    assert outcome.consumer["slow_work"][0]["in_progress"]

@@ -60,7 +60,10 @@ bool is_over_budget(const Case& at) {
   const auto age_is_over = [&](const PartitionLag& lag) {
     return lag.age > at.thresholds.budget_of(lag.partition.topic);
   };
-  return std::ranges::any_of(at.consumer.evidence.p99_by_topic, p99_is_over) ||
+  Duration largest_budget = at.thresholds.budget;
+  for (const auto& [topic, budget] : at.thresholds.topic_budgets) largest_budget = std::max(largest_budget, budget);
+  return at.consumer.evidence.backlog_age > largest_budget ||
+         std::ranges::any_of(at.consumer.evidence.p99_by_topic, p99_is_over) ||
          std::ranges::any_of(at.consumer.partitions, age_is_over);
 }
 
@@ -142,10 +145,11 @@ Ruling inconclusive(const Case& at) {
                    fmt::format("It is never idle, so whether it keeps up is not known. It is mostly {}.", doing(cause)),
                    "Watch for longer, with --duration.");
   }
-  if (evidence.commits_lag) {
-    return verdict(State::unknown,
-                   "It seems idle, but its commits trail its fetches: it may be waiting where the kernel cannot see, "
-                   "such as in its runtime's timers or locks.");
+  if (evidence.rests_are_doubtful) {
+    return verdict(
+        State::unknown,
+        "It seems idle, but its commits or calls trail its fetches: it may be waiting where the kernel cannot see, "
+        "such as in its runtime's timers or locks.");
   }
   if (evidence.clock_skew > at.thresholds.budget / 10) {
     return verdict(State::unknown,
@@ -197,8 +201,8 @@ Verdict late(const Case& at) {
   if (!cause)
     return verdict(State::unknown, lateness + " The late records did their waiting before whylag began to watch.",
                    "Watch for longer, with --duration.");
-  if (state == State::starved && at.consumer.evidence.commits_lag) {
-    return verdict(State::unknown, lateness + " It seems idle meanwhile, but its commits trail its fetches.");
+  if (state == State::starved && at.consumer.evidence.rests_are_doubtful) {
+    return verdict(State::unknown, lateness + " It seems idle meanwhile, but its commits or calls trail its fetches.");
   }
   const std::string share = show_share(cause->time, total_of(time));
   return blaming(

@@ -77,6 +77,9 @@ std::string how_late(const ConsumerReport& consumer, const Thresholds& threshold
     text = fmt::format("The p99 latency of {} is {}, against a budget of {}", topic, show(p99),
                        show(thresholds.budget_of(topic)));
   }
+  if (text.empty())
+    text =
+        fmt::format("It is working through records that it fetched over {} ago", show(consumer.evidence.backlog_age));
   if (const auto& rates = consumer.evidence.rates; rates && trend && trend != Trend::steady) {
     text += fmt::format(", and lag is {}: {:.0f}/s in, {:.0f}/s out", name_of(*trend), rates->in, rates->out);
   }

@@ -8,6 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMostTrackedSockets = 4096;
+constexpr Duration kLongestRequest = 50ms;
 constexpr Duration kProvokedWithin = 20ms;
 // One caller that waits longer, again and again, looks like a loop of long polls. Several look like a pool.
 constexpr Duration kPrompt = 500ms;
@@ -23,8 +24,15 @@ CallTracker::Socket& CallTracker::open(Instant time, std::uint64_t inode) {
   return sockets_[inode];
 }
 
-void CallTracker::on_send(Instant time, CallBegun call, std::uint64_t inode) {
-  Socket& socket = open(time, inode);
+Caller& CallTracker::caller_at(std::uint64_t key) {
+  if (callers_.size() >= kMostTrackedSockets && !callers_.contains(key)) callers_.erase(callers_.begin());
+  return callers_[key];
+}
+
+void CallTracker::on_send(Instant time, CallBegun call, const Target& peer) {
+  Socket& socket = open(time, peer.inode);
+  if (peer.protocol != Protocol::unknown && peer.protocol != Protocol::tls) peers_.try_emplace(call.reason);
+  if (peer.datagram || (socket.open_call && time - socket.sent > kLongestRequest)) sinks_.insert(call.reason);
   if (socket.open_call) return;
   socket.has_sent = true;
   if (const auto replied = std::exchange(socket.unasked_reply, std::nullopt); replied && !call.is_commit) {
@@ -37,8 +45,7 @@ void CallTracker::on_send(Instant time, CallBegun call, std::uint64_t inode) {
   sink_({time, call});
   if (call.is_commit) return;
 
-  if (callers_.size() >= kMostTrackedSockets && !callers_.contains(call.caller)) callers_.erase(callers_.begin());
-  Caller& caller = callers_[call.caller];
+  Caller& caller = caller_at(call.caller);
   ++caller.calls;
   const auto [arrived, source] = last_arrival_;
   if (arrived > caller.last_reply && time - caller.last_reply > kBackToBack && time - arrived <= kProvokedWithin) {

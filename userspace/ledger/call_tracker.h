@@ -17,6 +17,7 @@ struct Caller {
   // How many of them began from rest, just after records had come on a fetch socket.
   std::map<SocketId, std::uint64_t> provoked_by;
   bool is_blocked_on = false;  // a thread waits on it alone, as no goroutine or event loop does
+  bool serves = false;
   Instant last_reply;
 };
 
@@ -27,17 +28,19 @@ class CallTracker {
 
   CallTracker(Sink sink, std::uint64_t& last_id) : sink_(std::move(sink)), last_id_(last_id) {}
 
-  void on_send(Instant time, CallBegun call, std::uint64_t inode);
+  void on_send(Instant time, CallBegun call, const Target& peer);
   // From when the bytes came to when they were read.
   void on_receive(Interval time, std::uint64_t inode);
   // Returns whether the wait is for something other than an open call or a long poll: a connect, or more of a reply.
   bool on_blocked(const Wait& wait, Reason peer);
   void reset(Instant time, std::uint64_t inode);
+  void on_served(std::uint64_t goroutine) { caller_at(goroutine).serves = true; }
   void on_arrival(Instant time, SocketId source) { last_arrival_ = {time, source}; }
 
   [[nodiscard]] const std::map<std::uint64_t, Caller>& callers() const { return callers_; }
-  // A peer that has never answered may be a sink for logs or metrics.
-  [[nodiscard]] bool has_answered(Reason peer) const { return peers_.contains(peer); }
+  // A sink for logs or metrics is sent to again and again, and never answers.
+  [[nodiscard]] bool is_sink(Reason peer) const { return sinks_.contains(peer) && !is_known_to_answer(peer); }
+  [[nodiscard]] bool is_known_to_answer(Reason peer) const { return peers_.contains(peer); }
   // Too quickly for its calls to be long polls.
   [[nodiscard]] bool answers_promptly(Reason peer) const;
 
@@ -57,6 +60,7 @@ class CallTracker {
   };
 
   Socket& open(Instant time, std::uint64_t inode);
+  Caller& caller_at(std::uint64_t key);
   void end_call(Socket& socket, Instant time);
 
   Sink sink_;
@@ -64,6 +68,7 @@ class CallTracker {
   std::map<std::uint64_t, Socket> sockets_;
   std::map<std::uint64_t, Caller> callers_;
   std::map<Reason, Peer> peers_;
+  std::set<Reason> sinks_;
   std::pair<Instant, SocketId> last_arrival_;
 };
 

@@ -55,7 +55,9 @@ void RangeHandler::on_still(Instant since) {
   if (!chains_.empty()) return;
 
   end_stretch(false);
-  finish(holdings_.take(since, any_record), {}, since);
+  const auto records = holdings_.take(since, any_record);
+  check_pace(records.size(), 0, since);
+  finish(records, {}, since);
   holdings_.on_rest();
   consumer_.found_empty(since);
   has_rested_ = true;
@@ -71,8 +73,23 @@ void RangeHandler::end_chain(std::list<Chain>::iterator chain, Instant time) {
     const bool is_served = ended.partitions.empty() || ended.partitions.contains(held.record.partition);
     return is_served && std::ranges::count(chains_, held.number, &Chain::record) == 0;
   };
-  finish(holdings_.take(time, is_done), ended.call_ends, time);
+  const auto records = holdings_.take(time, is_done);
+  check_pace(records.size(), ended.call_ends.size(), time);
+  finish(records, ended.call_ends, time);
   last_slack_ = time;
+}
+
+// Records that set off no call, and then a burst of calls with few records: they were waiting all along.
+void RangeHandler::check_pace(std::size_t records, std::size_t calls, Instant time) {
+  constexpr std::size_t kFewestToTell = 4;
+  if (calls == 0) {
+    if (uncalled_.records == 0) uncalled_.since = time;
+    uncalled_.records += records;
+    return;
+  }
+  const std::size_t skipped = std::exchange(uncalled_.records, 0);
+  rests_are_doubtful_ |= skipped >= kFewestToTell && calls >= records + skipped * 3 / 4 &&
+                         time - uncalled_.since > surroundings_.settings.thresholds.budget;
 }
 
 // Where calls overlap, the poller may commit what it has only handed to a pool.
@@ -82,8 +99,10 @@ void RangeHandler::on(const OffsetsCommitted& committed) {
   for (const auto& [partition, offset] : committed.offsets) {
     const TopicPartition fetched_as = holdings_.as_fetched(partition, surroundings_.logs);
     const auto seemed_done = holdings_.on_commit({fetched_as, offset}, follows_processing);
-    commits_lag_ |= seemed_done && now_ - *seemed_done > surroundings_.settings.thresholds.budget_of(partition.topic);
-    done_below[fetched_as] = offset;
+    rests_are_doubtful_ |=
+        seemed_done && now_ - *seemed_done > surroundings_.settings.thresholds.budget_of(partition.topic);
+    // The last record committed may be the one whose call is outstanding.
+    done_below[fetched_as] = calls_.empty() ? offset : offset - 1;
   }
   if (follows_processing && !chains_.empty() && !chains_.front().open_call) chains_.front().floors = holdings_.floors();
   if (!follows_processing || now_ - last_slack_ < surroundings_.settings.thresholds.slow) return;

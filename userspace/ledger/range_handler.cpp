@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 // Threads that hand over to one another are runnable in between, so a gap this long is a real one.
 constexpr Duration kStillness = 500us;
 constexpr Duration kFetchGrace = 300ms;
+constexpr Duration kTakingTime = 200ms;
 constexpr Duration kQuietFetching = 1s;
 constexpr Duration kShortestLongPoll = 5s;
 constexpr std::size_t kMostUnlistedStalls = 1000;
@@ -20,7 +21,12 @@ constexpr std::size_t kMostCallEnds = 100'000;
 }  // namespace
 
 RangeHandler::RangeHandler(Surroundings& surroundings, Consumer& consumer, Instant start)
-    : surroundings_(surroundings), consumer_(consumer), now_(start), last_slack_(start), last_finish_(start) {
+    : surroundings_(surroundings),
+      consumer_(consumer),
+      start_(start),
+      now_(start),
+      last_slack_(start),
+      last_finish_(start) {
   consumer_.add_handler(kWholeProcess, Timeline{1});
 }
 
@@ -39,7 +45,8 @@ void RangeHandler::spend(Instant end) {
   std::map<Reason, std::int64_t> shares;
   for (const auto& [id, reason] : busy_) ++shares[reason];
   for (const auto& [id, call] : calls_) ++shares[call.reason];
-  if (shares.empty()) shares[is_held_up(end) ? Reason::unknown : Reason::idle] = 1;
+  const Reason unexplained = hints_.size() == 1 ? hints_.begin()->second : Reason::unknown;
+  if (shares.empty()) shares[is_held_up(end) ? unexplained : Reason::idle] = 1;
   const auto count = std::max<std::int64_t>(std::ssize(busy_) + std::ssize(calls_), 1);
 
   const bool is_stretch =
@@ -63,6 +70,8 @@ void RangeHandler::begin_call(const CallBegun& call) {
     if (holds_work()) busy_[call.id] = call.reason;
     return;
   }
+  // The answer to the fetch that was in flight when whylag came is not seen, and this may be its record.
+  if (holdings_.arrivals() == 0 && first_fetch_ && now_ - *first_fetch_ < kTakingTime) has_rested_ = false;
   // A peer that is mostly called with no record in hand is some other part of the program's.
   std::int64_t& with_work = calls_with_work_[call.reason];
   with_work += holds_work() ? 1 : -1;
@@ -79,8 +88,13 @@ void RangeHandler::begin_call(const CallBegun& call) {
   chain.caller = call.caller;
 }
 
+void RangeHandler::begin_doubtful_call(const CallBegun& call) {
+  if (holds_work() && stray_calls_.size() < kMostChains) stray_calls_[call.id] = {call.reason, now_, true};
+}
+
 void RangeHandler::end(std::uint64_t id) {
   busy_.erase(id);
+  hints_.erase(id);
   if (const auto stray = stray_calls_.extract(id); stray && now_ - stray.mapped().begun < kShortestLongPoll) {
     stray_time_.add(stray.mapped().reason, now_ - stray.mapped().begun, 1);
   }
@@ -94,6 +108,7 @@ void RangeHandler::end(std::uint64_t id) {
   chain.last_call_begun = call.mapped().begun;
   if (chain.call_ends.size() >= kMostCallEnds) finish_what_can_be_done();
   chain.call_ends.push_back(now_);
+  last_call_ended_ = now_;
   consumer_.progress().note_advance(now_);
   still_since_.reset();
 }
@@ -110,14 +125,14 @@ void RangeHandler::add_stall(Stall stall) {
   if (has_rested_ || unlisted_stalls_.size() >= kMostUnlistedStalls) list_stalls();
 }
 
-void RangeHandler::list_stalls() {
+void RangeHandler::list_stalls(bool even_without_offsets) {
   for (const Stall& stall : std::exchange(unlisted_stalls_, {})) {
     SlowWork work = holdings_.candidates(stall.floors, stall.fetched_by);
     work.start = stall.time.begin;
     work.time = stall.time.end - stall.time.begin;
     work.in_progress = stall.in_progress;
     work.causes = surroundings_.reasons.list(stall.causes);
-    if (!work.ranges.empty()) consumer_.add_stall(kWholeProcess, std::move(work));
+    if (even_without_offsets || !work.ranges.empty()) consumer_.add_stall(kWholeProcess, std::move(work));
   }
 }
 
@@ -168,7 +183,7 @@ void RangeHandler::close() {
     add_stall({{call.begun, now_}, chain.floors, call.begun, causes, true});
   }
   end_stretch(true);
-  list_stalls();
+  list_stalls(!has_rested_);
   is_never_idle_ = holds_work() && now_ - last_slack_ > 2 * surroundings_.settings.thresholds.budget &&
                    (!chains_.empty() || has_rested_);
   finish_what_can_be_done();
@@ -185,16 +200,44 @@ void RangeHandler::complete(ConsumerReport& report) const {
   report.attribution = calling_threads_.size() == 1 ? Attribution::thread : Attribution::process;
   report.evidence.is_never_idle = is_never_idle_;
   report.evidence.has_gaps = has_lost_events_;
-  report.evidence.commits_lag = commits_lag_;
-  report.evidence.fetches_are_empty = holdings_.arrivals() == 0 && has_rested_ && is_fetching(now_) &&
-                                      now_ - first_fetch_.value_or(now_) >= kQuietFetching;
+  report.evidence.rests_are_doubtful = rests_are_doubtful_;
+  report.evidence.fetches_are_empty = holdings_.arrivals() == 0 && has_rested_ && chains_.empty() &&
+                                      is_fetching(now_) && now_ - first_fetch_.value_or(now_) >= kQuietFetching;
   if (holdings_.arrivals() > 0 && stray_time_.total() > Span{now_ - first_fetch_.value_or(now_)} / 2 &&
       std::ranges::none_of(calls_with_work_, [](const auto& entry) { return entry.second > 0; })) {
     report.evidence.handed_off = surroundings_.reasons.list(stray_time_);
   }
-  if (!holds_work()) return;
+  for (const auto& [id, call] : stray_calls_) {
+    Tally unanswered;
+    unanswered.add(call.reason, now_ - call.begun);
+    if (call.is_doubtful && now_ - call.begun > surroundings_.settings.thresholds.stuck_after) {
+      report.evidence.handed_off = surroundings_.reasons.list(unanswered);
+    }
+  }
+  if (holdings_.arrivals() == 0 && !has_rested_) {
+    report.records.reset();
+    // It has worked without a break and asked for nothing, so what it works on was fetched before the window.
+    const Duration idle = total_of(report.handler_time, Cause::idle) + total_of(report.handler_time, Cause::unknown);
+    if (!is_fetching(now_) && idle < (now_ - start_) / 5 && now_ - start_ >= kShortestLongPoll) {
+      report.evidence.backlog_age = now_ - start_;
+      report.evidence.late_time = report.handler_time;
+    }
+  }
+  if (holds_work()) complete_positions(report);
+  if (!report.evidence.stall) report.evidence.stall = stall_of_unseen_records();
+}
 
-  // The estimate may have passed records that are still in hand, and a position must not.
+// An idle consumer's process may wait as long on some other peer, but it goes on fetching.
+std::optional<whylag::Stall> RangeHandler::stall_of_unseen_records() const {
+  if (calls_.empty() || has_rested_ || is_fetching(now_)) return std::nullopt;
+  const Instant since = std::max(calls_.rbegin()->second.begun, last_call_ended_);
+  Tally causes;
+  for (const auto& [id, call] : calls_) causes.add(call.reason, (now_ - since) / calls_.size());
+  return whylag::Stall{now_ - since, std::nullopt, surroundings_.reasons.list(causes)};
+}
+
+// The estimate may have passed records that are still in hand, and a position must not.
+void RangeHandler::complete_positions(ConsumerReport& report) const {
   for (const auto& [partition, floor] : holdings_.floors()) {
     const auto lag =
         std::ranges::find(report.partitions, surroundings_.logs.named(partition), &PartitionLag::partition);

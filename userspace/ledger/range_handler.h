@@ -23,7 +23,11 @@ class RangeHandler {
   // Comes before each of the others, with its time.
   void advance(Instant time);
   void begin_busy(const ThreadBusy& busy);
+  // A wait that may be idling. It explains only time in which the consumer is held up.
+  void begin_hint(const ThreadBusy& busy) { hints_[busy.id] = busy.reason; }
   void begin_call(const CallBegun& call);
+  // A request to a peer that has never answered, which may be a sink for logs.
+  void begin_doubtful_call(const CallBegun& call);
   void end(std::uint64_t id);
   void on(const FetchSent& sent);
   void on(const FetchReturned& returned);
@@ -34,7 +38,7 @@ class RangeHandler {
   void close();
 
   [[nodiscard]] bool is_waiting_for(std::uint64_t id) const {
-    return busy_.contains(id) || calls_.contains(id) || stray_calls_.contains(id);
+    return busy_.contains(id) || calls_.contains(id) || stray_calls_.contains(id) || hints_.contains(id);
   }
   [[nodiscard]] const Work* work_in_hand() const { return in_hand_.records.empty() ? nullptr : &in_hand_; }
   void complete(ConsumerReport& report) const;
@@ -43,6 +47,7 @@ class RangeHandler {
   struct Call {
     Reason reason = Reason::unknown;
     Instant begun;
+    bool is_doubtful = false;
   };
   struct Chain {
     std::optional<std::uint64_t> open_call;
@@ -77,7 +82,10 @@ class RangeHandler {
   void finish_what_can_be_done();
   void end_stretch(bool in_progress);
   void add_stall(Stall stall);
-  void list_stalls();
+  void list_stalls(bool even_without_offsets = false);
+  void check_pace(std::size_t records, std::size_t calls, Instant time);
+  void complete_positions(ConsumerReport& report) const;
+  [[nodiscard]] std::optional<whylag::Stall> stall_of_unseen_records() const;
   [[nodiscard]] bool holds_work() const { return !holdings_.unfinished().empty() || !has_rested_; }
   [[nodiscard]] bool is_fetching(SocketId socket, Instant time) const;
   [[nodiscard]] bool is_fetching(Instant time) const;
@@ -86,8 +94,10 @@ class RangeHandler {
   Surroundings& surroundings_;
   Consumer& consumer_;
   Holdings holdings_;
+  Instant start_;
   Instant now_;
   std::map<std::uint64_t, Reason> busy_;
+  std::map<std::uint64_t, Reason> hints_;
   std::map<std::uint64_t, Call> calls_;
   // Calls that no record seems to have set off.
   std::map<std::uint64_t, Call> stray_calls_;
@@ -104,11 +114,17 @@ class RangeHandler {
   std::size_t most_chains_ = 0;
   Instant last_slack_;
   Instant last_finish_;
+  Instant last_call_ended_;
   std::optional<Instant> first_fetch_;
+  // The records since the last call that seemed to need none.
+  struct {
+    std::size_t records = 0;
+    Instant since;
+  } uncalled_;
   Work in_hand_;
   bool has_rested_ = false;
   bool is_rebalancing_ = false;
-  bool commits_lag_ = false;
+  bool rests_are_doubtful_ = false;
   bool has_lost_events_ = false;
   bool is_never_idle_ = false;
 };

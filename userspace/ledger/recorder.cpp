@@ -91,9 +91,10 @@ void Recorder::on_block(Followed& thread, Tid tid, const Wait& wait) {
   ThreadClock& clock = *thread.clock;
   const Interval blocked{clock.now(), wait.woken};
   thread.traits.multiplexes |= wait.activity == Activity::multiplex;
-  if (const ThreadTraits* waker = wait.waker ? traits_of(*wait.waker) : nullptr;
-      waker != nullptr && !waker->reads.empty()) {
-    link(thread.traits.woken_by, *wait.waker);
+  if (const auto waker = wait.waker ? threads_.find(*wait.waker) : threads_.end(); waker != threads_.end()) {
+    if (!waker->second.traits.fetches.empty()) link(thread.traits.talks_to, waker->first);
+    if (thread.traits.role == Role::client_other && !thread.traits.fetches.empty())
+      link(waker->second.traits.talks_to, tid);
   }
 
   Reason reason = reason_of_plain_wait(wait, surroundings_.reasons).value_or(Reason::idle);
@@ -115,8 +116,13 @@ void Recorder::on_block(Followed& thread, Tid tid, const Wait& wait) {
 }
 
 void Recorder::on_transfer(const Observation& at, const Transfer& transfer) {
-  Followed* thread = transfer.peer.name.empty() || transfer.peer.accepted ? nullptr : follow(at, at.time);
+  Followed* thread = transfer.peer.name.empty() ? nullptr : follow(at, at.time);
   if (thread == nullptr) return;
+  if (transfer.peer.accepted) {
+    if (transfer.goroutine != 0) calls_.on_served(transfer.goroutine);
+    if (transfer.goroutine == 0 && transfer.is_send) ++thread->traits.requests_served;
+    return;
+  }
   thread->clock->run(at.time);
   thread->clock->stop_parsing();
   const Reason peer = reason_of_call(transfer.peer, transfer.api_key, surroundings_.reasons);
@@ -126,10 +132,10 @@ void Recorder::on_transfer(const Observation& at, const Transfer& transfer) {
     return;
 
   if (transfer.is_send) {
-    thread->traits.calls |= !is_commit;
+    thread->traits.calls += is_commit ? 0 : 1;
     calls_.on_send(at.time,
                    {at.tid, peer, transfer.goroutine != 0 ? transfer.goroutine : transfer.peer.inode, is_commit},
-                   transfer.peer.inode);
+                   transfer.peer);
   } else {
     // The reply came when it woke this thread, which may then have waited for a CPU.
     const Instant came = at.time - thread->last_wait.end <= kBackToBack ? thread->last_wait.begin : at.time;
@@ -144,12 +150,13 @@ void Recorder::on_fact(const Observation& at, const KafkaFact& fact) {
     FetchSocket& socket = fetch_sockets_[fact.socket];
     socket.client_id = fact.client_id;
     for (const PartitionOffset& asked : fetching->offsets) link(socket.partitions, asked.partition);
+    if (Followed* sender = follow(at, at.time)) link(sender->traits.fetches, fact.socket);
     record({at.time, FetchSent{fact.socket, *fetching}});
   } else if (const auto* fetched = std::get_if<Fetched>(&fact.what); fetched != nullptr && !fetched->batches.empty()) {
     calls_.on_arrival(at.time, fact.socket);
     record({at.time, RecordsArrived{fact.socket, fetched->partition, fetched->batches}});
   } else if (const auto* answer = std::get_if<FetchAnswered>(&fact.what)) {
-    if (Followed* reader = follow(at, at.time)) link(reader->traits.reads, fact.socket);
+    if (Followed* reader = follow(at, at.time)) link(reader->traits.fetches, fact.socket);
     record({at.time, FetchReturned{fact.socket, answer->throttle}});
   } else if (const auto* commit = std::get_if<Committed>(&fact.what); commit != nullptr && !commit->is_lookup) {
     record({at.time, OffsetsCommitted{fact.group.value_or(""), commit->offsets}});

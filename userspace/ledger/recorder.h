@@ -15,11 +15,15 @@ namespace whylag::ledger {
 // What a thread's part in consuming is, as far as it has shown.
 struct ThreadTraits {
   Role role = Role::application;
-  std::set<SocketId> reads;  // fetch responses
-  std::set<Tid> woken_by;    // threads that read fetch responses
-  bool calls = false;
+  std::set<SocketId> fetches;  // on which it has sent a fetch or read the answer
+  std::set<Tid> talks_to;      // fetching threads that it has woken, or been woken by
+  std::uint64_t calls = 0;
+  std::uint64_t requests_served = 0;  // outside Go, where a goroutine serves them
   bool multiplexes = false;
   Tally busy;
+
+  // More often than a health check or a scrape would have it. Its calls may then be for those requests.
+  [[nodiscard]] bool serves() const { return requests_served > 2 && requests_served >= calls / 5; }
 };
 
 struct FetchSocket {

@@ -45,7 +45,7 @@ Consumer* Ties::of_fetches(SocketId socket) const {
 }
 
 void Ties::add_readers(const ThreadTraits& thread, Owners& owners) const {
-  for (const SocketId socket : thread.reads) add_once(owners, of_fetches(socket));
+  for (const SocketId socket : thread.fetches) add_once(owners, of_fetches(socket));
 }
 
 const Owners& Ties::of_thread(Tid thread) {
@@ -55,13 +55,14 @@ const Owners& Ties::of_thread(Tid thread) {
   if (!is_new || traits == nullptr || traits->role == Role::runtime) return owners;
   if (traits->role == Role::collector) return owners = all_;
   add_readers(*traits, owners);
+  if (owners.empty() && traits->serves()) return owners;
   if (owners.empty()) {
-    for (const Tid waker : traits->woken_by) {
+    for (const Tid waker : traits->talks_to) {
       if (const ThreadTraits* reader = recorder_.traits_of(waker)) add_readers(*reader, owners);
     }
   }
   // A pool that is never out of work is never woken.
-  if (owners.empty() && traits->calls) owners = all_;
+  if (owners.empty() && traits->calls > 0) owners = all_;
   return owners;
 }
 
@@ -80,7 +81,9 @@ Owners Ties::provokers_of(const Caller& caller) const {
 Owners Ties::of_call(Tid thread, std::uint64_t caller) {
   const auto known = recorder_.calls().callers().find(caller);
   Owners owners = of_thread(thread);
-  if (all_.size() == 1 || known == recorder_.calls().callers().end()) return owners;
+  if (known == recorder_.calls().callers().end()) return owners;
+  if (known->second.serves || owners.empty()) return {};
+  if (all_.size() == 1) return owners;
   if (owners.size() == 1 && known->second.is_blocked_on) return owners;
   owners = provokers_of(known->second);
   if (!owners.empty()) return owners;

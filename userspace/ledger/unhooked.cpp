@@ -15,8 +15,9 @@ constexpr double kBusyShare = 0.2;
 
 bool is_part_of_work(const ThreadBusy& busy, const ThreadTraits& thread) {
   switch (busy.effort) {
-    case Effort::nap: return thread.calls;
-    case Effort::timed_futex: return thread.multiplexes && (thread.calls || !thread.reads.empty());
+    case Effort::nap: return thread.calls > 0;
+    case Effort::timed_futex:
+      return thread.role == Role::application && thread.multiplexes && (thread.calls > 0 || !thread.fetches.empty());
     case Effort::work:
     case Effort::pause: break;
   }
@@ -44,7 +45,8 @@ void Unhooked::close(Instant end) {
   Ties ties{recorder_, consumers_, surroundings_.logs};
   for (const Tid thread : recorder_.threads()) {
     const ThreadTraits& traits = *recorder_.traits_of(thread);
-    if (traits.role == Role::application && ties.of_thread(thread).empty()) busy_elsewhere_.add(traits.busy);
+    if (traits.role == Role::application && !traits.serves() && ties.of_thread(thread).empty())
+      busy_elsewhere_.add(traits.busy);
   }
 }
 
@@ -67,16 +69,29 @@ RangeHandler& Unhooked::handler_of(Consumer& consumer) {
 
 void Unhooked::replay(const ThreadBusy& busy, Ties& ties) {
   const ThreadTraits* thread = recorder_.traits_of(busy.thread);
-  if (thread == nullptr || !is_part_of_work(busy, *thread)) return;
-  for (Consumer* consumer : ties.of_thread(busy.thread)) handler_of(*consumer).begin_busy(busy);
+  if (thread == nullptr) return;
+  const bool is_hint = busy.effort == Effort::timed_futex && thread->role == Role::application;
+  for (Consumer* consumer : ties.of_thread(busy.thread)) {
+    if (is_part_of_work(busy, *thread)) {
+      handler_of(*consumer).begin_busy(busy);
+    } else if (is_hint) {
+      handler_of(*consumer).begin_hint(busy);
+    }
+  }
 }
 
 void Unhooked::replay(CallBegun call, Ties& ties) {
   const CallTracker& calls = recorder_.calls();
-  if (!calls.has_answered(call.reason) || (call.began_unseen && !calls.answers_promptly(call.reason))) return;
+  if (calls.is_sink(call.reason) || (call.began_unseen && !calls.answers_promptly(call.reason))) return;
   const Owners owners = call.is_commit ? ties.of_thread(call.thread) : ties.of_call(call.thread, call.caller);
-  // To name the peer would blame it for both consumers.
-  if (owners.size() > 1 && !call.is_commit) call.reason = Reason::handed_off;
+  if (!call.is_commit && !calls.is_known_to_answer(call.reason)) {
+    for (Consumer* consumer : owners) handler_of(*consumer).begin_doubtful_call(call);
+    return;
+  }
+  // To name the peer would blame it for both consumers, or for a request that the same event loop serves.
+  const ThreadTraits* thread = recorder_.traits_of(call.thread);
+  if ((owners.size() > 1 || (thread != nullptr && thread->serves())) && !call.is_commit)
+    call.reason = Reason::handed_off;
   for (Consumer* consumer : owners) handler_of(*consumer).begin_call(call);
 }
 

@@ -51,6 +51,7 @@ Result<> add_commits(rd_kafka_t* client, const std::string& group, Partitions& p
   const auto** groups = rd_kafka_ListConsumerGroupOffsets_result_groups(
       rd_kafka_event_ListConsumerGroupOffsets_result(reply->get()), &count);
   for (const auto* result : std::span{groups, count}) {
+    if (const auto* error = rd_kafka_group_result_error(result)) return fail(rd_kafka_error_string(error));
     for (const auto& each : elements_of(rd_kafka_group_result_partitions(result))) {
       if (each.err == RD_KAFKA_RESP_ERR_NO_ERROR && each.offset >= 0)
         partitions[{each.topic, each.partition}].committed = each.offset;

@@ -20,6 +20,7 @@ std::vector<Observation> Lookups::collect(Instant now, const std::function<std::
   std::vector<Wanted> consumers = wanted();
   std::erase_if(consumers, [](const Wanted& each) { return each.partitions.empty(); });
   if (consumers.empty()) return {};
+  if (next_round_ == Instant{}) failure_ = {"no answer came within the window"};
   round_ = std::async(std::launch::async, [broker = broker_.get(), consumers = std::move(consumers)] {
     Round round;
     for (const Wanted& consumer : consumers) {

@@ -94,7 +94,7 @@ Json json_of(const Verdict& verdict) {
 
 Json json_of(const SlowWork& work, const Clocks& clocks) {
   return {{"precision", name_of(work.precision)},
-          {"records", work.records},
+          {"records", work.ranges.empty() ? Json{} : Json(work.records)},
           {"ranges", json_of(work.ranges)},
           {"trace_ids", work.trace_ids},
           {"start", to_iso8601(clocks.to_wall(work.start))},

@@ -110,6 +110,7 @@ void print_slow_work(Page& page, const SlowWork& work) {
     ranges.push_back(fmt::format("{} @{}", show(range.partition), range.first));
     if (range.last != range.first) ranges.back() += fmt::format("-{}", range.last);
   }
+  if (ranges.empty()) ranges.emplace_back("offsets not seen");
   std::string remark;
   if (work.delayed_records > 0) remark = "   delayed " + show_count(work.delayed_records, "other");
   if (work.in_progress) remark = "   still in progress";

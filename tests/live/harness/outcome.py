@@ -119,7 +119,9 @@ class Outcome:
         assert self.faults
         for record in self.faults:
             start, end = self.true_span(record)
-            (work,) = (w for w in self.consumer["slow_work"] if abs(epoch(w["start"]) - start) < 0.05 < w["seconds"] / 9)
+            (work,) = (
+                w for w in self.consumer["slow_work"] if abs(epoch(w["start"]) - start) < 0.05 < w["seconds"] / 9
+            )
             print(f"measured: range of {work['records']}, stall {work['seconds'] / (end - start) - 1:+.4%}")
             assert holds(work, self.topic, record.partition, record.offset)
             assert record.trace_id in work["trace_ids"]

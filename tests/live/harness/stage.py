@@ -46,7 +46,7 @@ class Watch:
 
     def report(self, status=0):
         output, said = self.process.communicate(timeout=120)
-        print(self.said + said + output[:200000])
+        print(self.said + said + output)
         assert self.process.returncode == status
         return json.loads(output)
 

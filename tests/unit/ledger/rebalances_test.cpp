@@ -51,10 +51,10 @@ TEST(Rebalances, WithNoCallbackTheWireGivesThePause) {
 }
 
 TEST(Rebalances, BothRoundsOfACooperativeOneAreOneWithNoPause) {
-  constexpr Joining kRejoining{RebalanceProtocol::cooperative, false, true};
+  const Joining rejoining{RebalanceProtocol::cooperative, false, true};
   Script script;
-  script.take(1).also(1, {}, 1).poll().wire(RebalanceAnnounced{}).wire(kRejoining).pass(1s).wire(assigned(2, {0}));
-  const auto rebalances = script.wire(kRejoining).pass(1s).wire(assigned(3, {0})).report().rebalances;
+  script.take(1).also(1, {}, 1).poll().wire(RebalanceAnnounced{}).wire(rejoining).pass(1s).wire(assigned(2, {0}));
+  const auto rebalances = script.wire(rejoining).pass(1s).wire(assigned(3, {0})).report().rebalances;
   ASSERT_EQ(rebalances.size(), 1);
   EXPECT_EQ(std::tuple(rebalances[0].time, rebalances[0].paused), std::tuple(2s, 0s));
 }
@@ -70,6 +70,14 @@ TEST(Rebalances, LeavingWhileTheHandlerIsAwayIsAPollTimeout) {
   Script script;
   script.take(7).pass(6s).wire(LeftGroup{}).pass(1s).poll().say(kRevoked).wire(Joining{.is_new_member = true}).pass(1s);
   EXPECT_EQ(script.wire(assigned(2, {0})).say(kGranted).report().rebalances.at(0).trigger, Trigger::poll_timeout);
+}
+
+TEST(Rebalances, AStatedReasonGivesTheTrigger) {
+  Script script;
+  script.poll().wire(Joining{RebalanceProtocol::classic, false, false, "cached metadata has changed"}).pass(1s);
+  const Rebalance rebalance = script.wire(assigned(2, {0})).report().rebalances.at(0);
+  EXPECT_EQ(std::tuple(rebalance.trigger, rebalance.is_trigger_stated, rebalance.reason),
+            std::tuple(Trigger::subscription, true, "cached metadata has changed"));
 }
 
 TEST(Rebalances, ClosingAndManualAssignmentAreNone) {

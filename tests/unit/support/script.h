@@ -32,6 +32,7 @@ class Script {
     say(ProcessFound{"app", "/bin/app", true, ""});
     say(ClientIdentified{kClient, "billing", "rdkafka", {{kQueueFutex, kQueueFutex + 48}}, {}});
   }
+  explicit Script(ProcessFound process) { say(std::move(process)); }
 
   template <typename What>
   Script& say(What what) {
@@ -40,7 +41,10 @@ class Script {
   }
   template <typename Fact>
   Script& wire(Fact fact) {
-    return say(KafkaFact{"rdkafka", "billing", std::move(fact)});
+    constexpr bool kNamesNoGroup = std::is_same_v<Fact, Fetching> || std::is_same_v<Fact, Fetched> ||
+                                   std::is_same_v<Fact, FetchAnswered> || std::is_same_v<Fact, TopicNamed>;
+    return say(
+        KafkaFact{"rdkafka", kNamesNoGroup ? std::nullopt : std::optional{"billing"}, std::move(fact), SocketId{9}});
   }
 
   Script& as(Tid thread, Role role = Role::application) {
@@ -92,6 +96,7 @@ class Script {
   }
   ConsumerReport report() { return reports().at(0); }
   Causes handler_time() { return report().handler_time; }
+  [[nodiscard]] WallTime wall_time() const { return kStart.to_wall(now_); }
   [[nodiscard]] Duration elapsed() const { return now_ - kStart.monotonic; }
 
  private:

@@ -1,0 +1,64 @@
+"""--brokers and --kafka-config."""
+
+import subprocess
+
+import pytest
+from harness.paths import WHYLAG
+from harness.processes import free_ports
+from harness.stage import Scenario
+
+
+def by_id(flags=()):
+    """This client names a topic by its ID alone."""
+    return Scenario("franz-go", each="call 2", rate=20, seconds=4, flags=flags)
+
+
+def topic_of(outcome):
+    (partition,) = outcome.consumer["partitions"]
+    return partition["topic"]
+
+
+def test_without_a_lookup_a_topic_is_shown_by_its_id(stage):
+    outcome = stage.play(by_id())
+    assert topic_of(outcome).startswith("id:")
+    assert "topic_name_unknown" in outcome.notes
+    assert outcome.verdict[0] == "healthy"
+
+
+def test_a_lookup_over_tls_gives_the_name_and_joins_no_group(stage):
+    config = stage.directory / "kafka.properties"
+    lines = ["\ufeffsecurity.protocol = SSL", f"ssl.ca.location={stage.broker.certificate}", f"group.id=x{stage.group}"]
+    config.write_bytes("\r\n".join(lines).encode())
+    outcome = stage.play(by_id(["--brokers", stage.broker.tls_address, "--kafka-config", config]))
+    assert topic_of(outcome) == stage.topic
+    assert outcome.notes == {"no_hooks"}
+    assert outcome.consumer["rebalances"] == []
+    groups = stage.broker.admin.list_consumer_groups().result(30).valid
+    assert [each.group_id for each in groups if stage.group in each.group_id] == [stage.group]
+
+
+def test_a_lookup_gives_the_end_of_a_client_that_has_stopped_fetching(stage):
+    flags = ["--brokers", stage.broker.address]
+    full = {"queued.min.messages": 1, "fetch.queue.backoff.ms": 60000}
+    outcome = stage.play(Scenario(arguments=full, each="call 10", backlog=1500, seconds=4, flags=flags))
+    assert outcome.consumer["partitions"][0]["end"] == 1500
+
+
+def test_a_broker_that_is_not_there_costs_only_the_lookup(stage):
+    outcome = stage.play(by_id(["--brokers", f"127.0.0.1:{free_ports(1)[0]}"]))
+    assert "lookup_failed" in outcome.notes
+    assert outcome.verdict[0] == "healthy"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("no.such=1\n", "line 1"), ("\nsasl.password hunter2\n", "line 2"), (None, "cannot be read")]
+)
+def test_a_bad_config_stops_before_any_watching(tmp_path, text, words):
+    config = tmp_path / "kafka.properties"
+    if text:
+        config.write_text(text)
+    command = [WHYLAG, "report", "--brokers", f"127.0.0.1:{free_ports(1)[0]}", "--kafka-config", config, "--", "true"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert words in result.stderr
+    assert "watching" not in result.stderr and "hunter2" not in result.stderr

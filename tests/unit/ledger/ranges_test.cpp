@@ -1,0 +1,126 @@
+// Consumers with no hooks.
+#include <rapidcheck/gtest.h>
+
+#include "support/wire_script.h"
+
+namespace whylag::test {
+namespace {
+
+using testing::ElementsAre;
+
+bool has_note(const ConsumerReport& report, const std::string& code) {
+  return std::ranges::count(report.notes, code, &Note::code) > 0;
+}
+
+TEST(Ranges, AStallIsBoundedByTheFetchInHand) {
+  WireScript script;
+  script.keep_up(3).fetch(50ms, 2).await(database(), 2s).await(database(), 5ms).keep_up(3).fetch(100ms, 0);
+  const ConsumerReport report = script.diagnosed();
+  ASSERT_EQ(report.slow_work.size(), 1);
+  const SlowWork& stall = report.slow_work[0];
+  EXPECT_EQ(std::tuple(stall.precision, stall.ranges.at(0).first, stall.ranges.at(0).last),
+            std::tuple(Precision::range, 103, 104));
+  EXPECT_THAT(stall.trace_ids, ElementsAre("trace103", "trace104"));
+  EXPECT_EQ(time_of(stall.causes, Cause::call, database().name), 2s);
+  EXPECT_EQ(std::tuple(report.verdict.state, report.verdict.target), std::tuple(State::slow, database().name));
+}
+
+TEST(Ranges, KeepingUpIsHealthyAndTheLongPollIsIdle) {
+  const ConsumerReport report = WireScript{}.keep_up(20).fetch(400ms, 0).diagnosed();
+  EXPECT_EQ(report.verdict.state, State::healthy);
+  EXPECT_EQ(report.records, 20U);
+  EXPECT_EQ(time_of(report.handler_time, Cause::call), 100ms);
+  EXPECT_GE(time_of(report.handler_time, Cause::idle), 1400ms);
+}
+
+TEST(Ranges, ASinkForMetricsIsNoCall) {
+  Target statsd = peer("10.0.0.9:8125", 7);
+  statsd.datagram = true;
+  WireScript script;
+  for (int i = 0; i < 20; ++i) script.keep_up(1).send(statsd);
+  const ConsumerReport report = script.fetch(400ms, 0).diagnosed();
+  EXPECT_EQ(time_of(report.handler_time, Cause::call, statsd.name), 0s);
+  EXPECT_EQ(report.verdict.state, State::healthy);
+}
+
+TEST(Ranges, ARequestOnASocketThatIsClosedEndsThere) {
+  WireScript script;
+  script.keep_up(3).fetch(50ms, 1).send(database());
+  script.wait(30ms).say(SocketReset{database().inode});
+  for (int i = 0; i < 10; ++i) script.fetch(400ms, 0);
+  const ConsumerReport report = script.fetch(50ms, 1).await(peer(database().name, 8), 5ms).fetch(50ms, 0).diagnosed();
+  EXPECT_EQ(time_of(report.handler_time, Cause::call), 50ms);
+  EXPECT_THAT(report.slow_work, ElementsAre());
+}
+
+TEST(Ranges, ACallThatNeverEndsIsStuckAtItsRecord) {
+  WireScript script;
+  script.keep_up(3).fetch(50ms, 1).send(database());
+  const ConsumerReport report = script.wait(11s).diagnosed();
+  EXPECT_EQ(std::tuple(report.verdict.state, report.verdict.cause), std::tuple(State::stuck, Cause::call));
+  EXPECT_EQ(std::tuple(report.partitions.at(0).position, report.partitions.at(0).records), std::tuple(103, 1));
+}
+
+TEST(Ranges, AWaitThatTheKernelCannotSeeIsUnknownAndNotHealthy) {
+  const ConsumerReport report = WireScript{}.keep_up(3).fetch(50ms, 1).wait(2s).fetch(50ms, 0).diagnosed();
+  EXPECT_EQ(report.verdict.state, State::unknown);
+  EXPECT_EQ(report.slow_work.at(0).causes.at(0).cause, Cause::unknown);
+}
+
+TEST(Ranges, RecordsThatComeLateToAnIdleConsumerStarveIt) {
+  WireScript script;
+  for (int i = 0; i < 10; ++i) script.fetch(450ms, 0).fetch(450ms, 1, 900ms).await(database(), 1ms);
+  EXPECT_EQ(script.fetch(50ms, 0).diagnosed().verdict.state, State::starved);
+}
+
+TEST(Ranges, ATopicKeepsItsIdWithANoteUntilACommitFitsIt) {
+  const ConsumerReport unnamed = WireScript{"id:abc"}.keep_up(3).fetch(50ms, 0).diagnosed();
+  EXPECT_EQ(unnamed.partitions.at(0).partition.topic, "id:abc");
+  EXPECT_TRUE(has_note(unnamed, "topic_name_unknown"));
+
+  WireScript script{"id:abc"};
+  script.keep_up(3).fetch(50ms, 1).await(database(), 1s).fetch(50ms, 0).wire(Committed{{{{"orders", 0}, 104}}});
+  const ConsumerReport named = script.diagnosed();
+  EXPECT_EQ(named.partitions.at(0).partition.topic, "orders");
+  EXPECT_EQ(named.slow_work.at(0).ranges.at(0).partition.topic, "orders");
+  EXPECT_FALSE(has_note(named, "topic_name_unknown"));
+}
+
+TEST(Ranges, ACommitPastWhatWasFetchedNamesNoTopic) {
+  WireScript script{"id:abc"};
+  script.keep_up(3).wire(Committed{{{{"audit", 0}, 9000}}});
+  EXPECT_TRUE(has_note(script.diagnosed(), "topic_name_unknown"));
+}
+
+TEST(Ranges, OtherGroupsFailedCommitsAndQuotasAreNoted) {
+  WireScript script;
+  script.keep_up(1).wire(OtherGroup{GroupKind::streams}).wire(CommitFailed{"FENCED"}).wire(FetchAnswered{1s});
+  const ConsumerReport report = script.diagnosed();
+  for (const char* code : {"streams_group", "commit_failures", "throttled"})
+    EXPECT_TRUE(has_note(report, code)) << code;
+}
+
+RC_GTEST_PROP(Ranges, TheRangeHoldsTheSlowRecordAndCausesAddUp, ()) {
+  WireScript script;
+  script.keep_up(2);
+  std::vector<Offset> planted;
+  for (int fetches = *rc::gen::inRange(1, 12); fetches > 0; --fetches) {
+    const int count = *rc::gen::inRange(0, 5);
+    script.fetch(1ms * *rc::gen::inRange(1, 400), count);
+    for (Offset offset = script.next_offset() - count; offset < script.next_offset(); ++offset) {
+      const bool is_slow = *rc::gen::inRange(0, 6) == 1;
+      if (is_slow) planted.push_back(offset);
+      script.await(database(), is_slow ? 1s + 1ms * offset : 2ms);
+    }
+  }
+  const ConsumerReport report = script.fetch(50ms, 0).diagnosed();
+  RC_ASSERT(report.slow_work.size() == planted.size());
+  for (const SlowWork& stall : report.slow_work) {
+    const Offset offset = (stall.time - 1s) / 1ms;
+    RC_ASSERT(stall.ranges.at(0).first <= offset && offset <= stall.ranges.at(0).last && stall.records < 5U);
+  }
+  RC_ASSERT(std::chrono::abs(total_of(report.handler_time) - script.elapsed()) < 1ms);
+}
+
+}  // namespace
+}  // namespace whylag::test

@@ -1,0 +1,59 @@
+// Tells the ledger the story of an event loop that has no hooks.
+#pragma once
+
+#include "diagnosis/diagnosis.h"
+#include "support/script.h"
+
+namespace whylag::test {
+
+class WireScript : public Script {
+ public:
+  explicit WireScript(std::string topic = "orders")
+      : Script(ProcessFound{"node", "/bin/node", false, "no hooks."}), partition_{std::move(topic), 0} {
+    wait(1us).wire(StillMember{});
+  }
+
+  WireScript& wait(Duration time) {
+    block(time, {.activity = Activity::multiplex});
+    return *this;
+  }
+
+  // A fetch that is answered after `time`, with records that were produced `age` before that.
+  WireScript& fetch(Duration time, int count, Duration age = {}) {
+    wire(Fetching{{{partition_, next_}}, 500ms});
+    wait(time);
+    FetchedBatch batch{next_, next_ + count - 1, {}};
+    for (; next_ <= batch.last_offset; ++next_) {
+      batch.records.push_back(
+          {next_, std::chrono::floor<std::chrono::milliseconds>(wall_time() - age), "trace" + std::to_string(next_)});
+    }
+    wire(Fetched{partition_, next_, count > 0 ? std::vector{batch} : std::vector<FetchedBatch>{}});
+    wire(FetchAnswered{}).pass(10us);
+    return *this;
+  }
+
+  WireScript& await(const Target& to, Duration time) {
+    send(to);
+    wait(time).receive(to).pass(10us);
+    return *this;
+  }
+
+  WireScript& keep_up(int records) {
+    while (records-- > 0) fetch(50ms, 1).await(database(), 5ms);
+    return *this;
+  }
+
+  [[nodiscard]] Offset next_offset() const { return next_; }
+
+  ConsumerReport diagnosed() {
+    auto all = reports();
+    diagnosis::diagnose(all, {});
+    return all.at(0);
+  }
+
+ private:
+  TopicPartition partition_;
+  Offset next_ = 100;
+};
+
+}  // namespace whylag::test
