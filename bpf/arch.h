@@ -9,7 +9,7 @@
 #include "whylag/kernel_events.h"
 
 struct pt_regs {
-  unsigned long di, si, dx, cx, r8, r9, r10, r14, ax, sp, orig_ax;
+  unsigned long di, si, dx, cx, r8, r9, r10, r14, ax, bx, sp, orig_ax;
 } __attribute__((preserve_access_index));
 
 enum { PAGE_BYTES = 4096, LARGEST_GO_STACK = 1 << 30 };
@@ -45,6 +45,19 @@ struct function_call {
 static __always_inline struct function_call read_function_call(struct pt_regs* regs) {
   return (struct function_call){{regs->di, regs->si, regs->dx, regs->cx}, regs->ax};
 }
+
+// Go passes the first arguments, and the first results, in the same registers. What does not fit is on the stack.
+struct go_call {
+  __u64 word[2];
+  __u64 stack;
+  __u64 goroutine;
+};
+
+static __always_inline struct go_call read_go_call(struct pt_regs* regs) {
+  return (struct go_call){{regs->ax, regs->bx}, regs->sp + sizeof(__u64), regs->r14};
+}
+
+static __always_inline bool is_plain_write(long number) { return number == __NR_write; }
 
 static __always_inline enum wl_activity activity_of(long number) {
   switch (number) {

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // Socket and file I/O. Each handler sits behind a tracepoint where the kernel has one, and behind sys_exit where not.
 #include "arch.h"
-#include "kafka_capture.h"
 #include "protocols.h"
-#include "targets.h"
+#include "tls_capture.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -20,13 +19,23 @@ struct user_address {
   __u8 ipv6[16];
 };
 
-static const struct socket_state new_socket = {};
+enum { TLS_CLIENT_ANNOUNCED_SECONDS = 60 };
 
-static __always_inline struct socket_state* state_of_socket(__u64 inode, bool create) {
-  struct socket_state* state = bpf_map_lookup_elem(&sockets, &inode);
-  if (state || !create) return state;
-  if (bpf_map_update_elem(&sockets, &inode, &new_socket, BPF_ANY)) count_loss();
-  return bpf_map_lookup_elem(&sockets, &inode);
+// When each process was last announced as a TLS client.
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __uint(max_entries, MOST_PROCESSES);
+  __type(key, __u32);
+  __type(value, __u64);
+} tls_clients SEC(".maps");
+
+static __noinline void announce_tls_client(struct task_struct* task) {
+  const __u32 key = task->tgid;
+  const __u64 now = bpf_ktime_get_ns();
+  const __u64* last = bpf_map_lookup_elem(&tls_clients, &key);
+  if (last && now - *last < TLS_CLIENT_ANNOUNCED_SECONDS * 1000000000ULL) return;
+  bpf_map_update_elem(&tls_clients, &key, &now, BPF_ANY);
+  announce_process(task, WL_EVENT_TLS_CLIENT);
 }
 
 // Points the stream at the call's buffers. Returns where a send's destination is, if the call names one.
@@ -67,15 +76,6 @@ static __always_inline bool is_tcp_client(struct sock* sock) {
          !is_accepted(sock);
 }
 
-static __always_inline void emit_io(struct task_struct* task, struct thread* thread, enum wl_event_type type,
-                                    __u64 bytes) {
-  struct wl_io* io = &thread->io;
-  io->header.type = type;
-  io->header.time = bpf_ktime_get_ns();
-  io->bytes = bytes;
-  emit(task, thread, &io->header, SIZE_WITH_TARGET(io));
-}
-
 // Returns whether the transfer is worth an event, and fills the capture.
 static __always_inline bool inspect_transfer(struct task_struct* task, struct sock* sock, __u32 length, bool is_send,
                                              struct capture* capture) {
@@ -89,12 +89,12 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
   const __u64 destination = locate_buffers(&call, is_send ? &socket->sent : &socket->received, length);
   if (is_send && destination) remember_destination(socket, destination);
   if (is_send && socket->protocol == WL_PROTOCOL_UNKNOWN && !socket->kafka.requests.in_step) sniff(socket);
-  if (socket->protocol > WL_PROTOCOL_KAFKA || !is_tcp_client(sock)) return true;
+  if (!is_tcp_client(sock)) return true;
+  if (is_send && socket->protocol == WL_PROTOCOL_TLS) announce_tls_client(task);
+  if (socket->protocol > WL_PROTOCOL_KAFKA) return true;
 
-  capture->time = bpf_ktime_get_ns();
-  capture->pid = visible_pid(task);
-  capture->tid = visible_id(task);
-  capture_kafka(capture, sock, is_send);
+  check_sequence(socket, sock, is_send);
+  capture_kafka(task, capture, is_send);
   if (socket->kafka.confirmed) socket->protocol = WL_PROTOCOL_KAFKA;
   return capture->call_api_key >= 0 || !(socket->kafka.confirmed || capture->saw_consumer_request);
 }
@@ -103,6 +103,10 @@ static __always_inline void on_transfer(struct task_struct* task, struct sock* s
   struct capture capture = {.inode = inode_of_socket(sock), .call_api_key = -1};
   if (capture.inode == 0) return;
   capture.socket = state_of_socket(capture.inode, is_send);
+  const bool may_be_tls = !capture.socket || capture.socket->protocol == WL_PROTOCOL_UNKNOWN ||
+                          capture.socket->protocol == WL_PROTOCOL_TLS || capture.socket->is_read_at_tls_library;
+  if (settings.read_tls && may_be_tls && is_tcp_client(sock)) note_tls_socket(task, sock, is_send);
+  if (capture.socket && capture.socket->is_read_at_tls_library) return;
   const bool is_worth_an_event = !capture.socket || inspect_transfer(task, sock, length, is_send, &capture);
   if (capture.saw_consumer_request) watch(task);
 

@@ -120,16 +120,25 @@ static __always_inline long capture_step(struct capture* capture, bool is_reques
 static long capture_request_step(__u32 step, struct capture* capture) { return capture_step(capture, true); }
 static long capture_response_step(__u32 step, struct capture* capture) { return capture_step(capture, false); }
 
-// The stream holds the call's buffers and length. TCP's sequence numbers reveal bytes that were never shown to
-// the probe, after which a stale frame length could expose a frame that must not be copied.
-static __always_inline void capture_kafka(struct capture* capture, struct sock* sock, bool is_request) {
-  struct stream* stream = is_request ? &capture->socket->sent : &capture->socket->received;
-  struct wl_flow* flow = is_request ? &capture->socket->kafka.requests : &capture->socket->kafka.responses;
+// TCP's sequence numbers reveal bytes that were never shown to the probe, after which a stale frame length could
+// expose a frame that must not be copied.
+static __always_inline void check_sequence(struct socket_state* socket, struct sock* sock, bool is_request) {
+  struct stream* stream = is_request ? &socket->sent : &socket->received;
   struct tcp_sock* tcp = (struct tcp_sock*)sock;
   const __u32 sequence = is_request ? BPF_CORE_READ(tcp, write_seq) : BPF_CORE_READ(tcp, copied_seq);
-  if (sequence - stream->call_left != stream->expected_sequence) wl_lose_step(flow);
+  if (sequence - stream->call_left != stream->expected_sequence) {
+    wl_lose_step(is_request ? &socket->kafka.requests : &socket->kafka.responses);
+  }
   stream->expected_sequence = sequence;
+}
 
+// The stream holds the call's buffers and length.
+static __always_inline void capture_kafka(struct task_struct* task, struct capture* capture, bool is_request) {
+  struct stream* stream = is_request ? &capture->socket->sent : &capture->socket->received;
+  struct wl_flow* flow = is_request ? &capture->socket->kafka.requests : &capture->socket->kafka.responses;
+  capture->time = bpf_ktime_get_ns();
+  capture->pid = visible_pid(task);
+  capture->tid = visible_id(task);
   if (is_request) {
     bpf_loop(MOST_CAPTURE_STEPS, capture_request_step, capture, 0);
   } else {

@@ -13,7 +13,7 @@ __u32 window_open = 0;
 
 enum { MOST_ANCESTORS = 64, MOST_WATCHED_ON_SIGHT = 32 };
 
-__u32 watched_on_sight = 0;
+__u32 named_processes = 0;
 
 // The PIDs that the user named.
 struct process_set scope_roots SEC(".maps");
@@ -37,6 +37,12 @@ static long step_to_parent(__u32 step, struct ancestry* ancestry) {
   return pid == 0 || ancestry->reaches_root;
 }
 
+// Every librdkafka client starts a thread that names itself rdk:main, and every Java group member one of its own.
+static __always_inline void announce_client_thread(struct task_struct* task, const char* name) {
+  if (role_named(name) == WL_ROLE_CLIENT_MAIN) announce_process(task, WL_EVENT_CLIENT_STARTED);
+  if (is_java_client_thread(name)) announce_process(task, WL_EVENT_JAVA_CLIENT);
+}
+
 SEC("iter/task")
 int survey_tasks(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
@@ -45,12 +51,14 @@ int survey_tasks(struct bpf_iter__task* context) {
   bpf_loop(MOST_ANCESTORS, step_to_parent, &ancestry, 0);
   if (ancestry.reaches_root) add_to_pid_scope(task);
   if (!in_scope(task)) return 0;
-  if (!window_open) {
-    if (role_of(task) == WL_ROLE_CLIENT_MAIN) announce_process(task, WL_EVENT_CLIENT_STARTED);
-  } else if (ancestry.reaches_root && !is_member(&watched, task) && watched_on_sight++ < MOST_WATCHED_ON_SIGHT) {
-    // A consumer with no hooks may send nothing for seconds, and the user has pointed at this process.
-    watch(task);
+  // A consumer with no hooks may send nothing for seconds, and the user has pointed at this process.
+  const bool is_named = ancestry.reaches_root && task->pid == task->tgid && named_processes++ < MOST_WATCHED_ON_SIGHT;
+  if (window_open) {
+    if (is_named) watch(task);
+  } else if (is_named) {
+    announce_process(task, WL_EVENT_PROCESS_NAMED);
   }
+  if (!window_open) announce_client_thread(task, task->comm);
   return 0;
 }
 
@@ -66,10 +74,12 @@ int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
   return 0;
 }
 
-// Every librdkafka client starts a thread that names itself rdk:main.
 SEC("tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct* task, const char* name) {
-  if (role_named(name) == WL_ROLE_CLIENT_MAIN && in_scope(task)) announce_process(task, WL_EVENT_CLIENT_STARTED);
+  if (in_scope(task)) announce_client_thread(task, name);
+  // It has turned out to be a JVM.
+  if (role_named(name) == WL_ROLE_COLLECTOR && is_member(&watched, task))
+    announce_process(task, WL_EVENT_PROCESS_WATCHED);
   return 0;
 }
 

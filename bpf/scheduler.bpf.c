@@ -123,10 +123,22 @@ static __always_inline void end_wait(struct task_struct* task, struct thread* th
   wait->waker = 0;
 }
 
+// A pause ends when the collector's threads park, which must be known before their next collection.
+static __always_inline void tell_of_parking(struct task_struct* task, struct thread* thread) {
+  struct wl_wait* wait = &thread->wait;
+  fill_wait(wait, thread, wait->blocked);
+  wait->snapshot = WL_SNAPSHOT_INTERIM;
+  emit(task, thread, &wait->header, SIZE_WITH_TARGET(wait));
+  wait->snapshot = 0;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct task_struct* next, unsigned int state) {
   struct thread* leaving = watched_thread(previous);
-  if (leaving) begin_wait(previous, leaving, preempted ? 0 : state, bpf_ktime_get_ns(), false);
+  if (leaving) {
+    begin_wait(previous, leaving, preempted ? 0 : state, bpf_ktime_get_ns(), false);
+    if (leaving->is_collector && leaving->wait.activity == WL_ACTIVITY_FUTEX) tell_of_parking(previous, leaving);
+  }
   struct thread* arriving = known_thread(next);
   if (arriving && arriving->wait.blocked) end_wait(next, arriving, bpf_ktime_get_ns());
   return 0;

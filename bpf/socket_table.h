@@ -19,12 +19,17 @@ struct socket_state {
   __u8 protocol;
   __u8 address[16];  // where an unconnected datagram socket last sent
   __u16 port;
+  bool is_read_at_tls_library;
+  // Of a TLS session: its socket, whose peer is in `address` and `port`.
+  __u8 peer_type;
+  __u64 socket_inode;
   struct stream sent;
   struct stream received;
   struct wl_connection kafka;
 };
 
 // A socket's inode, unlike its descriptor or its address in memory, is not reused when it closes.
+// TLS sessions are here too, under IDs that have WL_TLS_SESSION_BIT.
 struct {
   __uint(type, BPF_MAP_TYPE_LRU_HASH);
   __uint(max_entries, 16384);

@@ -39,6 +39,7 @@ struct thread {
   __u32 last_waker;
   bool lost_event;
   bool seen_by_scheduler;
+  bool is_collector;
   __u64 fault_address;
   __u64 run_queue;
   __u64 throttle_clock;
@@ -99,6 +100,7 @@ static __always_inline void emit(struct task_struct* task, struct thread* thread
   event->pid = thread->pid;
   event->tid = thread->tid;
   event->role = role_of(task);
+  thread->is_collector = event->role == WL_ROLE_COLLECTOR;
   event->after_loss = thread->lost_event;
   thread->lost_event = bpf_ringbuf_output(&timing_ring, event, size, wakeup_flag(&timing_ring, TIMING_RING_BYTES)) != 0;
   if (thread->lost_event) count_loss();

@@ -30,13 +30,27 @@ prepare_broker() { copy_jars tests/broker/pom.xml "$tools/broker"; }
 
 prepare_jars() {
   local profile
-  for profile in kafka3 kafka4; do
+  for profile in kafka3 kafka4 streams spring flink opentelemetry; do
     copy_jars tests/workloads/java/pom.xml "$tools/jars/$profile" --activate-profiles "$profile"
   done
 }
 
 prepare_java() {
-  javac -Xlint:all -Werror --release 11 -cp "$tools/jars/kafka3/*" -d "$tools/java" tests/workloads/java/*.java
+  local sources=tests/workloads/java framework
+  javac -Xlint:all -Werror --release 11 -cp "$tools/jars/kafka3/*" -d "$tools/java" "$sources"/*.java
+  for framework in streams spring flink; do
+    javac -Xlint:all,-path,-processing,-classfile -Werror -cp "$tools/jars/$framework/*:$tools/java" -d "$tools/java" "$sources/$framework"/*.java
+  done
+}
+
+# As Spring Boot lays it out: its launcher at the root, and the libraries as jars within the jar.
+prepare_fat_jar() {
+  local root=$tools/fat_jar/root
+  mkdir -p "$root/BOOT-INF"
+  cp -r "$tools/java" "$root/BOOT-INF/classes"
+  cp -r "$tools/jars/spring" "$root/BOOT-INF/lib"
+  (cd "$root" && jar --extract --file BOOT-INF/lib/spring-boot-loader-*.jar && rm BOOT-INF/lib/spring-boot-loader-*.jar)
+  jar --create --no-compress --file "$tools/fat_jar/listener.jar" --manifest tests/workloads/java/spring/MANIFEST.MF -C "$root" .
 }
 
 # Kafka 3 has the old versions of the messages, and Kafka 4 the new.
@@ -61,7 +75,8 @@ prepare_golang() {
   chmod -R u+wx "$tools/golang"
 }
 
-prepare_go() { CGO_ENABLED=0 "$tools/golang/bin/go" build -C tests/workloads/go -o "$tools/go/consumer"; }
+# Stripped, as most are in production.
+prepare_go() { CGO_ENABLED=0 "$tools/golang/bin/go" build -C tests/workloads/go -ldflags='-s -w' -o "$tools/go/consumer"; }
 
 # Node finds packages from where a script lies, so the script is copied to them.
 prepare_node() {
@@ -86,13 +101,15 @@ prepare_kernel() {
 
 install_build_packages
 install_packages clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck git libgtest-dev libgmock-dev \
-  librapidcheck-dev libssl-dev libsasl2-dev python3-venv openjdk-17-jdk-headless maven kcat redis-server openssl \
+  librapidcheck-dev libssl-dev libsasl2-dev python3-venv maven kcat redis-server openssl \
   qemu-system-x86 busybox-static cpio
 mkdir -p "$tools"
 once python tests/requirements.txt
 once broker tests/broker/pom.xml
 once jars tests/workloads/java/pom.xml
-once java tests/workloads/java/*
+java_sources=(tests/workloads/java/*.* tests/workloads/java/*/*)
+once java "${java_sources[@]}"
+once fat_jar "${java_sources[@]}"
 once corpus tests/differential/*.java tests/workloads/java/pom.xml
 once golang tests/workloads/go/go.mod
 once go tests/workloads/go/*

@@ -38,7 +38,10 @@ using Bytes = std::span<const std::uint8_t>;
 enum class Pid : std::uint32_t {};
 enum class Tid : std::uint32_t {};
 enum class SocketId : std::uint64_t {};
-// The address of a librdkafka client in its process. Zero where the hooked function does not name one.
+// Whether the socket is a session in a TLS library, whose plaintext is read.
+inline bool is_tls_session(SocketId socket) { return static_cast<std::uint64_t>(socket) >> 63U != 0; }
+
+// A client in its process, or in Go the goroutine that polls it. Zero where a hook does not name one.
 enum class ClientHandle : std::uint64_t {};
 
 using Offset = std::int64_t;

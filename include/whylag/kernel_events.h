@@ -17,6 +17,7 @@ struct wl_settings {
   __u32 own_pid;
   __u8 whole_host;
   __u8 read_payload;
+  __u8 read_tls;
   __u8 sockets_at_syscall_exit;
   __u8 files_at_syscall_exit;
 };
@@ -35,6 +36,13 @@ enum wl_event_type {
   WL_EVENT_PROCESS_WATCHED,
   WL_EVENT_PROCESS_EXIT,
   WL_EVENT_CHUNK,
+  WL_EVENT_GO_MARK,
+  WL_EVENT_AGENT_MARK,
+  WL_EVENT_AGENT_READY,
+  // Processes that may be consumers: named by the scope, with a thread of the Java client's, or a TLS client.
+  WL_EVENT_PROCESS_NAMED,
+  WL_EVENT_JAVA_CLIENT,
+  WL_EVENT_TLS_CLIENT,
 };
 
 enum wl_role {
@@ -153,6 +161,37 @@ enum wl_hook {
   WL_HOOK_CLOSE,
 };
 
+// The attach cookie of a uprobe on a TLS library.
+enum wl_tls_hook {
+  WL_TLS_READ = 1,
+  WL_TLS_WRITE,
+  WL_TLS_READ_EX,
+  WL_TLS_WRITE_EX,
+  WL_TLS_GO_READ,
+  WL_TLS_GO_WRITE,
+  WL_TLS_FREE,
+  WL_TLS_GO_CLOSE,
+};
+
+// The attach cookie of a uprobe on a Go client.
+enum wl_go_hook { WL_GO_POLL = 1, WL_GO_FRANZ_FETCHES, WL_GO_FRANZ_NEXT, WL_GO_KAFKA_GO_MESSAGE };
+
+// What a Go hook or the JVM agent has seen. The agent's Marks.java has the same numbers.
+enum wl_moment {
+  WL_MOMENT_POLL_ENTRY = 1,  // from the agent, with the group in place of a topic
+  WL_MOMENT_POLL_RETURN,
+  WL_MOMENT_RECORD_RETURNED,
+  WL_MOMENT_RECORD_REACHED,
+  WL_MOMENT_LOOP_ENDED,
+  WL_MOMENT_CLOSE,
+  WL_MOMENT_READY,
+  WL_MOMENT_TLS_READ,
+  WL_MOMENT_TLS_WRITE,
+};
+
+// Set in the ID of a socket that is a TLS session.
+#define WL_TLS_SESSION_BIT (1ULL << 63)
+
 struct wl_call {
   __u64 handle;    // rd_kafka_t*, or 0
   __u64 queue;     // rd_kafka_q_t*, or 0
@@ -162,7 +201,7 @@ struct wl_call {
 struct wl_mark {
   struct wl_header header;
   struct wl_call call;
-  __u8 hook;
+  __u8 hook;  // a wl_hook, or from Go and the agent a wl_moment
 };
 
 struct wl_record {

@@ -88,16 +88,22 @@ struct PollReturned {
 };
 
 struct RecordTaken {
+  enum class Sight : std::uint8_t {
+    returned,
+    reached,  // the application's loop over the poll's records has come to it
+    freed,    // its poll began before the hooks were set, so it is seen only when the application frees it
+  };
+
   ClientHandle client{};
   TopicPartition partition;
   Offset offset = 0;
   std::optional<WallTime> timestamp;
   std::vector<std::uint8_t> encoded_headers;
   TraceId trace_id;
-  // Handed over by a poll that began before the hooks were set, and seen only when the application freed it.
-  bool seen_late = false;
+  Sight sight = Sight::returned;
 };
-
+// The application's loop has run out of the poll's records.
+struct LoopEnded {};
 struct AssignmentSet {
   ClientHandle client{};
   bool revokes_all = false;
@@ -109,12 +115,18 @@ struct ClientClosed {
 
 struct ThreadExited {};
 
+enum class Runtime : std::uint8_t { other, jvm, go };
+
+// Told again whenever more is known.
 struct ProcessFound {
   std::string command;
   std::string executable;
   bool uses_librdkafka = false;
   // Why the process has no hand-over hooks, with the remedy. Empty if it has them.
   std::string why_unhooked;
+  Runtime runtime = Runtime::other;
+  bool may_consume = false;  // by its threads, symbols or packages
+  std::string why_tls_is_unread;
 };
 
 struct AddressRange {
@@ -165,7 +177,7 @@ struct Observation {
   Tid tid{};  // zero for what concerns the whole process
   Role role = Role::application;
   bool after_loss = false;
-  std::variant<Wait, Transfer, SocketReset, FileRead, PollEntered, PollReturned, RecordTaken, AssignmentSet,
+  std::variant<Wait, Transfer, SocketReset, FileRead, PollEntered, PollReturned, RecordTaken, LoopEnded, AssignmentSet,
                ClientClosed, ThreadExited, ProcessFound, ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp>
       what;
 };

@@ -151,6 +151,7 @@ struct Evidence {
   Duration throttled{};
   std::optional<GroupKind> other_group;
   std::string why_unhooked;
+  std::string why_tls_is_unread;  // empty if it is read, or there is none
 };
 
 struct Verdict {

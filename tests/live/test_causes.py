@@ -77,10 +77,10 @@ def test_a_hang_from_before_the_probe_came_is_stuck(stage):
     outcome.check_ledger()
 
 
-def test_a_dispatcher_does_not_pass_for_healthy(stage):
-    outcome = stage.play(Scenario(arguments={"workers": 2}, each="call 100", rate=40, seconds=3))
-    assert outcome.verdict == ("unknown", "unknown", "handed_off")
-    assert stage.redis in outcome.consumer["verdict"]["summary"]
+def test_a_pool_whose_calls_are_slow(stage):
+    outcome = stage.play(Scenario(arguments={"workers": 2}, each="call 100", rate=40, seconds=4))
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert outcome.consumer["attribution"] == "process"
 
 
 def test_two_groups_in_one_process_are_two_consumers(stage):

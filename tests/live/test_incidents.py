@@ -8,6 +8,8 @@ from harness.stage import Scenario
 from pytest import approx
 
 each_client = pytest.mark.parametrize("client", ["confluent-kafka", "c++"])
+# A callback can lose the CPU between its start and its look at the clock.
+PREEMPTION = 0.01
 
 
 @each_client
@@ -79,7 +81,7 @@ def check_rebalances(outcome, at_least):
     finished = [each for each in outcome.consumer["rebalances"] if not each["in_progress"]]
     for each, true_pause in zip(finished, outcome.true_pauses(), strict=True):
         print(f"measured: pause of {true_pause:.4f}s {each['paused_seconds'] / true_pause - 1:+.4%}")
-        assert each["paused_seconds"] == approx(true_pause, rel=0.1)
+        assert each["paused_seconds"] == approx(true_pause, rel=0.1, abs=PREEMPTION)
         assert each["seconds"] >= each["paused_seconds"]
         assert (each["trigger"], each["protocol"]) == ("other_member", "classic")
     assert len(finished) >= at_least

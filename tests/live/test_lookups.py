@@ -10,7 +10,7 @@ from harness.stage import Scenario
 
 def by_id(flags=()):
     """This client names a topic by its ID alone."""
-    return Scenario("franz-go", each="call 2", rate=20, seconds=4, flags=flags)
+    return Scenario("franz-go", each="call 2", rate=20, seconds=4, flags=["--no-uprobes", *flags])
 
 
 def topic_of(outcome):

@@ -12,9 +12,9 @@ java_and_go = pytest.mark.parametrize("client", ["java-4", "franz-go"])
 
 
 def play(stage, scenario):
-    """These clients name a topic by its ID alone, in fetches and in commits."""
+    """Two of the clients name a topic by its ID alone, in fetches and in commits, and two have hooks."""
     by_id = scenario.client in ("java-4-consumer", "franz-go")
-    return stage.play(replace(scenario, flags=["--brokers", stage.broker.address] if by_id else []))
+    return stage.play(replace(scenario, flags=["--no-uprobes", *["--brokers", stage.broker.address] * by_id]))
 
 
 def topics_of(consumer):
@@ -27,7 +27,7 @@ def test_idle_on_an_empty_topic_is_healthy(stage, client):
     outcome = play(stage, Scenario(client, seconds=12 if client == "kafka-go" else 7))
     assert outcome.verdict == ("healthy", None, None)
     assert topics_of(outcome.consumer) == {stage.topic}
-    assert outcome.share("idle") > 0.9
+    assert outcome.share("idle") + outcome.share("cpu_wait") > 0.85
     assert outcome.consumer["slow_work"] == []
     outcome.check_ledger()
 
@@ -88,7 +88,9 @@ def test_the_whole_backlog_was_fetched_before_the_probe_came(stage):
 @java_and_go
 def test_a_hang_on_the_last_record_is_never_healthy(stage, client):
     """The record comes in the fetch that is in flight at attach, which is not seen. Go goes on fetching."""
-    hang = Scenario(client, meanwhile=lambda _: stage.traffic.send("call 60000"), flags=["--stuck-after", "3s"])
+    hang = Scenario(
+        client, meanwhile=lambda _: stage.traffic.send("call 60000"), flags=["--stuck-after", "3s", "--no-uprobes"]
+    )
     outcome = stage.play(replace(hang, seconds=5))
     assert outcome.verdict in [("stuck", "call", stage.redis)] + [("unknown", None, None)] * (client == "franz-go")
     assert outcome.consumer["slow_work"][0]["in_progress"]

@@ -26,6 +26,10 @@ def work_from(handed):
 
 def consume(group, topic):
     defaults = {"bootstrap.servers": ARGUMENTS["brokers"], "group.id": group, "auto.offset.reset": "earliest"}
+    if "password" in ARGUMENTS:
+        defaults |= {"security.protocol": "SASL_SSL", "ssl.ca.location": ARGUMENTS["certificate"]}
+        defaults |= {"sasl.mechanism": ARGUMENTS["mechanism"], "sasl.username": ARGUMENTS["user"]}
+        defaults |= {"sasl.password": ARGUMENTS["password"]}
     consumer = Consumer(defaults | PROPERTIES)
     consumer.subscribe(
         [topic],

@@ -1,12 +1,20 @@
 """A consumer on kafka-python, or with `library=aiokafka` on aiokafka. See README.md."""
 
 import asyncio
+import ssl
 import time
 
 from steps import ARGUMENTS, PROPERTIES, Steps, redis_wait, tell
 
 OPTIONS = {"bootstrap_servers": ARGUMENTS["brokers"], "group_id": ARGUMENTS["group"], "auto_offset_reset": "earliest"}
 OPTIONS |= {name.replace(".", "_"): int(value) for name, value in PROPERTIES.items()}
+if "password" in ARGUMENTS:
+    OPTIONS |= {
+        "security_protocol": "SASL_SSL",
+        "ssl_context": ssl.create_default_context(cafile=ARGUMENTS["certificate"]),
+    }
+    OPTIONS |= {"sasl_mechanism": ARGUMENTS["mechanism"], "sasl_plain_username": ARGUMENTS["user"]}
+    OPTIONS |= {"sasl_plain_password": ARGUMENTS["password"]}
 
 
 def tell_work(start, record):

@@ -4,6 +4,7 @@ import json
 import mmap
 import os
 import socket
+import ssl
 import sys
 import threading
 import time
@@ -43,6 +44,15 @@ class Steps:
     def call(self, milliseconds):
         self.redis.sendall(redis_wait(milliseconds))
         self.redis.recv(64)
+
+    def confide(self, port):
+        context = ssl.create_default_context(cafile=ARGUMENTS["certificate"])
+        with context.wrap_socket(
+            socket.create_connection(("127.0.0.1", int(port))), server_hostname="127.0.0.1"
+        ) as peer:
+            for _ in range(3):
+                peer.sendall(f"GET /{ARGUMENTS['password']} HTTP/1.1\r\n\r\n".encode())
+                peer.recv(256)
 
     def parse(self, path):
         with open_uncached(path) as file:

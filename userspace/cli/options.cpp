@@ -100,6 +100,10 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
       "--no-uprobes", [&] { options.uprobes = false; }, "Set no breakpoints in any process");
   command.add_flag_callback(
       "--no-payload", [&] { options.payload = false; }, "Read no record bytes: no trace IDs or end offsets");
+  command.add_flag_callback(
+      "--tls", [&] { options.tls = true; }, "Read Kafka's plaintext at TLS libraries");
+  command.add_flag_callback(
+      "--jvm-attach", [&] { options.jvm_attach = true; }, "Load an agent into JVMs, for exact records");
   add_text(command, "--brokers", "HOST:PORT", options.brokers, "Ask these brokers for topic names and end offsets");
   add_text(command, "--kafka-config", "FILE", options.kafka_config, "librdkafka properties for --brokers: TLS, SASL");
   command.footer(

@@ -36,6 +36,8 @@ struct ReportOptions {
   std::optional<std::string> kafka_config;
   bool uprobes = true;
   bool payload = true;
+  bool tls = false;
+  bool jvm_attach = false;
 };
 
 struct DemoOptions {

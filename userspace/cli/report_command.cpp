@@ -140,7 +140,8 @@ ExitStatus run_report(const ReportOptions& options, const std::function<void()>&
   if (!lookups) return complain(lookups.error(), ExitStatus::bad_usage);
   report_early_on_interrupt();
   raise_descriptor_limit();
-  const auto probe = probe::Probe::start({*scope, options.uprobes, options.payload});
+  const auto probe = probe::Probe::start({*scope, options.uprobes, options.payload, options.tls, options.jvm_attach},
+                                         [] { return interrupted != 0; });
   if (!probe) return complain(probe.error(), ExitStatus::could_not_observe);
   if (const auto released = command ? command->release() : Result<>{}; !released) {
     return complain(released.error(), ExitStatus::could_not_observe);

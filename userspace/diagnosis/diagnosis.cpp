@@ -111,15 +111,15 @@ Ruling unreadable(const Case& at) {
   if (evidence.other_group == GroupKind::share) {
     return verdict(State::unknown, "It is in a share group, whose fetches whylag does not read.");
   }
-  if (!evidence.why_unhooked.empty() && at.consumer.transport == Transport::tls) {
-    return verdict(State::unknown, "TLS hides its records, and " + evidence.why_unhooked);
+  const bool is_blind = !evidence.why_tls_is_unread.empty();
+  if (is_blind && !evidence.why_unhooked.empty() && !at.consumer.latency) {
+    return verdict(State::unknown, "TLS hides its records: " + evidence.why_tls_is_unread);
   }
   if (evidence.polled_by_changing_threads && !is_quiet) {
     return verdict(State::unknown, "Its records' latency is not known: changing threads poll this client.");
   }
   if (at.consumer.latency || is_over_budget(at) || has_nothing_to_read(at.consumer)) return std::nullopt;
-  const char* missing = at.consumer.transport == Transport::tls ? "TLS hides whether any is waiting"
-                                                                : "the wire did not show whether any is waiting";
+  const char* missing = is_blind ? "TLS hides whether any is waiting" : "the wire did not show whether any is waiting";
   return verdict(State::unknown, fmt::format("No record with a timestamp was finished in the window, and {}.", missing),
                  "Watch for longer, with --duration.");
 }

@@ -9,10 +9,12 @@ namespace whylag::diagnosis {
 namespace {
 
 void note_gaps_in_wire(const ConsumerReport& consumer, std::vector<Note>& notes) {
-  if (consumer.transport == Transport::tls) {
-    notes.push_back({"tls",
-                     "Its Kafka connections use TLS, which whylag does not read. End offsets, lag in records, commits, "
-                     "arrival times and rebalance triggers are missing."});
+  if (const std::string& why = consumer.evidence.why_tls_is_unread; !why.empty()) {
+    const char* calls =
+        consumer.precision == Precision::range ? " A wait on a TLS peer that could be a broker counts as idle." : "";
+    notes.push_back({"tls", fmt::format("Its Kafka connections use TLS, so end offsets, commits, arrival times and "
+                                        "rebalance triggers are missing: {}{}",
+                                        why, calls)});
   } else if (std::ranges::any_of(consumer.partitions, [](const PartitionLag& lag) { return !lag.end; })) {
     notes.push_back(
         {"end_unseen",

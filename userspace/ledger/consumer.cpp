@@ -53,7 +53,7 @@ void Consumer::account(Tid handler, const Segment& segment) {
 
 void Consumer::finish(const Work& work) {
   follow(work);
-  if (work.end - work.start >= surroundings_.settings.thresholds.slow) slow_works_.add(work.handler, describe(work));
+  if (is_slow(work)) slow_works_.add(work.handler, describe(work));
   time_on_records_.add(work.causes);
   advance(work);
 }
@@ -71,7 +71,7 @@ void Consumer::follow(const Work& work) {
 
 void Consumer::advance(const Work& work) {
   records_ += work.records.size();
-  takes_batches_ |= work.records.size() > 1;
+  takes_batches_ |= work.records.size() > 1 && (!work.looped_over || is_slow(work));
   for (const Record& record : work.records) {
     progress_.finish(record, work, rebalances_.last_finished_before(work.start));
     surroundings_.logs.release_before(record.partition, record.offset);
@@ -111,6 +111,7 @@ Interval Consumer::time_in_transit(const TopicPartition& partition, Instant crea
 }
 
 SlowWork Consumer::describe(Work work) const {
+  if (work.looped_over) work.records.insert(work.records.begin(), work.looped_over->begin(), work.looped_over->end());
   for (Record& record : work.records) {
     const PartitionLog* log = record.trace_id.empty() ? surroundings_.logs.find(record.partition) : nullptr;
     if (const FetchedRecord* fetched = log == nullptr ? nullptr : log->record_at(record.offset)) {
@@ -120,12 +121,20 @@ SlowWork Consumer::describe(Work work) const {
   return describe_work(work, surroundings_.reasons);
 }
 
+Span Consumer::own_time_on_records() const {
+  Span own{};
+  for (const auto& [reason, amount] : time_on_records_.amounts()) {
+    if (surroundings_.reasons.cause_of(reason) != Cause::lock) own += amount.time;
+  }
+  return own;
+}
+
 bool Consumer::only_dispatches() const {
   Span busy{};
   for (const auto& [reason, amount] : time_on_records_.amounts()) {
     const Cause cause = surroundings_.reasons.cause_of(reason);
     if (cause == Cause::call || cause == Cause::sleep) return false;
-    if (cause != Cause::lock && cause != Cause::cpu_wait) busy += amount.time;
+    if (cause != Cause::lock && cause != Cause::cpu_wait && cause != Cause::gc) busy += amount.time;
   }
   return records_ > 0 && busy < Span{kDispatchTime} * static_cast<double>(records_);
 }
@@ -189,7 +198,7 @@ ConsumerReport Consumer::report(Instant now, std::span<const Work* const> in_han
   std::vector<SlowWork> in_progress;
   for (const Work* work : in_hand) {
     *report.records += work->records.size();
-    if (work->handler == kWholeProcess || work->end - work->start < surroundings_.settings.thresholds.slow) continue;
+    if (work->handler == kWholeProcess || !is_slow(*work)) continue;
     in_progress.push_back(describe(*work));
     in_progress.back().in_progress = true;
   }

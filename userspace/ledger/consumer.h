@@ -40,7 +40,8 @@ class Consumer {
   [[nodiscard]] const std::optional<std::string>& group() const { return group_; }
   [[nodiscard]] bool has_client_id(const std::string& client_id) const { return client_ids_.contains(client_id); }
   [[nodiscard]] bool has_handlers() const { return !timelines_.empty(); }
-  [[nodiscard]] Span time_on_records() const { return time_on_records_.total(); }
+  // Less the waits for other threads.
+  [[nodiscard]] Span own_time_on_records() const;
   // Its handlers do next to nothing with a record: no I/O, and under a millisecond of anything else.
   [[nodiscard]] bool only_dispatches() const;
   Progress& progress() { return progress_; }
@@ -55,6 +56,9 @@ class Consumer {
   void follow(const Record& record, const Work& work, Timeline& timeline);
   // The part of a record's wait in which its partition was being moved, if there was one.
   [[nodiscard]] Interval time_in_transit(const TopicPartition& partition, Instant created, Instant taken) const;
+  [[nodiscard]] bool is_slow(const Work& work) const {
+    return work.end - work.start >= surroundings_.settings.thresholds.slow;
+  }
   [[nodiscard]] SlowWork describe(Work work) const;
   [[nodiscard]] Tally activity_between(Instant begin, Instant end, const TopicPartition& partition,
                                        std::span<const Work* const> in_hand) const;

@@ -62,12 +62,20 @@ struct RebalanceBegun {
   bool gives_up_partitions = false;
 };
 
+// A goroutine's polls, and the records that it takes from them.
+struct GoMark {
+  enum class Kind : std::uint8_t { poll_entered, poll_returned, record_returned, record_reached };
+
+  Kind kind = Kind::poll_entered;
+  ClientHandle goroutine{};
+  Record record;
+};
 struct EventsLost {};
 
 struct Happening {
   Instant time;
   std::variant<ThreadBusy, CallBegun, Ended, FetchSent, FetchReturned, RecordsArrived, OffsetsCommitted, RebalanceBegun,
-               EventsLost>
+               GoMark, EventsLost>
       what;
 };
 

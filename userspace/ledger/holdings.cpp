@@ -36,6 +36,7 @@ void Holdings::on_arrival(Instant time, const RecordsArrived& arrived) {
     const Offset first = batch.records.empty() ? batch.first_offset : batch.records.front().offset;
     Partition& partition = open(arrived.partition, first);
     partition.next = batch.last_offset + 1;
+    partition.first_arrived = std::min(first, partition.first_arrived.value_or(first));
     // After a seek the same offsets come again.
     partition.seen.erase(first_from(partition.seen, first), partition.seen.end());
     if (!batch.records.empty() || !batch.opened) partition.floor = std::min(partition.floor, first);
@@ -51,6 +52,15 @@ void Holdings::on_arrival(Instant time, const RecordsArrived& arrived) {
     }
     while (partition.seen.size() > kMostSeenRecords / partitions_.size() + 1) partition.seen.pop_front();
   }
+}
+
+void Holdings::on_marked(const TopicPartition& fetched_as, Record record) {
+  Partition& partition = open(fetched_as, record.offset);
+  if (partition.first_arrived && *partition.first_arrived <= record.offset) return;
+  partition.floor = std::min(partition.floor, record.offset);
+  partition.next = std::max(partition.next, record.offset + 1);
+  record.partition = fetched_as;
+  unfinished_.push_back({std::move(record), {}, arrivals_++});
 }
 
 // Some clients commit a record, or a batch, before they hand it over. So only the commit before says what is done.

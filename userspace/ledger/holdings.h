@@ -24,6 +24,8 @@ class Holdings {
 
   void on_fetching(const TopicPartition& partition, Offset offset);
   void on_arrival(Instant time, const RecordsArrived& arrived);
+  // A record that a hook has seen, which the wire may not have shown.
+  void on_marked(const TopicPartition& fetched_as, Record record);
   // Returns since when the record at the committed offset has been taken for finished, if it has.
   std::optional<Instant> on_commit(const PartitionOffset& commit, bool follows_processing);
   // Nothing fetched so far is unfinished.
@@ -57,6 +59,7 @@ class Holdings {
     Offset first_asked = 0;
     std::optional<Offset> committed;
     std::deque<Seen> seen;
+    std::optional<Offset> first_arrived = {};
   };
 
   Partition& open(const TopicPartition& key, Offset first);

@@ -1,6 +1,6 @@
 #include "ledger/ledger.h"
 
-#include "ledger/process.h"
+#include "ledger/views.h"
 
 namespace whylag::ledger {
 namespace {
@@ -20,10 +20,10 @@ void Ledger::add(Observation observation) {
   const bool may_follow_exit =
       std::holds_alternative<ThreadExited>(observation.what) || std::holds_alternative<LookedUp>(observation.what);
   if (may_follow_exit && !running_.contains(pid)) return;
-  std::unique_ptr<Process>& process = running_[pid];
-  if (!process) process = std::make_unique<Process>(pid, *settings_);
+  std::unique_ptr<Views>& process = running_[pid];
+  if (!process) process = std::make_unique<Views>(pid, *settings_);
   process->add(std::move(observation));
-  if (!process->has_exited()) return;
+  if (!process->leading().has_exited()) return;
 
   for (ConsumerReport& report : process->report(time)) exited_.push_back(std::move(report));
   while (exited_.size() > kMostExitedConsumers) exited_.pop_front();
@@ -41,13 +41,13 @@ std::vector<ConsumerReport> Ledger::close(Instant now) {
 
 std::vector<Wanted> Ledger::wanted() const {
   std::vector<Wanted> all;
-  for (const auto& [pid, process] : running_) std::ranges::move(process->wanted(), std::back_inserter(all));
+  for (const auto& [pid, process] : running_) std::ranges::move(process->leading().wanted(), std::back_inserter(all));
   return all;
 }
 
 std::size_t Ledger::consumer_count() const {
   std::size_t count = exited_.size();
-  for (const auto& [pid, process] : running_) count += process->consumer_count();
+  for (const auto& [pid, process] : running_) count += process->leading().consumer_count();
   return count;
 }
 

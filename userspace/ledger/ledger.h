@@ -9,7 +9,7 @@
 
 namespace whylag::ledger {
 
-class Process;
+class Views;
 struct Settings;
 
 // Observations in, in time order; consumers' reports out. It does no I/O and reads no clock.
@@ -30,7 +30,7 @@ class Ledger {
 
  private:
   std::unique_ptr<const Settings> settings_;
-  std::map<Pid, std::unique_ptr<Process>> running_;
+  std::map<Pid, std::unique_ptr<Views>> running_;
   std::deque<ConsumerReport> exited_;
 };
 

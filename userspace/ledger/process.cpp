@@ -7,10 +7,15 @@ namespace {
 
 constexpr std::size_t kMostThreads = 8192;
 constexpr std::size_t kMostPolledClients = 1024;
+constexpr std::size_t kMostExitedThreads = 16;
 // A program may set a client up on one thread and run it on another. One that keeps moving is a task, not a thread.
 constexpr int kMostThreadChanges = 3;
 
 }  // namespace
+
+Process::Process(Pid pid, const Settings& settings, View view) : pid_(pid), surroundings_{settings} {
+  if (view == View::wire) unhooked_.emplace(surroundings_, consumers_);
+}
 
 void Process::add(Observation observation) {
   if (unhooked_) unhooked_->add(observation);
@@ -27,21 +32,34 @@ void Process::close(Instant end) {
 }
 
 Thread* Process::thread_of(const Observation& at) {
-  if (unhooked_ || (threads_.size() >= kMostThreads && !threads_.contains(at.tid))) return nullptr;
+  if (!follows_threads() || (threads_.size() >= kMostThreads && !threads_.contains(at.tid))) return nullptr;
   const Wait* wait = std::get_if<Wait>(&at.what);
   const Instant first_seen =
       std::max(wait != nullptr ? wait->blocked : at.time, surroundings_.settings.start.monotonic);
-  Followed& followed = threads_.try_emplace(at.tid, at.tid, first_seen, surroundings_.reasons).first->second;
+  Followed& followed = threads_.try_emplace(at.tid, at.tid, first_seen, surroundings_.reasons, pauses_).first->second;
   followed.role = at.role;
   return &followed.thread;
 }
 
+Thread* Process::marking_thread(const Observation& at) {
+  Thread* thread = thread_of(at);
+  if (thread != nullptr && runtime() == Runtime::jvm)
+    thread->explain_history(std::holds_alternative<PollReturned>(at.what));
+  return thread;
+}
+
 const Thread* Process::find_thread(std::optional<Tid> tid) const {
   const auto found = tid ? threads_.find(*tid) : threads_.end();
-  return found == threads_.end() ? nullptr : &found->second.thread;
+  if (found != threads_.end()) return &found->second.thread;
+  const auto exited = std::ranges::find_if(exited_threads_, [&](const auto& node) { return node.key() == tid; });
+  return exited == exited_threads_.end() ? nullptr : &exited->mapped().thread;
 }
 
 void Process::on(const Observation& at, const Wait& wait) {
+  if (at.role == Role::collector) {
+    pauses_.add(at.time, at.tid, wait);
+    return;
+  }
   Thread* thread = thread_of(at);
   if (thread == nullptr || wait.is_interim) return;
   const bool may_poll = at.role == Role::application && wait.activity == Activity::futex;
@@ -51,9 +69,15 @@ void Process::on(const Observation& at, const Wait& wait) {
 }
 
 void Process::on(const Observation& at, const Transfer& transfer) {
-  if (at.role == Role::client_broker && transfer.peer.protocol == Protocol::tls && !transport_)
-    transport_ = Transport::tls;
-  if (Thread* thread = thread_of(at)) thread->transfer(at.time, transfer);
+  Thread* thread = thread_of(at);
+  if (thread != nullptr) thread->transfer(at.time, transfer);
+  EncryptedPeers& encrypted = surroundings_.encrypted;
+  encrypted.add(transfer, at.role);
+  if (transport_ || transfer.peer.protocol != Protocol::tls) return;
+  const bool seems_to_consume = identity_.may_consume && encrypted.has_two_connections_to_one_port();
+  if (!encrypted.has_broker() && !seems_to_consume && (thread == nullptr || !thread->is_polling())) return;
+  transport_ = Transport::tls;
+  if (identity_.may_consume && !identity_.uses_librdkafka) consumers_.ensure_one();
 }
 
 void Process::on(const Observation& at, const SocketReset& closed) {
@@ -65,11 +89,16 @@ void Process::on(const Observation& at, const FileRead& read) {
 }
 
 void Process::on(const Observation& at, const PollEntered& poll) {
-  Thread* thread = thread_of(at);
+  Thread* thread = marking_thread(at);
   if (thread == nullptr) return;
   Consumer& consumer = consumers_.of_client(poll.client);
   thread->enter_poll(at.time, consumer);
   if (poll.client == ClientHandle{}) return;
+
+  // From now on the agent marks a thread's records only once it has polled.
+  for (const Tid other : std::exchange(threads_with_no_client_, {})) {
+    if (other != at.tid && threads_.contains(other)) threads_.at(other).thread.hand_over(consumer);
+  }
 
   if (polls_.size() >= kMostPolledClients) polls_.erase(polls_.begin());
   Polls& polls = polls_.try_emplace(poll.client, Polls{at.tid}).first->second;
@@ -83,18 +112,26 @@ void Process::on(const Observation& at, const PollEntered& poll) {
 }
 
 void Process::on(const Observation& at, const PollReturned& poll) {
-  if (Thread* thread = thread_of(at)) thread->return_from_poll(at.time, consumers_.of_client(poll.client));
+  if (Thread* thread = marking_thread(at)) thread->return_from_poll(at.time, consumers_.of_client(poll.client));
 }
 
 void Process::on(const Observation& at, RecordTaken& taken) {
-  Thread* thread = thread_of(at);
+  if (runtime() == Runtime::go) consumers_.ensure_one();
+  Thread* thread = marking_thread(at);
   if (thread == nullptr) return;
   Record record{std::move(taken.partition), taken.offset, taken.timestamp, std::move(taken.trace_id)};
-  if (taken.seen_late) {
-    thread->take_late(std::move(record));
-  } else {
-    thread->take(at.time, consumers_.of_client(taken.client), std::move(record));
+  switch (taken.sight) {
+    case RecordTaken::Sight::freed: return thread->take_late(std::move(record));
+    case RecordTaken::Sight::returned:
+      return thread->take(at.time, consumers_.of_client(taken.client), std::move(record));
+    case RecordTaken::Sight::reached:
+      if (taken.client == ClientHandle{}) threads_with_no_client_.insert(at.tid);
+      return thread->reach(at.time, consumers_.of_client(taken.client), std::move(record));
   }
+}
+
+void Process::on(const Observation& at, const LoopEnded& /*ended*/) {
+  if (Thread* thread = thread_of(at)) thread->end_loop(at.time);
 }
 
 void Process::on(const Observation& at, const AssignmentSet& assignment) {
@@ -103,7 +140,7 @@ void Process::on(const Observation& at, const AssignmentSet& assignment) {
   const auto polls = polls_.find(assignment.client);
   if (consumer == nullptr || thread == nullptr || (polls != polls_.end() && polls->second.is_closed)) return;
   Rebalances& rebalances = consumer->rebalances();
-  if (transport_ == Transport::tls) rebalances.set_encrypted();
+  if (is_blind()) rebalances.set_encrypted();
   const Interval callback{thread->callback_start().value_or(at.time), at.time};
   if (assignment.revokes_all) {
     rebalances.on_application_revoked(callback, assignment.client);
@@ -126,12 +163,14 @@ void Process::on(const Observation& at, const ThreadExited& /*exited*/) {
   Thread& thread = found->second.thread;
   thread.exit(at.time);
   if (thread.was_given_work() && !thread.is_handler()) former_workers_.add(thread.totals());
-  threads_.erase(found);
+  exited_threads_.push_front(threads_.extract(found));
+  if (exited_threads_.size() > kMostExitedThreads) exited_threads_.pop_back();
 }
 
 void Process::on(const Observation& /*at*/, const ProcessFound& found) {
   identity_ = found;
-  if (found.why_unhooked.empty()) unhooked_.reset();
+  is_found_ = true;
+  surroundings_.runtime = found.runtime;
 }
 
 void Process::on(const Observation& /*at*/, const ClientIdentified& client) { consumers_.identify(client); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -11,10 +12,12 @@
 
 namespace whylag::ledger {
 
+enum class View : std::uint8_t { marks, wire };
+
 // Routes one process's observations to its threads and consumers.
 class Process {
  public:
-  Process(Pid pid, const Settings& settings) : pid_(pid), surroundings_{settings} {}
+  Process(Pid pid, const Settings& settings, View view);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
@@ -26,11 +29,17 @@ class Process {
 
   [[nodiscard]] std::vector<Wanted> wanted() const;
   [[nodiscard]] bool has_exited() const { return exit_.has_value(); }
+  [[nodiscard]] Runtime runtime() const { return identity_.runtime; }
+  // Goroutines move between threads, so their marks only sharpen the wire's view.
+  [[nodiscard]] bool follows_threads() const { return !unhooked_ && has_marks() && runtime() != Runtime::go; }
+  // The name of a topic that is fetched by its ID, if the record was fetched under just one.
+  std::optional<TopicNamed> topic_shown_by(const RecordTaken& taken);
   [[nodiscard]] std::size_t consumer_count() const { return consumers_.all().size(); }
 
  private:
   struct Followed {
-    Followed(Tid tid, Instant first_seen, Reasons& reasons) : thread(tid, first_seen, reasons) {}
+    Followed(Tid tid, Instant first_seen, Reasons& reasons, const Pauses& pauses)
+        : thread(tid, first_seen, reasons, pauses) {}
     Thread thread;
     Role role = Role::application;
   };
@@ -47,6 +56,7 @@ class Process {
   void on(const Observation& at, const PollEntered& poll);
   void on(const Observation& at, const PollReturned& poll);
   void on(const Observation& at, RecordTaken& taken);
+  void on(const Observation& at, const LoopEnded& ended);
   void on(const Observation& at, const AssignmentSet& assignment);
   void on(const Observation& at, const ClientClosed& closed);
   void on(const Observation& at, const ThreadExited& exited);
@@ -62,6 +72,9 @@ class Process {
   void learn_name(const TopicNamed& topic);
   void name_assigned_topic(const Fetching& fetching);
   Thread* thread_of(const Observation& at);
+  Thread* marking_thread(const Observation& at);
+  [[nodiscard]] bool has_marks() const { return is_found_ && identity_.why_unhooked.empty(); }
+  [[nodiscard]] bool is_blind() const { return transport_ == Transport::tls && !is_wire_read_; }
   [[nodiscard]] const Thread* find_thread(std::optional<Tid> tid) const;
   [[nodiscard]] std::vector<const Work*> work_in_hand(const Consumer& consumer) const;
   [[nodiscard]] std::optional<Causes> work_done_elsewhere(const Consumer& consumer, Instant now) const;
@@ -72,8 +85,13 @@ class Process {
   Pid pid_;
   Surroundings surroundings_;
   Consumers consumers_{surroundings_};
-  // Follows the process as a whole, until it is known to have hooks. Then each thread is followed.
-  std::optional<Unhooked> unhooked_{std::in_place, surroundings_, consumers_};
+  std::optional<Unhooked> unhooked_;  // in the wire's view
+  Pauses pauses_;
+  // Kept for a while: a thread that another has woken may run only after that one has exited.
+  std::deque<std::map<Tid, Followed>::node_type> exited_threads_;
+  std::set<Tid> threads_with_no_client_;
+  bool is_found_ = false;
+  bool is_wire_read_ = false;
   std::map<Tid, Followed> threads_;
   std::map<ClientHandle, Polls> polls_;
   std::set<const Consumer*> polled_by_changing_threads_;

@@ -52,8 +52,13 @@ std::optional<Causes> Process::work_done_elsewhere(const Consumer& consumer, Ins
     (thread.was_given_work() ? workers : others).add(busy_part(thread.totals(), reasons, thread.was_given_work()));
   }
   const Span window = now - surroundings_.settings.start.monotonic;
-  if (consumer.only_dispatches()) workers.add(others);
-  const bool outweighs = workers.total() > std::max(consumer.time_on_records(), window * kBusyShareOfWindow);
+  Span given_calls{};
+  for (const auto& [reason, amount] : workers.amounts())
+    given_calls += reasons.cause_of(reason) == Cause::call ? amount.time : Span{};
+  const bool dispatches = consumer.only_dispatches();
+  if (dispatches) workers.add(others);
+  const bool outweighs = workers.total() > std::max(consumer.own_time_on_records(), window * kBusyShareOfWindow) ||
+                         (dispatches && given_calls > consumer.own_time_on_records());
   return outweighs ? std::optional{reasons.list(workers)} : std::nullopt;
 }
 
@@ -93,11 +98,20 @@ void Process::report_coverage(ConsumerReport& report, const Consumer& consumer, 
   report.transport = transport_;
   report.evidence.undecoded_apis = undecoded_apis_;
   report.evidence.throttled = throttled_;
+  if (is_blind()) report.evidence.why_tls_is_unread = identity_.why_tls_is_unread;
   if (unhooked_) {
-    report.evidence.why_unhooked = identity_.why_unhooked;
-    return unhooked_->complete(report, consumer);
+    unhooked_->complete(report, consumer);
+    if (report.precision != Precision::range) return;
+    report.evidence.why_unhooked =
+        has_marks() ? "no record was seen to be worked on where it was polled." : identity_.why_unhooked;
+    // With neither fetches nor marks, a long call may be any part of the program's.
+    if (is_blind() && !report.latency) {
+      report.evidence.stall.reset();
+      report.evidence.backlog_age = {};
+    }
+    return;
   }
-  if (!consumer.has_handlers() && consumer_count() == 1) report_unseen_handler(report);
+  if (!consumer.has_handlers() && consumer_count() == 1 && runtime() != Runtime::jvm) report_unseen_handler(report);
   if (polled_by_changing_threads_.contains(&consumer)) {
     withdraw_thread_findings(report);
   } else if (report.records > 0U) {

@@ -36,14 +36,22 @@ void Process::on(const Observation& at, KafkaFact& fact) {
     if (Consumer* only = consumers_.only(); only != nullptr && !only->group()) fetching_client_id_ = fact.client_id;
     if (unhooked_) name_assigned_topic(*fetching);
   } else if (auto* fetched = std::get_if<Fetched>(&fact.what)) {
-    // Without hooks, records are kept where they are followed.
-    if (unhooked_) fetched->batches.clear();
+    // In the wire's view, records are kept where they are followed.
+    if (unhooked_ || !has_marks()) fetched->batches.clear();
     surroundings_.logs.add(at.time, std::move(*fetched));
   } else if (const auto* answer = std::get_if<FetchAnswered>(&fact.what)) {
     throttled_ += answer->throttle;
   }
   // Facts with no socket were read from a client's memory.
-  if (fact.socket != SocketId{}) transport_ = Transport::plaintext;
+  if (fact.socket == SocketId{}) return;
+  transport_ = is_tls_session(fact.socket) ? Transport::tls : Transport::plaintext;
+  is_wire_read_ = true;
+}
+
+std::optional<TopicNamed> Process::topic_shown_by(const RecordTaken& taken) {
+  auto topic = infer_topic_name(taken, surroundings_.logs);
+  if (!follows_threads()) surroundings_.logs.release_before(taken.partition, taken.offset);
+  return topic;
 }
 
 void Process::learn_name(const TopicNamed& topic) {

@@ -7,6 +7,7 @@ namespace whylag::ledger {
 namespace {
 
 constexpr std::size_t kMostUnfinished = 200'000;
+constexpr std::size_t kFewestToTell = 4;
 
 bool any_record(const Holdings::Held& /*held*/) { return true; }
 
@@ -58,7 +59,9 @@ void RangeHandler::on_still(Instant since) {
   const auto records = holdings_.take(since, any_record);
   check_pace(records.size(), 0, since);
   finish(records, {}, since);
-  holdings_.on_rest();
+  // Where each record makes a call, one that has made none may still be waiting for the client to hand it over.
+  const bool each_makes_a_call = paced_.records < kFewestToTell || paced_.calls >= paced_.records * 4 / 5;
+  if (uncalled_.records == 0 || !each_makes_a_call) holdings_.on_rest();
   consumer_.found_empty(since);
   has_rested_ = true;
   last_slack_ = since;
@@ -81,7 +84,8 @@ void RangeHandler::end_chain(std::list<Chain>::iterator chain, Instant time) {
 
 // Records that set off no call, and then a burst of calls with few records: they were waiting all along.
 void RangeHandler::check_pace(std::size_t records, std::size_t calls, Instant time) {
-  constexpr std::size_t kFewestToTell = 4;
+  paced_.records += records;
+  paced_.calls += calls;
   if (calls == 0) {
     if (uncalled_.records == 0) uncalled_.since = time;
     uncalled_.records += records;
@@ -105,7 +109,7 @@ void RangeHandler::on(const OffsetsCommitted& committed) {
     done_below[fetched_as] = calls_.empty() ? offset : offset - 1;
   }
   if (follows_processing && !chains_.empty() && !chains_.front().open_call) chains_.front().floors = holdings_.floors();
-  if (!follows_processing || now_ - last_slack_ < surroundings_.settings.thresholds.slow) return;
+  if (is_exact() || !follows_processing || now_ - last_slack_ < surroundings_.settings.thresholds.slow) return;
   const auto records = holdings_.take(now_, [&](const Holdings::Held& held) {
     const auto limit = done_below.find(held.record.partition);
     return limit != done_below.end() && held.record.offset < limit->second;
@@ -135,6 +139,7 @@ void RangeHandler::lose_events() {
   stray_calls_.clear();
   chains_.clear();
   stretch_.reset();
+  marks_.work.reset();
   has_lost_events_ = true;
 }
 

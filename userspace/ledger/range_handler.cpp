@@ -1,4 +1,5 @@
-// The ledger and the stalls. range_finishing.cpp decides when records are finished.
+// The ledger and the stalls. range_finishing.cpp decides when records are finished, and range_marks.cpp uses Go's
+// marks.
 #include "ledger/range_handler.h"
 
 #include <algorithm>
@@ -32,7 +33,7 @@ RangeHandler::RangeHandler(Surroundings& surroundings, Consumer& consumer, Insta
 
 void RangeHandler::advance(Instant time) {
   if (time <= now_) return;
-  if (busy_.empty()) {
+  if (busy_.empty() && pauses_.empty()) {
     if (!still_since_) still_since_ = now_;
     if (now_ < *still_since_ + kStillness && time >= *still_since_ + kStillness) on_still(*still_since_);
   } else {
@@ -48,6 +49,11 @@ void RangeHandler::spend(Instant end) {
   const Reason unexplained = hints_.size() == 1 ? hints_.begin()->second : Reason::unknown;
   if (shares.empty()) shares[is_held_up(end) ? unexplained : Reason::idle] = 1;
   const auto count = std::max<std::int64_t>(std::ssize(busy_) + std::ssize(calls_), 1);
+  // A pause holds up all else, so none of it is a peer's fault.
+  if (!pauses_.empty()) {
+    shares = {{Reason::gc, count}};
+    paused_ += end - now_;
+  }
 
   const bool is_stretch =
       calls_.empty() && holds_work() && !(shares.contains(Reason::idle) && end - now_ >= kStillness);
@@ -58,11 +64,25 @@ void RangeHandler::spend(Instant end) {
     const Segment segment{now_, begin + (end - begin) * (spent += weight) / count, reason};
     consumer_.account(kWholeProcess, segment);
     if (stretch_) stretch_->causes.add(reason, segment.end - segment.begin);
+    if (marks_.work) marks_.work->causes.add(reason, segment.end - segment.begin);
     now_ = segment.end;
   }
 }
 
-void RangeHandler::begin_busy(const ThreadBusy& busy) { busy_[busy.id] = busy.reason; }
+void RangeHandler::begin_busy(const ThreadBusy& busy) {
+  if (busy.effort == Effort::pause) {
+    pauses_.insert(busy.id);
+  } else {
+    busy_[busy.id] = busy.reason;
+  }
+}
+
+Tally RangeHandler::causes_of(const Call& call) const {
+  Tally causes;
+  causes.add(Reason::gc, paused_ - call.paused_before);
+  causes.add(call.reason, now_ - call.begun - causes.of(Reason::gc), 1);
+  return causes;
+}
 
 void RangeHandler::begin_call(const CallBegun& call) {
   // A commit holds the handler up as a thread's wait does, and says nothing of how many records are done.
@@ -80,7 +100,8 @@ void RangeHandler::begin_call(const CallBegun& call) {
     return;
   }
 
-  calls_[call.id] = {call.reason, now_};
+  calls_[call.id] = {call.reason, now_, false, paused_};
+  marks_.has_call = true;
   consumer_.account(kWholeProcess, {now_, now_, call.reason, 1});
   if (calling_threads_.size() < kMostChains) calling_threads_.insert(call.thread);
   Chain& chain = chain_for(call.caller);
@@ -95,15 +116,14 @@ void RangeHandler::begin_doubtful_call(const CallBegun& call) {
 void RangeHandler::end(std::uint64_t id) {
   busy_.erase(id);
   hints_.erase(id);
+  pauses_.erase(id);
   if (const auto stray = stray_calls_.extract(id); stray && now_ - stray.mapped().begun < kShortestLongPoll) {
     stray_time_.add(stray.mapped().reason, now_ - stray.mapped().begun, 1);
   }
   const auto call = calls_.extract(id);
   if (!call) return;
   Chain& chain = *std::ranges::find(chains_, id, &Chain::open_call);
-  Tally causes;
-  causes.add(call.mapped().reason, now_ - call.mapped().begun, 1);
-  add_stall({{call.mapped().begun, now_}, chain.floors, call.mapped().begun, causes});
+  add_stall({{call.mapped().begun, now_}, chain.floors, call.mapped().begun, causes_of(call.mapped())});
   chain.open_call.reset();
   chain.last_call_begun = call.mapped().begun;
   if (chain.call_ends.size() >= kMostCallEnds) finish_what_can_be_done();
@@ -122,7 +142,7 @@ void RangeHandler::end_stretch(bool in_progress) {
 void RangeHandler::add_stall(Stall stall) {
   if (stall.time.end - stall.time.begin < surroundings_.settings.thresholds.slow) return;
   unlisted_stalls_.push_back(std::move(stall));
-  if (has_rested_ || unlisted_stalls_.size() >= kMostUnlistedStalls) list_stalls();
+  if ((has_rested_ && !marks_.work) || unlisted_stalls_.size() >= kMostUnlistedStalls) list_stalls();
 }
 
 void RangeHandler::list_stalls(bool even_without_offsets) {
@@ -164,6 +184,7 @@ bool RangeHandler::is_fetching(SocketId socket, Instant time) const {
 
 // Most clients fetch again only when the application has taken what they hold.
 bool RangeHandler::is_fetching(Instant time) const {
+  if (marks_.work || marks_.is_polling) return marks_.is_polling;
   const auto& held = holdings_.unfinished();
   if (!held.empty()) return is_fetching(held.front().socket, time) && is_fetching(held.back().socket, time);
   return std::ranges::any_of(fetch_due_, [time](const auto& entry) { return entry.second >= time; });
@@ -171,18 +192,18 @@ bool RangeHandler::is_fetching(Instant time) const {
 
 // Nothing is seen to happen, yet the client does not ask for more, or does not read the answer.
 bool RangeHandler::is_held_up(Instant time) const {
-  return !is_rebalancing_ && (!holdings_.unfinished().empty() || !fetch_due_.empty()) && !is_fetching(time);
+  return !is_rebalancing_ && (!holdings_.unfinished().empty() || !fetch_due_.empty() || marks_.work) &&
+         !is_fetching(time);
 }
 
 void RangeHandler::close() {
   for (const Chain& chain : chains_) {
     if (!chain.open_call) continue;
     const Call& call = calls_.at(*chain.open_call);
-    Tally causes;
-    causes.add(call.reason, now_ - call.begun, 1);
-    add_stall({{call.begun, now_}, chain.floors, call.begun, causes, true});
+    add_stall({{call.begun, now_}, chain.floors, call.begun, causes_of(call), true});
   }
   end_stretch(true);
+  close_marked_work();
   list_stalls(!has_rested_);
   is_never_idle_ = holds_work() && now_ - last_slack_ > 2 * surroundings_.settings.thresholds.budget &&
                    (!chains_.empty() || has_rested_);
@@ -201,7 +222,7 @@ void RangeHandler::complete(ConsumerReport& report) const {
   report.evidence.is_never_idle = is_never_idle_;
   report.evidence.has_gaps = has_lost_events_;
   report.evidence.rests_are_doubtful = rests_are_doubtful_;
-  report.evidence.fetches_are_empty = holdings_.arrivals() == 0 && has_rested_ && chains_.empty() &&
+  report.evidence.fetches_are_empty = holdings_.arrivals() == 0 && has_rested_ && first_fetch_ && chains_.empty() &&
                                       is_fetching(now_) && now_ - first_fetch_.value_or(now_) >= kQuietFetching;
   if (holdings_.arrivals() > 0 && stray_time_.total() > Span{now_ - first_fetch_.value_or(now_)} / 2 &&
       std::ranges::none_of(calls_with_work_, [](const auto& entry) { return entry.second > 0; })) {

@@ -34,20 +34,25 @@ class RangeHandler {
   void on(const RecordsArrived& arrived);
   void on(const OffsetsCommitted& committed);
   void on(const RebalanceBegun& begun);
+  void on(const GoMark& mark);
   void lose_events();
   void close();
 
   [[nodiscard]] bool is_waiting_for(std::uint64_t id) const {
-    return busy_.contains(id) || calls_.contains(id) || stray_calls_.contains(id) || hints_.contains(id);
+    return busy_.contains(id) || calls_.contains(id) || stray_calls_.contains(id) || hints_.contains(id) ||
+           pauses_.contains(id);
   }
   [[nodiscard]] const Work* work_in_hand() const { return in_hand_.records.empty() ? nullptr : &in_hand_; }
   void complete(ConsumerReport& report) const;
+  // Most of its records were worked on by the goroutine that a hook saw take them.
+  [[nodiscard]] bool is_exact() const { return marks_.own_works > marks_.other_works; }
 
  private:
   struct Call {
     Reason reason = Reason::unknown;
     Instant begun;
     bool is_doubtful = false;
+    Span paused_before{};
   };
   struct Chain {
     std::optional<std::uint64_t> open_call;
@@ -74,7 +79,25 @@ class RangeHandler {
     bool in_progress = false;
   };
 
+  // What the hooks in a Go client say.
+  struct Marks {
+    std::optional<ClientHandle> goroutine;
+    std::optional<Work> work;
+    bool is_whole_poll = false;
+    bool began_amid_calls = false;
+    bool has_call = false;
+    bool is_polling = false;
+    bool are_shared = false;  // by several goroutines, whose time cannot be told apart
+    std::uint64_t own_works = 0;
+    std::uint64_t other_works = 0;
+  };
+
+  void begin_marked_work(bool is_whole_poll);
+  void end_marked_work();
+  void close_marked_work();
+  void forget_stalls_since(Instant time);
   void spend(Instant end);
+  [[nodiscard]] Tally causes_of(const Call& call) const;
   void on_still(Instant since);
   void end_chain(std::list<Chain>::iterator chain, Instant time);
   Chain& chain_for(std::uint64_t caller);
@@ -86,7 +109,7 @@ class RangeHandler {
   void check_pace(std::size_t records, std::size_t calls, Instant time);
   void complete_positions(ConsumerReport& report) const;
   [[nodiscard]] std::optional<whylag::Stall> stall_of_unseen_records() const;
-  [[nodiscard]] bool holds_work() const { return !holdings_.unfinished().empty() || !has_rested_; }
+  [[nodiscard]] bool holds_work() const { return !holdings_.unfinished().empty() || !has_rested_ || marks_.work; }
   [[nodiscard]] bool is_fetching(SocketId socket, Instant time) const;
   [[nodiscard]] bool is_fetching(Instant time) const;
   [[nodiscard]] bool is_held_up(Instant time) const;
@@ -98,6 +121,9 @@ class RangeHandler {
   Instant now_;
   std::map<std::uint64_t, Reason> busy_;
   std::map<std::uint64_t, Reason> hints_;
+  std::set<std::uint64_t> pauses_;
+  Span paused_{};
+  Marks marks_;
   std::map<std::uint64_t, Call> calls_;
   // Calls that no record seems to have set off.
   std::map<std::uint64_t, Call> stray_calls_;
@@ -121,6 +147,10 @@ class RangeHandler {
     std::size_t records = 0;
     Instant since;
   } uncalled_;
+  struct {
+    std::size_t records = 0;
+    std::size_t calls = 0;
+  } paced_;
   Work in_hand_;
   bool has_rested_ = false;
   bool is_rebalancing_ = false;

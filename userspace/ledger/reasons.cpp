@@ -37,6 +37,7 @@ Reasons::Reasons() {
   for (const Cause cause : {Cause::sleep, Cause::idle, Cause::rebalance, Cause::delivery, Cause::unknown}) find(cause);
   for (const std::string_view target : {kBeforeWindow, kLostEvents, kHandedOff})
     find(Cause::unknown, std::string{target});
+  find(Cause::gc);
 }
 
 Reason Reasons::find(Cause cause, const std::string& target, std::string_view kind, std::string_view purpose) {

@@ -22,6 +22,7 @@ enum class Reason : std::uint32_t {
   before_window,
   lost_events,
   handed_off,
+  gc,
 };
 
 // Not an integer: a million records that each waited for hours would overflow one.
@@ -37,6 +38,7 @@ class Tally {
   void add(Reason reason, Span time, std::uint64_t count = 0);
   void add(const Tally& other, double weight = 1);
   void relabel(Reason from, Reason to);
+  void remove(Reason reason) { amounts_.erase(reason); }
 
   [[nodiscard]] Span of(Reason reason) const;
   [[nodiscard]] Span total() const;
@@ -57,6 +59,8 @@ class Reasons {
   Reason find(Cause cause, const std::string& target = {}, std::string_view kind = {}, std::string_view purpose = {});
 
   [[nodiscard]] Cause cause_of(Reason reason) const { return entry(reason).cause; }
+  [[nodiscard]] const std::string& kind_of(Reason reason) const { return entry(reason).kind; }
+  [[nodiscard]] const std::string& target_of(Reason reason) const { return entry(reason).target; }
   // "call 10.2.3.4:5432", or "cpu".
   [[nodiscard]] std::string describe(Reason reason) const;
   // Largest first, without those that took no time.

@@ -50,10 +50,28 @@ void Recorder::add(const Observation& observation) {
     }
   } else if (std::holds_alternative<ThreadExited>(observation.what)) {
     if (Followed* thread = follow(observation, observation.time)) {
-      thread->clock->run(observation.time);
+      if (observation.role != Role::collector) thread->clock->run(observation.time);
       thread->exited = observation.time;
     }
+  } else if (surroundings_.runtime == Runtime::go) {
+    on_go_mark(observation);
   }
+}
+
+void Recorder::on_go_mark(const Observation& at) {
+  using Kind = GoMark::Kind;
+  if (const auto* entered = std::get_if<PollEntered>(&at.what)) {
+    record({at.time, GoMark{Kind::poll_entered, entered->client}});
+  } else if (const auto* returned = std::get_if<PollReturned>(&at.what)) {
+    record({at.time, GoMark{Kind::poll_returned, returned->client}});
+  } else if (const auto* taken = std::get_if<RecordTaken>(&at.what)) {
+    const Kind kind = taken->sight == RecordTaken::Sight::reached ? Kind::record_reached : Kind::record_returned;
+    record(
+        {at.time, GoMark{kind, taken->client, {taken->partition, taken->offset, taken->timestamp, taken->trace_id}}});
+  } else {
+    return;
+  }
+  if (Followed* thread = follow(at, at.time)) thread->traits.serves_client = true;
 }
 
 Recorder::Followed* Recorder::follow(const Observation& at, Instant first_seen) {
@@ -61,21 +79,23 @@ Recorder::Followed* Recorder::follow(const Observation& at, Instant first_seen) 
   Followed& thread = threads_[at.tid];
   if (!std::holds_alternative<KafkaFact>(at.what)) thread.traits.role = at.role;
   if (thread.clock) return &thread;
-  thread.clock.emplace(std::max(first_seen, surroundings_.settings.start.monotonic), [this, &thread, tid = at.tid](
-                                                                                         const Segment& segment) {
-    if (segment.reason == Reason::idle) return;
-    const bool is_pause = thread.traits.role == Role::collector;
-    add_busy(tid, {segment.begin, segment.end}, is_pause ? surroundings_.reasons.find(Cause::gc) : segment.reason,
-             is_pause ? Effort::pause : Effort::work);
-    if (surroundings_.reasons.cause_of(segment.reason) != Cause::call)
-      thread.traits.busy.add(segment.reason, segment.end - segment.begin);
-  });
+  thread.clock.emplace(std::max(first_seen, surroundings_.settings.start.monotonic),
+                       [this, &thread, tid = at.tid](const Segment& segment) {
+                         if (segment.reason == Reason::idle) return;
+                         add_busy(tid, {segment.begin, segment.end}, segment.reason, Effort::work);
+                         if (surroundings_.reasons.cause_of(segment.reason) != Cause::call)
+                           thread.traits.busy.add(segment.reason, segment.end - segment.begin);
+                       });
   return &thread;
 }
 
 void Recorder::on_wait(const Observation& at, const Wait& wait) {
   Followed* thread = follow(at, wait.blocked);
   if (thread == nullptr) return;
+  if (at.role == Role::collector) {
+    if (const auto pause = pauses_.add(at.time, at.tid, wait)) add_busy(at.tid, *pause, Reason::gc, Effort::pause);
+    return;
+  }
   ThreadClock& clock = *thread->clock;
   if (at.after_loss) clock.spend(wait.blocked, Reason::idle);
   clock.run(wait.blocked);

@@ -7,6 +7,7 @@
 
 #include "ledger/call_tracker.h"
 #include "ledger/happenings.h"
+#include "ledger/pauses.h"
 #include "ledger/surroundings.h"
 #include "ledger/thread_clock.h"
 
@@ -20,6 +21,7 @@ struct ThreadTraits {
   std::uint64_t calls = 0;
   std::uint64_t requests_served = 0;  // outside Go, where a goroutine serves them
   bool multiplexes = false;
+  bool serves_client = false;  // a goroutine has polled on it
   Tally busy;
 
   // More often than a health check or a scrape would have it. Its calls may then be for those requests.
@@ -63,6 +65,7 @@ class Recorder {
   void on_block(Followed& thread, Tid tid, const Wait& wait);
   void on_transfer(const Observation& at, const Transfer& transfer);
   void on_fact(const Observation& at, const KafkaFact& fact);
+  void on_go_mark(const Observation& at);
 
   void add_busy(Tid thread, Interval interval, Reason reason, Effort effort);
   void record(Happening happening);
@@ -73,6 +76,7 @@ class Recorder {
   std::map<Tid, Followed> threads_;
   std::map<SocketId, FetchSocket> fetch_sockets_;
   std::uint64_t last_id_ = 0;
+  Pauses pauses_;
   CallTracker calls_{[this](Happening happening) { record(std::move(happening)); }, last_id_};
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ledger/encryption.h"
 #include "ledger/partition_logs.h"
 #include "ledger/reasons.h"
 
@@ -24,6 +25,8 @@ struct Surroundings {
   const Settings& settings;
   Reasons reasons = {};
   PartitionLogs logs = {};
+  EncryptedPeers encrypted = {};
+  Runtime runtime = Runtime::other;
 };
 
 }  // namespace whylag::ledger

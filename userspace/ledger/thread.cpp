@@ -14,16 +14,31 @@ constexpr std::size_t kMostLateRecords = 100'000;
 
 }  // namespace
 
-Thread::Thread(Tid tid, Instant first_seen, Reasons& reasons)
+Thread::Thread(Tid tid, Instant first_seen, Reasons& reasons, const Pauses& pauses)
     : reasons_(reasons),
+      pauses_(pauses),
       clock_(first_seen, [this](const Segment& segment) { account(segment); }),
-      recent_(kRecentSlices) {
+      recent_(kRecentSlices),
+      free_at_(first_seen) {
   work_.handler = tid;
   work_.start = first_seen;
   work_.began_before_window = true;
 }
 
+// Whatever else it waits for, a thread cannot go on while its runtime has stopped the application.
 void Thread::account(const Segment& segment) {
+  if (pauses_.is_empty() || segment.reason == Reason::cpu || segment.reason == Reason::lost_events)
+    return book(segment);
+  Segment rest = segment;
+  for (const Interval pause : pauses_.within({segment.begin, segment.end})) {
+    book({rest.begin, pause.begin, rest.reason});
+    book({pause.begin, pause.end, Reason::gc});
+    rest.begin = pause.end;
+  }
+  book(rest);
+}
+
+void Thread::book(const Segment& segment) {
   recent_.append(segment);
   work_.causes.add(segment.reason, segment.end - segment.begin, segment.count);
   for (Consumer* consumer : served_) consumer->account(work_.handler, segment);
@@ -92,6 +107,7 @@ void Thread::stop_serving(Instant time, Consumer& consumer) {
 
 void Thread::hand_over(Consumer& consumer) {
   if (work_owner_ == &consumer) {
+    leave_loop();
     consumer.advance(work_);
     begin_work(nullptr);
   }
@@ -103,6 +119,7 @@ void Thread::lose_events(Instant until) {
   clock_.settle();
   clock_.stop_parsing();
   clock_.spend(until, Reason::lost_events);
+  leave_loop();
   if (work_owner_ != nullptr) work_owner_->advance(work_);
   begin_work(nullptr);
   work_.began_before_window = true;
@@ -119,16 +136,22 @@ void Thread::begin_work(Consumer* consumer) {
   work_.start = work_.end = clock_.now();
   work_.began_before_window = false;
   work_.records.clear();
+  work_.looped_over.reset();
   work_.causes = {};
   work_owner_ = consumer;
 }
 
-void Thread::end_work(Instant time) {
+void Thread::bring_work_up_to(Instant time) {
   clock_.run(time);
   clock_.settle();
   clock_.stop_parsing();
   work_.end = clock_.now();
-  if (work_.records.empty() || work_owner_ == nullptr) return;
+}
+
+void Thread::end_work(Instant time) {
+  bring_work_up_to(time);
+  leave_loop();
+  if ((work_.records.empty() && !work_.looped_over) || work_owner_ == nullptr) return;
   held_records_until_ = work_.end;
   work_owner_->finish(work_);
 }

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "ledger/calls.h"
+#include "ledger/pauses.h"
+#include "ledger/record_loop.h"
 #include "ledger/thread_clock.h"
 #include "ledger/work.h"
 
@@ -22,7 +24,7 @@ struct WaitContext {
 // to the consumers that it serves.
 class Thread {
  public:
-  Thread(Tid tid, Instant first_seen, Reasons& reasons);
+  Thread(Tid tid, Instant first_seen, Reasons& reasons, const Pauses& pauses);
   Thread(const Thread&) = delete;
   Thread& operator=(const Thread&) = delete;
 
@@ -34,6 +36,10 @@ class Thread {
   void return_from_poll(Instant time, Consumer& consumer);
   void take(Instant time, Consumer& consumer, Record record);
   void take_late(Record record);
+  void reach(Instant time, Consumer& consumer, Record record);
+  void end_loop(Instant time);
+  // In a JVM, before each mark.
+  void explain_history(bool was_in_poll);
   void stop_serving(Instant time, Consumer& consumer);
   // Another thread now polls the client, so the end of the work in hand will not be seen.
   void hand_over(Consumer& consumer);
@@ -45,6 +51,7 @@ class Thread {
   // Inside a poll, when it last found something in its queue: the start of any callback that it is running.
   [[nodiscard]] std::optional<Instant> callback_start() const;
   [[nodiscard]] bool is_handler() const { return is_handler_; }
+  [[nodiscard]] bool is_polling() const { return phase_ == Phase::polling; }
   // A handler that held records woke it from a long wait.
   [[nodiscard]] bool was_given_work() const { return was_given_work_; }
   [[nodiscard]] const Tally& totals() const { return recent_.totals(); }
@@ -53,6 +60,10 @@ class Thread {
   enum class Phase : std::uint8_t { unmarked, polling, returned };
 
   void account(const Segment& segment);
+  void book(const Segment& segment);
+  void bring_work_up_to(Instant time);
+  void end_turn(Instant time);
+  void leave_loop();
   void begin_work(Consumer* consumer);
   void end_work(Instant time);
   void block(Instant woken, const Wait& wait, const WaitContext& context);
@@ -60,11 +71,14 @@ class Thread {
   void block_in_multiplexer(Instant woken, const Wait& wait, const WaitContext& context);
   void block_idle(Instant woken);
   [[nodiscard]] bool continues_deferred_wait(const Wait& wait) const;
-  [[nodiscard]] bool is_empty_handed() const { return phase_ != Phase::unmarked && work_.records.empty(); }
+  [[nodiscard]] bool is_empty_handed() const {
+    return phase_ != Phase::unmarked && work_.records.empty() && !work_.looped_over;
+  }
   [[nodiscard]] std::optional<Reason> call_made_by(const WaitContext& context) const;
   [[nodiscard]] Reason lock_held_by(const Thread* holder, Instant woken) const;
 
   Reasons& reasons_;
+  const Pauses& pauses_;
   ThreadClock clock_;
   Timeline recent_;
   Calls calls_;
@@ -72,6 +86,11 @@ class Thread {
   Phase phase_ = Phase::unmarked;
   Work work_;
   Consumer* work_owner_ = nullptr;
+  std::optional<RecordLoop> loop_;
+  bool is_in_turn_ = false;  // the work is one record of the loop
+  // When it was last out of work: in a multiplexer, or parked until a handler woke it.
+  Instant free_at_;
+  bool last_wait_was_multiplexed_ = false;
   Instant held_records_until_;
   Instant woke_in_poll_;
   struct {

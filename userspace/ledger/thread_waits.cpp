@@ -30,6 +30,8 @@ void Thread::wait(Instant time, const Wait& wait, const WaitContext& context) {
   if (wait.activity != Activity::runnable) {
     if (!continues_deferred_wait(wait)) clock_.settle();
     block(wait.woken, wait, context);
+    last_wait_was_multiplexed_ = wait.activity == Activity::multiplex;
+    if (last_wait_was_multiplexed_ || (context.waker != nullptr && context.waker->is_handler_)) free_at_ = time;
   }
   // Time on the run queue after a reply has come is not the peer's fault.
   clock_.spend(std::min(time, clock_.now() + wait.throttled), Reason::throttled);
@@ -68,8 +70,10 @@ void Thread::block(Instant woken, const Wait& wait, const WaitContext& context) 
 
 void Thread::block_idle(Instant woken) {
   clock_.settle();
+  // A shorter wait may be for one of the client's locks.
+  const bool was_parked = woken - clock_.now() >= kParked;
   clock_.spend(woken, Reason::idle);
-  if (work_owner_ != nullptr && phase_ != Phase::returned) work_owner_->found_empty(work_.start);
+  if (was_parked && work_owner_ != nullptr && phase_ != Phase::returned) work_owner_->found_empty(work_.start);
 }
 
 void Thread::block_in_futex(Instant woken, const Wait& wait, const WaitContext& context) {
@@ -98,6 +102,7 @@ void Thread::block_in_futex(Instant woken, const Wait& wait, const WaitContext& 
 }
 
 void Thread::block_in_multiplexer(Instant woken, const Wait& wait, const WaitContext& context) {
+  if (phase_ == Phase::polling) return block_idle(woken);
   const Instant begin = clock_.now();
   if (const auto awaited = calls_.awaited(); !awaited.empty()) {
     // Calls that overlap share the wall time.
@@ -124,6 +129,8 @@ std::optional<Reason> Thread::call_made_by(const WaitContext& context) const {
   const Instant waiting_since = clock_.deferred_since().value_or(clock_.now());
   for (const Thread* helper : {context.waker, context.waker_of_waker}) {
     if (helper == nullptr || helper->is_handler_) break;
+    // One that has been busy since before this work is making room in a queue, and its calls are for other records.
+    if (helper->was_given_work_ && helper->free_at_ < work_.start) break;
     const auto& exchange = helper->calls_.last_exchange();
     if (exchange && exchange->sent >= work_.start && exchange->answered >= waiting_since) return exchange->reason;
   }

@@ -62,7 +62,7 @@ const Owners& Ties::of_thread(Tid thread) {
     }
   }
   // A pool that is never out of work is never woken.
-  if (owners.empty() && traits->calls > 0) owners = all_;
+  if (owners.empty() && (traits->calls > 0 || traits->serves_client)) owners = all_;
   return owners;
 }
 

@@ -16,6 +16,15 @@ void Timeline::append(const Segment& segment) {
   if (slices_.size() > most_slices_) coarsen();
 }
 
+void Timeline::relabel(Reason from, Reason to) {
+  const Span time = totals_.of(from);
+  totals_.remove(from);
+  totals_.add(to, time);
+  for (Slice& slice : slices_) {
+    for (auto& [reason, share] : slice.shares) reason = reason == from ? to : reason;
+  }
+}
+
 Tally Timeline::between(Instant begin, Instant end) const {
   Tally tally;
   for (auto slice = std::ranges::upper_bound(slices_, begin, {}, &Slice::end);

@@ -25,6 +25,7 @@ class Timeline {
   explicit Timeline(std::size_t most_slices) : most_slices_(most_slices) {}
 
   void append(const Segment& segment);
+  void relabel(Reason from, Reason to);
   void allow_slices(std::size_t most_slices) { most_slices_ = most_slices; }
 
   [[nodiscard]] const Tally& totals() const { return totals_; }

@@ -92,6 +92,19 @@ std::optional<TopicNamed> infer_topic_name(const Fetching& fetching, const std::
   return TopicNamed{*ids.begin(), *names.begin()};
 }
 
+std::optional<TopicNamed> infer_topic_name(const RecordTaken& taken, const PartitionLogs& logs) {
+  if (!taken.timestamp || !lacks_id(taken.partition, logs)) return std::nullopt;
+  std::vector<TopicNamed> fitting;
+  for (auto log = logs.all().lower_bound({std::string{kTopicIdPrefix}, 0});
+       log != logs.all().end() && is_topic_id(log->first.topic); ++log) {
+    const FetchedRecord* fetched =
+        log->first.partition == taken.partition.partition ? log->second.record_at(taken.offset) : nullptr;
+    if (fetched != nullptr && fetched->timestamp == taken.timestamp)
+      fitting.push_back({log->first.topic, taken.partition.topic});
+  }
+  return fitting.size() == 1 ? std::optional{fitting.front()} : std::nullopt;
+}
+
 std::vector<TopicNamed> infer_topic_names(const LookedUp& found, const std::vector<TopicPartition>& own,
                                           const PartitionLogs& logs) {
   std::map<std::string, std::set<std::int32_t>> ids;

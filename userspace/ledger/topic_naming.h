@@ -15,6 +15,9 @@ std::vector<TopicNamed> infer_topic_names(const std::vector<PartitionOffset>& co
 // A fetch is for assigned partitions, so one unnamed ID and one name with no ID are the same topic.
 std::optional<TopicNamed> infer_topic_name(const Fetching& fetching, const std::set<TopicPartition>& assignment,
                                            const PartitionLogs& logs);
+// A record that a hook names is the one that was fetched with the same partition, offset and timestamp.
+std::optional<TopicNamed> infer_topic_name(const RecordTaken& taken, const PartitionLogs& logs);
+
 // `own` are the consumer's partitions.
 std::vector<TopicNamed> infer_topic_names(const LookedUp& found, const std::vector<TopicPartition>& own,
                                           const PartitionLogs& logs);

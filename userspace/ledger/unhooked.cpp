@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 constexpr Duration kReplayDelay = 12s;
 constexpr Duration kReplayStep = 1s;
 constexpr std::size_t kMostRecorded = 300'000;
+constexpr std::size_t kMostGoroutines = 1024;
 constexpr double kBusyShare = 0.2;
 
 bool is_part_of_work(const ThreadBusy& busy, const ThreadTraits& thread) {
@@ -70,7 +71,9 @@ RangeHandler& Unhooked::handler_of(Consumer& consumer) {
 void Unhooked::replay(const ThreadBusy& busy, Ties& ties) {
   const ThreadTraits* thread = recorder_.traits_of(busy.thread);
   if (thread == nullptr) return;
-  const bool is_hint = busy.effort == Effort::timed_futex && thread->role == Role::application;
+  // Go's monitor thread waits in a timed futex whatever the goroutines wait for.
+  const bool is_hint =
+      busy.effort == Effort::timed_futex && thread->role == Role::application && surroundings_.runtime != Runtime::go;
   for (Consumer* consumer : ties.of_thread(busy.thread)) {
     if (is_part_of_work(busy, *thread)) {
       handler_of(*consumer).begin_busy(busy);
@@ -80,9 +83,22 @@ void Unhooked::replay(const ThreadBusy& busy, Ties& ties) {
   }
 }
 
+// With --tls, a connection's first requests are seen before it is known to be Kafka's.
+bool Unhooked::may_be_to_broker(const CallBegun& call) const {
+  const Reasons& reasons = surroundings_.reasons;
+  const std::string& kind = reasons.kind_of(call.reason);
+  if (call.is_commit || (kind != name_of(Protocol::tls) && kind != name_of(Protocol::kafka))) return false;
+  const auto caller = recorder_.calls().callers().find(call.caller);
+  const bool is_multiplexed = caller == recorder_.calls().callers().end() || !caller->second.is_blocked_on;
+  return surroundings_.encrypted.may_be_broker(reasons.target_of(call.reason), is_multiplexed,
+                                               !recorder_.fetch_sockets().empty());
+}
+
 void Unhooked::replay(CallBegun call, Ties& ties) {
   const CallTracker& calls = recorder_.calls();
-  if (calls.is_sink(call.reason) || (call.began_unseen && !calls.answers_promptly(call.reason))) return;
+  if (may_be_to_broker(call) || calls.is_sink(call.reason) ||
+      (call.began_unseen && !calls.answers_promptly(call.reason)))
+    return;
   const Owners owners = call.is_commit ? ties.of_thread(call.thread) : ties.of_call(call.thread, call.caller);
   if (!call.is_commit && !calls.is_known_to_answer(call.reason)) {
     for (Consumer* consumer : owners) handler_of(*consumer).begin_doubtful_call(call);
@@ -111,6 +127,19 @@ void Unhooked::replay(const RebalanceBegun& begun, Ties& /*ties*/) {
   if (Consumer* consumer = consumers_.find(begun.group)) handler_of(*consumer).on(begun);
 }
 
+void Unhooked::replay(const GoMark& mark, Ties& /*ties*/) {
+  Consumer* consumer = consumers_.only();
+  if (consumer == nullptr && !mark.record.partition.topic.empty()) {
+    const auto reads_it = [&](const Consumer& each) { return each.progress().knows(mark.record.partition); };
+    auto& all = consumers_.all();
+    if (goroutines_.size() >= kMostGoroutines) goroutines_.clear();
+    goroutines_[mark.goroutine] =
+        std::ranges::count_if(all, reads_it) == 1 ? &*std::ranges::find_if(all, reads_it) : nullptr;
+  }
+  if (consumer == nullptr && goroutines_.contains(mark.goroutine)) consumer = goroutines_.at(mark.goroutine);
+  if (consumer != nullptr) handler_of(*consumer).on(mark);
+}
+
 void Unhooked::replay(const EventsLost& /*lost*/, Ties& /*ties*/) {
   for (Consumer& consumer : consumers_.all()) handler_of(consumer).lose_events();
 }
@@ -126,8 +155,9 @@ const Work* Unhooked::work_for(const Consumer& consumer) const {
 }
 
 void Unhooked::complete(ConsumerReport& report, const Consumer& consumer) const {
-  report.precision = Precision::range;
-  if (const auto handler = handlers_.find(&consumer); handler != handlers_.end()) handler->second.complete(report);
+  const auto handler = handlers_.find(&consumer);
+  if (handler == handlers_.end() || !handler->second.is_exact()) report.precision = Precision::range;
+  if (handler != handlers_.end()) handler->second.complete(report);
   if (report.records > 0U && busy_elsewhere_.total() > Span{replayed_ - start_.value_or(replayed_)} * kBusyShare) {
     report.evidence.handed_off = surroundings_.reasons.list(busy_elsewhere_);
   }

@@ -29,6 +29,8 @@ class Unhooked {
   void replay(const OffsetsCommitted& committed, Ties& ties);
   void replay(const RebalanceBegun& begun, Ties& ties);
   void replay(const EventsLost& lost, Ties& ties);
+  void replay(const GoMark& mark, Ties& ties);
+  [[nodiscard]] bool may_be_to_broker(const CallBegun& call) const;
   template <typename Fetch>
   void replay(const Fetch& fetch, Ties& ties);
   RangeHandler& handler_of(Consumer& consumer);
@@ -38,6 +40,7 @@ class Unhooked {
   Recorder recorder_;
   std::map<const Consumer*, RangeHandler> handlers_;
   std::optional<Instant> start_;
+  std::map<ClientHandle, Consumer*> goroutines_;
   Instant replayed_;
   Tally busy_elsewhere_;
 };

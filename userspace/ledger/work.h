@@ -26,6 +26,8 @@ struct Work {
   bool began_before_window = false;
   std::vector<Record> records;
   Tally causes;
+  // For what follows a loop over a poll's records: those that the loop finished.
+  std::optional<std::vector<Record>> looped_over;
 };
 
 }  // namespace whylag::ledger

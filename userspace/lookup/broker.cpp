@@ -40,6 +40,12 @@ Result<Event> ask(rd_kafka_t* client, Request request) {
   return reply;
 }
 
+// With no broker to ask, librdkafka says that a group has no commits.
+Result<> check_connection(rd_kafka_t* client) {
+  if (rd_kafka_controllerid(client, kTimeoutMilliseconds) < 0) return fail("no broker answered");
+  return {};
+}
+
 Result<> add_commits(rd_kafka_t* client, const std::string& group, Partitions& partitions) {
   const auto reply = ask(client, [&](const rd_kafka_AdminOptions_t* options, rd_kafka_queue_t* replies) {
     rd_kafka_ListConsumerGroupOffsets_t* all = rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), nullptr);
@@ -135,7 +141,8 @@ Result<LookedUp> Broker::look_up(const Wanted& wanted) {
     lacks_names |= is_topic_id(partition.topic);
     if (!is_topic_id(partition.topic)) partitions[partition];
   }
-  Result<> done = wanted.group ? add_commits(client_.get(), *wanted.group, partitions) : Result<>{};
+  Result<> done = check_connection(client_.get());
+  if (done && wanted.group) done = add_commits(client_.get(), *wanted.group, partitions);
   if (done && wanted.group && lacks_names) add_assignments(client_.get(), *wanted.group, partitions);
   if (!lacks_names)
     std::erase_if(partitions,

@@ -1,121 +1,120 @@
 #include "probe/client_process.h"
 
-#include <algorithm>
+#include <cstring>
 
 #include "probe/events.h"
+#include "probe/packages.h"
 #include "probe/procfs.h"
 
 namespace whylag::probe {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr int kResolveAttempts = 100;
-constexpr std::size_t kMostClients = 1024;
-constexpr Duration kTopicRefresh = 1s;
-constexpr Duration kLateRecordGrace = 3s;
+constexpr std::size_t kMostAgentClients = 1024;
+// Longer than any client's default wait for a fetch.
+constexpr Duration kTlsTrial = std::chrono::seconds{15};
 
 }  // namespace
 
 ClientProcess::ClientProcess(const Programs& programs, const wl_process& event)
-    : pid_(Pid{event.header.pid}), kernel_pid_(event.kernel_pid), hooks_(programs, pid_) {}
+    : programs_(&programs), pid_(Pid{event.header.pid}), kernel_pid_(event.kernel_pid), librdkafka_(programs, pid_) {}
 
 void ClientProcess::on_found(const wl_process& event, Observations& out) {
-  const bool is_new_client = event.header.type == WL_EVENT_CLIENT_STARTED;
-  uses_librdkafka_ |= is_new_client;
-  const Result<> hooked = uses_librdkafka_ ? hooks_.attach() : fail("its Kafka client has no function to hook.");
-  is_hooked_ = hooked.has_value();
-  has_late_record_hook_ = true;
-  // Opened again because the process may have called exec.
-  memory_ = ClientMemory{pid_};
-  if (is_new_client && unresolved_main_threads_.size() < kMostClients) {
-    unresolved_main_threads_[Tid{event.header.tid}] = kResolveAttempts;
+  const Instant time = observation_at(event.header).time;
+  const auto type = event.header.type;
+  const auto* command = static_cast<const char*>(event.command);
+  found_.command.assign(command, strnlen(command, sizeof(event.command)));
+  examine_executable();
+  if (found_.runtime == Runtime::other && find_mapping(pid_, "/libjvm.so")) {
+    found_.runtime = Runtime::jvm;
+    found_.why_unhooked = "it is a JVM. Use --jvm-attach for exact records.";
+    found_.why_tls_is_unread = "use --tls with --jvm-attach.";
   }
 
-  Observation found = observation_at(event.header);
-  const std::string why_unhooked = hooked ? "" : hooked.error().message;
-  found.what = ProcessFound{{static_cast<const char*>(event.command),
-                             strnlen(static_cast<const char*>(event.command), sizeof(event.command))},
-                            executable_of(pid_),
-                            uses_librdkafka_,
-                            why_unhooked};
-  out.push_back(std::move(found));
+  if (type == WL_EVENT_CLIENT_STARTED) {
+    found_.uses_librdkafka = true;
+    const Result<> hooked = librdkafka_.on_started(Tid{event.header.tid});
+    found_.why_unhooked = hooked ? "" : hooked.error().message;
+  }
+  is_watched_ |= type == WL_EVENT_PROCESS_WATCHED;
+  found_.may_consume |= type == WL_EVENT_JAVA_CLIENT && found_.runtime == Runtime::jvm;
+  shows_consumer_ |= found_.may_consume && (type == WL_EVENT_JAVA_CLIENT || type == WL_EVENT_TLS_CLIENT);
+
+  if (found_.runtime != Runtime::jvm) {
+    if (!tls_hooks_) tls_hooked_at_ = time;
+    hook_tls();
+  } else if (type != WL_EVENT_TLS_CLIENT) {
+    attach_agent(time);
+  }
+  tell(time, out);
+}
+
+// At first, and after an exec.
+void ClientProcess::examine_executable() {
+  std::string executable = executable_of(pid_);
+  const bool is_same =
+      executable.empty() || executable == found_.executable || executable == found_.executable + " (deleted)";
+  if (is_same && !found_.why_tls_is_unread.empty()) return;
+  found_ = {.command = found_.command,
+            .executable = std::move(executable),
+            .why_unhooked = "its Kafka client has no function to hook.",
+            .why_tls_is_unread = "use --tls."};
+  go_ = GoProgram::of(pid_);
+  found_.may_consume = go_ ? go_->has_consumer() : has_kafka_package(pid_);
+  if (!go_) return;
+  found_.runtime = Runtime::go;
+  const Result<> hooked = go_->hook_hand_overs(*programs_, go_hooks_);
+  found_.why_unhooked = hooked ? "" : hooked.error().message;
+}
+
+void ClientProcess::hook_tls() {
+  if (!programs_->options().tls) return;
+  if (!tls_hooks_) tls_hooks_.emplace();
+  const Result<> hooked = tls_hooks_->attach(*programs_, pid_, go_);
+  found_.why_tls_is_unread = hooked ? "--tls saw no Kafka request at its TLS library." : hooked.error().message;
+}
+
+// A refusal is tried again at the next sign: the JVM may have been starting.
+void ClientProcess::attach_agent(Instant now) {
+  if (!programs_->options().jvm_attach || is_attaching_ || found_.why_unhooked.empty()) return;
+  agent_.emplace(pid_, programs_->options(), now);
+  is_attaching_ = true;
+}
+
+void ClientProcess::on_agent_ready(const wl_header& event, Observations& out) {
+  if (!agent_) return;
+  agent_->on_ready();
+  is_attaching_ = true;
+  refresh(observation_at(event).time, out);
+}
+
+void ClientProcess::on_agent_mark(const wl_record& record, Observations& out) {
+  if (record.mark.hook != WL_MOMENT_POLL_ENTRY && record.mark.hook != WL_MOMENT_POLL_RETURN) return;
+  const RecordTaken read = translate_record(record);
+  const std::string& group = read.partition.topic;
+  if (agent_groups_.size() >= kMostAgentClients) agent_groups_.clear();
+  if (group.empty() || std::exchange(agent_groups_[read.client], group) == group) return;
+  out.push_back(
+      {.time = observation_at(record.mark.header).time, .pid = pid_, .what = ClientIdentified{read.client, group}});
 }
 
 void ClientProcess::refresh(Instant now, Observations& out) {
-  for (auto thread = unresolved_main_threads_.begin(); thread != unresolved_main_threads_.end();) {
-    const auto futex = futex_waited_on(pid_, thread->first);
-    const auto client = futex ? memory_.client_waiting_on(*futex) : std::nullopt;
-    if (client) identify(now, *client, out);
-    thread = client || --thread->second == 0 ? unresolved_main_threads_.erase(thread) : std::next(thread);
-  }
-  if (now < next_topic_refresh_) return;
-  next_topic_refresh_ = now + kTopicRefresh;
-  for (const auto& [client, known] : clients_) identify(now, client, out);
+  librdkafka_.refresh(now, out);
+  if (!is_attaching_ || !agent_->outcome(now)) return;
+  is_attaching_ = false;
+  const Result<>& outcome = *agent_->outcome(now);
+  found_.why_unhooked = outcome ? "" : outcome.error().message;
+  if (programs_->options().tls)
+    found_.why_tls_is_unread = outcome ? "the agent saw no Kafka request." : found_.why_unhooked;
+  tell(now, out);
 }
 
-void ClientProcess::identify(Instant time, ClientHandle client, Observations& out) {
-  if (clients_.size() >= kMostClients && !clients_.contains(client)) return;
-  ClientIdentified identified = memory_.identify(client);
-  const auto [known, is_new] = clients_.try_emplace(client, identified);
-  if (!is_new) {
-    const bool is_news = identified.group && (identified.group != known->second.group);
-    if (!is_news && (identified.group != known->second.group || identified.topics == known->second.topics)) return;
-    known->second = identified;
-  }
-  has_group_ |= identified.group.has_value();
-  out.push_back({.time = time, .pid = pid_, .what = std::move(identified)});
+std::optional<TlsHooks> ClientProcess::release_useless_hooks(Instant now) {
+  if (is_watched_ || should_be_watched() || now - tls_hooked_at_ < kTlsTrial) return std::nullopt;
+  return std::exchange(tls_hooks_, std::nullopt);
 }
 
-// The event API also serves producers' and commits' queues, whose polls end no work.
-bool ClientProcess::is_record_queue(const wl_call& call) const {
-  const auto client = clients_.find(ClientHandle{call.handle});
-  const auto is_this = [&](AddressRange queue) { return queue.begin == futexes_of_queue(call.queue).begin; };
-  return record_queues_.contains(call.queue) ||
-         (client != clients_.end() && std::ranges::any_of(client->second.queues, is_this));
-}
-
-void ClientProcess::on_mark(const wl_mark& mark, Observations& out) {
-  Observation observation = observation_at(mark.header);
-  const ClientHandle client{mark.call.handle};
-  const bool is_entry = mark.header.type == WL_EVENT_HOOK_ENTRY;
-  if (mark.hook == WL_HOOK_CLOSE) {
-    clients_.erase(client);
-  } else if (client != ClientHandle{} && !clients_.contains(client)) {
-    identify(observation.time, client, out);
-  }
-
-  if (mark.hook == WL_HOOK_CLOSE) {
-    observation.what = ClientClosed{client};
-  } else if (mark.hook == WL_HOOK_ASSIGN) {
-    observation.what = AssignmentSet{client, mark.call.argument == 0};
-  } else if (mark.hook == WL_HOOK_QUEUE_POLL && !is_record_queue(mark.call)) {
-    if (!observation.after_loss) return;
-    observation.what = Wait{.blocked = observation.time, .woken = observation.time, .activity = Activity::runnable};
-  } else if (is_entry || mark.hook == WL_HOOK_APPLICATION_CALLBACK) {
-    if (is_entry && (mark.hook == WL_HOOK_QUEUE_CALLBACK || mark.hook == WL_HOOK_TOPIC_CALLBACK)) {
-      hooks_.attach_to_callback(mark.call.argument);
-    }
-    if (!first_poll_) first_poll_ = observation.time;
-    observation.what = PollEntered{client};
-  } else {
-    observation.what = PollReturned{client};
-  }
-  out.push_back(std::move(observation));
-}
-
-void ClientProcess::on_record(const wl_record& record, Observations& out) {
-  if (record.mark.hook == WL_HOOK_EVENT_MESSAGE && record_queues_.size() < kMostClients) {
-    record_queues_.insert(record.mark.call.queue);
-  }
-  out.push_back(observation_at(record.mark.header));
-  out.back().what = translate_record(record);
-}
-
-std::optional<Breakpoints> ClientProcess::release_spent_hook(Instant now) {
-  if (!has_late_record_hook_ || !first_poll_ || now - *first_poll_ < kLateRecordGrace) return std::nullopt;
-  has_late_record_hook_ = false;
-  return hooks_.release_late_record_hook();
+void ClientProcess::tell(Instant time, Observations& out) const {
+  out.push_back({.time = time, .pid = pid_, .what = found_});
 }
 
 }  // namespace whylag::probe

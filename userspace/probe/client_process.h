@@ -2,52 +2,56 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
-#include "probe/client_memory.h"
-#include "probe/librdkafka_hooks.h"
-#include "whylag/kernel_events.h"
+#include "probe/jvm_agent.h"
+#include "probe/librdkafka_clients.h"
+#include "probe/tls_hooks.h"
 
 namespace whylag::probe {
 
-// A process that has a Kafka client: its hooks, and what its clients are.
+// A process that has, or may have, a Kafka client: what it is, and all that whylag has put into it.
 class ClientProcess {
  public:
   using Observations = std::vector<Observation>;
 
   ClientProcess(const Programs& programs, const wl_process& event);
 
-  // The kernel has found a new client, or a consumer's traffic.
+  // The kernel has found a sign of a client.
   void on_found(const wl_process& event, Observations& out);
-  void on_mark(const wl_mark& mark, Observations& out);
-  void on_record(const wl_record& record, Observations& out);
-  // Looks for the clients of new main threads, and for new topics.
+  void on_agent_ready(const wl_header& event, Observations& out);
+  // A poll's mark names its group.
+  void on_agent_mark(const wl_record& record, Observations& out);
   void refresh(Instant now, Observations& out);
+  LibrdkafkaClients& librdkafka() { return librdkafka_; }
 
   [[nodiscard]] std::uint32_t kernel_pid() const { return kernel_pid_; }
-  [[nodiscard]] bool has_group() const { return has_group_; }
-  [[nodiscard]] bool is_hooked() const { return is_hooked_; }
-  // Once, when it has done its job.
-  std::optional<Breakpoints> release_spent_hook(Instant now);
+  // The kernel watches a process that polls or fetches. One that is stuck, or encrypted, may be seen to do neither.
+  [[nodiscard]] bool should_be_watched() const { return librdkafka_.has_group() || shows_consumer_; }
+  [[nodiscard]] bool is_attaching() const { return is_attaching_; }
+  // Once, from a TLS client that has shown no Kafka traffic.
+  std::optional<TlsHooks> release_useless_hooks(Instant now);
 
  private:
-  void identify(Instant time, ClientHandle client, Observations& out);
-  [[nodiscard]] bool is_record_queue(const wl_call& call) const;
+  void examine_executable();
+  void hook_tls();
+  void attach_agent(Instant now);
+  void tell(Instant time, Observations& out) const;
 
+  const Programs* programs_;
   Pid pid_;
   std::uint32_t kernel_pid_;
-  LibrdkafkaHooks hooks_;
-  ClientMemory memory_;
-  std::map<Tid, int> unresolved_main_threads_;  // with the attempts left
-  std::map<ClientHandle, ClientIdentified> clients_;
-  std::set<std::uint64_t> record_queues_;
-  std::optional<Instant> first_poll_;
-  Instant next_topic_refresh_;
-  bool has_late_record_hook_ = false;
-  bool uses_librdkafka_ = false;
-  bool is_hooked_ = false;
-  bool has_group_ = false;
+  ProcessFound found_;
+  LibrdkafkaClients librdkafka_;
+  std::optional<GoProgram> go_;
+  Breakpoints go_hooks_;
+  std::optional<TlsHooks> tls_hooks_;
+  std::optional<JvmAgent> agent_;
+  std::map<ClientHandle, std::string> agent_groups_;
+  Instant tls_hooked_at_;
+  bool is_watched_ = false;
+  bool shows_consumer_ = false;
+  bool is_attaching_ = false;
 };
 
 }  // namespace whylag::probe

@@ -2,8 +2,7 @@
 
 #include <gelf.h>
 
-#include <memory>
-#include <optional>
+#include <algorithm>
 
 namespace whylag::probe {
 namespace {
@@ -19,15 +18,35 @@ std::optional<std::uint64_t> file_offset_of(Elf* elf, GElf_Addr address) {
 
 }  // namespace
 
-std::map<std::string, std::uint64_t> find_functions(const Descriptor& file, std::string_view prefix) {
-  std::map<std::string, std::uint64_t> functions;
+ElfFile::ElfFile(const Descriptor& file) : file_(file.get()), elf_(nullptr, elf_end) {
   elf_version(EV_CURRENT);
   // Read rather than mapped: a file that is truncated under a mapping would kill the probe.
-  const std::unique_ptr<Elf, decltype(&elf_end)> elf{elf_begin(file.get(), ELF_C_READ, nullptr), elf_end};
-  if (!elf || gelf_getclass(elf.get()) != ELFCLASS64) return functions;
+  elf_.reset(elf_begin(file_, ELF_C_READ, nullptr));
+  if (gelf_getclass(elf_.get()) != ELFCLASS64) elf_.reset();
+}
 
-  for (Elf_Scn* section = elf_nextscn(elf.get(), nullptr); section != nullptr;
-       section = elf_nextscn(elf.get(), section)) {
+std::optional<ElfFile::Section> ElfFile::section(std::string_view name) const {
+  std::size_t names = 0;
+  if (elf_getshdrstrndx(elf_.get(), &names) != 0) return std::nullopt;
+  for (Elf_Scn* each = elf_nextscn(elf_.get(), nullptr); each != nullptr; each = elf_nextscn(elf_.get(), each)) {
+    GElf_Shdr header;
+    const char* own = gelf_getshdr(each, &header) == nullptr ? nullptr : elf_strptr(elf_.get(), names, header.sh_name);
+    if (own != nullptr && own == name) return Section{header.sh_addr, header.sh_offset, header.sh_size};
+  }
+  return std::nullopt;
+}
+
+std::vector<std::uint8_t> ElfFile::read(std::uint64_t file_offset, std::size_t size) const {
+  std::vector<std::uint8_t> bytes(size);
+  const ssize_t count = pread(file_, bytes.data(), size, static_cast<off_t>(file_offset));
+  bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  return bytes;
+}
+
+std::map<std::string, std::uint64_t> ElfFile::functions(std::string_view prefix) const {
+  std::map<std::string, std::uint64_t> functions;
+  for (Elf_Scn* section = elf_nextscn(elf_.get(), nullptr); section != nullptr;
+       section = elf_nextscn(elf_.get(), section)) {
     GElf_Shdr header;
     if (gelf_getshdr(section, &header) == nullptr || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
       continue;
@@ -35,9 +54,9 @@ std::map<std::string, std::uint64_t> find_functions(const Descriptor& file, std:
     GElf_Sym symbol;
     for (int i = 0; symbols != nullptr && gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
       if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
-      const char* name = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
+      const char* name = elf_strptr(elf_.get(), header.sh_link, symbol.st_name);
       if (name == nullptr || !std::string_view{name}.starts_with(prefix)) continue;
-      if (const auto offset = file_offset_of(elf.get(), symbol.st_value)) functions[name] = *offset;
+      if (const auto offset = file_offset_of(elf_.get(), symbol.st_value)) functions[name] = *offset;
     }
   }
   return functions;

@@ -2,14 +2,38 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "whylag/descriptor.h"
 
+struct Elf;
+
 namespace whylag::probe {
 
-// The file offsets of the functions that an ELF file defines, exported or not, whose names begin with `prefix`.
-std::map<std::string, std::uint64_t> find_functions(const Descriptor& file, std::string_view prefix);
+// A file that is no 64-bit ELF file has nothing in it.
+class ElfFile {
+ public:
+  struct Section {
+    std::uint64_t address = 0;
+    std::uint64_t file_offset = 0;
+    std::uint64_t size = 0;
+  };
+
+  explicit ElfFile(const Descriptor& file);
+
+  // The file offsets of the functions that it defines, exported or not, whose names begin with `prefix`.
+  [[nodiscard]] std::map<std::string, std::uint64_t> functions(std::string_view prefix) const;
+  [[nodiscard]] std::optional<Section> section(std::string_view name) const;
+  // Fewer where the file ends.
+  [[nodiscard]] std::vector<std::uint8_t> read(std::uint64_t file_offset, std::size_t size) const;
+
+ private:
+  int file_;
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_;
+};
 
 }  // namespace whylag::probe

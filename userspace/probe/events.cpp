@@ -109,6 +109,19 @@ Chunk chunk_of(Bytes raw) {
           event.body_length,      event.body_offset,     {bytes.begin(), bytes.end()}};
 }
 
+bool set_moment(Observation& observation, const wl_record& record) {
+  const ClientHandle client{record.mark.call.handle};
+  switch (record.mark.hook) {
+    case WL_MOMENT_POLL_ENTRY: observation.what = PollEntered{client}; return true;
+    case WL_MOMENT_POLL_RETURN: observation.what = PollReturned{client}; return true;
+    case WL_MOMENT_RECORD_RETURNED:
+    case WL_MOMENT_RECORD_REACHED: observation.what = translate_record(record); return true;
+    case WL_MOMENT_LOOP_ENDED: observation.what = LoopEnded{}; return true;
+    case WL_MOMENT_CLOSE: observation.what = ClientClosed{client}; return true;
+    default: return false;
+  }
+}
+
 ProcessExited exit_of(const wl_process& event) {
   const int status = event.wait_status;
   if (WIFSIGNALED(status))
@@ -137,6 +150,10 @@ std::optional<Observation> translate(Bytes raw) {
     }
     case WL_EVENT_THREAD_EXIT: observation.what = ThreadExited{}; break;
     case WL_EVENT_PROCESS_EXIT: observation.what = exit_of(read_event<wl_process>(raw)); break;
+    case WL_EVENT_GO_MARK:
+    case WL_EVENT_AGENT_MARK:
+      if (!set_moment(observation, read_event<wl_record>(raw))) return std::nullopt;
+      break;
     case WL_EVENT_CHUNK: observation.what = chunk_of(raw); break;
     default: return std::nullopt;
   }
@@ -154,7 +171,11 @@ RecordTaken translate_record(const wl_record& record) {
   taken.offset = record.offset;
   if (record.timestamp >= 0) taken.timestamp = WallTime{std::chrono::milliseconds{record.timestamp}};
   taken.encoded_headers.assign(headers.begin(), headers.end());
-  taken.seen_late = record.mark.hook == WL_HOOK_MESSAGE_DESTROY;
+  if (record.mark.header.type == WL_EVENT_RECORD) {
+    if (record.mark.hook == WL_HOOK_MESSAGE_DESTROY) taken.sight = RecordTaken::Sight::freed;
+  } else if (record.mark.hook == WL_MOMENT_RECORD_REACHED) {
+    taken.sight = RecordTaken::Sight::reached;
+  }
   return taken;
 }
 

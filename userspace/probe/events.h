@@ -1,4 +1,4 @@
-// The kernel's events as observations. Hooks need to know the client, and are in hooked_process.h.
+// The kernel's events as observations. librdkafka's hooks need to know the client: see librdkafka_clients.h.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +21,7 @@ Event read_event(Bytes raw) {
 // With its time and origin, and with `what` still to be set.
 Observation observation_at(const wl_header& header);
 
-// Nothing for the events of hooks and of process discovery.
+// Nothing for the events of librdkafka's hooks and of process discovery.
 std::optional<Observation> translate(Bytes raw);
 RecordTaken translate_record(const wl_record& record);
 

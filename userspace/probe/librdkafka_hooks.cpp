@@ -44,14 +44,7 @@ bool is_named_librdkafka(const Mapping& mapping) {
 }  // namespace
 
 Result<> LibrdkafkaHooks::attach() {
-  if (programs_->hook_program(false) == nullptr) {
-    return fail("uprobes are off, by --no-uprobes or in this kernel. Allow them for exact records.");
-  }
-  if (status_number(pid_, "Seccomp") > 0 && return_probes_trip_seccomp()) {
-    return fail(
-        "on this kernel a return probe could kill a process that runs under seccomp. Use Linux 6.12.14, 6.14 or "
-        "later.");
-  }
+  if (auto allowed = programs_->allows_hooks(pid_, true); !allowed) return allowed;
 
   // A file of any name may have librdkafka linked in, but reading every library's symbols is slow.
   auto mappings = executable_mappings(pid_);
@@ -63,9 +56,7 @@ Result<> LibrdkafkaHooks::attach() {
     could_open |= static_cast<bool>(file);
     if (!file || !searched_files_.insert(mapping.file_id).second) continue;
     const auto attached = attach_to_file(file);
-    if (!attached)
-      return fail("the kernel refused a uprobe on " + mapping.path + ": " + attached.error().message +
-                  ". See `whylag doctor`.");
+    if (!attached) return fail(attached.error());
     is_hooked_ |= *attached;
   }
   if (is_hooked_) return {};
@@ -77,7 +68,7 @@ Result<> LibrdkafkaHooks::attach() {
 }
 
 Result<bool> LibrdkafkaHooks::attach_to_file(const Descriptor& file) {
-  const auto functions = find_functions(file, "rd_kafka_");
+  const auto functions = ElfFile{file}.functions("rd_kafka_");
   std::vector<Site> entries;
   std::vector<Site> exits;
   std::vector<Site> late;
@@ -90,9 +81,10 @@ Result<bool> LibrdkafkaHooks::attach_to_file(const Descriptor& file) {
     if (hook.when == When::late) late.push_back(site);
   }
   // Returns first: a poll whose entry is seen must be seen to return.
-  return hooks_.add(programs_->hook_program(true), true, pid_, file, exits)
-      .and_then([&] { return hooks_.add(programs_->hook_program(false), false, pid_, file, entries); })
-      .and_then([&] { return late_record_hook_.add(programs_->hook_program(false), false, pid_, file, late); })
+  return hooks_.add(programs_->program(Hooked::librdkafka_return), true, pid_, file, exits)
+      .and_then([&] { return hooks_.add(programs_->program(Hooked::librdkafka_entry), false, pid_, file, entries); })
+      .and_then(
+          [&] { return late_record_hook_.add(programs_->program(Hooked::librdkafka_entry), false, pid_, file, late); })
       .map([&] { return !exits.empty(); });
 }
 
@@ -102,8 +94,8 @@ void LibrdkafkaHooks::attach_to_callback(std::uint64_t address) {
     if (address < mapping.begin || address >= mapping.end) continue;
     const Descriptor file = open_mapped_file(pid_, mapping);
     const std::array site{Site{address - mapping.begin + mapping.file_offset, WL_HOOK_APPLICATION_CALLBACK}};
-    if (hooks_.add(programs_->hook_program(true), true, pid_, file, site)) {
-      hooks_.add(programs_->hook_program(false), false, pid_, file, site);
+    if (hooks_.add(programs_->program(Hooked::librdkafka_return), true, pid_, file, site)) {
+      hooks_.add(programs_->program(Hooked::librdkafka_entry), false, pid_, file, site);
     }
   }
 }

@@ -17,7 +17,7 @@ constexpr int kFirstRefreshes = 3;
 
 }  // namespace
 
-Result<std::unique_ptr<Probe>> Probe::start(const Options& options) {
+Result<std::unique_ptr<Probe>> Probe::start(const Options& options, const std::function<bool()>& is_cancelled) {
   std::unique_ptr<Probe> probe{new Probe};
   auto programs = Programs::load(options, [self = probe.get()](Bytes raw) { self->on_event(raw); });
   if (!programs) return fail(programs.error());
@@ -27,6 +27,12 @@ Result<std::unique_ptr<Probe>> Probe::start(const Options& options) {
     probe->programs_->drain(1ms);
     probe->refresh_clients();
   }
+  const auto is_attaching = [](const auto& entry) { return entry.second.is_attaching(); };
+  while (std::ranges::any_of(probe->processes_, is_attaching) && !is_cancelled()) {
+    probe->programs_->drain(10ms);
+    probe->refresh_clients();
+  }
+
   probe->start_ = {now(), std::chrono::system_clock::now()};
   probe->programs_->open_window();
   probe->programs_->drain({});
@@ -40,6 +46,9 @@ void Probe::on_event(Bytes raw) {
   const auto process = processes_.find(pid);
   switch (header.type) {
     case WL_EVENT_PROCESS_WATCHED: needs_snapshot_ = true; [[fallthrough]];
+    case WL_EVENT_PROCESS_NAMED:
+    case WL_EVENT_JAVA_CLIENT:
+    case WL_EVENT_TLS_CLIENT:
     case WL_EVENT_CLIENT_STARTED: {
       const auto event = read_event<wl_process>(raw);
       processes_.try_emplace(pid, *programs_, event).first->second.on_found(event, pending_);
@@ -47,11 +56,17 @@ void Probe::on_event(Bytes raw) {
     }
     case WL_EVENT_HOOK_ENTRY:
     case WL_EVENT_HOOK_RETURN:
-      if (process != processes_.end()) process->second.on_mark(read_event<wl_mark>(raw), pending_);
+      if (process != processes_.end()) process->second.librdkafka().on_mark(read_event<wl_mark>(raw), pending_);
       return;
     case WL_EVENT_RECORD:
-      if (process != processes_.end()) process->second.on_record(read_event<wl_record>(raw), pending_);
+      if (process != processes_.end()) process->second.librdkafka().on_record(read_event<wl_record>(raw), pending_);
       return;
+    case WL_EVENT_AGENT_READY:
+      if (process != processes_.end()) process->second.on_agent_ready(header, pending_);
+      return;
+    case WL_EVENT_AGENT_MARK:
+      if (process != processes_.end()) process->second.on_agent_mark(read_event<wl_record>(raw), pending_);
+      break;
     case WL_EVENT_PROCESS_EXIT:
       if (process != processes_.end()) dispose_of(processes_.extract(process));
       watched_.erase(pid);
@@ -65,24 +80,23 @@ void Probe::refresh_clients() {
   const Instant time = now();
   for (auto& [pid, process] : processes_) {
     process.refresh(time, pending_);
-    if (auto hook = process.release_spent_hook(time)) dispose_of(std::move(*hook));
+    if (auto hook = process.librdkafka().release_spent_hook(time)) dispose_of(std::move(*hook));
+    if (auto hooks = process.release_useless_hooks(time)) dispose_of(std::move(*hooks));
   }
 }
 
-// The kernel watches a process that polls or fetches. One that is stuck may do neither.
 void Probe::watch_consumers() {
   for (const auto& [pid, process] : processes_) {
-    if (!process.has_group() || !watched_.insert(pid).second) continue;
+    if (!process.should_be_watched() || !watched_.insert(pid).second) continue;
     programs_->watch(process.kernel_pid(), pid);
     needs_snapshot_ = true;
   }
   if (std::exchange(needs_snapshot_, false)) programs_->snapshot(WL_SNAPSHOT_NEW_THREADS);
 
-  // Without hooks all of a process's threads are read together, so none may stay silent in a long wait.
+  // On the wire's view all of a process's threads are read together, so none may stay silent in a long wait.
   if (now() < next_interim_snapshot_) return;
   next_interim_snapshot_ = now() + kInterimSnapshotEvery;
-  if (std::ranges::any_of(processes_, [](const auto& entry) { return !entry.second.is_hooked(); }))
-    programs_->snapshot(WL_SNAPSHOT_INTERIM);
+  if (!processes_.empty()) programs_->snapshot(WL_SNAPSHOT_INTERIM);
 }
 
 std::vector<Observation> Probe::collect(Duration timeout) {

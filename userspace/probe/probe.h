@@ -14,7 +14,8 @@ namespace whylag::probe {
 class Probe {
  public:
   // When this returns, the consumers that were already running are being observed.
-  static Result<std::unique_ptr<Probe>> start(const Options& options);
+  static Result<std::unique_ptr<Probe>> start(
+      const Options& options, const std::function<bool()>& is_cancelled = [] { return false; });
 
   [[nodiscard]] Clocks window_start() const { return start_; }
 

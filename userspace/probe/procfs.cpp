@@ -2,33 +2,20 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <sstream>
 
 namespace whylag::probe {
+namespace {
 
-std::string proc_path(Pid pid, const std::string& entry) {
-  return fmt::format("/proc/{}/{}", static_cast<std::uint32_t>(pid), entry);
-}
-
-std::optional<long> status_number(Pid pid, const std::string& field) {
-  std::ifstream status{proc_path(pid, "status")};
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(field + ":")) return std::strtol(line.c_str() + field.size() + 1, nullptr, 10);
-  }
-  return std::nullopt;
-}
-
-std::string executable_of(Pid pid) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(proc_path(pid, "exe"), ignored);
-}
-
-std::vector<Mapping> executable_mappings(Pid pid) {
+std::vector<Mapping> file_mappings(Pid pid) {
   std::vector<Mapping> mappings;
   std::ifstream maps{proc_path(pid, "maps")};
   for (std::string line; std::getline(maps, line);) {
@@ -41,9 +28,73 @@ std::vector<Mapping> executable_mappings(Pid pid) {
         mapping.file_id >> inode;
     std::getline(fields >> std::ws, mapping.path);
     mapping.file_id += " " + inode;
-    if (permissions.find('x') != std::string::npos && inode != "0") mappings.push_back(std::move(mapping));
+    mapping.is_executable = permissions.find('x') != std::string::npos;
+    if (inode != "0") mappings.push_back(std::move(mapping));
   }
   return mappings;
+}
+
+}  // namespace
+
+std::string proc_path(Pid pid, const std::string& entry) {
+  return fmt::format("/proc/{}/{}", static_cast<std::uint32_t>(pid), entry);
+}
+
+std::vector<std::string> status_words(Pid pid, const std::string& field) {
+  std::ifstream status{proc_path(pid, "status")};
+  for (std::string line; std::getline(status, line);) {
+    if (!line.starts_with(field + ":")) continue;
+    std::istringstream words{line.substr(field.size() + 1)};
+    return {std::istream_iterator<std::string>{words}, {}};
+  }
+  return {};
+}
+
+std::optional<long> status_number(Pid pid, const std::string& field) {
+  const auto words = status_words(pid, field);
+  return words.empty() ? std::nullopt : std::optional{std::strtol(words.front().c_str(), nullptr, 10)};
+}
+
+std::vector<std::string> arguments_of(Pid pid) {
+  std::ifstream file{proc_path(pid, "cmdline")};
+  std::vector<std::string> arguments;
+  for (std::string argument; std::getline(file, argument, '\0');) arguments.push_back(argument);
+  return arguments;
+}
+
+bool has_thread_named(Pid pid, std::string_view name) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator task{proc_path(pid, "task"), error}; task != end(task);
+       task.increment(error)) {
+    std::ifstream file{task->path() / "comm"};
+    if (std::string own; std::getline(file, own) && own == name) return true;
+  }
+  return false;
+}
+
+Descriptor open_in_root(Pid pid, const std::string& path, int flags) {
+  const Descriptor root{open(proc_path(pid, "root").c_str(), O_PATH | O_CLOEXEC)};
+  const open_how how{.flags = static_cast<unsigned>(flags | O_CLOEXEC),
+                     .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+  return Descriptor{static_cast<int>(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof(how)))};
+}
+
+std::string executable_of(Pid pid) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(proc_path(pid, "exe"), ignored);
+}
+
+std::vector<Mapping> executable_mappings(Pid pid) {
+  auto mappings = file_mappings(pid);
+  std::erase_if(mappings, [](const Mapping& each) { return !each.is_executable; });
+  return mappings;
+}
+
+std::optional<Mapping> find_mapping(Pid pid, std::string_view part_of_path) {
+  for (Mapping& mapping : file_mappings(pid)) {
+    if (mapping.path.find(part_of_path) != std::string::npos) return std::move(mapping);
+  }
+  return std::nullopt;
 }
 
 Descriptor open_mapped_file(Pid pid, const Mapping& mapping) {

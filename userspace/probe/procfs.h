@@ -16,11 +16,22 @@ struct Mapping {
   std::uint64_t file_offset = 0;
   std::string file_id;  // device and inode
   std::string path;
+  bool is_executable = false;
+
+  [[nodiscard]] std::string_view file_name() const { return std::string_view{path}.substr(path.rfind('/') + 1); }
 };
 
 std::string proc_path(Pid pid, const std::string& entry);
 // A field of /proc/PID/status, such as "Tgid".
 std::optional<long> status_number(Pid pid, const std::string& field);
+// All the values of a field, such as "Uid".
+std::vector<std::string> status_words(Pid pid, const std::string& field);
+std::vector<std::string> arguments_of(Pid pid);
+bool has_thread_named(Pid pid, std::string_view name);
+// Resolves the path, and every link in it, inside the process's root.
+Descriptor open_in_root(Pid pid, const std::string& path, int flags);
+// Whether or not it is executable.
+std::optional<Mapping> find_mapping(Pid pid, std::string_view part_of_path);
 std::string executable_of(Pid pid);
 std::vector<Mapping> executable_mappings(Pid pid);
 // The very file that is mapped, even if it has been replaced or is in another mount namespace.

@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdio>
 
+#include "probe/procfs.h"
+
 #include "whylag_bpf.skel.h"
 
 namespace whylag::probe {
@@ -55,6 +57,8 @@ Result<std::unique_ptr<Programs>> Programs::load(const Options& options, EventSi
 
 Result<> Programs::configure(const Options& options, const KernelFeatures& features) {
   if (!skeleton_) return refused("open", ENOMEM);
+  options_ = options;
+  options_.uprobes &= features.uprobes;
   struct stat pid_namespace {};
   if (stat("/proc/self/ns/pid", &pid_namespace) != 0) return fail("cannot read /proc/self/ns/pid. Mount /proc.");
   const Cgroup cgroup = options.scope.cgroup.value_or(Cgroup{});
@@ -65,6 +69,7 @@ Result<> Programs::configure(const Options& options, const KernelFeatures& featu
       .own_pid = static_cast<__u32>(getpid()),
       .whole_host = static_cast<__u8>(options.scope.whole_host),
       .read_payload = static_cast<__u8>(options.payload),
+      .read_tls = static_cast<__u8>(options.tls),
       .sockets_at_syscall_exit = static_cast<__u8>(!features.socket_tracepoints),
       .files_at_syscall_exit = static_cast<__u8>(!features.cached_read_tracepoint),
   };
@@ -75,8 +80,11 @@ Result<> Programs::configure(const Options& options, const KernelFeatures& featu
   bpf_program__set_autoload(programs.on_cached_read, features.cached_read_tracepoint);
   bpf_program__set_autoload(programs.on_syscall_exit, !features.socket_tracepoints || !features.cached_read_tracepoint);
   bpf_program__set_autoload(programs.on_fault, features.fault_tracepoint);
-  for (bpf_program* hook : {programs.on_hook_entry, programs.on_hook_return}) {
-    bpf_program__set_autoload(hook, features.uprobes && options.uprobes);
+  bpf_program__set_autoload(programs.on_agent_write, options.jvm_attach);
+  for (bpf_program* hook : {programs.on_hook_entry, programs.on_hook_return, programs.on_go_hook, programs.on_tls_entry,
+                            programs.on_tls_return}) {
+    const bool reads_tls = hook == programs.on_tls_entry || hook == programs.on_tls_return;
+    bpf_program__set_autoload(hook, options_.uprobes && (options.tls || !reads_tls));
     prefer_multi_link(hook);
   }
   return {};
@@ -101,6 +109,7 @@ Result<> Programs::attach(const Scope& scope) {
 void Programs::survey() { run_iterator(skeleton_->links.survey_tasks); }
 
 void Programs::open_window() {
+  skeleton_->bss->named_processes = 0;
   skeleton_->bss->window_open = 1;
   survey();
 }
@@ -120,9 +129,20 @@ void Programs::drain(Duration timeout) {
   ring_buffer__consume(rings_.get());
 }
 
-bpf_program* Programs::hook_program(bool on_return) const {
-  bpf_program* program = on_return ? skeleton_->progs.on_hook_return : skeleton_->progs.on_hook_entry;
-  return bpf_program__autoload(program) ? program : nullptr;
+Result<> Programs::allows_hooks(Pid pid, bool with_return_probes) const {
+  if (!options_.uprobes) return fail("uprobes are off, by --no-uprobes or in this kernel. Allow them.");
+  if (with_return_probes && status_number(pid, "Seccomp") > 0 && return_probes_trip_seccomp()) {
+    return fail(
+        "on this kernel a return probe could kill a process that runs under seccomp. Use Linux 6.12.14, 6.14 or "
+        "later.");
+  }
+  return {};
+}
+
+bpf_program* Programs::program(Hooked where) const {
+  const auto& all = skeleton_->progs;
+  const std::array in_order{all.on_hook_entry, all.on_hook_return, all.on_tls_entry, all.on_tls_return, all.on_go_hook};
+  return in_order.at(static_cast<std::size_t>(where));
 }
 
 std::vector<Pid> Programs::pids_in_scope() const {

@@ -18,7 +18,11 @@ struct Options {
   Scope scope;
   bool uprobes = true;
   bool payload = true;
+  bool tls = false;
+  bool jvm_attach = false;
 };
+
+enum class Hooked : std::uint8_t { librdkafka_entry, librdkafka_return, tls_entry, tls_return, go };
 
 // The BPF programs, loaded and attached. Nothing of them stays in the kernel once this is destroyed.
 class Programs {
@@ -39,8 +43,10 @@ class Programs {
   // Passes the rings' events to the sink, after waiting for at most `timeout`.
   void drain(Duration timeout);
 
-  // Null where there are no uprobes.
-  [[nodiscard]] bpf_program* hook_program(bool on_return) const;
+  // An error says why the process may not have uprobes, with the remedy.
+  [[nodiscard]] Result<> allows_hooks(Pid pid, bool with_return_probes) const;
+  [[nodiscard]] bpf_program* program(Hooked where) const;
+  [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] std::vector<Pid> pids_in_scope() const;
   [[nodiscard]] std::uint64_t lost_events() const;
 
@@ -49,6 +55,7 @@ class Programs {
   Result<> configure(const Options& options, const KernelFeatures& features);
   Result<> attach(const Scope& scope);
 
+  Options options_;
   EventSink sink_;
   std::unique_ptr<whylag_bpf, void (*)(whylag_bpf*)> skeleton_;
   std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> rings_;

@@ -47,6 +47,10 @@ Descriptor create_multi_link(int program, bool on_return, Pid pid, const std::st
   return Descriptor{static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request)))};
 }
 
+tl::unexpected<Error> refusal() {
+  return fail("the kernel refused a uprobe: " + describe_errno(errno) + ". See `whylag doctor`.");
+}
+
 // Early multi links fired only on a process's first thread. The fix also began to refuse negative PIDs, before
 // looking at the path, and so can be recognised.
 bool multi_links_work() {
@@ -78,7 +82,7 @@ Result<> Breakpoints::add(bpf_program* program, bool on_return, Pid pid, const D
   const std::string path = fmt::format("/proc/self/fd/{}", file.get());
   if (bpf_program__expected_attach_type(program) == kUprobeMultiAttachType) {
     Descriptor link = create_multi_link(bpf_program__fd(program), on_return, pid, path, sites);
-    if (!link) return fail(describe_errno(errno));
+    if (!link) return refusal();
     multi_links_.push_back(std::move(link));
     return {};
   }
@@ -89,7 +93,7 @@ Result<> Breakpoints::add(bpf_program* program, bool on_return, Pid pid, const D
     options.retprobe = on_return;
     Link link{
         bpf_program__attach_uprobe_opts(program, static_cast<pid_t>(pid), path.c_str(), site.file_offset, &options)};
-    if (!link) return fail(describe_errno(errno));
+    if (!link) return refusal();
     single_links_.push_back(std::move(link));
   }
   return {};

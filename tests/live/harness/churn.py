@@ -1,5 +1,6 @@
 """Other members of the consumer's group, coming and going."""
 
+import os
 import signal
 import time
 
@@ -35,7 +36,7 @@ def die_for_good(times):
         for number in range(times):
             member = join(stage, number, stage.scenario.arguments)
             time.sleep(stage.random.uniform(0.2, 0.6))
-            member.kill()
+            os.killpg(member.pid, signal.SIGKILL)
             time.sleep(3)
 
     return churn
@@ -49,6 +50,6 @@ def die(times):
             member = join(stage, number, stage.scenario.arguments)
             time.sleep(stage.random.uniform(0.2, 0.6))
             if number < times - 1:
-                member.kill()
+                os.killpg(member.pid, signal.SIGKILL)
 
     return churn

@@ -55,6 +55,10 @@ class Outcome:
     def notes(self):
         return {note["code"] for note in self.consumer["notes"]}
 
+    def note(self, code):
+        (message,) = (note["message"] for note in self.consumer["notes"] if note["code"] == code)
+        return message
+
     def share(self, cause, target=None):
         return seconds_of(self.consumer["handler_time"], cause, target) / total(self.consumer["handler_time"])
 
@@ -114,7 +118,7 @@ class Outcome:
             if work["end"] - work["start"] < SLOW / 2:
                 assert not any(holds(listed, *work["records"][0]) for listed in self.consumer["slow_work"])
 
-    def check_ranges(self, cause, target):
+    def check_ranges(self, cause, target, is_tight=True):
         """Every planted record is in the range of a stall of its length."""
         assert self.faults
         for record in self.faults:
@@ -127,7 +131,7 @@ class Outcome:
             assert record.trace_id in work["trace_ids"]
             assert work["seconds"] == approx(end - start, rel=0.05)
             assert (work["causes"][0]["cause"], work["causes"][0]["target"]) == (cause, target)
-            if in_hand := self.in_hand_if_keeping_up(start):
+            if is_tight and (in_hand := self.in_hand_if_keeping_up(start)):
                 assert work["records"] <= in_hand
 
     def in_hand_if_keeping_up(self, time):

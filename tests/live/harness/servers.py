@@ -1,7 +1,11 @@
-"""Apache Kafka and Redis, on loopback."""
+"""Apache Kafka, Redis and a TLS peer that is neither, on loopback."""
 
 import contextlib
+import secrets
+import socketserver
+import ssl
 import subprocess
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +19,13 @@ process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@127.0.0.1:{controller}
 controller.listener.names=CONTROLLER
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL,CONTROLLER:PLAINTEXT
-listeners=PLAINTEXT://127.0.0.1:{plain},SSL://127.0.0.1:{tls},CONTROLLER://127.0.0.1:{controller}
-advertised.listeners=PLAINTEXT://127.0.0.1:{plain},SSL://127.0.0.1:{tls}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
+listeners=PLAINTEXT://127.0.0.1:{plain},SSL://127.0.0.1:{tls},SASL_SSL://127.0.0.1:{sasl},\
+  CONTROLLER://127.0.0.1:{controller}
+advertised.listeners=PLAINTEXT://127.0.0.1:{plain},SSL://127.0.0.1:{tls},SASL_SSL://127.0.0.1:{sasl}
+sasl.enabled.mechanisms=SCRAM-SHA-256,PLAIN
+listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config={security}.scram.ScramLoginModule required;
+listener.name.sasl_ssl.plain.sasl.jaas.config={security}.plain.PlainLoginModule required user_{user}="{password}";
 ssl.keystore.type=PEM
 ssl.keystore.location={directory}/key-and-certificate.pem
 log.dirs={directory}/data
@@ -47,6 +55,7 @@ class Broker:
     certificate: Path
     pid: int
     admin: AdminClient
+    login: dict  # a workload's arguments for SASL_SSL
 
     def create_topic(self, name, partitions):
         self.admin.create_topics([NewTopic(name, partitions, 1)])[name].result(60)
@@ -63,21 +72,26 @@ def make_certificate(directory):
 
 @contextlib.contextmanager
 def kafka(directory):
-    plain, tls, controller = free_ports(3)
+    plain, tls, sasl, controller = free_ports(4)
+    user, password = (f"{name}{secrets.token_hex(8)}" for name in ("user", "password"))
     certificate = make_certificate(directory)
     properties = directory / "server.properties"
-    properties.write_text(PROPERTIES.format(plain=plain, tls=tls, controller=controller, directory=directory))
+    values = {"plain": plain, "tls": tls, "sasl": sasl, "controller": controller, "user": user, "password": password}
+    properties.write_text(PROPERTIES.format(**values, directory=directory, security="org.apache.kafka.common.security"))
     # The quick compiler alone: the other would compete with the workloads for minutes.
     java = ["java", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{TOOLS}/broker/*"]
     java.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
     with open(directory / "broker.log", "w") as log:
         storage = ["kafka.tools.StorageTool", "format", "-t", "d2h5bGFnLXRlc3QtYnJrcg", "-c", properties]
+        storage += ["--add-scram", f"SCRAM-SHA-256=[name={user},password={password}]"]
         subprocess.run(java + storage, check=True, stdout=log, stderr=log)
         with running([*java, "kafka.Kafka", properties], stdout=log, stderr=log) as server:
             wait_for_port(plain, server)
             address = f"127.0.0.1:{plain}"
             admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
-            yield Broker(address, f"127.0.0.1:{tls}", certificate, server.pid, admin)
+            login = {"brokers": f"127.0.0.1:{sasl}", "certificate": certificate, "mechanism": "SCRAM-SHA-256"}
+            login |= {"user": user, "password": password}
+            yield Broker(address, f"127.0.0.1:{tls}", certificate, server.pid, admin, login)
 
 
 @contextlib.contextmanager
@@ -88,3 +102,20 @@ def redis(directory):
     with running(command, cwd=directory, stdout=subprocess.DEVNULL) as server:
         wait_for_port(port, server)
         yield port
+
+
+@contextlib.contextmanager
+def tls_echo(certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate.with_name("key-and-certificate.pem"))
+
+    class Echo(socketserver.BaseRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError), context.wrap_socket(self.request, server_side=True) as peer:
+                while data := peer.recv(256):
+                    peer.sendall(data)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Echo) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_address[1]
+        server.shutdown()

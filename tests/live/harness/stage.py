@@ -17,7 +17,7 @@ from .traffic import Traffic
 
 @dataclass
 class Scenario:
-    client: str = "confluent-kafka"
+    client: str | list = "confluent-kafka"  # a name in clients.py, or a command
     arguments: dict = field(default_factory=dict)  # the workload's
     prefix: Sequence = ()  # a command that starts the workload
     partitions: int = 1
@@ -69,7 +69,9 @@ class Stage(contextlib.ExitStack):
     def command(self, client, arguments=None, truth="truth"):
         defaults = {"brokers": self.broker.address, "topic": self.topic, "group": self.group}
         defaults |= {"redis": self.redis_port, "truth": self.directory / truth}
-        return COMMANDS[client] + [f"{name}={value}" for name, value in (defaults | (arguments or {})).items()]
+        return (COMMANDS[client] if isinstance(client, str) else client) + [
+            f"{name}={value}" for name, value in (defaults | (arguments or {})).items()
+        ]
 
     def truth(self, event=None, truth="truth"):
         path = self.directory / truth

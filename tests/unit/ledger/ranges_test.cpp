@@ -25,6 +25,13 @@ TEST(Ranges, AStallIsBoundedByTheFetchInHand) {
   EXPECT_EQ(std::tuple(report.verdict.state, report.verdict.target), std::tuple(State::slow, database().name));
 }
 
+TEST(Ranges, ARecordThatTheClientHeldBackStaysInTheRange) {
+  WireScript script;
+  script.keep_up(10).fetch(50ms, 1).fetch(100ms, 1).await(database(), 2s).await(database(), 5ms).fetch(50ms, 0);
+  const OffsetRange range = script.diagnosed().slow_work.at(0).ranges.at(0);
+  EXPECT_EQ(std::tuple(range.first, range.last), std::tuple(110, 111));
+}
+
 TEST(Ranges, KeepingUpIsHealthyAndTheLongPollIsIdle) {
   const ConsumerReport report = WireScript{}.keep_up(20).fetch(400ms, 0).diagnosed();
   EXPECT_EQ(report.verdict.state, State::healthy);

@@ -2,6 +2,8 @@
 package main
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"log"
 	"os"
 	"strconv"
@@ -28,6 +30,14 @@ func check(err error) {
 func milliseconds(property string) time.Duration {
 	count, _ := strconv.Atoi(arguments[property])
 	return time.Duration(count) * time.Millisecond
+}
+
+func trust() *tls.Config {
+	certificate, err := os.ReadFile(arguments["certificate"])
+	check(err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(certificate)
+	return &tls.Config{RootCAs: roots}
 }
 
 func dispatcher() func(record) {

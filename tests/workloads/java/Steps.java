@@ -5,15 +5,19 @@ import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.util.HashMap;
+import java.util.LinkedList;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
+import java.util.StringJoiner;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** What the Java workloads share: their arguments, the truth file and the steps. See ../README.md. */
 final class Steps {
   static final Map<String, String> ARGUMENTS = new HashMap<>();
   private static FileOutputStream truth;
+  private static final List<Object> BALLAST = new LinkedList<>();
 
   private final Socket redis;
 
@@ -21,7 +25,8 @@ final class Steps {
     try {
       redis = new Socket("127.0.0.1", Integer.parseInt(ARGUMENTS.get("redis")));
       // Java waits in poll() on a socket that has a timeout.
-      if ("poll".equals(ARGUMENTS.get("wait"))) redis.setSoTimeout(600_000);
+      if ("poll".equals(ARGUMENTS.get("wait")))
+        redis.setSoTimeout(600_000);
     } catch (IOException error) {
       throw new UncheckedIOException(error);
     }
@@ -30,6 +35,7 @@ final class Steps {
   static void begin(String[] arguments) throws IOException {
     for (String argument : arguments) ARGUMENTS.put(argument.split("=", 2)[0], argument.split("=", 2)[1]);
     truth = new FileOutputStream(ARGUMENTS.get("truth"), true);
+    for (int i = Integer.parseInt(ARGUMENTS.getOrDefault("objects", "0")); i > 0; i--) BALLAST.add(new Object());
   }
 
   static Properties properties(String group) {
@@ -38,8 +44,19 @@ final class Steps {
     properties.put("group.id", group);
     properties.put("auto.offset.reset", "earliest");
     ARGUMENTS.forEach((name, value) -> {
-      if (name.contains(".")) properties.put(name, value);
+      if (name.contains("."))
+        properties.put(name, value);
     });
+    if (ARGUMENTS.containsKey("password")) {
+      properties.put("security.protocol", "SASL_SSL");
+      properties.put("ssl.truststore.type", "PEM");
+      properties.put("ssl.truststore.location", ARGUMENTS.get("certificate"));
+      properties.put("sasl.mechanism", ARGUMENTS.get("mechanism"));
+      String module = "PLAIN".equals(ARGUMENTS.get("mechanism")) ? "plain.PlainLoginModule" : "scram.ScramLoginModule";
+      properties.put("sasl.jaas.config",
+          String.format("org.apache.kafka.common.security.%s required username=\"%s\" password=\"%s\";", module,
+              ARGUMENTS.get("user"), ARGUMENTS.get("password")));
+    }
     return properties;
   }
 
@@ -48,7 +65,9 @@ final class Steps {
     return now.getEpochSecond() + now.getNano() / 1e9;
   }
 
-  static void tell(String event) { write("{\"event\": \"%s\", \"time\": %.6f}%n", event, now()); }
+  static void tell(String event) {
+    write("{\"event\": \"%s\", \"time\": %.6f}%n", event, now());
+  }
 
   private static void write(String format, Object... values) {
     try {
@@ -64,29 +83,58 @@ final class Steps {
 
   void handle(String topic, int partition, long offset, String value) {
     double start = now();
+    run(value);
+    tellWork(start, place(topic, partition, offset));
+  }
+
+  void handleAll(List<ConsumerRecord<String, String>> records) {
+    double start = now();
+    StringJoiner places = new StringJoiner(", ");
+    for (ConsumerRecord<String, String> record : records) {
+      run(record.value());
+      places.add(place(record.topic(), record.partition(), record.offset()));
+    }
+    tellWork(start, places.toString());
+  }
+
+  private static String place(String topic, int partition, long offset) {
+    return "[\"" + topic + "\", " + partition + ", " + offset + "]";
+  }
+
+  private static void tellWork(double start, String places) {
+    write("{\"event\": \"work\", \"start\": %.6f, \"end\": %.6f, \"records\": [%s]}%n", start, now(), places);
+  }
+
+  private void run(String value) {
     try {
       for (String step : value.split(";")) {
-        if (!step.isEmpty()) run(step.split(" ")[0], Integer.parseInt(step.split(" ")[1]));
+        if (!step.isEmpty())
+          run(step.split(" ")[0], Integer.parseInt(step.split(" ")[1]));
       }
     } catch (IOException | InterruptedException error) {
       throw new IllegalStateException(error);
     }
-    write("{\"event\": \"work\", \"start\": %.6f, \"end\": %.6f, \"records\": [[\"%s\", %d, %d]]}%n", start, now(), topic,
-          partition, offset);
   }
 
   private void run(String step, int milliseconds) throws IOException, InterruptedException {
     switch (step) {
       case "call": call(milliseconds); break;
       case "sleep": Thread.sleep(milliseconds); break;
+      case "collect": new Thread(() -> collect(milliseconds)).start(); break;
       default: throw new IllegalArgumentException(step);
     }
+  }
+
+  private static void collect(int milliseconds) {
+    double start = now();
+    while (now() - start < milliseconds / 1000.0) System.gc();
   }
 
   private void call(int milliseconds) throws IOException {
     String seconds = Double.toString(milliseconds / 1000.0);
     String request = "*3\r\n$5\r\nBLPOP\r\n$5\r\nempty\r\n$" + seconds.length() + "\r\n" + seconds + "\r\n";
     redis.getOutputStream().write(request.getBytes(StandardCharsets.US_ASCII));
-    if (redis.getInputStream().read(new byte[64]) < 0) throw new IOException("Redis hung up");
+    if (redis.getInputStream().read(new byte[64]) < 0)
+      throw new IOException("Redis hung up");
   }
 }

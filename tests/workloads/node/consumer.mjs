@@ -1,6 +1,6 @@
 // A consumer on KafkaJS. See ../README.md.
 import {once} from 'node:events';
-import {appendFileSync} from 'node:fs';
+import {appendFileSync, readFileSync} from 'node:fs';
 import {connect} from 'node:net';
 import {setTimeout} from 'node:timers/promises';
 
@@ -30,7 +30,11 @@ async function eachMessage({topic, partition, message}) {
   tell('work', {start, end: now(), records: [[topic, partition, Number(message.offset)]]});
 }
 
-const consumer = new Kafka({brokers: [given.brokers], logLevel: logLevel.NOTHING}).consumer({
+const security = given.password && {
+  ssl: {ca: [readFileSync(given.certificate)]},
+  sasl: {mechanism: given.mechanism.toLowerCase(), username: given.user, password: given.password},
+};
+const consumer = new Kafka({brokers: [given.brokers], logLevel: logLevel.NOTHING, ...security}).consumer({
   groupId: given.group,
   sessionTimeout: number('session.timeout.ms'),
   heartbeatInterval: number('heartbeat.interval.ms'),

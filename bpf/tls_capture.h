@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// Plaintext at a TLS library's boundary goes through the same framing as a socket's bytes. A session is followed only
+// once it is tied to a client's TCP socket, and starts afresh if it turns up on another.
+#pragma once
+
+#include "transfers.h"
+
+// A read or write that has been entered.
+struct tls_call {
+  __u64 session;
+  __u64 buffer;
+  __u64 length_at;
+};
+
+struct tls_thread {
+  struct tls_call call;
+  // The socket of its last send or receive, until a session claims it.
+  bool has_socket;
+  bool was_send;
+  struct wl_target socket;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __type(key, int);
+  __type(value, struct tls_thread);
+} tls_threads SEC(".maps") __weak;
+
+static __always_inline struct tls_thread* tls_thread_of(struct task_struct* task) {
+  if (!is_member(&watched, task) && !in_scope(task)) return 0;
+  return bpf_task_storage_get(&tls_threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline void note_tls_socket(struct task_struct* task, struct sock* sock, bool is_send) {
+  struct tls_thread* thread = bpf_task_storage_get(&tls_threads, task, 0, 0);
+  if (!thread) return;
+  clear_target(&thread->socket);
+  describe_socket(sock, &thread->socket);
+  thread->has_socket = true;
+  thread->was_send = is_send;
+}
+
+// Addresses are aligned and below 2^47, and PIDs below 2^22, so two sessions rarely share an ID. If they do, their
+// sockets differ.
+static __always_inline __u64 session_id(struct task_struct* task, __u64 address) {
+  return WL_TLS_SESSION_BIT | (((__u64)task->tgid << 41) ^ (address >> 3));
+}
+
+static __always_inline void claim_socket(struct tls_thread* thread, __u64 id, bool is_send) {
+  const bool is_own = thread->has_socket && thread->was_send == is_send;
+  thread->has_socket = false;
+  if (!is_own) return;
+  struct socket_state* session = state_of_socket(id, false);
+  if (session && session->socket_inode == thread->socket.inode) return;
+  if (session) bpf_map_delete_elem(&sockets, &id);
+  session = state_of_socket(id, true);
+  if (!session) return;
+  session->socket_inode = thread->socket.inode;
+  session->peer_type = thread->socket.type;
+  session->port = thread->socket.port;
+  __builtin_memcpy(session->address, thread->socket.address, sizeof(session->address));
+}
+
+// From here on the socket's own transfers are not told. Returns whether that is news.
+static __always_inline bool take_over_socket(const struct socket_state* session) {
+  struct socket_state* socket = state_of_socket(session->socket_inode, true);
+  if (!socket || socket->is_read_at_tls_library) return false;
+  socket->is_read_at_tls_library = true;
+  socket->protocol = WL_PROTOCOL_KAFKA;
+  return true;
+}
+
+static __always_inline void emit_tls_transfer(struct task_struct* task, const struct capture* capture, bool is_send) {
+  struct thread* thread = watched_thread(task);
+  if (!thread) return;
+  struct wl_target* peer = &thread->io.target;
+  clear_target(peer);
+  peer->type = capture->socket->peer_type;
+  peer->inode = capture->socket->socket_inode;
+  peer->port = capture->socket->port;
+  peer->protocol = WL_PROTOCOL_KAFKA;
+  __builtin_memcpy(peer->address, capture->socket->address, sizeof(peer->address));
+  thread->io.api_key = capture->call_api_key;
+  thread->io.goroutine = 0;
+  emit_io(task, thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, 0);
+}
+
+static __always_inline void on_plaintext(struct task_struct* task, __u64 id, __u64 buffer, __u32 length, bool is_send) {
+  struct socket_state* session = state_of_socket(id, false);
+  if (!session) return;
+  struct capture capture = {.socket = session, .inode = id, .call_api_key = -1};
+  *(is_send ? &session->sent : &session->received) = (struct stream){buffer, length, 0, length, 0};
+  capture_kafka(task, &capture, is_send);
+  // There are no sequence numbers here. What follows a request that is not Kafka's is no Kafka response.
+  if (!session->kafka.requests.in_step) wl_lose_step(&session->kafka.responses);
+  if (capture.saw_consumer_request) watch(task);
+  if (!session->kafka.confirmed && !capture.saw_consumer_request) return;
+  if (take_over_socket(session) || capture.call_api_key >= 0) emit_tls_transfer(task, &capture, is_send);
+}

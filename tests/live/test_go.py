@@ -1,0 +1,25 @@
+"""Exact records from hooks in stripped Go executables."""
+
+import pytest
+from harness.stage import Scenario
+
+each_client = pytest.mark.parametrize("client", ["franz-go", "kafka-go"])
+
+
+@each_client
+@pytest.mark.parametrize(("fault", "cause"), [("call 1500", "call"), ("sleep 1500", "unknown")])
+def test_a_slow_record_is_named(stage, client, fault, cause):
+    """Go's timers are not the kernel's, so a sleep has its time and its offset but no cause."""
+    outcome = stage.play(Scenario(client, each="call 20", rate=10, faults=[fault], partitions=2, seconds=5))
+    target = stage.redis if cause == "call" else None
+    assert outcome.verdict == ("slow" if target else "unknown", cause, target)
+    assert outcome.consumer["coverage"]["precision"] == "record"
+    assert {each["topic"] for each in outcome.consumer["partitions"]} == {stage.topic}
+    outcome.check_faults(cause, target)
+
+
+@each_client
+def test_a_dispatchers_marks_name_no_record(stage, client):
+    outcome = stage.play(Scenario(client, {"workers": 4}, each="call 200", rate=40, seconds=5))
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert {work["precision"] for work in outcome.consumer["slow_work"]} == {"range"}

@@ -1,0 +1,102 @@
+// The agent's marks, and pauses.
+#include "support/wire_script.h"
+
+namespace whylag::test {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr Tid kVmThread{7};
+
+class AgentScript : public Script {
+ public:
+  AgentScript() : Script(ProcessFound{"java", "/bin/java", false, "", Runtime::jvm}) { poll(); }
+
+  AgentScript& returned(Offset first, Offset last) {
+    say(PollReturned{kClient});
+    for (Offset offset = first; offset <= last; ++offset) also(offset);
+    return *this;
+  }
+  AgentScript& reach(Offset offset, Duration call_time = {}) {
+    say(RecordTaken{kClient, {"orders", 0}, offset, wall_time(), {}, {}, RecordTaken::Sight::reached}).pass(1us);
+    if (call_time > 0s) call(database(), call_time);
+    return *this;
+  }
+  AgentScript& end_loop() {
+    say(LoopEnded{});
+    return *this;
+  }
+};
+
+std::vector<std::pair<Offset, Offset>> slow_offsets(const ConsumerReport& report) {
+  std::vector<std::pair<Offset, Offset>> offsets;
+  for (const SlowWork& work : report.slow_work) offsets.emplace_back(work.ranges.at(0).first, work.ranges.at(0).last);
+  return offsets;
+}
+
+void collect(Script& script, Duration time) {
+  script.as(kVmThread, Role::collector).blocked_for(1ms, {.activity = Activity::futex}).pass(time);
+  script.blocked_for({}, {.activity = Activity::futex, .in_progress = true, .is_interim = true}).as(kHandler);
+}
+
+TEST(RecordLoops, TheSlowTurnIsTheSlowRecord) {
+  const ConsumerReport report = AgentScript{}.returned(1, 3).reach(1).reach(2, 1s).reach(3).end_loop().poll().report();
+  EXPECT_THAT(slow_offsets(report), ElementsAre(std::pair{2, 2}));
+  EXPECT_EQ(std::tuple(report.records, report.precision), std::tuple(3U, Precision::record));
+}
+
+TEST(RecordLoops, WorkAfterALoopThatOnlyCopiesIsTheWholeBatchs) {
+  AgentScript script;
+  script.returned(1, 3).reach(1).reach(2).reach(3).end_loop().call(database(), 1s).poll();
+  const ConsumerReport report = script.report();
+  EXPECT_THAT(slow_offsets(report), ElementsAre(std::pair{1, 3}));
+  EXPECT_GE(report.latency->p50, 990ms);
+}
+
+TEST(RecordLoops, AFlushAfterRealWorkIsNotBlamedOnTheLastRecord) {
+  AgentScript script;
+  script.returned(1, 2).reach(1, 5ms).reach(2, 5ms).end_loop().call(cache(), 1s).poll();
+  EXPECT_THAT(slow_offsets(script.report()), ElementsAre(std::pair{1, 2}));
+}
+
+TEST(RecordLoops, OtherPassesCountNothingTwice) {
+  AgentScript script;
+  script.returned(1, 2).reach(1).reach(2).end_loop().reach(1, 1s).reach(2, 5ms).end_loop().reach(1).reach(2).end_loop();
+  const ConsumerReport report = script.poll().report();
+  EXPECT_THAT(slow_offsets(report), ElementsAre(std::pair{1, 1}));
+  EXPECT_EQ(report.records, 2U);
+}
+
+TEST(RecordLoops, AGlanceAtTheFirstRecordDoesNotBlameIt) {
+  EXPECT_THAT(slow_offsets(AgentScript{}.returned(1, 3).reach(1, 1s).poll().report()), ElementsAre(std::pair{1, 3}));
+}
+
+TEST(Pauses, OneDuringACallIsNotThePeers) {
+  AgentScript script;
+  script.returned(1, 1).send(database()).pass(10ms);
+  collect(script, 900ms);
+  script.pass(10ms).blocked_for(920ms, {.activity = Activity::read, .target = database()}).receive(database());
+  const Causes time = script.poll().handler_time();
+  EXPECT_EQ(std::tuple(time_of(time, Cause::gc), time_of(time, Cause::call)), std::tuple(900ms, 20ms));
+}
+
+TEST(Pauses, NorIsItWithoutTheAgent) {
+  WireScript script;
+  script.keep_up(3).fetch(50ms, 1).send(database()).pass(10ms);
+  collect(script, 900ms);
+  script.blocked_for(910ms, {.activity = Activity::multiplex}).receive(database());
+  const ConsumerReport report = script.fetch(50ms, 0).diagnosed();
+  EXPECT_EQ(report.verdict.cause, Cause::gc);
+  EXPECT_EQ(time_of(report.slow_work.at(0).causes, Cause::call), 10ms);
+}
+
+TEST(Pauses, AVmThreadThatWaitsForACpuHasStoppedNothingYet) {
+  AgentScript script;
+  script.as(kVmThread, Role::collector).block(1s, {.activity = Activity::futex}, 50ms);
+  script.blocked_for({}, {.activity = Activity::futex, .in_progress = true, .is_interim = true});
+  script.as(kHandler).blocked_for(1050ms, {.activity = Activity::multiplex});
+  EXPECT_EQ(time_of(script.handler_time(), Cause::gc), 0s);
+}
+
+}  // namespace
+}  // namespace whylag::test

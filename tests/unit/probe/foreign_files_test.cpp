@@ -1,0 +1,37 @@
+// What is read from a watched process's files.
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include "probe/go_functions.h"
+#include "probe/jvm_counters.h"
+#include "support/wire_writer.h"
+
+namespace whylag::test {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(GoFunctions, AByteThatLooksLikeAReturnInsideAnInstructionIsNone) {
+  const Buffer code{0xb8, 0xc3, 0xc3, 0x00, 0x00, 0xc3, 0x48, 0x89, 0xc3, 0xc3};
+  EXPECT_THAT(probe::find_returns(code).value(), ElementsAre(5, 9));
+  EXPECT_FALSE(probe::find_returns(Bytes{code}.first(3)));
+}
+
+TEST(GoFunctions, OtherFilesHaveNone) {
+  for (const char* path : {"/proc/self/exe", "/dev/null", "/no/such/file"}) {
+    EXPECT_FALSE(probe::find_go_functions(probe::ElfFile{Descriptor{open(path, O_RDONLY | O_CLOEXEC)}}, {})) << path;
+  }
+}
+
+RC_GTEST_PROP(JvmCounters, RandomEntriesNeverAllowAnAttach, (const Buffer& entries)) {
+  Buffer file{0xca, 0xfe, 0xc0, 0xc0};
+  file.resize(24);
+  file.insert(file.end(), {32, 0, 0, 0, 0xff, 0xff, 0xff, 0xff});
+  file.insert(file.end(), entries.begin(), entries.end());
+  RC_ASSERT(!probe::read_jvm_counters(file).value().allows_attach);
+  RC_ASSERT(!probe::read_jvm_counters(Bytes{file}.subspan(1)));
+}
+
+}  // namespace
+}  // namespace whylag::test

@@ -1,0 +1,61 @@
+package whylag.v1;
+
+import java.io.File;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.instrument.Instrumentation;
+
+/**
+ * Loaded once into a JVM, and active only while some whylag holds the lease: a FIFO, whose end of file comes however
+ * whylag ends. Each whylag writes one byte of options to it.
+ *
+ * <p>The package's name holds the version of that protocol and of the marks, so two versions can share a JVM.
+ */
+public final class Agent {
+  private static final int WANTS_HEADERS = 1;
+  private static final int WANTS_TLS = 2;
+  private static Rewriter rewriter;
+
+  private Agent() {}
+
+  public static synchronized void agentmain(String directory, Instrumentation instrumentation) {
+    if (rewriter == null)
+      rewriter = new Rewriter(instrumentation);
+    new File(directory).deleteOnExit();
+    new File(directory, "agent.jar").deleteOnExit();
+    File lease = new File(directory, "lease");
+    lease.deleteOnExit();
+    Thread thread = new Thread(() -> serve(lease), "whylag-v1");
+    thread.setDaemon(true);
+    // The program's own handler may end the program.
+    thread.setUncaughtExceptionHandler((ended, error) -> {});
+    thread.start();
+  }
+
+  private static void serve(File lease) {
+    // Anything but a FIFO would be read in a busy loop.
+    while (lease.exists() && !lease.isFile()) {
+      try (InputStream requests = new FileInputStream(lease)) {
+        for (int options = requests.read(); options >= 0; options = requests.read()) activate(options);
+      } catch (IOException gone) {
+        return;
+      } finally {
+        Hooks.marksRecords = false;
+        Hooks.marksHeaders = false;
+        Hooks.marksPlaintext = false;
+      }
+    }
+  }
+
+  private static synchronized void activate(int options) throws IOException {
+    Marks.open();
+    rewriter.rewrite((options & WANTS_TLS) != 0);
+    if (!Hooks.marksRecords)
+      Hooks.beginLease();
+    Hooks.marksHeaders |= (options & WANTS_HEADERS) != 0;
+    Hooks.marksPlaintext |= (options & WANTS_TLS) != 0;
+    Hooks.marksRecords = true;
+    new Marks().begin(Marks.READY, 0).send();
+  }
+}

@@ -1,0 +1,130 @@
+package whylag.v1;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** What the rewritten classes call. They catch whatever is thrown here. */
+public final class Hooks {
+  static volatile boolean marksRecords;
+  static volatile boolean marksHeaders;
+  static volatile boolean marksPlaintext;
+
+  // A backlog can keep a thread from its next poll for minutes. Until some thread polls, records are marked with no
+  // consumer, provided that there is only one group for them to belong to.
+  private static volatile boolean marksUnownedRecords;
+  private static volatile int lease;
+
+  private static final class Poller {
+    final Marks marks = new Marks();
+    final String threadClass = Thread.currentThread().getClass().getName();
+    // Streams queues what it polls, and restores state through consumers of its own.
+    final boolean isStreamThread = threadClass.endsWith(".streams.processor.internals.StreamThread");
+    final boolean isOfStreams = threadClass.contains(".kafka.streams.");
+    int lease = -1;
+    long consumer;
+    boolean isPolling;
+
+    boolean holdsRecords() {
+      return lease == Hooks.lease ? !isPolling : marksUnownedRecords;
+    }
+
+    Marks begin(int moment) {
+      return marks.begin(moment, lease == Hooks.lease ? consumer : 0);
+    }
+  }
+
+  private static final ThreadLocal<Poller> POLLERS = ThreadLocal.withInitial(Poller::new);
+
+  private Hooks() {}
+
+  static void beginLease() {
+    ThreadGroup root = Thread.currentThread().getThreadGroup();
+    while (root.getParent() != null) root = root.getParent();
+    Thread[] threads = new Thread[root.activeCount() * 2];
+    Set<Object> groups = new HashSet<>();
+    for (int i = root.enumerate(threads) - 1; i >= 0; i--) {
+      String name = threads[i].getName();
+      if (name.startsWith("kafka-coordinator-heartbeat-thread"))
+        groups.add(name);
+      if (name.startsWith("consumer_background_thread"))
+        groups.add(threads[i]);
+    }
+    lease++;
+    marksUnownedRecords = groups.size() == 1;
+  }
+
+  private static long handleOf(Object object) {
+    return 1L << 32 | System.identityHashCode(object);
+  }
+
+  /** Null for a thread whose polls are not the program's. */
+  private static Poller pollerOf(Object consumer, boolean isPolling) {
+    Poller poller = POLLERS.get();
+    if (poller.isOfStreams && !poller.isStreamThread)
+      return null;
+    poller.lease = lease;
+    poller.consumer = handleOf(consumer);
+    poller.isPolling = isPolling;
+    if (marksUnownedRecords)
+      marksUnownedRecords = false;
+    return poller;
+  }
+
+  public static void pollEntered(Object consumer) throws IOException {
+    Poller poller = marksRecords ? pollerOf(consumer, true) : null;
+    if (poller != null)
+      poller.begin(Marks.POLL_ENTRY).name(Kafka.groupOf(consumer)).send();
+  }
+
+  public static void pollReturned(Object consumer, Object records) throws IOException, ReflectiveOperationException {
+    Poller poller = marksRecords ? pollerOf(consumer, false) : null;
+    if (poller == null)
+      return;
+    poller.begin(Marks.POLL_RETURN).name(Kafka.groupOf(consumer)).send();
+    if (poller.isStreamThread)
+      return;
+    for (List<?> ofPartition : Kafka.listsIn(records)) {
+      for (Object record : ofPartition) Kafka.describe(record, poller.begin(Marks.RECORD_RETURNED)).send();
+    }
+  }
+
+  public static void closing(Object consumer) throws IOException {
+    if (marksRecords)
+      POLLERS.get().marks.begin(Marks.CLOSE, handleOf(consumer)).send();
+  }
+
+  public static void next(Object iterator, Object record) throws IOException, ReflectiveOperationException {
+    if (!marksRecords || !Kafka.iteratesRecords(iterator))
+      return;
+    Poller poller = POLLERS.get();
+    if (poller.holdsRecords() && !poller.isOfStreams)
+      Kafka.describe(record, poller.begin(Marks.RECORD_REACHED)).send();
+  }
+
+  public static void hasNext(Object iterator, int hasNext) throws IOException {
+    if (hasNext != 0 || !marksRecords || !Kafka.iteratesRecords(iterator))
+      return;
+    Poller poller = POLLERS.get();
+    if (poller.holdsRecords() && !poller.isOfStreams)
+      poller.begin(Marks.LOOP_ENDED).send();
+  }
+
+  public static void processing(Object task) throws IOException, ReflectiveOperationException {
+    Poller poller = marksRecords ? POLLERS.get() : null;
+    if (poller != null && poller.holdsRecords())
+      Kafka.describe(Kafka.recordOf(task), poller.begin(Marks.RECORD_REACHED)).send();
+  }
+
+  public static void decrypted(Object session, Object buffer, int count) throws IOException {
+    if (marksPlaintext)
+      POLLERS.get().marks.sendPlaintext(Marks.TLS_READ, handleOf(session), (ByteBuffer) buffer, count);
+  }
+
+  public static void encrypted(Object session, Object buffer, int count) throws IOException {
+    if (marksPlaintext)
+      POLLERS.get().marks.sendPlaintext(Marks.TLS_WRITE, handleOf(session), (ByteBuffer) buffer, count);
+  }
+}

@@ -1,0 +1,26 @@
+#include "ledger/encryption.h"
+
+namespace whylag::ledger {
+namespace {
+
+constexpr std::size_t kMostEncryptedPeers = 1024;
+
+std::string port_of(const std::string& peer) { return peer.substr(peer.rfind(':') + 1); }
+
+}  // namespace
+
+void EncryptedPeers::add(const Transfer& transfer, Role role) {
+  const Target& peer = transfer.peer;
+  if (peer.protocol == Protocol::kafka && read_brokers_.size() < kMostEncryptedPeers) read_brokers_.insert(peer.name);
+  if (peer.protocol != Protocol::tls || peer.accepted || first_socket_by_port_.size() >= kMostEncryptedPeers) return;
+  const std::string port = port_of(peer.name);
+  has_two_connections_ |= first_socket_by_port_.try_emplace(port, peer.inode).first->second != peer.inode;
+  if (role == Role::client_broker || role == Role::client_other) broker_ports_.insert(port);
+}
+
+bool EncryptedPeers::may_be_broker(const std::string& peer, bool is_multiplexed, bool is_wire_read) const {
+  if (is_wire_read) return read_brokers_.contains(peer);
+  return has_broker() ? broker_ports_.contains(port_of(peer)) : is_multiplexed;
+}
+
+}  // namespace whylag::ledger

@@ -1,0 +1,138 @@
+#include "probe/go_functions.h"
+
+#include <Zydis/Zydis.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace whylag::probe {
+namespace {
+
+constexpr std::uint64_t kLargestTable = std::uint64_t{256} << 20U;
+constexpr std::uint64_t kLargestFunction = std::uint64_t{64} << 10U;
+constexpr std::uint64_t kFunctionAlignment = 16;
+// An outside linker puts the C runtime's start-up code first.
+constexpr std::uint64_t kLongestPreamble = 4096;
+constexpr std::uint64_t kSampledFunctions = 128;
+
+struct TableHeader {
+  std::uint32_t magic;
+  std::uint32_t machine;
+  std::uint64_t function_count;
+  std::uint64_t file_count;
+  std::uint64_t text_address;  // 0 from Go 1.26
+  std::uint64_t names_at;
+  std::array<std::uint64_t, 3> other_tables_at;
+  std::uint64_t functions_at;
+};
+
+class FunctionTable {
+ public:
+  explicit FunctionTable(std::vector<std::uint8_t> bytes) : bytes_(std::move(bytes)), header_(at<TableHeader>(0)) {}
+
+  [[nodiscard]] bool is_valid() const {
+    return (header_.magic == 0xfffffff0 || header_.magic == 0xfffffff1) && size() < bytes_.size() / kEntryBytes;
+  }
+  [[nodiscard]] std::uint64_t size() const { return header_.function_count; }
+  [[nodiscard]] std::uint64_t text_address() const { return header_.text_address; }
+  // From the start of Go's code. One past the last function is where the code ends.
+  [[nodiscard]] std::uint32_t entry(std::uint64_t index) const {
+    return at<std::uint32_t>(header_.functions_at + index * kEntryBytes);
+  }
+
+  [[nodiscard]] std::string_view name(std::uint64_t index) const {
+    const auto function = at<std::uint32_t>(header_.functions_at + index * kEntryBytes + 4);
+    const std::uint64_t begin = header_.names_at + at<std::uint32_t>(header_.functions_at + function + 4);
+    if (begin >= bytes_.size()) return {};
+    const std::string_view rest{reinterpret_cast<const char*>(&bytes_[begin]),
+                                std::min(bytes_.size() - begin, kLongestName)};
+    return rest.substr(0, rest.find('\0'));
+  }
+
+ private:
+  static constexpr std::uint64_t kEntryBytes = 8;
+  static constexpr std::size_t kLongestName = 512;
+
+  template <typename Value>
+  [[nodiscard]] Value at(std::uint64_t offset) const {
+    Value value{};
+    if (offset < bytes_.size() && bytes_.size() - offset >= sizeof(value))
+      std::memcpy(&value, &bytes_[offset], sizeof(value));
+    return value;
+  }
+
+  std::vector<std::uint8_t> bytes_;
+  TableHeader header_;
+};
+
+// `cmp rsp, [r14+16]`, or the `lea r12, [rsp-N]` before it.
+bool checks_its_stack(Bytes code) {
+  constexpr std::array<std::array<std::uint8_t, 4>, 3> kStarts{
+      {{0x49, 0x3b, 0x66, 0x10}, {0x4c, 0x8d, 0x64, 0x24}, {0x4c, 0x8d, 0xa4, 0x24}}};
+  return code.size() >= 4 &&
+         std::ranges::any_of(kStarts, [&](const auto& start) { return std::ranges::equal(start, code.first(4)); });
+}
+
+// A breakpoint in the middle of an instruction would corrupt it, so the start is believed only if most functions
+// then begin as Go's do.
+std::optional<std::uint64_t> find_start_of_code(const ElfFile& file, const FunctionTable& table) {
+  const auto text = file.section(".text");
+  if (!text) return std::nullopt;
+  const bool is_stated = table.text_address() - text->address < text->size;
+  const std::uint64_t first = text->file_offset + (is_stated ? table.text_address() - text->address : 0);
+  std::array<std::uint64_t, kLongestPreamble / kFunctionAlignment> scores{};
+  for (std::uint64_t sample = 0; sample < kSampledFunctions; ++sample) {
+    const auto code = file.read(first + table.entry(table.size() * sample / kSampledFunctions), kLongestPreamble);
+    for (std::size_t at = 0; at < code.size(); at += kFunctionAlignment) {
+      scores.at(at / kFunctionAlignment) += checks_its_stack(Bytes{code}.subspan(at)) ? 1 : 0;
+    }
+  }
+  const auto* const best = std::ranges::max_element(scores);
+  if (*best <= kSampledFunctions / 2) return std::nullopt;
+  return first + static_cast<std::uint64_t>(best - scores.begin()) * kFunctionAlignment;
+}
+
+}  // namespace
+
+std::optional<std::vector<std::uint64_t>> find_returns(Bytes code) {
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  std::vector<std::uint64_t> returns;
+  ZydisDecodedInstruction instruction;
+  for (std::size_t at = 0; at < code.size(); at += instruction.length) {
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, nullptr, &code[at], code.size() - at, &instruction)))
+      return std::nullopt;
+    if (instruction.mnemonic == ZYDIS_MNEMONIC_RET) returns.push_back(at);
+  }
+  return returns;
+}
+
+std::optional<std::map<std::string_view, GoFunction>> find_go_functions(const ElfFile& file,
+                                                                        std::span<const std::string_view> names) {
+  auto section = file.section(".gopclntab");
+  if (!section) section = file.section(".data.rel.ro.gopclntab");
+  if (!section || section->size > kLargestTable) return std::nullopt;
+  const FunctionTable table{file.read(section->file_offset, section->size)};
+  const auto start = table.is_valid() ? find_start_of_code(file, table) : std::nullopt;
+  if (!start) return std::nullopt;
+
+  std::map<std::string_view, GoFunction> found;
+  for (std::uint64_t index = 0; index < table.size(); ++index) {
+    const std::string_view name = table.name(index);
+    const auto wanted = std::ranges::find_if(names, [&](std::string_view each) {
+      return name.ends_with(each) &&
+             (name.size() == each.size() || name.substr(0, name.size() - each.size()).ends_with("vendor/"));
+    });
+    const std::uint32_t size = table.entry(index + 1) - table.entry(index);
+    if (wanted == names.end() || size > kLargestFunction) continue;
+    const std::uint64_t entry = *start + table.entry(index);
+    auto returns = find_returns(file.read(entry, size));
+    if (!returns || returns->empty()) continue;
+    for (std::uint64_t& each : *returns) each += entry;
+    found[*wanted] = {entry, std::move(*returns)};
+  }
+  return found;
+}
+
+}  // namespace whylag::probe

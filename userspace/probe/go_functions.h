@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "probe/elf_symbols.h"
+#include "whylag/basics.h"
+
+namespace whylag::probe {
+
+// File offsets.
+struct GoFunction {
+  std::uint64_t entry = 0;
+  std::vector<std::uint64_t> returns;
+};
+
+// Finds functions in the table that Go's runtime keeps, and that stripping leaves. A name also matches under a
+// vendor's path. Nothing for a program that is not Go 1.18 or later.
+std::optional<std::map<std::string_view, GoFunction>> find_go_functions(const ElfFile& file,
+                                                                        std::span<const std::string_view> names);
+
+// Where the return instructions are in a function's code. Nothing unless all of it decodes.
+std::optional<std::vector<std::uint64_t>> find_returns(Bytes code);
+
+}  // namespace whylag::probe
