@@ -12,7 +12,7 @@ build/tools/python/bin/ruff format --quiet --check tests
 diff /dev/null <(build/tools/golang/bin/gofmt -d tests/workloads/go)
 CGO_ENABLED=0 build/tools/golang/bin/go vet -C tests/workloads/go
 (cd build/tools/node && npx eslint ./*.mjs)
-clang-tidy-16 --quiet -p bpf bpf/*.c 2>/dev/null
+printf '%s\0' bpf/*.c | xargs -0 -n 1 -P "$(nproc)" clang-tidy-16 --quiet -p bpf 2>/dev/null
 # That build joins each folder's files into one, so the libraries' headers are checked once a folder.
 run-clang-tidy-16 -quiet -j "$(nproc)" -p build-sanitize -extra-arg=-fno-caret-diagnostics
 echo "The linters found nothing."

@@ -12,7 +12,9 @@ STALLS = Scenario(each="call 20", rate=10, faults=["call 1500"] * 2, partitions=
 
 
 def play(stage, scenario, client, flags=("--tls", "--jvm-attach")):
-    return stage.play(replace(scenario, client=client, arguments=scenario.arguments | stage.broker.login, flags=flags))
+    """Kafka 4 refuses the SCRAM of the librdkafka that Debian's kcat has."""
+    login = stage.broker.login | ({"mechanism": "PLAIN"} if client == "kcat" else {})
+    return stage.play(replace(scenario, client=client, arguments=scenario.arguments | login, flags=flags))
 
 
 def check_wire(stage, outcome):

@@ -30,8 +30,9 @@ void print_features(const probe::KernelFeatures& features) {
       "read at sys_exit, which slows every system call on the host a little. Linux 6.12 or later avoids that.");
   print_feature("major faults", features.fault_tracepoint, "named by file",
                 "counted as disk, with no file: this kernel lacks page_fault_user.");
-  print_feature("uprobes", features.uprobes, "exact records from librdkafka",
-                "none, so no exact records. Use a kernel with CONFIG_UPROBE_EVENTS=y, and mount /sys.");
+  print_feature(
+      "uprobes", features.uprobes, "exact records from librdkafka and Go, and --tls",
+      "none, so exact records and --tls only in JVMs. Use a kernel with CONFIG_UPROBE_EVENTS=y, and mount /sys.");
   print_feature(
       "seccomp", !probe::return_probes_trip_seccomp(), "filtered processes can be hooked",
       "a return probe could kill a filtered process, so those are not hooked. Use Linux 6.12.14, 6.14 or later.");
@@ -48,7 +49,9 @@ ExitStatus run_doctor() {
                                                 static_cast<const char*>(host.machine)));
   is_ready &= print_requirement("privileges", probe::check_privileges(), "may load BPF programs");
   // An empty scope: the programs are loaded and attached, and observe no process.
-  if (is_ready) is_ready = print_requirement("BPF programs", probe::Probe::start({}), "verified and attached");
+  if (is_ready)
+    is_ready = print_requirement("BPF programs", probe::Probe::start({.tls = true, .jvm_attach = true}),
+                                 "verified and attached");
   if (features) print_features(*features);
   fmt::print("\n{}\n", is_ready ? "whylag can run here." : "whylag cannot run until what is missing is put right.");
   return is_ready ? ExitStatus::reported : ExitStatus::could_not_observe;

@@ -113,7 +113,8 @@ Ruling unreadable(const Case& at) {
   }
   const bool is_blind = !evidence.why_tls_is_unread.empty();
   if (is_blind && !evidence.why_unhooked.empty() && !at.consumer.latency) {
-    return verdict(State::unknown, "TLS hides its records: " + evidence.why_tls_is_unread);
+    return verdict(State::unknown,
+                   "It seems to be a consumer, but TLS hides its records: " + evidence.why_tls_is_unread);
   }
   if (evidence.polled_by_changing_threads && !is_quiet) {
     return verdict(State::unknown, "Its records' latency is not known: changing threads poll this client.");

@@ -1,5 +1,7 @@
 #include "ledger/encryption.h"
 
+#include <utility>
+
 namespace whylag::ledger {
 namespace {
 
@@ -12,9 +14,12 @@ std::string port_of(const std::string& peer) { return peer.substr(peer.rfind(':'
 void EncryptedPeers::add(const Transfer& transfer, Role role) {
   const Target& peer = transfer.peer;
   if (peer.protocol == Protocol::kafka && read_brokers_.size() < kMostEncryptedPeers) read_brokers_.insert(peer.name);
-  if (peer.protocol != Protocol::tls || peer.accepted || first_socket_by_port_.size() >= kMostEncryptedPeers) return;
+  if (peer.protocol != Protocol::tls || peer.accepted || last_sockets_by_port_.size() >= kMostEncryptedPeers) return;
   const std::string port = port_of(peer.name);
-  has_two_connections_ |= first_socket_by_port_.try_emplace(port, peer.inode).first->second != peer.inode;
+  // A socket that is used again after another has been open beside it.
+  auto& [last, before_last] = last_sockets_by_port_[port];
+  has_two_connections_ |= peer.inode == before_last;
+  if (peer.inode != last) before_last = std::exchange(last, peer.inode);
   if (role == Role::client_broker || role == Role::client_other) broker_ports_.insert(port);
 }
 

@@ -23,7 +23,7 @@ class EncryptedPeers {
  private:
   std::set<std::string> read_brokers_;
   std::set<std::string> broker_ports_;
-  std::map<std::string, std::uint64_t> first_socket_by_port_;
+  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> last_sockets_by_port_;
   bool has_two_connections_ = false;
 };
 

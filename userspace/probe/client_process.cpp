@@ -70,6 +70,8 @@ void ClientProcess::hook_tls() {
   if (!programs_->options().tls) return;
   if (!tls_hooks_) tls_hooks_.emplace();
   const Result<> hooked = tls_hooks_->attach(*programs_, pid_, go_);
+  // If it is a consumer, its plaintext will show it.
+  found_.may_consume &= !hooked;
   found_.why_tls_is_unread = hooked ? "--tls saw no Kafka request at its TLS library." : hooked.error().message;
 }
 
