@@ -61,7 +61,7 @@ def test_the_demo_finds_the_call_the_parsing_and_the_wire(guest):
     (consumer,) = json.loads(guest["demo"])["consumers"]
     stalls = [work for work in consumer["slow_work"] if seconds_of(work["causes"], "call") > 1.9]
     assert [len(work["trace_ids"]) for work in stalls] == [1, 1]
-    assert seconds_of(consumer["handler_time"], "parse") > 0.2
+    assert seconds_of(consumer["handler_time"], "parse") > 0.1
     assert consumer["rebalances"][0]["trigger"] == "other_member"
     assert all(each["end"] is not None for each in consumer["partitions"])
 

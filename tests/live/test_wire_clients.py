@@ -6,7 +6,17 @@ import pytest
 from harness import churn
 from harness.stage import Scenario
 
-CLIENTS = "java-3 java-4 java-4-consumer franz-go sarama kafka-go kafkajs kafka-python aiokafka".split()
+CLIENTS = [
+    "java-3",
+    "java-4",
+    "java-4-consumer",
+    "franz-go",
+    "sarama",
+    "kafka-go",
+    "kafkajs",
+    "kafka-python",
+    "aiokafka",
+]
 each_client = pytest.mark.parametrize("client", CLIENTS)
 java_and_go = pytest.mark.parametrize("client", ["java-4", "franz-go"])
 

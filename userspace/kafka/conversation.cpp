@@ -16,9 +16,8 @@ void on_ends_listed(const std::vector<TopicPartition>& asked, const std::vector<
   }
 }
 
-void on_commits_fetched(const std::string& asked_group, std::vector<GroupOffsets> groups, Decoded& out) {
-  for (auto& [group, offsets] : groups)
-    out.add(Committed{std::move(offsets), true}, group.empty() ? asked_group : group);
+void on_commits_fetched(const std::string& asked_group, const std::vector<GroupOffsets>& groups, Decoded& out) {
+  for (const auto& [group, offsets] : groups) out.add(Committed{offsets, true}, group.empty() ? asked_group : group);
 }
 
 }  // namespace

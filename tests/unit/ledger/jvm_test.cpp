@@ -30,6 +30,7 @@ class AgentScript : public Script {
 
 std::vector<std::pair<Offset, Offset>> slow_offsets(const ConsumerReport& report) {
   std::vector<std::pair<Offset, Offset>> offsets;
+  offsets.reserve(report.slow_work.size());
   for (const SlowWork& work : report.slow_work) offsets.emplace_back(work.ranges.at(0).first, work.ranges.at(0).last);
   return offsets;
 }
