@@ -2,6 +2,7 @@
 // Socket and file I/O. Each handler sits behind a tracepoint where the kernel has one, and behind sys_exit where not.
 #include "arch.h"
 #include "protocols.h"
+#include "stacks.h"
 #include "tls_capture.h"
 
 #include <bpf/bpf_tracing.h>
@@ -19,7 +20,7 @@ struct user_address {
   __u8 ipv6[16];
 };
 
-enum { TLS_CLIENT_ANNOUNCED_SECONDS = 60 };
+enum { TLS_CLIENT_ANNOUNCED_SECONDS = 60, MOST_HTTP2_FRAMES = 4 };
 
 // When each process was last announced as a TLS client.
 struct {
@@ -70,6 +71,22 @@ static __noinline void sniff(struct socket_state* socket) {
   socket->protocol = wl_sniff(start, socket->sent.call_left);
 }
 
+// Returns whether the transfer holds more than the connection's upkeep.
+static __noinline bool inspect_http2(struct socket_state* socket, const struct stream* stream) {
+  bool is_upkeep = true;
+  __u64 at = 0;
+  for (int frames = 0;
+       frames < MOST_HTTP2_FRAMES && at + WL_HTTP2_HEADER_BYTES <= stream->piece_left && at < stream->call_left;
+       frames++) {
+    __u8 frame[WL_SNIFFED_BYTES] = {};
+    if (bpf_probe_read_user(frame, sizeof(frame), (const void*)(stream->piece + at))) return true;
+    if (wl_is_grpc_data(frame)) socket->protocol = WL_PROTOCOL_GRPC;
+    is_upkeep &= wl_is_http2_upkeep(frame);
+    at += wl_http2_frame_bytes(frame);
+  }
+  return !is_upkeep || at != stream->call_left;
+}
+
 static __always_inline bool is_tcp_client(struct sock* sock) {
   const __u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
   return (family == AF_INET || family == AF_INET6) && BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP &&
@@ -89,6 +106,7 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
   const __u64 destination = locate_buffers(&call, is_send ? &socket->sent : &socket->received, length);
   if (is_send && destination) remember_destination(socket, destination);
   if (is_send && socket->protocol == WL_PROTOCOL_UNKNOWN && !socket->kafka.requests.in_step) sniff(socket);
+  if (socket->protocol >= WL_PROTOCOL_HTTP2) return inspect_http2(socket, is_send ? &socket->sent : &socket->received);
   if (!is_tcp_client(sock)) return true;
   if (is_send && socket->protocol == WL_PROTOCOL_TLS) announce_tls_client(task);
   if (socket->protocol > WL_PROTOCOL_KAFKA) return true;
@@ -99,7 +117,8 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
   return capture->call_api_key >= 0 || !(socket->kafka.confirmed || capture->saw_consumer_request);
 }
 
-static __always_inline void on_transfer(struct task_struct* task, struct sock* sock, __u32 length, bool is_send) {
+static __always_inline void on_transfer(void* context, struct task_struct* task, struct sock* sock, __u32 length,
+                                        bool is_send) {
   struct capture capture = {.inode = inode_of_socket(sock), .call_api_key = -1};
   if (capture.inode == 0) return;
   capture.socket = state_of_socket(capture.inode, is_send);
@@ -119,6 +138,12 @@ static __always_inline void on_transfer(struct task_struct* task, struct sock* s
   if (thread->io.target.type != WL_TARGET_NONE) {
     emit_io(task, thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, length);
   }
+  if (!capture.socket || thread->io.target.accepted) return;
+  // The reply is read from where the call was made. A stack at every wait would cost more than all else.
+  const __u64 sent = capture.socket->unanswered_since;
+  if (!is_send && sent && thread->io.header.time - sent >= settings.slow_call)
+    emit_stack(context, task, thread, WL_EVENT_CALL_STACK);
+  if (!is_send || !sent) capture.socket->unanswered_since = is_send ? thread->io.header.time : 0;
 }
 
 static __always_inline void on_file_read(struct task_struct* task, struct thread* thread, struct file* file,
@@ -132,7 +157,7 @@ static __always_inline void on_file_read(struct task_struct* task, struct thread
 SEC("tp_btf/sock_send_length")
 int BPF_PROG(on_socket_send, struct sock* sock, int length) {
   struct task_struct* task = bpf_get_current_task_btf();
-  if (length > 0 && in_scope(task)) on_transfer(task, sock, length, true);
+  if (length > 0 && in_scope(task)) on_transfer(ctx, task, sock, length, true);
   return 0;
 }
 
@@ -140,7 +165,7 @@ SEC("tp_btf/sock_recv_length")
 int BPF_PROG(on_socket_receive, struct sock* sock, int length, int flags) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (length > 0 && !(flags & (MSG_PEEK | MSG_ERRQUEUE)) && in_scope(task)) {
-    on_transfer(task, sock, length, false);
+    on_transfer(ctx, task, sock, length, false);
   }
   return 0;
 }
@@ -198,9 +223,9 @@ int BPF_PROG(on_syscall_exit, struct pt_regs* regs, long result) {
   if (type_of_file(file) == S_IFSOCK) {
     if (!settings.sockets_at_syscall_exit || (receive_flags(&call) & (MSG_PEEK | MSG_ERRQUEUE))) return 0;
     if (activity == WL_ACTIVITY_WRITE) {
-      on_transfer(task, sock_of_file(file), result, true);
+      on_transfer(ctx, task, sock_of_file(file), result, true);
     } else {
-      on_transfer(task, sock_of_file(file), result, false);
+      on_transfer(ctx, task, sock_of_file(file), result, false);
     }
   } else if (settings.files_at_syscall_exit && activity == WL_ACTIVITY_READ) {
     struct thread* thread = watched_thread(task);

@@ -23,6 +23,7 @@ struct socket_state {
   // Of a TLS session: its socket, whose peer is in `address` and `port`.
   __u8 peer_type;
   __u64 socket_inode;
+  __u64 unanswered_since;
   struct stream sent;
   struct stream received;
   struct wl_connection kafka;

@@ -26,7 +26,7 @@ install_packages() {
 install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config clang-16 bpftool libbpf-dev libelf-dev librdkafka-dev \
     libcli11-dev libexpected-dev libfmt-dev nlohmann-json3-dev zlib1g-dev libsnappy-dev liblz4-dev libzstd-dev \
-    libzydis-dev openjdk-17-jdk-headless libasm-java libjarjar-java
+    libncurses-dev libzydis-dev openjdk-17-jdk-headless libasm-java libjarjar-java
 }
 
 require_root() {

@@ -102,7 +102,7 @@ prepare_kernel() {
 install_build_packages
 install_packages clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck git libgtest-dev libgmock-dev \
   librapidcheck-dev libssl-dev libsasl2-dev python3-venv maven kcat redis-server openssl \
-  qemu-system-x86 busybox-static cpio
+  qemu-system-x86 busybox-static cpio chromium tmux
 mkdir -p "$tools"
 once python tests/requirements.txt
 once broker tests/broker/pom.xml

@@ -40,18 +40,23 @@ struct FetchedRecord {
   TraceId trace_id;
 };
 
+// Why records came late, where the wire shows it.
+enum class Delay : std::uint8_t { unknown, fetch_min_bytes, fetch_backoff, quota, open_transaction, broker, producer };
+
 struct FetchedBatch {
   Offset first_offset = 0;
   Offset last_offset = 0;
   // Those that the application will be given: none of a control batch, an aborted one, or below the fetch offset.
   std::vector<FetchedRecord> records;
-  bool opened = true;  // false if the records could not be read
+  bool opened = true;            // false if the records could not be read
+  Delay delay = Delay::unknown;  // the ledger fills this in
 };
 
 // With a fetch session, all of the session's partitions that have been seen, not only those in the request.
 struct Fetching {
   std::vector<PartitionOffset> offsets;
   Duration max_wait{};
+  std::int32_t min_bytes = 1;
 };
 
 // Follows the response's Fetched facts.
@@ -63,6 +68,8 @@ struct Fetched {
   TopicPartition partition;
   Offset end = 0;
   std::vector<FetchedBatch> batches;
+  // Past `end` while a transaction is open under read_committed. Nothing if the broker did not state it.
+  std::optional<Offset> high_watermark = {};
 };
 
 struct TopicNamed {

@@ -8,9 +8,11 @@ enum {
   WL_PATH_BYTES = 256,
   WL_TOPIC_BYTES = 256,
   WL_RECORD_HEADER_BYTES = 4096,
+  WL_STACK_FRAMES = 64,
 };
 
 struct wl_settings {
+  __u64 slow_call;         // from this long, a call's stack is taken
   __u64 cgroup_id;         // 0 without a cgroup scope
   __u32 cgroup_hierarchy;  // 0 is the v2 hierarchy
   __u32 pid_namespace;     // the inode of the probe's own
@@ -36,6 +38,8 @@ enum wl_event_type {
   WL_EVENT_PROCESS_WATCHED,
   WL_EVENT_PROCESS_EXIT,
   WL_EVENT_CHUNK,
+  WL_EVENT_CPU_SAMPLE,
+  WL_EVENT_CALL_STACK,
   WL_EVENT_GO_MARK,
   WL_EVENT_AGENT_MARK,
   WL_EVENT_AGENT_READY,
@@ -85,6 +89,9 @@ enum wl_protocol {
   WL_PROTOCOL_REDIS,
   WL_PROTOCOL_HTTP,
   WL_PROTOCOL_DNS,
+  WL_PROTOCOL_MYSQL,
+  WL_PROTOCOL_HTTP2,
+  WL_PROTOCOL_GRPC,
 };
 
 // Always an event's last member: only `name_length` bytes of `name` are sent.
@@ -213,6 +220,13 @@ struct wl_record {
   __u16 headers_length;
   // The topic, then the record's headers in Kafka's encoding. Only what is used is sent.
   __u8 text[WL_TOPIC_BYTES + WL_RECORD_HEADER_BYTES];
+};
+
+// Addresses in the process, innermost first.
+struct wl_stack {
+  struct wl_header header;
+  __u64 depth;
+  __u64 frames[WL_STACK_FRAMES];
 };
 
 struct wl_process {

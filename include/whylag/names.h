@@ -82,11 +82,15 @@ inline constexpr auto kNames<RebalanceProtocol> = names("classic", "cooperative"
 
 template <>
 inline constexpr auto kNames<GroupKind> = names("share", "streams");
+template <>
+inline constexpr auto kNames<Delay> =
+    names("", "fetch_min_bytes", "fetch_backoff", "quota", "open_transaction", "broker", "producer");
 
 template <>
 inline constexpr auto kNames<ExitReason> = names("success", "error", "signal", "oom");
 
 template <>
-inline constexpr auto kNames<Protocol> = names("unknown", "kafka", "tls", "postgres", "redis", "http", "dns");
+inline constexpr auto kNames<Protocol> =
+    names("unknown", "kafka", "tls", "postgres", "redis", "http", "dns", "mysql", "http2", "grpc");
 
 }  // namespace whylag

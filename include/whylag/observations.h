@@ -15,7 +15,7 @@ namespace whylag {
 // application.
 enum class Role : std::uint8_t { application, client_main, client_broker, client_other, runtime, collector };
 
-enum class Protocol : std::uint8_t { unknown, kafka, tls, postgres, redis, http, dns };
+enum class Protocol : std::uint8_t { unknown, kafka, tls, postgres, redis, http, dns, mysql, http2, grpc };
 
 struct Target {
   enum class Type : std::uint8_t { none, network, local_socket, file, pipe, terminal };
@@ -76,6 +76,20 @@ struct SocketReset {
 struct FileRead {
   std::string path;
   std::uint64_t bytes = 0;
+};
+
+struct Stack {
+  std::vector<std::string> frames;  // innermost first
+  bool is_cut_short = false;
+
+  auto operator<=>(const Stack&) const = default;
+};
+struct CpuSample {
+  Stack stack;
+};
+// Where the reply to a slow call was read.
+struct CallStack {
+  Stack stack;
 };
 
 struct PollEntered {
@@ -177,8 +191,9 @@ struct Observation {
   Tid tid{};  // zero for what concerns the whole process
   Role role = Role::application;
   bool after_loss = false;
-  std::variant<Wait, Transfer, SocketReset, FileRead, PollEntered, PollReturned, RecordTaken, LoopEnded, AssignmentSet,
-               ClientClosed, ThreadExited, ProcessFound, ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp>
+  std::variant<Wait, Transfer, SocketReset, FileRead, CpuSample, CallStack, PollEntered, PollReturned, RecordTaken,
+               LoopEnded, AssignmentSet, ClientClosed, ThreadExited, ProcessFound, ClientIdentified, ProcessExited,
+               Chunk, KafkaFact, LookedUp>
       what;
 };
 

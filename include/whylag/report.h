@@ -56,6 +56,34 @@ inline Duration total_of(const Causes& causes, Cause cause) {
   return total_of(causes, [cause](const CauseTime& entry) { return entry.cause == cause; });
 }
 
+// A stretch of one handler's time.
+struct Step {
+  Instant start;
+  CauseTime what;
+};
+struct Track {
+  Tid handler{};
+  std::vector<Step> steps;
+};
+
+// How many records finished in each column of time, with a latency below 2^row ms.
+struct Heatmap {
+  Duration column_width = std::chrono::milliseconds{250};
+  std::map<std::pair<std::int64_t, int>, std::uint64_t> counts;
+};
+
+struct SampledStack {
+  Cause cause = Cause::cpu;
+  Stack stack;
+  std::uint64_t samples = 0;
+};
+struct SampledFunction {
+  Cause cause = Cause::cpu;
+  std::string name;
+  std::uint64_t samples = 0;
+  double share = 0;  // of all the consumer's samples
+};
+
 struct Latency {
   Duration p50{};
   Duration p95{};
@@ -66,6 +94,7 @@ struct Latency {
   std::optional<Duration> queued;
   Duration processing{};
   Causes causes;
+  Heatmap heatmap;
 };
 
 struct PartitionLag {
@@ -76,6 +105,7 @@ struct PartitionLag {
   std::optional<Duration> end_age;
   std::optional<std::int64_t> records;
   std::optional<Duration> age;
+  std::optional<double> produced_per_second;
 };
 
 struct OffsetRange {
@@ -95,6 +125,10 @@ struct SlowWork {
   bool began_before_window = false;
   std::uint64_t delayed_records = 0;
   Causes causes;
+  Tid handler{};
+  std::optional<Duration> waited;  // by its oldest record, before the work began
+  std::vector<Step> steps;         // empty at range precision
+  std::optional<Stack> stack;
 };
 
 struct Rebalance {
@@ -123,6 +157,13 @@ struct Stall {
   Duration time{};
   std::optional<PartitionOffset> at;
   Causes causes;
+  std::uint64_t retries = 0;
+};
+
+struct OpenTransaction {
+  PartitionOffset at;
+  Duration time{};
+  std::int64_t held_back = 0;
 };
 
 // What the verdict needs beyond the report's public fields.
@@ -133,6 +174,7 @@ struct Evidence {
   // The longest that work has now been waiting with no partition advancing.
   std::optional<Stall> stall;
   std::optional<Rates> rates;
+  std::optional<OpenTransaction> open_transaction;
   // What threads other than the polling one did, where they seem to do the work.
   std::optional<Causes> handed_off;
   bool polled_by_changing_threads = false;
@@ -161,6 +203,8 @@ struct Verdict {
   std::string target;
   std::string summary;
   std::string advice;
+  std::optional<bool> more_consumers_help;
+  std::optional<Duration> catch_up;
 };
 
 struct ConsumerReport {
@@ -181,6 +225,9 @@ struct ConsumerReport {
   std::vector<PartitionLag> partitions;
   std::vector<SlowWork> slow_work;
   std::vector<Rebalance> rebalances;
+  std::vector<Track> tracks;
+  std::vector<SampledStack> stacks;  // most samples first, as are the functions
+  std::vector<SampledFunction> functions;
   Precision precision = Precision::range;
   std::optional<Transport> transport;
   std::vector<Note> notes;

@@ -52,7 +52,7 @@ def public_copy():
         (["--duration", "30"], ["unit"]),
         (["--duration", "0s"], ["above zero"]),
         (["--budget", "orders=x"], ["--budget"]),
-        (["--format", "yaml"], ["text or json"]),
+        (["--format", "yaml"], ["text, json, html, trace"]),
         (["--fail-on", "slow,sad"], ["'sad'", "stuck"]),
         (["--pid", "-1"], ["process ID"]),
         (["--colour"], ["--colour", "--help"]),

@@ -11,5 +11,7 @@ ExitStatus run_report(
     const ReportOptions& options, const std::function<void()>& on_watching = [] {});
 ExitStatus run_demo(DemoOptions options);
 ExitStatus run_doctor();
+ExitStatus run_top(const TopOptions& top);
+ExitStatus run_compare(const CompareOptions& options);
 
 }  // namespace whylag::cli

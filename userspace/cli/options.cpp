@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "cli/duration.h"
@@ -71,31 +72,49 @@ Result<> add_state(std::set<State>& states, const std::string& text) {
 }
 
 Result<> set_format(Format& format, const std::string& text) {
-  if (text != "text" && text != "json") return fail(fmt::format("'{}' is not a format. Choose text or json.", text));
-  format = text == "json" ? Format::json : Format::text;
+  constexpr auto kFormats = names("text", "json", "html", "trace");
+  const auto* const name = std::ranges::find(kFormats, text);
+  if (name == kFormats.end())
+    return fail(fmt::format("'{}' is not a format. Choose from {}.", text, fmt::join(kFormats, ", ")));
+  format = static_cast<Format>(name - kFormats.begin());
   return {};
 }
 
+Result<compare::Tolerance> parse_tolerance(std::string_view text) {
+  double percent = -1;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), percent, std::chars_format::fixed);
+  if (error == std::errc{} && text.ends_with('%') && end == &text.back() && percent >= 0 && std::isfinite(percent))
+    return compare::Tolerance{.share = percent / 100};
+  if (const auto time = parse_duration(text)) return compare::Tolerance{.time = *time};
+  return fail(fmt::format("'{}' is not a threshold. Give a share or a time, as in 10% or 50ms.", text));
+}
+
+void add_compare_options(CLI::App& command, CompareOptions& options) {
+  command.add_option("BEFORE", options.before, "A report saved with --format json")->required();
+  command.add_option("AFTER", options.after, "Another")->required();
+  add_option(command, "--fail-over", "N%|TIME", "Exit with status 3 if p50, p95, p99 or work per record grew by more",
+             [&](const std::string& text) {
+               return parse_tolerance(text).map([&](compare::Tolerance tolerance) { options.tolerance = tolerance; });
+             });
+}
+
 void add_output_options(CLI::App& command, ReportOptions& options) {
-  add_option(command, "--format", "text|json", "The report's format (text)",
+  add_option(command, "--format", "FORMAT", "text, json, html or trace (text)",
              [&](const std::string& text) { return set_format(options.format, text); });
   add_text(command, "--output", "FILE", options.output, "Write the report here, not to stdout");
 }
 
-void add_report_options(CLI::App& command, ReportOptions& options) {
+void add_watch_options(CLI::App& command, ReportOptions& options) {
   add_option(command, "--pid", "N", "Watch this process and its descendants; repeatable",
              [&](const std::string& text) { return add_pid(options.pids, text); });
   add_text(command, "--cgroup", "PATH", options.cgroup, "Watch this cgroup and those below it");
   add_text(command, "--group", "NAME", options.group, "Report only this consumer group");
-  add_duration(command, "--duration", options.duration, "How long to watch (30s)");
-  add_output_options(command, options);
+
   add_option(command, "--budget", "[TOPIC=]TIME", "The end-to-end latency target (500ms); repeatable",
              [&](const std::string& text) { return set_budget(options.thresholds, text); });
   add_duration(command, "--slow", options.thresholds.slow, "List work that takes this long (100ms)");
   add_duration(command, "--stuck-after", options.thresholds.stuck_after, "Call a consumer stuck after this long (10s)");
-  add_option(command, "--fail-on", "STATE,...", "Exit with status 3 if a consumer is in one of these states",
-             [&](const std::string& text) { return add_state(options.fail_on, text); })
-      ->delimiter(',');
+
   command.add_flag_callback(
       "--no-uprobes", [&] { options.uprobes = false; }, "Set no breakpoints in any process");
   command.add_flag_callback(
@@ -106,6 +125,15 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
       "--jvm-attach", [&] { options.jvm_attach = true; }, "Load an agent into JVMs, for exact records");
   add_text(command, "--brokers", "HOST:PORT", options.brokers, "Ask these brokers for topic names and end offsets");
   add_text(command, "--kafka-config", "FILE", options.kafka_config, "librdkafka properties for --brokers: TLS, SASL");
+}
+
+void add_report_options(CLI::App& command, ReportOptions& options) {
+  add_watch_options(command, options);
+  add_duration(command, "--duration", options.duration, "How long to watch (30s)");
+  add_output_options(command, options);
+  add_option(command, "--fail-on", "STATE,...", "Exit with status 3 if a consumer is in one of these states",
+             [&](const std::string& text) { return add_state(options.fail_on, text); })
+      ->delimiter(',');
   command.footer(
       "With `-- COMMAND...`, starts the command and watches only it. With no scope, watches the whole host.");
 }
@@ -124,9 +152,15 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(32);
   CLI::App& report = *app.add_subcommand("report", "Watch consumers for a while, then say why they are late");
+  CLI::App& top = *app.add_subcommand("top", "Show consumers live, worst first");
+  CLI::App& compare = *app.add_subcommand("compare", "Show what changed between two saved reports");
   CLI::App& demo = *app.add_subcommand("demo", "Watch a sample consumer with planted faults");
   const CLI::App& doctor = *app.add_subcommand("doctor", "Say what this host supports, and what is missing");
   add_report_options(report, options);
+  add_watch_options(top, options);
+  add_duration(top, "--duration", options.duration, "Begin a new window after this long (30s)");
+  CompareOptions compared;
+  add_compare_options(compare, compared);
   add_output_options(demo, options);
   try {
     std::ranges::reverse(arguments);
@@ -147,9 +181,11 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
     return fail("a command is watched alone. Leave out --pid and --cgroup, or the command.");
   if (options.kafka_config && !options.brokers) return fail("--kafka-config is for look-ups. Give --brokers too.");
   if (report) return options;
+  if (top) return TopOptions{options};
+  if (compare) return compared;
   if (demo) return DemoOptions{options};
   if (doctor) return DoctorOptions{};
-  return fail("name a command: report, demo or doctor. See `whylag --help`.");
+  return fail("name a command: report, top, compare, demo or doctor. See `whylag --help`.");
 }
 
 }  // namespace whylag::cli

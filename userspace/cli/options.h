@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "compare/comparison.h"
 #include "whylag/report.h"
 #include "whylag/result.h"
 
@@ -20,7 +21,7 @@ enum class ExitStatus : std::uint8_t {
   no_consumer = 4
 };
 
-enum class Format : std::uint8_t { text, json };
+enum class Format : std::uint8_t { text, json, html, trace };
 
 struct ReportOptions {
   std::vector<Pid> pids;
@@ -45,13 +46,21 @@ struct DemoOptions {
 };
 
 struct DoctorOptions {};
+struct TopOptions {
+  ReportOptions report;
+};
+struct CompareOptions {
+  std::string before;
+  std::string after;
+  std::optional<compare::Tolerance> tolerance;
+};
 
 // Help or the version, for stdout.
 struct Answer {
   std::string text;
 };
 
-using Invocation = std::variant<ReportOptions, DemoOptions, DoctorOptions, Answer>;
+using Invocation = std::variant<ReportOptions, DemoOptions, DoctorOptions, TopOptions, CompareOptions, Answer>;
 
 // Without the program's name.
 Result<Invocation> parse_arguments(std::vector<std::string> arguments);

@@ -28,10 +28,15 @@ void Pipeline::add(Observation observation) {
   ledger_.add(std::move(observation));
 }
 
+void Pipeline::restart(Instant now) {
+  ledger_.restart(now);
+  start_ = {now, start_.wall + (now - start_.monotonic)};
+}
+
 Report Pipeline::close(Instant now) {
   Report report{start_, now - start_.monotonic, ledger_.close(now), {}};
   report.probe.decode_errors = decoder_.errors();
-  diagnosis::diagnose(report.consumers, thresholds_);
+  diagnosis::diagnose(report.consumers, thresholds_, report.length);
   return report;
 }
 

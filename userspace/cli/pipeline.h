@@ -17,6 +17,7 @@ class Pipeline {
   [[nodiscard]] std::size_t consumer_count() const { return ledger_.consumer_count(); }
   [[nodiscard]] std::vector<Wanted> wanted() const { return ledger_.wanted(); }
   Report close(Instant now);
+  void restart(Instant now);
 
  private:
   void add(Observation observation);

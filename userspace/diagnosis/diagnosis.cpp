@@ -4,6 +4,7 @@
 #include <array>
 #include <csignal>
 
+#include "diagnosis/advice.h"
 #include "diagnosis/notes.h"
 #include "diagnosis/wording.h"
 #include "whylag/units.h"
@@ -16,6 +17,7 @@ struct Case {
   const std::vector<ConsumerReport>& all;
   const Thresholds& thresholds;
   std::optional<Trend> trend;
+  Duration window;
 };
 
 using Ruling = std::optional<Verdict>;
@@ -24,8 +26,10 @@ Verdict verdict(State state, std::string summary, std::string advice = {}) {
   return {state, std::nullopt, std::nullopt, {}, std::move(summary), std::move(advice)};
 }
 
-Verdict blaming(State state, const CauseTime& cause, std::string summary) {
-  return {state, std::nullopt, cause.cause, cause.target, std::move(summary), advice_for(cause)};
+Verdict blaming(const Case& at, State state, const CauseTime& cause, std::string summary) {
+  Verdict blamed{state, at.trend, cause.cause, cause.target, std::move(summary)};
+  advise(blamed, cause, at.consumer, at.thresholds);
+  return blamed;
 }
 
 // The largest target of the largest cause, so that a cause spread over many files or peers is not overlooked.
@@ -87,10 +91,14 @@ Ruling crashing(const Case& at) {
     if (is_same && other.exit && exited_abnormally(other)) exits.push_back(*other.exit);
   }
   if (exits.size() < 2) return std::nullopt;
-  return verdict(
-      State::crashing,
-      fmt::format("This consumer crashed {} times; the last process {}.", exits.size(), describe(exits.back())),
-      "Read its logs. Each restart also rebalances the group.");
+  Verdict crashed =
+      verdict(State::crashing,
+              fmt::format("This consumer crashed {} times in {}, once every {}. The last process {}.", exits.size(),
+                          show(at.window), show(at.window / exits.size()), describe(exits.back())),
+              exits.back().reason == ExitReason::oom ? "Raise its memory limit, or fetch less at a time."
+                                                     : "Read its logs. Each restart also rebalances the group.");
+  crashed.more_consumers_help = false;
+  return crashed;
 }
 
 Ruling stuck(const Case& at) {
@@ -99,10 +107,31 @@ Ruling stuck(const Case& at) {
   const std::string place =
       stall->at ? fmt::format(", at {} offset {}", show(stall->at->partition), stall->at->offset) : "";
   const std::string summary = fmt::format("No partition has advanced for {}{}.", show(stall->time), place);
+  if (stall->retries > 0) {
+    Verdict retrying = verdict(
+        State::stuck,
+        fmt::format("A record has been retried for {}{}: it was fetched {} times.", show(stall->time), place,
+                    stall->retries + 1),
+        "Limit the retries, and send such records to a dead-letter topic. A restart or more consumers will not help.");
+    retrying.more_consumers_help = false;
+    return retrying;
+  }
   auto cause = leading(stall->causes);
   if (!cause)
     return verdict(State::stuck, summary + " No thread was seen to poll.", "Take a stack dump of the process.");
-  return blaming(State::stuck, *cause, fmt::format("{} The handler is {}.", summary, doing(*cause)));
+  return blaming(at, State::stuck, *cause, fmt::format("{} The handler is {}.", summary, doing(*cause)));
+}
+
+// The records behind it are at least as old as it is, though none of them is ever fetched.
+Ruling held_back(const Case& at) {
+  const auto& open = at.consumer.evidence.open_transaction;
+  if (!open || open->time <= at.thresholds.budget_of(open->at.partition.topic)) return std::nullopt;
+  const auto other = is_over_budget(at) ? leading(at.consumer.evidence.late_time) : std::nullopt;
+  if (other && other->cause != Cause::delivery) return std::nullopt;
+  return blaming(at, State::starved, {Cause::delivery, std::string{name_of(Delay::open_transaction)}},
+                 fmt::format("A transaction has been open at {} offset {} for over {}, and holds back {}.",
+                             show(open->at.partition), open->at.offset, show(open->time),
+                             show_count(static_cast<std::uint64_t>(open->held_back), "record")));
 }
 
 Ruling unreadable(const Case& at) {
@@ -175,12 +204,18 @@ Ruling healthy(const Case& at) {
 }
 
 // The share of the rebalances' pauses that the handler brought on itself, by staying away too long.
-double self_inflicted_share(const std::vector<Rebalance>& rebalances) {
+double self_inflicted_share(const ConsumerReport& consumer) {
+  using namespace std::chrono_literals;
   Duration own{};
   Duration all{};
-  for (const Rebalance& rebalance : rebalances) {
+  for (const Rebalance& rebalance : consumer.rebalances) {
+    const auto precedes_it = [&](const SlowWork& work) {
+      return work.time >= 1s && work.start < rebalance.start && rebalance.start < work.start + work.time + 1s;
+    };
+    const bool missed_heartbeats =
+        rebalance.trigger == Trigger::session_timeout && std::ranges::any_of(consumer.slow_work, precedes_it);
     all += rebalance.time;
-    if (rebalance.trigger == Trigger::poll_timeout) own += rebalance.time;
+    if (rebalance.trigger == Trigger::poll_timeout || missed_heartbeats) own += rebalance.time;
   }
   return all > Duration::zero() ? to_seconds(own) / to_seconds(all) : 0;
 }
@@ -188,8 +223,7 @@ double self_inflicted_share(const std::vector<Rebalance>& rebalances) {
 Verdict late(const Case& at) {
   const Causes& time = at.consumer.evidence.late_time;
   const std::string lateness = how_late(at.consumer, at.thresholds, at.trend);
-  const double rebalance =
-      to_seconds(total_of(time, Cause::rebalance)) * (1 - self_inflicted_share(at.consumer.rebalances));
+  const double rebalance = to_seconds(total_of(time, Cause::rebalance)) * (1 - self_inflicted_share(at.consumer));
   const double delivery = to_seconds(total_of(time, Cause::delivery));
   const double handler = to_seconds(total_of(time)) - rebalance - delivery;
   State state = rebalance >= delivery ? State::rebalancing : State::starved;
@@ -207,15 +241,27 @@ Verdict late(const Case& at) {
   }
   const std::string share = show_share(cause->time, total_of(time));
   return blaming(
-      cause->cause == Cause::unknown ? State::unknown : state, *cause,
+      at, cause->cause == Cause::unknown ? State::unknown : state, *cause,
       fmt::format("For {} of the late records' time, the handler was {}. {}", share, doing(*cause), lateness));
 }
 
 Verdict judge(const Case& at) {
-  for (const auto rule : std::array{crashing, stuck, unreadable, inconclusive, healthy}) {
+  for (const auto rule : std::array{crashing, stuck, held_back, unreadable, inconclusive, healthy}) {
     if (Ruling ruling = rule(at)) return *ruling;
   }
   return late(at);
+}
+
+// A first join is a restart if another process of the same program has left the group before it.
+void name_restarts(std::vector<ConsumerReport>& consumers) {
+  std::set<std::pair<std::optional<std::string>, std::string>> exited;
+  for (ConsumerReport& consumer : consumers) {
+    for (Rebalance& rebalance : consumer.rebalances) {
+      if (rebalance.trigger == Trigger::startup && exited.contains({consumer.group, consumer.executable}))
+        rebalance.trigger = Trigger::restart;
+    }
+    if (consumer.exit) exited.emplace(consumer.group, consumer.executable);
+  }
 }
 
 int urgency_of(const ConsumerReport& consumer) {
@@ -226,10 +272,11 @@ int urgency_of(const ConsumerReport& consumer) {
 
 }  // namespace
 
-void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& thresholds) {
+void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& thresholds, Duration window) {
+  name_restarts(consumers);
   for (ConsumerReport& consumer : consumers) {
     const auto trend = trend_of(consumer.evidence.rates);
-    consumer.verdict = judge({consumer, consumers, thresholds, trend});
+    consumer.verdict = judge({consumer, consumers, thresholds, trend, window});
     consumer.verdict.trend = trend;
     consumer.notes = notes_on(consumer);
   }

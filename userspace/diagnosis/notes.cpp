@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnosis/advice.h"
 #include "diagnosis/wording.h"
 #include "whylag/units.h"
 
@@ -74,6 +75,16 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
     notes.push_back(
         {"lost_events",
          fmt::format("Events were lost for {} of handler time. Work in those gaps is not counted.", show(lost))});
+  }
+  if (const auto hot = find_hot_partition(consumer)) {
+    notes.push_back({"hot_partition", fmt::format("{} carries {:.0f}% of this consumer's traffic.",
+                                                  show(hot->partition), 100 * hot->share)});
+  }
+  const bool blames_code = consumer.verdict.cause == Cause::cpu || consumer.verdict.cause == Cause::parse;
+  if (blames_code && !consumer.stacks.empty() && consumer.stacks.front().stack.is_cut_short) {
+    notes.push_back(
+        {"stacks_cut_short",
+         "Its stacks are cut short. Whole ones need frame pointers, and for the JVM, Node and Python a perf map."});
   }
   note_gaps_in_wire(consumer, notes);
   return notes;

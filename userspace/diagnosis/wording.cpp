@@ -7,13 +7,27 @@
 namespace whylag::diagnosis {
 namespace {
 
-std::string peer_of(const CauseTime& call) {
-  if (call.target.empty()) return "a peer";
-  if (call.kind == "commit" || call.kind == "produce") return fmt::format("a {} to {}", call.kind, call.target);
-  return call.kind.empty() ? call.target : call.kind + " " + call.target;
+std::string waiting_for_delivery(const std::string& target) {
+  const std::map<std::string_view, std::string_view> words{
+      {name_of(Delay::fetch_min_bytes), "the broker waited for fetch.min.bytes to gather"},
+      {name_of(Delay::fetch_backoff), "its client held back the next fetch"},
+      {name_of(Delay::quota), "a broker's quota throttled its fetches"},
+      {name_of(Delay::open_transaction), "an open transaction held the records back"},
+      {name_of(Delay::broker), "the broker was slow to answer"},
+      {name_of(Delay::producer), "the records had not yet reached the broker"},
+  };
+  return words.contains(target) ? fmt::format("idle, while {}", words.at(target))
+                                : "waiting for records to be delivered";
 }
 
 }  // namespace
+
+std::string peer_of(const CauseTime& call) {
+  if (call.target.empty()) return "a peer";
+  if (call.kind == "commit" || call.kind == "produce") return fmt::format("a {} to {}", call.kind, call.target);
+  if (call.kind == "dns") return "the DNS server " + call.target;
+  return call.kind.empty() ? call.target : call.kind + " " + call.target;
+}
 
 std::string doing(const CauseTime& cause) {
   const std::string& target = cause.target;
@@ -30,40 +44,10 @@ std::string doing(const CauseTime& cause) {
     case Cause::pipe: return "blocked writing to " + target;
     case Cause::rebalance: return "waiting for a rebalance";
     case Cause::idle:
-    case Cause::delivery: return "waiting for records to be delivered";
+    case Cause::delivery: return waiting_for_delivery(target);
     case Cause::unknown: break;
   }
   return target == kLostEvents ? "unobserved, because events were lost" : "in a wait that whylag cannot name";
-}
-
-std::string advice_for(const CauseTime& cause) {
-  switch (cause.cause) {
-    case Cause::call:
-      if (cause.kind == "commit") return "Commit asynchronously, or less often.";
-      if (cause.kind == "produce") return "Flush the producer once for many records, not for each.";
-      return fmt::format("Look at {}, or make fewer calls to it. More consumers would add to its load.",
-                         peer_of(cause));
-    case Cause::disk:
-    case Cause::parse:
-      return "Keep the file's contents in memory between records, batch its writes, or use faster storage.";
-    case Cause::cpu: return "Profile the handler, or spread the partitions over more consumers.";
-    case Cause::cpu_wait:
-      return cause.target == "throttled" ? "Raise the CPU limit."
-                                         : "Give the consumer more CPU, or move its neighbours away.";
-    case Cause::lock: return "Shorten what the other thread does while the handler waits for it.";
-    case Cause::gc: return "Look at the heap's size and the allocation rate.";
-    case Cause::sleep: return "Find the sleep in the handler: often a retry's backoff, or a rate limit.";
-    case Cause::pipe: return fmt::format("Look at what reads {}: it is not keeping up.", cause.target);
-    case Cause::rebalance:
-      return "Find the member that keeps joining and leaving. Static membership (group.instance.id) and the "
-             "cooperative-sticky assignor shorten pauses.";
-    case Cause::idle:
-    case Cause::delivery:
-      return "The handler is not at fault. Look at the producer's linger, the fetch and batch settings, and the "
-             "broker.";
-    case Cause::unknown: break;
-  }
-  return "";
 }
 
 std::string how_late(const ConsumerReport& consumer, const Thresholds& thresholds, std::optional<Trend> trend) {

@@ -7,7 +7,7 @@ FetchRequest read_fetch_request(WireReader& in, int version) {
   FetchRequest request;
   if (version <= 14) request.from_replica = in.int32() >= 0;
   request.max_wait = std::chrono::milliseconds{in.int32()};
-  in.int32();                    // min bytes
+  request.min_bytes = in.int32();
   if (version >= 3) in.int32();  // max bytes
   if (version >= 4) request.read_committed = in.int8() == 1;
   if (version >= 7) in.int32();  // session ID

@@ -11,6 +11,7 @@ struct FetchRequest {
   bool from_replica = false;
   bool read_committed = false;
   std::chrono::milliseconds max_wait{};
+  std::int32_t min_bytes = 1;
   std::int32_t session_epoch = -1;  // 0 opens a session, and -1 uses none
   std::vector<PartitionOffset> offsets;
   std::vector<TopicPartition> forgotten;

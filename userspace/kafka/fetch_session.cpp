@@ -19,7 +19,7 @@ void FetchSession::on_request(const FetchRequest& request, Decoded& out) {
       partitions_[partition].asked = offset;
     }
   }
-  Fetching fetching{{}, std::max<Duration>(request.max_wait, {})};
+  Fetching fetching{{}, std::max<Duration>(request.max_wait, {}), request.min_bytes};
   for (const auto& [partition, known] : partitions_) {
     if (known.asked) fetching.offsets.push_back({partition, *known.asked});
   }
@@ -38,7 +38,7 @@ void FetchSession::on_response(const FetchRequest& request, const FetchResponse&
     Batches batches =
         read_record_batches(data, known == partitions_.end() ? 0 : known->second.asked.value_or(0), inflater);
     out.errors += batches.errors;
-    out.add(Fetched{data.partition, end, std::move(batches.batches)});
+    out.add(Fetched{data.partition, end, std::move(batches.batches), data.high_watermark});
   }
 
   // A throttled response is empty whatever there is to read.

@@ -54,6 +54,7 @@ void on_commit(GroupOffsets request, const PartitionErrors& errors, Decoded& out
     return error == errors.end() || error->second != ErrorCode::none || commit.offset < 0;
   });
   out.add(Committed{std::move(request.offsets)}, request.group);
+  if (failures.contains(ErrorCode::unknown_member_id)) out.add(MembershipLost{}, request.group);
   for (const ErrorCode failure : failures) out.add(CommitFailed{name_of(failure)}, request.group);
 }
 

@@ -13,6 +13,8 @@ constexpr Duration kProvokedWithin = 20ms;
 // One caller that waits longer, again and again, looks like a loop of long polls. Several look like a pool.
 constexpr Duration kPrompt = 500ms;
 constexpr Duration kPromptForAPool = 5s;
+// A resolver's usual timeout.
+constexpr Duration kLongestDatagramCall = 5s;
 
 }  // namespace
 
@@ -42,6 +44,7 @@ void CallTracker::on_send(Instant time, CallBegun call, const Target& peer) {
   call.id = ++last_id_;
   socket.open_call = call;
   socket.sent = time;
+  if (peer.datagram) datagrams_.emplace_back(time, peer.inode);
   sink_({time, call});
   if (call.is_commit) return;
 
@@ -73,13 +76,23 @@ bool CallTracker::on_blocked(const Wait& wait, Reason peer) {
   if (const auto caller = callers_.find(wait.target.inode); caller != callers_.end())
     caller->second.is_blocked_on = true;
   peers_.try_emplace(peer);
-  return !socket->second.open_call;
+  const bool is_more = !socket->second.open_call;
+  if (wait.target.datagram && !wait.in_progress) end_call(socket->second, wait.woken);
+  return is_more;
 }
 
 void CallTracker::reset(Instant time, std::uint64_t inode) {
   Socket& socket = open(time, inode);
   end_call(socket, time);
   socket.is_new = true;
+}
+
+void CallTracker::expire_datagrams(Instant now) {
+  for (; !datagrams_.empty() && now - datagrams_.front().first > kLongestDatagramCall; datagrams_.pop_front()) {
+    const auto [sent, inode] = datagrams_.front();
+    const auto socket = sockets_.find(inode);
+    if (socket != sockets_.end() && socket->second.sent == sent) end_call(socket->second, sent + kLongestDatagramCall);
+  }
 }
 
 void CallTracker::end_call(Socket& socket, Instant time) {

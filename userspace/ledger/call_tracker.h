@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -34,6 +35,8 @@ class CallTracker {
   // Returns whether the wait is for something other than an open call or a long poll: a connect, or more of a reply.
   bool on_blocked(const Wait& wait, Reason peer);
   void reset(Instant time, std::uint64_t inode);
+  // No event says that a datagram socket was closed.
+  void expire_datagrams(Instant now);
   void on_served(std::uint64_t goroutine) { caller_at(goroutine).serves = true; }
   void on_arrival(Instant time, SocketId source) { last_arrival_ = {time, source}; }
 
@@ -69,6 +72,7 @@ class CallTracker {
   std::map<std::uint64_t, Caller> callers_;
   std::map<Reason, Peer> peers_;
   std::set<Reason> sinks_;
+  std::deque<std::pair<Instant, std::uint64_t>> datagrams_;
   std::pair<Instant, SocketId> last_arrival_;
 };
 

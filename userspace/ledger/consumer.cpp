@@ -9,6 +9,8 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kHandlerSlices = 8192;
 constexpr std::size_t kMostHandlers = 1024;
+constexpr std::size_t kMostWorkSteps = 40;
+constexpr std::size_t kFewestTrackSteps = 256;
 constexpr std::size_t kMostClientIds = 64;
 // After an assignment the client must still ask for its offsets and fetch, behind any long poll in flight.
 constexpr Duration kRestartTime = 2s;
@@ -92,10 +94,14 @@ void Consumer::follow(const Record& record, const Work& work, Timeline& timeline
     clock_skew_ = std::max(clock_skew_, journey.created - first_seen);
     journey.created = first_seen;
   }
-  latencies_.add(record.partition.topic, journey);
+  latencies_.add(record.partition.topic, journey, surroundings_.settings.start.monotonic);
   slow_works_.count_delayed(work.handler, journey.created);
 
   const bool is_late = work.end - journey.created > surroundings_.settings.thresholds.budget_of(record.partition.topic);
+  const Instant waiting_since = std::max(journey.created, surroundings_.settings.start.monotonic);
+  if (journey.arrived > waiting_since)
+    delays_.at(is_late ? 1 : 0)[batch != nullptr ? batch->content.delay : record.delay] +=
+        *journey.arrived - waiting_since;
   const Interval transit = time_in_transit(record.partition, journey.created, work.start);
   timeline.lay(layer_of(is_late, false), journey.created, transit.begin);
   timeline.lay(layer_of(is_late, true), transit.begin, transit.end);
@@ -118,7 +124,15 @@ SlowWork Consumer::describe(Work work) const {
       record.trace_id = fetched->trace_id;
     }
   }
-  return describe_work(work, surroundings_.reasons);
+  SlowWork slow = describe_work(work, surroundings_.reasons);
+  if (const auto timeline = timelines_.find(work.handler); timeline != timelines_.end()) {
+    slow.steps = timeline->second.steps({work.start, work.end}, kMostWorkSteps, surroundings_.reasons);
+  }
+  for (const Record& record : work.records) {
+    const Instant created = record.timestamp ? surroundings_.settings.instant_of(*record.timestamp) : Instant::max();
+    if (created <= work.start) slow.waited = std::max(slow.waited.value_or(Duration{}), work.start - created);
+  }
+  return slow;
 }
 
 Span Consumer::own_time_on_records() const {
@@ -155,6 +169,31 @@ Tally Consumer::activity_between(Instant begin, Instant end, const TopicPartitio
   return activity;
 }
 
+// In the proportions in which they delayed the records.
+void Consumer::name_delays(Tally& waited, bool is_late) const {
+  const auto& delays = delays_.at(is_late ? 1 : 0);
+  Span all{};
+  for (const auto& [delay, time] : delays) all += time;
+  if (all <= Span::zero()) return;
+  const Span delivery = waited.of(Reason::delivery);
+  waited.remove(Reason::delivery);
+  for (const auto& [delay, time] : delays)
+    waited.add(surroundings_.reasons.find(Cause::delivery, std::string{name_of(delay)}), delivery * (time / all));
+}
+
+void Consumer::restart() {
+  for (auto& [handler, timeline] : timelines_) timeline.restart();
+  progress_.restart();
+  rebalances_.restart();
+  latencies_ = {};
+  slow_works_ = {};
+  profile_ = {};
+  delays_ = {};
+  commit_failures_.clear();
+  records_ = records_from_the_future_ = 0;
+  clock_skew_ = {};
+}
+
 void Consumer::report_latency(ConsumerReport& report, Instant now, std::span<const Work* const> in_hand) const {
   Tally all;
   Tally late;
@@ -163,6 +202,8 @@ void Consumer::report_latency(ConsumerReport& report, Instant now, std::span<con
     all.add(inherited(layers, false));
     late.add(inherited(layers, true));
   }
+  name_delays(all, false);
+  name_delays(late, true);
   all.add(late);
   report.latency = latencies_.summary();
   if (report.latency) report.latency->causes = surroundings_.reasons.list(all, static_cast<double>(latencies_.count()));
@@ -172,6 +213,7 @@ void Consumer::report_latency(ConsumerReport& report, Instant now, std::span<con
       late.add(activity_between(now - *lag.age, now, lag.partition, in_hand));
     }
   }
+  name_delays(late, true);
   late.add(Reason::before_window, -late.of(Reason::before_window));
   report.evidence.late_time = surroundings_.reasons.list(late, static_cast<double>(latencies_.count() + 1));
   report.evidence.p99_by_topic = latencies_.p99_by_topic();
@@ -194,6 +236,13 @@ ConsumerReport Consumer::report(Instant now, std::span<const Work* const> in_han
   Tally handler_time;
   for (const auto& [handler, timeline] : timelines_) handler_time.add(timeline.totals());
   report.handler_time = surroundings_.reasons.list(handler_time);
+  for (const auto& [handler, timeline] : timelines_) {
+    const Interval window{surroundings_.settings.start.monotonic, now};
+    report.tracks.push_back(
+        {handler, timeline.steps(window, std::max(kHandlerSlices / timelines_.size(), kFewestTrackSteps),
+                                 surroundings_.reasons)});
+  }
+  profile_.complete(report);
 
   std::vector<SlowWork> in_progress;
   for (const Work* work : in_hand) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ledger/latencies.h"
+#include "ledger/profile.h"
 #include "ledger/progress.h"
 #include "ledger/rebalances.h"
 #include "ledger/slow_works.h"
@@ -31,6 +32,9 @@ class Consumer {
   void finish_estimated(const Work& work);
   void add_stall(Tid handler, SlowWork stall) { slow_works_.add(handler, std::move(stall)); }
   void found_empty(Instant time) { progress_.found_empty(time); }
+  void add_sample(Cause cause, const Stack& stack) { profile_.add(cause, stack); }
+  // Forgets what has been counted, and keeps what is known.
+  void restart();
 
   void set_group(std::string group) { group_ = std::move(group); }
   void add_client_id(const std::string& client_id);
@@ -59,6 +63,7 @@ class Consumer {
   [[nodiscard]] bool is_slow(const Work& work) const {
     return work.end - work.start >= surroundings_.settings.thresholds.slow;
   }
+  void name_delays(Tally& waited, bool is_late) const;
   [[nodiscard]] SlowWork describe(Work work) const;
   [[nodiscard]] Tally activity_between(Instant begin, Instant end, const TopicPartition& partition,
                                        std::span<const Work* const> in_hand) const;
@@ -74,6 +79,9 @@ class Consumer {
   Rebalances rebalances_;
   Latencies latencies_;
   SlowWorks slow_works_;
+  Profile profile_;
+  // The waiting of records before they arrived, by what delayed them: of those in time, and of the late ones.
+  std::array<std::map<Delay, Span>, 2> delays_;
   Tally time_on_records_;
   std::uint64_t records_ = 0;
   std::uint64_t records_from_the_future_ = 0;

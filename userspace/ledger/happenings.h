@@ -12,6 +12,7 @@ enum class Effort : std::uint8_t {
   work,         // running, runnable, or blocked on a disk, pipe or socket
   nap,          // a short sleep, which a runtime's own threads take too
   timed_futex,  // a sleep in a thread that otherwise idles in epoll; for any other thread, most likely idling
+  lock,         // a wait that another thread ended: for a lock, if both of them poll
   pause,        // the runtime has stopped the application
 };
 
@@ -20,6 +21,7 @@ struct ThreadBusy {
   Reason reason = Reason::cpu;
   Effort effort = Effort::work;
   std::uint64_t id = 0;
+  Tid waker{};
 };
 
 struct CallBegun {
@@ -70,12 +72,17 @@ struct GoMark {
   ClientHandle goroutine{};
   Record record;
 };
+struct ThreadSampled {
+  Tid thread{};
+  Cause cause = Cause::cpu;
+  Stack stack;
+};
 struct EventsLost {};
 
 struct Happening {
   Instant time;
   std::variant<ThreadBusy, CallBegun, Ended, FetchSent, FetchReturned, RecordsArrived, OffsetsCommitted, RebalanceBegun,
-               GoMark, EventsLost>
+               GoMark, ThreadSampled, EventsLost>
       what;
 };
 

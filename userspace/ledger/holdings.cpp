@@ -43,7 +43,7 @@ void Holdings::on_arrival(Instant time, const RecordsArrived& arrived) {
     for (const FetchedRecord& record : batch.records) {
       partition.seen.push_back({record.offset, time, std::nullopt, record.trace_id});
       unfinished_.push_back(
-          {{arrived.partition, record.offset, record.timestamp, {}, time}, arrived.socket, arrivals_++});
+          {{arrived.partition, record.offset, record.timestamp, {}, time, batch.delay}, arrived.socket, arrivals_++});
     }
     // A batch that could not be opened is one record of unknown age.
     if (!batch.opened) {

@@ -19,7 +19,7 @@ struct Journey {
 // End-to-end latency and its stages, over a consumer's finished records.
 class Latencies {
  public:
-  void add(const std::string& topic, const Journey& journey);
+  void add(const std::string& topic, const Journey& journey, Instant window_start);
 
   [[nodiscard]] std::uint64_t count() const { return all_.count(); }
   // Without its causes. Nothing if no record has finished.
@@ -28,6 +28,7 @@ class Latencies {
 
  private:
   Histogram all_;
+  Heatmap heatmap_;
   std::map<std::string, Histogram> by_topic_;
   Span unfetched_{};
   Span queued_{};

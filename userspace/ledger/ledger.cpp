@@ -39,6 +39,11 @@ std::vector<ConsumerReport> Ledger::close(Instant now) {
   return reports;
 }
 
+void Ledger::restart(Instant now) {
+  exited_.clear();
+  for (const auto& [pid, process] : running_) process->restart(now);
+}
+
 std::vector<Wanted> Ledger::wanted() const {
   std::vector<Wanted> all;
   for (const auto& [pid, process] : running_) std::ranges::move(process->leading().wanted(), std::back_inserter(all));

@@ -24,6 +24,8 @@ class Ledger {
 
   // Ends the window, and gives the reports without their verdicts. The waits in progress must have been added.
   std::vector<ConsumerReport> close(Instant now);
+  // Begins a new window that knows all that this one has learnt, and has counted nothing.
+  void restart(Instant now);
   [[nodiscard]] std::size_t consumer_count() const;
   // What a broker could be asked about the running consumers.
   [[nodiscard]] std::vector<Wanted> wanted() const;

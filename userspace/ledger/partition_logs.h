@@ -47,6 +47,9 @@ class PartitionLogs {
   // Returns whether the name is news.
   bool add(const TopicNamed& topic);
   void release_before(const TopicPartition& partition, Offset offset);
+  void restart() {
+    for (auto& [key, log] : logs_) log.first_end = log.end;
+  }
 
   // Puts the topic's name in place of its ID, if it is known.
   [[nodiscard]] TopicPartition named(TopicPartition partition) const;

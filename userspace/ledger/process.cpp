@@ -31,6 +31,13 @@ void Process::close(Instant end) {
   if (unhooked_) unhooked_->close(end);
 }
 
+void Process::restart(Instant now) {
+  if (unhooked_) unhooked_->restart(now);
+  for (Consumer& consumer : consumers_.all()) consumer.restart();
+  surroundings_.logs.restart();
+  throttled_ = {};
+}
+
 Thread* Process::thread_of(const Observation& at) {
   if (!follows_threads() || (threads_.size() >= kMostThreads && !threads_.contains(at.tid))) return nullptr;
   const Wait* wait = std::get_if<Wait>(&at.what);
@@ -86,6 +93,10 @@ void Process::on(const Observation& at, const SocketReset& closed) {
 
 void Process::on(const Observation& at, const FileRead& read) {
   if (Thread* thread = thread_of(at)) thread->read_file(at.time, read);
+}
+
+void Process::on(const Observation& at, const CpuSample& sample) {
+  if (Thread* thread = thread_of(at)) thread->add_sample(at.time, sample.stack);
 }
 
 void Process::on(const Observation& at, const PollEntered& poll) {

@@ -24,12 +24,14 @@ class Process {
   void add(Observation observation);
   // Nothing more will be added.
   void close(Instant end);
+  void restart(Instant now);
   // Without their verdicts.
   [[nodiscard]] std::vector<ConsumerReport> report(Instant now) const;
 
   [[nodiscard]] std::vector<Wanted> wanted() const;
   [[nodiscard]] bool has_exited() const { return exit_.has_value(); }
   [[nodiscard]] Runtime runtime() const { return identity_.runtime; }
+  [[nodiscard]] const PartitionLogs& logs() const { return surroundings_.logs; }
   // Goroutines move between threads, so their marks only sharpen the wire's view.
   [[nodiscard]] bool follows_threads() const { return !unhooked_ && has_marks() && runtime() != Runtime::go; }
   // The name of a topic that is fetched by its ID, if the record was fetched under just one.
@@ -66,6 +68,8 @@ class Process {
   void on(const Observation& at, KafkaFact& fact);
   void on(const Observation& at, const LookedUp& found);
   void on(const Observation& /*at*/, const Chunk& /*chunk*/) {}
+  void on(const Observation& /*at*/, const CallStack& /*call*/) {}
+  void on(const Observation& at, const CpuSample& sample);
 
   void add_group_fact(Instant time, Consumer& consumer, const KafkaFact& fact);
   void add_commit(Instant time, Consumer& consumer, const Committed& committed, const std::string& client_id);

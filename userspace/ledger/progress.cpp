@@ -136,6 +136,9 @@ PartitionLag Progress::lag_of(const TopicPartition& key, const Record* in_hand, 
   if (log != nullptr && log->end && log->end->offset >= lowest_end) {
     lag.end = log->end->offset;
     lag.end_age = now - log->end->time;
+    if (const Duration span = log->end->time - log->first_end->time; span >= kShortestRateSpan) {
+      lag.produced_per_second = static_cast<double>(log->end->offset - log->first_end->offset) / to_seconds(span);
+    }
     if (lag.position) lag.records = *lag.end - *lag.position;
   }
 

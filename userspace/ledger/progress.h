@@ -33,6 +33,9 @@ class Progress {
   // Ties a partition to this consumer, though no record of it has been handled.
   void adopt(const TopicPartition& partition) { open(partition); }
   void rename(const TopicNamed& topic);
+  void restart() {
+    for (auto& [key, partition] : partitions_) partition.first_taken.reset();
+  }
   void note_advance(Instant time) { advanced_at_ = std::max(advanced_at_, time); }
   // A poll that began at this time had to wait, so all that had been fetched by then was dealt with.
   void found_empty(Instant time) { empty_at_ = std::max(time, empty_at_.value_or(time)); }

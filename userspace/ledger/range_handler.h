@@ -37,6 +37,7 @@ class RangeHandler {
   void on(const GoMark& mark);
   void lose_events();
   void close();
+  void restart() { rests_are_doubtful_ = has_lost_events_ = false; }
 
   [[nodiscard]] bool is_waiting_for(std::uint64_t id) const {
     return busy_.contains(id) || calls_.contains(id) || stray_calls_.contains(id) || hints_.contains(id) ||

@@ -90,6 +90,10 @@ void Rebalances::on_closed(Instant time) {
   finish(time);
 }
 
+void Rebalances::restart() {
+  for (Episode& episode : episodes_) episode.is_listed = !episode.end;
+}
+
 Rebalances::Episode* Rebalances::in_progress() {
   return episodes_.empty() || episodes_.back().end ? nullptr : &episodes_.back();
 }
@@ -132,7 +136,7 @@ std::optional<Instant> Rebalances::last_finished_before(Instant time) const {
 std::vector<Rebalance> Rebalances::list(Instant now) const {
   std::vector<Rebalance> rebalances;
   for (const Episode& episode : episodes_) {
-    if (!episode.is_confirmed) continue;
+    if (!episode.is_confirmed || !episode.is_listed) continue;
     const Instant end = episode.end.value_or(now);
     const Duration paused = end - episode.pause_start.value_or(end);
     // Only its last answer was seen, so nothing is known of its length.

@@ -25,6 +25,8 @@ class Rebalances {
   void on_application_revoked(Interval callback, ClientHandle client);
   void on_application_assigned(Interval callback, ClientHandle client);
   void on_closed(Instant time);
+  // Those that have finished are no longer listed.
+  void restart();
   void set_encrypted() { encrypted_ = true; }
 
   // The parts of an interval in which the consumer had no partitions, in order.
@@ -43,6 +45,7 @@ class Rebalances {
     std::optional<Instant> end = {};
     bool is_trigger_stated = false;
     std::string reason = {};
+    bool is_listed = true;
   };
 
   static void hear_reason(Episode& episode, const std::string& reason);

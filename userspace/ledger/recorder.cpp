@@ -34,6 +34,7 @@ void link(std::set<Key>& links, Key key) {
 }  // namespace
 
 void Recorder::add(const Observation& observation) {
+  calls_.expire_datagrams(observation.time);
   if (observation.after_loss) record({observation.time, EventsLost{}});
   if (const auto* wait = std::get_if<Wait>(&observation.what)) {
     on_wait(observation, *wait);
@@ -52,6 +53,11 @@ void Recorder::add(const Observation& observation) {
     if (Followed* thread = follow(observation, observation.time)) {
       if (observation.role != Role::collector) thread->clock->run(observation.time);
       thread->exited = observation.time;
+    }
+  } else if (const auto* sample = std::get_if<CpuSample>(&observation.what)) {
+    if (Followed* thread = follow(observation, observation.time)) {
+      thread->clock->run(observation.time);
+      record({observation.time, ThreadSampled{observation.tid, thread->clock->cause_of_running(), sample->stack}});
     }
   } else if (surroundings_.runtime == Runtime::go) {
     on_go_mark(observation);
@@ -127,6 +133,8 @@ void Recorder::on_block(Followed& thread, Tid tid, const Wait& wait) {
   } else if (cause == Cause::sleep) {
     add_busy(tid, blocked, reason, wait.woken - wait.blocked > kLongestNap ? Effort::work : Effort::nap);
     reason = Reason::idle;
+  } else if (wait.activity == Activity::futex && wait.waker && surroundings_.runtime == Runtime::jvm && !wait.timed) {
+    add_busy(tid, blocked, surroundings_.reasons.find(Cause::lock), Effort::lock, *wait.waker);
   } else if (wait.activity == Activity::futex && wait.timed) {
     add_busy(tid, blocked, wait.waker ? surroundings_.reasons.find(Cause::lock) : Reason::sleep, Effort::timed_futex);
   } else if (cause == Cause::unknown && !wait.uninterruptible) {
@@ -187,9 +195,9 @@ void Recorder::on_fact(const Observation& at, const KafkaFact& fact) {
   }
 }
 
-void Recorder::add_busy(Tid thread, Interval interval, Reason reason, Effort effort) {
+void Recorder::add_busy(Tid thread, Interval interval, Reason reason, Effort effort, Tid waker) {
   if (interval.end <= interval.begin) return;
-  record({interval.begin, ThreadBusy{thread, reason, effort, ++last_id_}});
+  record({interval.begin, ThreadBusy{thread, reason, effort, ++last_id_, waker}});
   record({interval.end, Ended{last_id_}});
 }
 

@@ -67,7 +67,7 @@ class Recorder {
   void on_fact(const Observation& at, const KafkaFact& fact);
   void on_go_mark(const Observation& at);
 
-  void add_busy(Tid thread, Interval interval, Reason reason, Effort effort);
+  void add_busy(Tid thread, Interval interval, Reason reason, Effort effort, Tid waker = {});
   void record(Happening happening);
 
   Surroundings& surroundings_;

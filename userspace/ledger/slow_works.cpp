@@ -14,6 +14,7 @@ SlowWork describe_work(const Work& work, const Reasons& reasons) {
   SlowWork slow;
   slow.precision = work.records.size() == 1 ? Precision::record : Precision::batch;
   slow.records = work.records.size();
+  slow.handler = work.handler;
   slow.start = work.start;
   slow.time = work.end - work.start;
   slow.began_before_window = work.began_before_window;

@@ -72,6 +72,11 @@ void Thread::read_file(Instant time, const FileRead& read) {
   clock_.read_file(reasons_.find(Cause::parse, read.path), read.bytes);
 }
 
+void Thread::add_sample(Instant time, const Stack& stack) {
+  clock_.run(time);
+  for (Consumer* consumer : served_) consumer->add_sample(clock_.cause_of_running(), stack);
+}
+
 // Python frees the message before poll() returns, so only the next poll marks a record's end.
 void Thread::enter_poll(Instant time, Consumer& consumer) {
   serve(consumer);

@@ -32,6 +32,7 @@ class Thread {
   void transfer(Instant time, const Transfer& transfer);
   void close_socket(std::uint64_t inode) { calls_.close(inode); }
   void read_file(Instant time, const FileRead& read);
+  void add_sample(Instant time, const Stack& stack);
   void enter_poll(Instant time, Consumer& consumer);
   void return_from_poll(Instant time, Consumer& consumer);
   void take(Instant time, Consumer& consumer, Record record);

@@ -29,6 +29,9 @@ class ThreadClock {
 
   void read_file(Reason parse, std::uint64_t bytes);
   void stop_parsing() { parsing_.reset(); }
+  [[nodiscard]] Cause cause_of_running() const {
+    return parsing_ && parsing_->allowance > Duration::zero() ? Cause::parse : Cause::cpu;
+  }
 
  private:
   struct Held {

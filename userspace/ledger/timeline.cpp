@@ -36,6 +36,37 @@ Tally Timeline::between(Instant begin, Instant end) const {
   return tally;
 }
 
+std::vector<Step> Timeline::steps(Interval interval, std::size_t most, const Reasons& reasons) const {
+  const auto first = std::ranges::upper_bound(slices_, interval.begin, {}, &Slice::end);
+  const auto last = std::ranges::lower_bound(slices_, interval.end, {}, &Slice::begin);
+  const Duration grain = last - first > static_cast<std::ptrdiff_t>(most)
+                             ? (interval.end - interval.begin) / static_cast<std::int64_t>(most)
+                             : Duration{};
+  std::vector<Step> steps;
+  Instant begin = first < last ? std::max(interval.begin, first->begin) : interval.end;
+  for (auto slice = first; slice < last; ++slice) {
+    const Instant end = std::min(slice->end, interval.end);
+    if (end - begin < grain && std::next(slice) != last) continue;
+    for (CauseTime& part : reasons.list(between(begin, end))) {
+      const Duration time = std::min(part.time, end - begin);
+      part.time = time;
+      if (!steps.empty() && steps.back().what.cause == part.cause && steps.back().what.target == part.target) {
+        steps.back().what.time += time;
+      } else {
+        steps.push_back({begin, std::move(part)});
+      }
+      begin += time;
+    }
+  }
+  return steps;
+}
+
+void Timeline::restart() {
+  totals_ = {};
+  settled_ = {};
+  for (Slice& slice : slices_) slice.own_weight = slice.step = {};
+}
+
 void Timeline::lay(std::size_t layer, Instant begin, Instant end) {
   if (end <= begin) return;
   const Instant first = slices_.empty() ? end : slices_.front().begin;

@@ -26,11 +26,15 @@ class Timeline {
 
   void append(const Segment& segment);
   void relabel(Reason from, Reason to);
+  // Forgets the totals and what was laid, and keeps the slices.
+  void restart();
   void allow_slices(std::size_t most_slices) { most_slices_ = most_slices; }
 
   [[nodiscard]] const Tally& totals() const { return totals_; }
   // Only what the timeline covers.
   [[nodiscard]] Tally between(Instant begin, Instant end) const;
+  // In order. Where that would take more than about `most`, order is kept only to within one part in `most`.
+  [[nodiscard]] std::vector<Step> steps(Interval interval, std::size_t most, const Reasons& reasons) const;
 
   // Adds `between(begin, end)` to a layer, in logarithmic time. What is older than the timeline is `before_window`.
   void lay(std::size_t layer, Instant begin, Instant end);

@@ -14,8 +14,13 @@ constexpr std::size_t kMostRecorded = 300'000;
 constexpr std::size_t kMostGoroutines = 1024;
 constexpr double kBusyShare = 0.2;
 
-bool is_part_of_work(const ThreadBusy& busy, const ThreadTraits& thread) {
+bool polls(const ThreadTraits* thread) {
+  return thread != nullptr && thread->role == Role::application && !thread->fetches.empty();
+}
+
+bool is_part_of_work(const ThreadBusy& busy, const ThreadTraits& thread, const Recorder& recorder) {
   switch (busy.effort) {
+    case Effort::lock: return polls(&thread) && polls(recorder.traits_of(busy.waker));
     case Effort::nap: return thread.calls > 0;
     case Effort::timed_futex:
       return thread.role == Role::application && thread.multiplexes && (thread.calls > 0 || !thread.fetches.empty());
@@ -51,6 +56,12 @@ void Unhooked::close(Instant end) {
   }
 }
 
+void Unhooked::restart(Instant now) {
+  if (!start_) return;
+  replay_until(now);
+  for (Consumer& consumer : consumers_.all()) handler_of(consumer).restart();
+}
+
 void Unhooked::replay_until(Instant time) {
   Ties ties{recorder_, consumers_, surroundings_.logs};
   for (const Happening& happening : recorder_.take_until(time)) {
@@ -75,7 +86,7 @@ void Unhooked::replay(const ThreadBusy& busy, Ties& ties) {
   const bool is_hint =
       busy.effort == Effort::timed_futex && thread->role == Role::application && surroundings_.runtime != Runtime::go;
   for (Consumer* consumer : ties.of_thread(busy.thread)) {
-    if (is_part_of_work(busy, *thread)) {
+    if (is_part_of_work(busy, *thread, recorder_)) {
       handler_of(*consumer).begin_busy(busy);
     } else if (is_hint) {
       handler_of(*consumer).begin_hint(busy);
@@ -138,6 +149,10 @@ void Unhooked::replay(const GoMark& mark, Ties& /*ties*/) {
   }
   if (consumer == nullptr && goroutines_.contains(mark.goroutine)) consumer = goroutines_.at(mark.goroutine);
   if (consumer != nullptr) handler_of(*consumer).on(mark);
+}
+
+void Unhooked::replay(const ThreadSampled& sample, Ties& ties) {
+  for (Consumer* consumer : ties.of_thread(sample.thread)) consumer->add_sample(sample.cause, sample.stack);
 }
 
 void Unhooked::replay(const EventsLost& /*lost*/, Ties& /*ties*/) {

@@ -16,6 +16,7 @@ class Unhooked {
 
   void add(const Observation& observation);
   void close(Instant end);
+  void restart(Instant now);
 
   // These answer only after `close`.
   [[nodiscard]] const Work* work_for(const Consumer& consumer) const;
@@ -30,6 +31,7 @@ class Unhooked {
   void replay(const RebalanceBegun& begun, Ties& ties);
   void replay(const EventsLost& lost, Ties& ties);
   void replay(const GoMark& mark, Ties& ties);
+  static void replay(const ThreadSampled& sample, Ties& ties);
   [[nodiscard]] bool may_be_to_broker(const CallBegun& call) const;
   template <typename Fetch>
   void replay(const Fetch& fetch, Ties& ties);

@@ -5,6 +5,9 @@
 namespace whylag::ledger {
 namespace {
 
+constexpr std::size_t kMostSlowCalls = 2000;
+constexpr Duration kReadingTime = std::chrono::milliseconds{20};
+
 // Why the wire's view is the better one. Empty if it is not.
 std::string_view shortfall_of(const ConsumerReport& marked, const ConsumerReport& wire, Runtime runtime) {
   const Evidence& evidence = marked.evidence;
@@ -23,11 +26,39 @@ void Views::add(Observation observation) {
     for (Process* view : {&marked_, &wire_})
       view->add({.time = observation.time, .pid = observation.pid, .what = KafkaFact{.what = *topic}});
   }
+  if (auto* fact = std::get_if<KafkaFact>(&observation.what)) fetches_.add(observation.time, *fact);
+  if (auto* call = std::get_if<CallStack>(&observation.what)) {
+    slow_calls_.push_back({observation.time, observation.tid, std::move(call->stack)});
+    if (slow_calls_.size() > kMostSlowCalls) slow_calls_.pop_front();
+  }
   wire_.add(observation);
   marked_.add(std::move(observation));
 }
 
 std::vector<ConsumerReport> Views::report(Instant now) const {
+  std::vector<ConsumerReport> reports = choose(now);
+  for (ConsumerReport& report : reports) {
+    fetches_.complete(report, leading().logs(), now);
+    for (SlowWork& work : report.slow_work) add_stack(work);
+  }
+  return reports;
+}
+
+// With no thread to go by, the stack must be that of the only slow call answered as the work ended.
+void Views::add_stack(SlowWork& work) const {
+  if (work.causes.empty() || work.causes.front().cause != Cause::call) return;
+  const Instant end = work.start + work.time;
+  const bool has_thread = work.handler != kWholeProcess;
+  std::set<Stack> stacks;
+  for (auto call =
+           std::ranges::lower_bound(slow_calls_, has_thread ? work.start : end - kReadingTime, {}, &SlowCall::answered);
+       call != slow_calls_.end() && call->answered <= (has_thread ? end : end + kReadingTime); ++call) {
+    if (!has_thread || call->thread == work.handler) stacks.insert(call->stack);
+  }
+  if (stacks.size() == 1) work.stack = *stacks.begin();
+}
+
+std::vector<ConsumerReport> Views::choose(Instant now) const {
   std::vector<ConsumerReport> from_wire = wire_.report(now);
   std::vector<ConsumerReport> reports = marked_.follows_threads() ? marked_.report(now) : std::vector<ConsumerReport>{};
   if (reports.empty()) return from_wire;

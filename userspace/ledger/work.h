@@ -13,6 +13,7 @@ struct Record {
   std::optional<WallTime> timestamp;
   TraceId trace_id;
   std::optional<Instant> arrived;  // set where there is no hook, and the record itself came from the wire
+  Delay delay = Delay::unknown;
 };
 
 // The one handler of a consumer that has no hooks.

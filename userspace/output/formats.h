@@ -8,6 +8,10 @@ namespace whylag::output {
 
 std::string to_json(const Report& report);
 std::string to_text(const Report& report);
+// One page, with no script and nothing to fetch.
+std::string to_html(const Report& report);
+// The Trace Event Format, which Perfetto opens.
+std::string to_trace(const Report& report);
 
 // 2026-01-01T03:12:00.000Z
 std::string to_iso8601(WallTime time);

@@ -12,8 +12,9 @@ using Json = nlohmann::ordered_json;
 Json json_of(Duration duration) { return to_seconds(duration); }
 Json json_of(const std::string& text) { return text.empty() ? Json{} : Json(text); }
 
-template <std::integral Integer>
-Json json_of(Integer number) {
+template <typename Number>
+  requires std::is_arithmetic_v<Number>
+Json json_of(Number number) {
   return number;
 }
 
@@ -38,6 +39,17 @@ Json json_of(const OffsetRange& range) {
 }
 
 Json json_of(const Note& note) { return {{"code", note.code}, {"message", note.message}}; }
+
+Json json_of(const Stack& stack) { return {{"frames", stack.frames}, {"cut_short", stack.is_cut_short}}; }
+
+Json json_of(const SampledFunction& function) {
+  return {{"cause", name_of(function.cause)},
+          {"function", function.name},
+          {"samples", function.samples},
+          {"share", function.share}};
+}
+
+Json json_of(const Rates& rates) { return {{"produced_per_second", rates.in}, {"consumed_per_second", rates.out}}; }
 
 Json json_of(const ProcessExited& exit);
 Json json_of(const Latency& latency);
@@ -84,12 +96,19 @@ Json json_of(const PartitionLag& lag) {
           {"end", json_of(lag.end)},
           {"end_age_seconds", json_of(lag.end_age)},
           {"lag_records", json_of(lag.records)},
-          {"lag_seconds", json_of(lag.age)}};
+          {"lag_seconds", json_of(lag.age)},
+          {"produced_per_second", json_of(lag.produced_per_second)}};
 }
 
 Json json_of(const Verdict& verdict) {
-  return {{"state", name_of(verdict.state)},   {"trend", json_of(verdict.trend)}, {"cause", json_of(verdict.cause)},
-          {"target", json_of(verdict.target)}, {"summary", verdict.summary},      {"advice", json_of(verdict.advice)}};
+  return {{"state", name_of(verdict.state)},
+          {"trend", json_of(verdict.trend)},
+          {"cause", json_of(verdict.cause)},
+          {"target", json_of(verdict.target)},
+          {"summary", verdict.summary},
+          {"advice", json_of(verdict.advice)},
+          {"more_consumers_help", json_of(verdict.more_consumers_help)},
+          {"catch_up_seconds", json_of(verdict.catch_up)}};
 }
 
 Json json_of(const SlowWork& work, const Clocks& clocks) {
@@ -102,7 +121,8 @@ Json json_of(const SlowWork& work, const Clocks& clocks) {
           {"in_progress", work.in_progress},
           {"began_before_window", work.began_before_window},
           {"delayed_records", work.in_progress ? Json{} : Json(work.delayed_records)},
-          {"causes", json_of(work.causes)}};
+          {"causes", json_of(work.causes)},
+          {"stack", json_of(work.stack)}};
 }
 
 Json json_of(const Rebalance& rebalance, const Clocks& clocks) {
@@ -116,10 +136,13 @@ Json json_of(const Rebalance& rebalance, const Clocks& clocks) {
           {"reason", json_of(rebalance.reason)}};
 }
 
-Json counted(const CauseTime& entry) {
+Json counted(const CauseTime& entry, std::optional<std::uint64_t> records) {
   Json json = json_of(entry);
   if (entry.cause == Cause::call) json["name"] = nullptr;
   json["count"] = json_of(entry.count);
+  if (entry.cause != Cause::call) return json;
+  json["calls_per_record"] =
+      entry.count && records > 0U ? Json(static_cast<double>(*entry.count) / static_cast<double>(*records)) : Json{};
   return json;
 }
 
@@ -140,7 +163,10 @@ Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
           {"handlers", consumer.handlers},
           {"records", json_of(consumer.records)},
           {"verdict", json_of(consumer.verdict)},
-          {"handler_time", array_of(consumer.handler_time, counted)},
+          {"handler_time",
+           array_of(consumer.handler_time, [&](const CauseTime& entry) { return counted(entry, consumer.records); })},
+          {"top_functions", json_of(consumer.functions)},
+          {"rates", json_of(consumer.evidence.rates)},
           {"latency", json_of(consumer.latency)},
           {"partitions", json_of(consumer.partitions)},
           {"slow_work", array_of(consumer.slow_work, with_clocks)},

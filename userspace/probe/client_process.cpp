@@ -58,6 +58,7 @@ void ClientProcess::examine_executable() {
             .executable = std::move(executable),
             .why_unhooked = "its Kafka client has no function to hook.",
             .why_tls_is_unread = "use --tls."};
+  symbols_ = Symbols{pid_};
   go_ = GoProgram::of(pid_);
   found_.may_consume = go_ ? go_->has_consumer() : has_kafka_package(pid_);
   if (!go_) return;
@@ -97,6 +98,19 @@ void ClientProcess::on_agent_mark(const wl_record& record, Observations& out) {
   if (group.empty() || std::exchange(agent_groups_[read.client], group) == group) return;
   out.push_back(
       {.time = observation_at(record.mark.header).time, .pid = pid_, .what = ClientIdentified{read.client, group}});
+}
+
+void ClientProcess::on_stack(const wl_stack& event, Observations& out) {
+  Observation observation = observation_at(event.header);
+  Stack stack = symbols_.name(observation.time,
+                              std::span{event.frames}.first(std::min<std::size_t>(event.depth, WL_STACK_FRAMES)));
+  if (stack.frames.empty()) return;
+  if (event.header.type == WL_EVENT_CPU_SAMPLE) {
+    observation.what = CpuSample{std::move(stack)};
+  } else {
+    observation.what = CallStack{std::move(stack)};
+  }
+  out.push_back(std::move(observation));
 }
 
 void ClientProcess::refresh(Instant now, Observations& out) {

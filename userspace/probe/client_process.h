@@ -6,6 +6,7 @@
 
 #include "probe/jvm_agent.h"
 #include "probe/librdkafka_clients.h"
+#include "probe/symbols.h"
 #include "probe/tls_hooks.h"
 
 namespace whylag::probe {
@@ -23,6 +24,7 @@ class ClientProcess {
   // A poll's mark names its group.
   void on_agent_mark(const wl_record& record, Observations& out);
   void refresh(Instant now, Observations& out);
+  void on_stack(const wl_stack& event, Observations& out);
   LibrdkafkaClients& librdkafka() { return librdkafka_; }
 
   [[nodiscard]] std::uint32_t kernel_pid() const { return kernel_pid_; }
@@ -45,6 +47,7 @@ class ClientProcess {
   LibrdkafkaClients librdkafka_;
   std::optional<GoProgram> go_;
   Breakpoints go_hooks_;
+  Symbols symbols_{pid_};
   std::optional<TlsHooks> tls_hooks_;
   std::optional<JvmAgent> agent_;
   std::map<ClientHandle, std::string> agent_groups_;

@@ -45,6 +45,13 @@ std::vector<std::uint8_t> ElfFile::read(std::uint64_t file_offset, std::size_t s
 
 std::map<std::string, std::uint64_t> ElfFile::functions(std::string_view prefix) const {
   std::map<std::string, std::uint64_t> functions;
+  each_function([&](std::string_view name, std::uint64_t offset, std::uint64_t /*size*/) {
+    if (name.starts_with(prefix)) functions[std::string{name}] = offset;
+  });
+  return functions;
+}
+
+void ElfFile::each_function(const std::function<void(std::string_view, std::uint64_t, std::uint64_t)>& visit) const {
   for (Elf_Scn* section = elf_nextscn(elf_.get(), nullptr); section != nullptr;
        section = elf_nextscn(elf_.get(), section)) {
     GElf_Shdr header;
@@ -55,11 +62,10 @@ std::map<std::string, std::uint64_t> ElfFile::functions(std::string_view prefix)
     for (int i = 0; symbols != nullptr && gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
       if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
       const char* name = elf_strptr(elf_.get(), header.sh_link, symbol.st_name);
-      if (name == nullptr || !std::string_view{name}.starts_with(prefix)) continue;
-      if (const auto offset = file_offset_of(elf_.get(), symbol.st_value)) functions[name] = *offset;
+      const auto offset = name == nullptr ? std::nullopt : file_offset_of(elf_.get(), symbol.st_value);
+      if (offset) visit(name, *offset, symbol.st_size);
     }
   }
-  return functions;
 }
 
 }  // namespace whylag::probe

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -24,6 +25,9 @@ class ElfFile {
   };
 
   explicit ElfFile(const Descriptor& file);
+
+  // `visit` takes a function's name, file offset and size.
+  void each_function(const std::function<void(std::string_view, std::uint64_t, std::uint64_t)>& visit) const;
 
   // The file offsets of the functions that it defines, exported or not, whose names begin with `prefix`.
   [[nodiscard]] std::map<std::string, std::uint64_t> functions(std::string_view prefix) const;

@@ -10,7 +10,7 @@ namespace whylag::probe {
 namespace {
 
 static_assert(static_cast<int>(Activity::sleep) == WL_ACTIVITY_SLEEP &&
-                  static_cast<int>(Protocol::dns) == WL_PROTOCOL_DNS &&
+                  static_cast<int>(Protocol::grpc) == WL_PROTOCOL_GRPC &&
                   static_cast<int>(Role::collector) == WL_ROLE_COLLECTOR,
               "these enumerations are cast to one another");
 

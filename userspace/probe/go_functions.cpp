@@ -108,31 +108,34 @@ std::optional<std::vector<std::uint64_t>> find_returns(Bytes code) {
   return returns;
 }
 
-std::optional<std::map<std::string_view, GoFunction>> find_go_functions(const ElfFile& file,
-                                                                        std::span<const std::string_view> names) {
+bool each_go_function(const ElfFile& file,
+                      const std::function<void(std::string_view, std::uint64_t, std::uint64_t)>& visit) {
   auto section = file.section(".gopclntab");
   if (!section) section = file.section(".data.rel.ro.gopclntab");
-  if (!section || section->size > kLargestTable) return std::nullopt;
+  if (!section || section->size > kLargestTable) return false;
   const FunctionTable table{file.read(section->file_offset, section->size)};
   const auto start = table.is_valid() ? find_start_of_code(file, table) : std::nullopt;
-  if (!start) return std::nullopt;
+  for (std::uint64_t index = 0; start && index < table.size(); ++index) {
+    visit(table.name(index), *start + table.entry(index), table.entry(index + 1) - table.entry(index));
+  }
+  return start.has_value();
+}
 
+std::optional<std::map<std::string_view, GoFunction>> find_go_functions(const ElfFile& file,
+                                                                        std::span<const std::string_view> names) {
   std::map<std::string_view, GoFunction> found;
-  for (std::uint64_t index = 0; index < table.size(); ++index) {
-    const std::string_view name = table.name(index);
+  const bool is_go = each_go_function(file, [&](std::string_view name, std::uint64_t entry, std::uint64_t size) {
     const auto wanted = std::ranges::find_if(names, [&](std::string_view each) {
       return name.ends_with(each) &&
              (name.size() == each.size() || name.substr(0, name.size() - each.size()).ends_with("vendor/"));
     });
-    const std::uint32_t size = table.entry(index + 1) - table.entry(index);
-    if (wanted == names.end() || size > kLargestFunction) continue;
-    const std::uint64_t entry = *start + table.entry(index);
+    if (wanted == names.end() || size > kLargestFunction) return;
     auto returns = find_returns(file.read(entry, size));
-    if (!returns || returns->empty()) continue;
+    if (!returns || returns->empty()) return;
     for (std::uint64_t& each : *returns) each += entry;
     found[*wanted] = {entry, std::move(*returns)};
-  }
-  return found;
+  });
+  return is_go ? std::optional{std::move(found)} : std::nullopt;
 }
 
 }  // namespace whylag::probe

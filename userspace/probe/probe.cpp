@@ -61,6 +61,10 @@ void Probe::on_event(Bytes raw) {
     case WL_EVENT_RECORD:
       if (process != processes_.end()) process->second.librdkafka().on_record(read_event<wl_record>(raw), pending_);
       return;
+    case WL_EVENT_CPU_SAMPLE:
+    case WL_EVENT_CALL_STACK:
+      if (process != processes_.end()) process->second.on_stack(read_event<wl_stack>(raw), pending_);
+      return;
     case WL_EVENT_AGENT_READY:
       if (process != processes_.end()) process->second.on_agent_ready(header, pending_);
       return;
@@ -114,6 +118,21 @@ Probe::Rest Probe::finish() {
   const Instant end = now();
   programs_->drain({});
   return {end, take_until(end)};
+}
+
+Probe::Rest Probe::peek() {
+  programs_->drain({});
+  const Instant asked = now();
+  programs_->snapshot(WL_SNAPSHOT_INTERIM);
+  const Instant end = now();
+  programs_->drain({});
+  std::ranges::stable_sort(pending_, {}, &Observation::time);
+  Rest rest{end, {pending_.begin(), std::ranges::upper_bound(pending_, end, {}, &Observation::time)}};
+  for (Observation& observation : rest.observations) {
+    if (auto* wait = std::get_if<Wait>(&observation.what); wait != nullptr && observation.time >= asked)
+      wait->is_interim = false;
+  }
+  return rest;
 }
 
 std::vector<Observation> Probe::take_until(Instant watermark) {

@@ -27,6 +27,8 @@ class Probe {
     std::vector<Observation> observations;
   };
   Rest finish();
+  // What `finish` would give now. Collection goes on, and gives all of it again.
+  Rest peek();
 
   [[nodiscard]] std::uint64_t lost_events() const { return programs_->lost_events(); }
   [[nodiscard]] std::vector<Pid> pids_in_scope() const { return programs_->pids_in_scope(); }

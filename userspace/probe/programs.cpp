@@ -2,7 +2,10 @@
 
 #include <bpf/bpf.h>
 #include <fmt/format.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <array>
 #include <cstdio>
@@ -13,6 +16,9 @@
 
 namespace whylag::probe {
 namespace {
+
+// Not a round number, which would beat with the program's timers.
+constexpr Duration kSampleEvery = Duration{std::chrono::seconds{1}} / 49;
 
 int print_libbpf_message(libbpf_print_level level, const char* format, va_list arguments) {
   static const bool is_wanted = secure_getenv("WHYLAG_BPF_LOG") != nullptr;
@@ -63,6 +69,7 @@ Result<> Programs::configure(const Options& options, const KernelFeatures& featu
   if (stat("/proc/self/ns/pid", &pid_namespace) != 0) return fail("cannot read /proc/self/ns/pid. Mount /proc.");
   const Cgroup cgroup = options.scope.cgroup.value_or(Cgroup{});
   skeleton_->rodata->settings = {
+      .slow_call = static_cast<__u64>(options.slow_call.count()),
       .cgroup_id = cgroup.id,
       .cgroup_hierarchy = cgroup.hierarchy,
       .pid_namespace = static_cast<__u32>(pid_namespace.st_ino),
@@ -103,7 +110,23 @@ Result<> Programs::attach(const Scope& scope) {
     return refused("read from", errno);
   }
   if (const int error = whylag_bpf__attach(skeleton_.get())) return refused("attach", -error);
+  start_sampling();
   return {};
+}
+
+// Without a CPU's clock, only stacks are missing.
+void Programs::start_sampling() {
+  perf_event_attr clock{};
+  clock.type = PERF_TYPE_SOFTWARE;
+  clock.size = sizeof(clock);
+  clock.config = PERF_COUNT_SW_CPU_CLOCK;
+  clock.sample_period = kSampleEvery.count();
+  clock.exclude_idle = 1;
+  for (int cpu = 0; cpu < libbpf_num_possible_cpus(); ++cpu) {
+    Descriptor event{static_cast<int>(syscall(SYS_perf_event_open, &clock, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC))};
+    if (event && ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, bpf_program__fd(skeleton_->progs.on_cpu_clock)) == 0)
+      cpu_clocks_.push_back(std::move(event));
+  }
 }
 
 void Programs::survey() { run_iterator(skeleton_->links.survey_tasks); }

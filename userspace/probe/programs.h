@@ -20,6 +20,7 @@ struct Options {
   bool payload = true;
   bool tls = false;
   bool jvm_attach = false;
+  Duration slow_call = std::chrono::milliseconds{100};
 };
 
 enum class Hooked : std::uint8_t { librdkafka_entry, librdkafka_return, tls_entry, tls_return, go };
@@ -54,11 +55,13 @@ class Programs {
   explicit Programs(EventSink sink);
   Result<> configure(const Options& options, const KernelFeatures& features);
   Result<> attach(const Scope& scope);
+  void start_sampling();
 
   Options options_;
   EventSink sink_;
   std::unique_ptr<whylag_bpf, void (*)(whylag_bpf*)> skeleton_;
   std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> rings_;
+  std::vector<Descriptor> cpu_clocks_;
 };
 
 }  // namespace whylag::probe

@@ -110,6 +110,18 @@ RC_GTEST_PROP(Framing, RandomBytesAreNeverCopied, (const std::vector<Buffer>& ca
   RC_ASSERT(socket.copied.empty());
 }
 
+RC_GTEST_PROP(Protocols, NoKafkaRequestIsTakenForAnother, ()) {
+  const Buffer bytes =
+      request(*rc::gen::inRange(0, 100), *rc::gen::arbitrary<int>(), std::string(*rc::gen::inRange(0, 70'000), 'x'));
+  RC_ASSERT(wl_sniff(bytes.data(), bytes.size()) == WL_PROTOCOL_UNKNOWN);
+}
+
+TEST(Protocols, GrpcIsKnownByItsDataFrames) {
+  using namespace std::string_view_literals;
+  EXPECT_TRUE(wl_is_grpc_data(bytes_of("\0\0\x07\0\x01\0\0\0\x01\0\0\0\0\x02hi"sv).data()));
+  EXPECT_FALSE(wl_is_grpc_data(bytes_of("\0\0\x07\0\x01\0\0\0\x01{\"a\":1}"sv).data()));
+}
+
 TEST(Protocols, OthersAreNamedAndNotTakenForKafka) {
   using namespace std::string_view_literals;
   for (const auto& [text, protocol] : {
@@ -117,13 +129,16 @@ TEST(Protocols, OthersAreNamedAndNotTakenForKafka) {
            {"*2\r\n$3\r\nGET\r\n$1\r\nk\r\n"sv, WL_PROTOCOL_REDIS},
            {"GET /price HTTP/1.1\r\n\r\n"sv, WL_PROTOCOL_HTTP},
            {"\x17\x03\x03\x00\x10 ciphertext....."sv, WL_PROTOCOL_TLS},
-           {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"sv, WL_PROTOCOL_UNKNOWN},
-           {"\0\0\x08\x01\x04\0\0\0\x01 headers"sv, WL_PROTOCOL_UNKNOWN},
+           {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"sv, WL_PROTOCOL_HTTP2},
+           {"\0\0\x08\x01\x04\0\0\0\x01 headers"sv, WL_PROTOCOL_HTTP2},
+           {"\x09\0\0\0\x03SELECT 1"sv, WL_PROTOCOL_MYSQL},
            // ZooKeeper, whose 65,537th request looks like a Fetch up to its client ID.
            {"\0\0\0\x0f\0\x01\0\x01\0\0\0\x04\0\0\0\x02/a\0"sv, WL_PROTOCOL_UNKNOWN},
        }) {
     const Buffer bytes = bytes_of(text);
-    EXPECT_EQ(wl_sniff(bytes.data(), bytes.size()), protocol) << text;
+    Buffer padded = bytes;
+    padded.resize(WL_SNIFFED_BYTES);
+    EXPECT_EQ(wl_sniff(padded.data(), bytes.size()), protocol) << text;
     Socket socket;
     socket.send(bytes);
     EXPECT_EQ(socket.copied, "") << text;

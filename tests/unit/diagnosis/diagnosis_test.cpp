@@ -20,7 +20,7 @@ ConsumerReport with_p99(Duration p99, Causes late_time = {}) {
 }
 
 Verdict verdict_on(std::vector<ConsumerReport> consumers, const Thresholds& thresholds = {}) {
-  diagnosis::diagnose(consumers, thresholds);
+  diagnosis::diagnose(consumers, thresholds, 30s);
   return consumers.at(0).verdict;
 }
 

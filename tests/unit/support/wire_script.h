@@ -47,7 +47,7 @@ class WireScript : public Script {
 
   ConsumerReport diagnosed() {
     auto all = reports();
-    diagnosis::diagnose(all, {});
+    diagnosis::diagnose(all, {}, 30s);
     return all.at(0);
   }
 

@@ -1,0 +1,177 @@
+#include "diagnosis/advice.h"
+
+#include <algorithm>
+
+#include "diagnosis/wording.h"
+#include "whylag/units.h"
+
+namespace whylag::diagnosis {
+namespace {
+
+constexpr double kHotShare = 0.7;
+constexpr double kFewestRecordsASecond = 2;
+
+std::string change_for_delivery(const std::string& target) {
+  const std::map<std::string_view, std::string_view> changes{
+      {name_of(Delay::fetch_min_bytes),
+       "Lower fetch.min.bytes, or fetch.max.wait.ms (fetch.wait.max.ms in librdkafka)."},
+      {name_of(Delay::fetch_backoff),
+       "Let the client buffer more or wait less: in librdkafka, raise queued.min.messages and "
+       "queued.max.messages.kbytes, or lower fetch.queue.backoff.ms."},
+      {name_of(Delay::quota), "Raise the client's consumer_byte_rate or request_percentage quota."},
+      {name_of(Delay::open_transaction),
+       "Have the producer commit or abort sooner; `kafka-transactions.sh describe-producers` names it. Restarting the "
+       "consumer will not help."},
+      {name_of(Delay::broker), "Look at the broker's load and disks, and the network to it."},
+      {name_of(Delay::producer),
+       "Lower the producer's linger.ms, and look at its retries, its clock and the topic's replication."},
+  };
+  return std::string{
+      changes.contains(target)
+          ? changes.at(target)
+          : "The handler is not at fault. Look at the producer's linger, the fetch settings and the broker."};
+}
+
+std::string change_for_call(const CauseTime& call, bool each_is_quick) {
+  if (call.kind == "commit") return "Commit asynchronously, or less often.";
+  if (call.kind == "produce") return "Flush the producer once for many records, not for each.";
+  if (call.kind == "dns") return fmt::format("Look at {}. Reuse connections, or cache names.", peer_of(call));
+  if (each_is_quick)
+    return fmt::format("No call is slow, so make fewer: batch or cache those to {}, or make them in parallel.",
+                       peer_of(call));
+  return fmt::format("Look at {}, and give calls to it a timeout.", peer_of(call));
+}
+
+std::string change_for(const CauseTime& cause) {
+  switch (cause.cause) {
+    case Cause::disk:
+    case Cause::parse:
+      return "Keep the file's contents in memory between records, batch its writes, or use faster storage.";
+    case Cause::cpu: return "Make the handler's top functions cheaper.";
+    case Cause::cpu_wait:
+      return cause.target == "throttled" ? "Raise the CPU limit."
+                                         : "Give the consumer more CPU, or move its neighbours away.";
+    case Cause::lock: return "Shorten what the other thread does while the handler waits for it.";
+    case Cause::gc: return "Look at the heap's size, the allocation rate and the choice of collector.";
+    case Cause::sleep: return "Find the sleep in the handler: often a retry's backoff, or a rate limit.";
+    case Cause::pipe: return fmt::format("Look at what reads {}: it is not keeping up.", cause.target);
+    case Cause::rebalance:
+      return "Find the member that keeps joining and leaving. Static membership (group.instance.id) and the "
+             "cooperative-sticky assignor shorten pauses.";
+    case Cause::idle:
+    case Cause::delivery: return change_for_delivery(cause.target);
+    case Cause::call:
+    case Cause::unknown: break;
+  }
+  return {};
+}
+
+void append(std::string& text, const std::string& sentence) {
+  text += (text.empty() || sentence.empty() ? "" : " ") + sentence;
+}
+
+void advise_on_call(Verdict& verdict, const CauseTime& call, const ConsumerReport& consumer,
+                    const Thresholds& thresholds) {
+  const auto all = std::ranges::find_if(consumer.handler_time, [&](const CauseTime& each) {
+    return std::tie(each.cause, each.target, each.kind) == std::tie(call.cause, call.target, call.kind);
+  });
+  const bool is_counted =
+      all != consumer.handler_time.end() && all->count && consumer.records > 0U && verdict.state == State::slow;
+  const Duration mean = is_counted ? all->time / static_cast<std::int64_t>(*all->count) : Duration::max();
+  const auto is_slow_call = [&](const SlowWork& work) {
+    return work.precision != Precision::batch && total_of(work.causes, Cause::call) >= thresholds.slow;
+  };
+  const bool each_is_quick = mean < thresholds.slow && std::ranges::none_of(consumer.slow_work, is_slow_call);
+  if (each_is_quick) {
+    append(verdict.summary,
+           fmt::format("It makes {:.1f} calls a record, of {} each.",
+                       static_cast<double>(*all->count) / static_cast<double>(*consumer.records), show(mean)));
+  }
+  verdict.advice = change_for_call(call, each_is_quick);
+}
+
+void advise_on_rebalances(Verdict& verdict, const ConsumerReport& consumer) {
+  const auto has = [&](Trigger trigger) {
+    return std::ranges::count(consumer.rebalances, trigger, &Rebalance::trigger) > 0;
+  };
+  if (has(Trigger::poll_timeout)) {
+    append(verdict.summary, "It stayed away from polling for so long that it lost its partitions.");
+    append(verdict.advice, "The rebalance is a symptom; raising max.poll.interval.ms would stop only that.");
+  } else if (has(Trigger::session_timeout)) {
+    append(verdict.summary, "The group dropped it for missing heartbeats.");
+    append(verdict.advice, "Send heartbeats during long work, or raise session.timeout.ms.");
+  }
+}
+
+// Only work that keeps the handlers busy, and that is spread over partitions, can be shared out.
+void judge_more_consumers(Verdict& verdict, const ConsumerReport& consumer) {
+  const auto hot = verdict.state == State::slow ? find_hot_partition(consumer) : std::nullopt;
+  const bool is_saturated = total_of(consumer.handler_time, Cause::idle) < total_of(consumer.handler_time) / 5;
+  verdict.more_consumers_help = false;
+  if (hot) {
+    append(verdict.summary, fmt::format("{} carries {:.0f}% of its traffic.", show(hot->partition), 100 * hot->share));
+    append(verdict.advice, "More consumers will not help: one partition has one consumer. Spread the keys.");
+  } else if (verdict.state != State::slow) {
+    append(verdict.advice, "More consumers will not help.");
+  } else if (consumer.partitions.size() == 1) {
+    append(verdict.advice, "More consumers will not help it: it has only one partition.");
+  } else if (!is_saturated) {
+    append(verdict.advice, "More consumers will not help: it has time to spare between its stalls.");
+  } else if (verdict.cause == Cause::call || verdict.cause == Cause::disk || verdict.cause == Cause::pipe ||
+             consumer.partitions.empty()) {
+    verdict.more_consumers_help.reset();
+    append(verdict.advice, "More consumers help only if what it waits on has room for more load.");
+  } else {
+    verdict.more_consumers_help = true;
+    append(verdict.advice, fmt::format("More consumers would help: it has {} to share out.",
+                                       show_count(consumer.partitions.size(), "partition")));
+  }
+}
+
+void add_time_to_catch_up(Verdict& verdict, const ConsumerReport& consumer) {
+  const auto& rates = consumer.evidence.rates;
+  if (verdict.trend == Trend::growing) append(verdict.advice, "At these rates it will never catch up.");
+  if (verdict.trend != Trend::shrinking || !rates) return;
+  double lag = 0;
+  for (const PartitionLag& each : consumer.partitions) {
+    if (!each.records) return;
+    lag += static_cast<double>(*each.records);
+  }
+  const std::chrono::duration<double> left{lag / (rates->out - rates->in)};
+  if (lag == 0 || left > std::chrono::years{1}) return;
+  verdict.catch_up = std::chrono::round<Duration>(left);
+  append(verdict.advice, fmt::format("At these rates it will catch up in {}.", show(*verdict.catch_up)));
+}
+
+}  // namespace
+
+std::optional<HotPartition> find_hot_partition(const ConsumerReport& consumer) {
+  const auto& partitions = consumer.partitions;
+  const auto busiest = std::ranges::max_element(partitions, {}, &PartitionLag::produced_per_second);
+  double all = 0;
+  std::size_t of_its_topic = 0;
+  for (const PartitionLag& each : partitions) {
+    if (!each.produced_per_second) return std::nullopt;
+    all += *each.produced_per_second;
+    of_its_topic += each.partition.topic == busiest->partition.topic ? 1 : 0;
+  }
+  if (of_its_topic < 2 || all < kFewestRecordsASecond || *busiest->produced_per_second < kHotShare * all)
+    return std::nullopt;
+  return HotPartition{busiest->partition, *busiest->produced_per_second / all};
+}
+
+void advise(Verdict& verdict, const CauseTime& cause, const ConsumerReport& consumer, const Thresholds& thresholds) {
+  if (verdict.state == State::unknown) return;
+  if (cause.cause == Cause::call) {
+    advise_on_call(verdict, cause, consumer, thresholds);
+  } else {
+    verdict.advice = change_for(cause);
+  }
+  const auto top = std::ranges::find(consumer.functions, cause.cause, &SampledFunction::cause);
+  if (top != consumer.functions.end()) append(verdict.summary, fmt::format("Its top function is {}.", top->name));
+  if (cause.cause != Cause::rebalance) advise_on_rebalances(verdict, consumer);
+  judge_more_consumers(verdict, consumer);
+  if (verdict.state != State::stuck) add_time_to_catch_up(verdict, consumer);
+}
+
+}  // namespace whylag::diagnosis

@@ -1,0 +1,120 @@
+#include "ledger/fetch_history.h"
+
+#include <algorithm>
+
+namespace whylag::ledger {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t kFewestRewinds = 3;
+constexpr Duration kAnswerGrace = 200ms;
+
+}  // namespace
+
+void FetchHistory::add(Instant time, KafkaFact& fact) {
+  if (const auto* fetching = std::get_if<Fetching>(&fact.what)) {
+    on_fetching(time, *fetching);
+  } else if (auto* fetched = std::get_if<Fetched>(&fact.what)) {
+    on_fetched(time, *fetched);
+  } else if (const auto* answer = std::get_if<FetchAnswered>(&fact.what); answer != nullptr && answer->throttle > 0s) {
+    throttled_until_ = time + answer->throttle;
+  } else if (std::holds_alternative<Joining>(fact.what)) {
+    // A client goes back to its commits after a rebalance.
+    for (auto& [key, partition] : partitions_) partition.fetched_to = 0;
+  }
+}
+
+void FetchHistory::on_fetching(Instant time, const Fetching& fetching) {
+  for (const auto& [key, offset] : fetching.offsets) {
+    if (partitions_.size() >= PartitionLogs::kMostPartitions && !partitions_.contains(key)) continue;
+    Partition& partition = partitions_[key];
+    partition.asked = time;
+    partition.max_wait = fetching.max_wait;
+    partition.waits_for_bytes = fetching.min_bytes > 1;
+    if (offset >= std::exchange(partition.fetched_to, 0)) {
+      partition.fetched_to = offset;
+      continue;
+    }
+    Rewinds& rewinds = partition.rewinds;
+    if (rewinds.count == 0 || rewinds.offset != offset) rewinds = {offset, 0, {time, time}};
+    ++rewinds.count;
+    rewinds.time.end = time;
+  }
+}
+
+void FetchHistory::on_fetched(Instant time, Fetched& fetched) {
+  const auto known = partitions_.find(fetched.partition);
+  if (known == partitions_.end()) return;
+  Partition& partition = known->second;
+  for (FetchedBatch& batch : fetched.batches) {
+    batch.delay = explain(partition, batch, time);
+    partition.fetched_to = batch.last_offset + 1;
+  }
+  const bool was_held_back =
+      partition.end && partition.end->offset == fetched.end && partition.high_watermark > fetched.end;
+  if (!was_held_back) partition.held_back_since = time;
+  partition.high_watermark = fetched.high_watermark.value_or(partition.high_watermark);
+  partition.end = {fetched.end, time};
+}
+
+// The oldest record's wait is cut where the wire allows. The largest part names it, if that is half or more.
+Delay FetchHistory::explain(const Partition& partition, const FetchedBatch& batch, Instant arrived) const {
+  if (batch.records.empty() || !batch.records.front().timestamp || !batch.records.back().timestamp)
+    return Delay::unknown;
+  const Instant begin = std::min(settings_.instant_of(*batch.records.front().timestamp), arrived);
+  std::map<Delay, Duration> parts;
+  Instant now = begin;
+  const auto spend = [&](Instant until, Delay delay) {
+    until = std::clamp(until, now, arrived);
+    parts[delay] += until - std::exchange(now, until);
+  };
+
+  // A batch leaves its producer only once its last record has been made.
+  spend(settings_.instant_of(*batch.records.back().timestamp), Delay::producer);
+  const bool was_there = partition.end && partition.end->offset > batch.first_offset;
+  if (partition.end && !was_there) {
+    spend(partition.end->time,
+          partition.high_watermark > batch.first_offset ? Delay::open_transaction : Delay::producer);
+  }
+  if (throttled_until_ > now) spend(arrived, Delay::quota);
+  // In a backlog, the last round of fetching stands for all those that the batch has waited through.
+  const Instant answered = partition.end ? partition.end->time : partition.asked;
+  const Duration held = arrived - partition.asked;
+  if (was_there) spend(arrived, partition.asked - answered > held ? Delay::fetch_backoff : Delay::broker);
+  spend(answered, Delay::unknown);
+  spend(partition.asked, Delay::fetch_backoff);
+  if (partition.waits_for_bytes) spend(partition.asked + partition.max_wait, Delay::fetch_min_bytes);
+  if (held > partition.max_wait + kAnswerGrace) spend(arrived, Delay::broker);
+
+  const auto largest = std::ranges::max_element(parts, {}, [](const auto& entry) { return entry.second; });
+  return 2 * largest->second >= arrived - begin ? largest->first : Delay::unknown;
+}
+
+void FetchHistory::complete(ConsumerReport& report, const PartitionLogs& logs, Instant now) const {
+  Evidence& evidence = report.evidence;
+  for (const auto& [key, partition] : partitions_) {
+    const auto lag = std::ranges::find(report.partitions, logs.named(key), &PartitionLag::partition);
+    if (lag == report.partitions.end()) continue;
+
+    // If the handler has not got that far, the transaction is not yet what holds it up.
+    if (partition.end && partition.high_watermark > partition.end->offset && lag->records.value_or(0) == 0) {
+      const Duration time = partition.end->time - partition.held_back_since;
+      if (!evidence.open_transaction || time > evidence.open_transaction->time) {
+        evidence.open_transaction = {
+            {lag->partition, partition.end->offset}, time, partition.high_watermark - partition.end->offset};
+      }
+    }
+
+    const Rewinds& rewinds = partition.rewinds;
+    const Duration span = rewinds.time.end - rewinds.time.begin;
+    if (rewinds.count < kFewestRewinds || now - rewinds.time.end > 3 * span / rewinds.count + kAnswerGrace) continue;
+    const Duration time = std::max(now - rewinds.time.begin, evidence.stall ? evidence.stall->time : 0s);
+    evidence.stall = {time, PartitionOffset{lag->partition, rewinds.offset}, report.handler_time, rewinds.count};
+    lag->position = rewinds.offset;
+    if (lag->end) lag->records = *lag->end - rewinds.offset;
+    lag->age = std::max(lag->age.value_or(0s), time);
+  }
+}
+
+}  // namespace whylag::ledger

@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <span>
+
+#include "output/charts.h"
+#include "output/formats.h"
+#include "output/phrases.h"
+#include "output/style.h"
+#include "whylag/units.h"
+
+namespace whylag::output {
+namespace {
+
+constexpr std::size_t kMostBars = 50;
+constexpr std::size_t kOpenWaterfalls = 5;
+constexpr std::size_t kMostListedTraces = 5;
+
+template <typename Element>
+std::span<const Element> first_of(const std::vector<Element>& all, std::size_t most) {
+  return std::span{all}.first(std::min(all.size(), most));
+}
+
+void add_bar(Markup& bars, const std::string& label, std::string_view colour, double share, const std::string& figure) {
+  bars.add(
+      R"(<span>{}</span><div class="lane"><i class="{}" style="width:{:.2f}%"></i></div><span class="figure">{}</span>)",
+      label, colour, 100 * share, figure);
+}
+
+Markup bars_of(const Causes& causes) {
+  const Duration total = total_of(causes);
+  Markup bars;
+  for (const CauseTime& entry : first_of(causes, kMostBars)) {
+    if (entry.time < total / 200) break;
+    add_bar(bars, label_of(entry), name_of(entry.cause), to_seconds(entry.time) / to_seconds(total),
+            fmt::format("{}, {}", show(entry.time), show_share(entry.time, total)));
+  }
+  return Markup{}.add(R"(<div class="bars">{}</div>)", bars);
+}
+
+void add_handler_time(Markup& page, const ConsumerReport& consumer, const Report& report) {
+  if (!consumer.tracks.empty()) {
+    Markup legend;
+    std::set<Cause> seen;
+    for (const CauseTime& entry : consumer.handler_time) {
+      if (seen.insert(entry.cause).second) legend.add(R"(<i class="key {0}"></i>{0})", name_of(entry.cause));
+    }
+    page.add("<h3>Causes over time</h3>{}<p><small>{}{}</small></p>", causes_over_time(consumer, report),
+             consumer.rebalances.empty() ? "" : "A bracket marks each rebalance.", legend);
+  }
+  if (!consumer.handler_time.empty()) page.add("<h3>Handler time</h3>{}", bars_of(consumer.handler_time));
+}
+
+void add_latency(Markup& page, const Latency& latency, const Report& report) {
+  page.add("<h3>Latency</h3><p>p50 {}, p95 {}, p99 {}, max {}</p>{}", show(latency.p50), show(latency.p95),
+           show(latency.p99), show(latency.max), latency_heatmap(latency.heatmap, report));
+  page.add("<h3>What the mean record waited on</h3>{}", bars_of(latency.causes));
+}
+
+void add_lag(Markup& page, std::vector<PartitionLag> partitions) {
+  if (partitions.empty()) return;
+  std::ranges::stable_sort(partitions, std::greater{}, &PartitionLag::records);
+  const auto most = static_cast<double>(std::max<std::int64_t>(partitions.front().records.value_or(0), 1));
+  Markup bars;
+  for (const PartitionLag& lag : first_of(partitions, kMostBars)) {
+    std::string figure = lag.records ? show_count(static_cast<std::uint64_t>(*lag.records), "record") : "not seen";
+    if (lag.age > Duration::zero()) figure += ", " + show(*lag.age);
+    add_bar(bars, show(lag.partition), "heat", static_cast<double>(lag.records.value_or(0)) / most, figure);
+  }
+  page.add(R"(<h3>Lag by partition</h3><div class="bars">{}</div>)", bars);
+}
+
+Markup describe_work(const SlowWork& work, Duration scale) {
+  Markup facts;
+  if (work.in_progress) facts.add("still in progress; ");
+  if (work.waited) facts.add("waited {} first; ", show(*work.waited));
+  if (work.delayed_records > 0) facts.add("delayed {}; ", show_count(work.delayed_records, "other"));
+  facts.add("{} precision", name_of(work.precision));
+  for (const TraceId& id : first_of(work.trace_ids, kMostListedTraces)) facts.add("; trace <code>{}</code>", id);
+  if (work.trace_ids.size() > kMostListedTraces) facts.add(" and {} more", work.trace_ids.size() - kMostListedTraces);
+  Markup block;
+  block.add(R"(<div class="work"><p><b>{}</b> took {} <small>{}</small></p>{})", offsets_of(work), show(work.time),
+            facts, waterfall(work, scale));
+  if (work.stack)
+    block.add("<p><small>at <code>{}</code></small></p>", describe(*work.stack, work.stack->frames.size()));
+  return block.add("</div>");
+}
+
+void add_slow_work(Markup& page, const std::vector<SlowWork>& works) {
+  if (works.empty()) return;
+  page.add("<h3>Slowest records</h3>");
+  for (std::size_t i = 0; i < works.size(); ++i) {
+    if (i == kOpenWaterfalls) page.add("<details><summary>{} more</summary>", works.size() - i);
+    page.add("{}", describe_work(works[i], works.front().time));
+  }
+  if (works.size() > kOpenWaterfalls) page.add("</details>");
+}
+
+void add_consumer(Markup& page, const ConsumerReport& consumer, const Report& report) {
+  const Verdict& verdict = consumer.verdict;
+  page.add("<h2>{} <small>{}</small></h2>", consumer.group.value_or("(no group)"),
+           identity_of(consumer, report.length));
+  page.add(R"(<div class="verdict" data-state="{}"><p><b class="state">{}</b> {}</p>)", name_of(verdict.state),
+           in_capitals(verdict.state), verdict.summary);
+  if (!verdict.advice.empty()) page.add("<p><b>Next:</b> {}</p>", verdict.advice);
+  page.add("</div>");
+  add_handler_time(page, consumer, report);
+  if (consumer.latency) add_latency(page, *consumer.latency, report);
+  add_lag(page, consumer.partitions);
+  add_slow_work(page, consumer.slow_work);
+  if (!consumer.stacks.empty()) page.add("<h3>On the CPU</h3>{}", flame_graph(consumer.stacks));
+  if (!consumer.rebalances.empty()) page.add("<h3>Rebalances</h3>");
+  for (const Rebalance& each : first_of(consumer.rebalances, kMostBars)) {
+    page.add("<p>{}: took {}, paused {}, trigger {} <small>{}</small></p>",
+             to_iso8601(report.start.to_wall(each.start)).substr(11), show(each.time), show(each.paused),
+             name_of(each.trigger), each.reason);
+  }
+  page.add("<h3>Coverage</h3><p>{}</p>", coverage_of(consumer, report.probe));
+  for (const Note& note : consumer.notes) page.add("<p><small>{}</small></p>", note.message);
+}
+
+}  // namespace
+
+std::string to_html(const Report& report) {
+  const std::string title =
+      fmt::format("whylag: {} from {}", show(report.length), to_iso8601(report.start.to_wall(report.start.monotonic)));
+  Markup page;
+  page.add("<title>{0}</title></head><body><h1>{0}</h1>", title);
+  if (report.consumers.empty()) page.add("<p>No Kafka consumer was found.</p>");
+  for (int number = 0; const ConsumerReport& each :
+                       first_of(report.consumers, report.consumers.size() > 1 ? report.consumers.size() : 0)) {
+    page.add(R"(<p data-state="{}"><b class="state">{}</b> <a href="#c{}">{}</a> <small>pid {}</small></p>)",
+             name_of(each.verdict.state), in_capitals(each.verdict.state), ++number, each.group.value_or("(no group)"),
+             static_cast<std::uint32_t>(each.pid));
+  }
+  for (int number = 0; const ConsumerReport& consumer : report.consumers) {
+    page.add("\n<section id=\"c{}\">", ++number);
+    add_consumer(page, consumer, report);
+    page.add("</section>");
+  }
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>{}</style>{}</body></html>
+)",
+                     kStyleSheet, page.text());
+}
+
+}  // namespace whylag::output

@@ -1,0 +1,63 @@
+#include "output/phrases.h"
+
+#include <algorithm>
+#include <span>
+
+#include "whylag/units.h"
+
+namespace whylag::output {
+
+std::string subject_of(const CauseTime& entry) {
+  return entry.kind.empty() ? entry.target : entry.kind + " " + entry.target;
+}
+
+std::string label_of(const CauseTime& entry) {
+  const std::string subject = subject_of(entry);
+  return fmt::format("{}{}{}", name_of(entry.cause), subject.empty() ? "" : " ", subject);
+}
+
+std::string main_causes(const Causes& causes) {
+  std::vector<std::string> parts;
+  for (const CauseTime& entry : causes) {
+    if (parts.size() == 3 || entry.time < total_of(causes) / 20) break;
+    parts.push_back(label_of(entry) + " " + show(entry.time));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string offsets_of(const SlowWork& work) {
+  std::vector<std::string> ranges;
+  for (const OffsetRange& range : work.ranges) {
+    ranges.push_back(fmt::format("{} @{}", show(range.partition), range.first));
+    if (range.last != range.first) ranges.back() += fmt::format("-{}", range.last);
+  }
+  return ranges.empty() ? "offsets not seen" : fmt::format("{}", fmt::join(ranges, ", "));
+}
+
+std::string describe(const Stack& stack, std::size_t most_frames) {
+  const auto shown = std::span{stack.frames}.first(std::min(stack.frames.size(), most_frames));
+  const char* rest = stack.is_cut_short ? " (cut short)" : "";
+  return fmt::format("{}{}", fmt::join(shown, " < "), shown.size() < stack.frames.size() ? " < ..." : rest);
+}
+
+std::string identity_of(const ConsumerReport& consumer, Duration window) {
+  return fmt::format("pid {}   {}{}   {}{}", static_cast<std::uint32_t>(consumer.pid), consumer.command,
+                     consumer.library.empty() ? "" : " (" + consumer.library + ")",
+                     consumer.records ? show_count(*consumer.records, "record") + " in " : "", show(window));
+}
+
+std::string coverage_of(const ConsumerReport& consumer, const ProbeHealth& probe) {
+  constexpr auto kPrecisions = names("exact records", "exact batches", "ranges of offsets");
+  std::string text{kPrecisions.at(static_cast<std::size_t>(consumer.precision))};
+  if (consumer.transport) text += fmt::format(", {}", name_of(*consumer.transport));
+  text += fmt::format(", {} lost", show_count(probe.lost_events, "event"));
+  return probe.decode_errors == 0 ? text : text + ", " + show_count(probe.decode_errors, "decode error");
+}
+
+std::string in_capitals(State state) {
+  std::string name{name_of(state)};
+  std::ranges::transform(name, name.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+  return name;
+}
+
+}  // namespace whylag::output

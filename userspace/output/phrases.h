@@ -1,0 +1,24 @@
+// Parts of a report in words, for every format that people read.
+#pragma once
+
+#include <string>
+
+#include "whylag/report.h"
+
+namespace whylag::output {
+
+// "postgres 10.2.3.4:5432"
+std::string subject_of(const CauseTime& entry);
+// "call postgres 10.2.3.4:5432"
+std::string label_of(const CauseTime& entry);
+// Those of the largest three that have a twentieth of the time.
+std::string main_causes(const Causes& causes);
+// "orders/3 @8811504"
+std::string offsets_of(const SlowWork& work);
+// Its innermost frames.
+std::string describe(const Stack& stack, std::size_t most_frames);
+std::string identity_of(const ConsumerReport& consumer, Duration window);
+std::string coverage_of(const ConsumerReport& consumer, const ProbeHealth& probe);
+std::string in_capitals(State state);
+
+}  // namespace whylag::output

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <linux/types.h>
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "probe/procfs.h"
+#include "whylag/observations.h"
+
+namespace whylag::probe {
+
+// Names by address. A later name for an address replaces an earlier one.
+class SymbolTable {
+ public:
+  void add(std::string_view name, std::uint64_t address, std::uint64_t size);
+  // Lines of a start and a size in hex, and a name. Returns how many bytes were whole lines.
+  std::size_t add_perf_map(std::string_view text);
+  [[nodiscard]] const std::string* find(std::uint64_t address) const;
+
+ private:
+  struct Symbol {
+    std::uint64_t size = 0;
+    std::string name;
+  };
+  std::map<std::uint64_t, Symbol> symbols_;
+};
+
+// Names one process's code: from ELF symbols, Go's table, and the perf map that a JIT compiler may write.
+class Symbols {
+ public:
+  explicit Symbols(Pid pid) : pid_(pid) {}
+
+  Stack name(Instant now, std::span<const __u64> addresses);
+
+ private:
+  // Nothing if the address is not known to be code.
+  std::optional<std::string> name_at(std::uint64_t address);
+  void refresh();
+  void read_perf_map();
+
+  Pid pid_;
+  std::vector<Mapping> mappings_;
+  std::map<std::string, SymbolTable> files_;
+  SymbolTable generated_;
+  std::size_t perf_map_read_ = 0;
+  Instant next_refresh_;
+};
+
+}  // namespace whylag::probe
