@@ -16,6 +16,7 @@ add_folder(diagnosis)
 add_folder(output nlohmann_json::nlohmann_json PkgConfig::ncurses)
 add_folder(compare nlohmann_json::nlohmann_json)
 add_folder(demo PkgConfig::rdkafka nlohmann_json::nlohmann_json Threads::Threads)
+target_compile_options(whylag_demo PRIVATE -fno-omit-frame-pointer)
 add_folder(cli CLI11::CLI11 whylag_probe whylag_kafka whylag_lookup whylag_ledger whylag_diagnosis whylag_output whylag_compare whylag_demo)
 target_compile_definitions(whylag_cli PRIVATE WHYLAG_VERSION="${PROJECT_VERSION}")
 

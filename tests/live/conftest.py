@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "incidents")
 
 from harness import servers  # noqa: E402
 from harness.stage import Stage  # noqa: E402
@@ -33,3 +33,21 @@ def stage(broker, redis_port):
         Stage(broker, redis_port, Path(directory), random.Random(seed)) as stage,
     ):
         yield stage
+
+
+def pytest_terminal_summary(terminalreporter):
+    rows = {}
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        if score := dict(report.user_properties).get("score"):
+            number, title, client, column, result = score
+            rows.setdefault((number, title, client), {})[column] = result
+    if not rows:
+        return
+    terminalreporter.write_line("| | Incident | Client | Result | Java, no agent |\n|---|---|---|---|---|")
+    for (number, title, client), row in sorted(rows.items()):
+        terminalreporter.write_line(f"| {number} | {title} | {client} | {row.get('own', '')} | {row.get('java', '')} |")
+    for column, name in (("own", "Each on its client"), ("java", "Java, no agent")):
+        results = [row.get(column) for row in rows.values()]
+        terminalreporter.write_line(
+            f"{name}: " + ", ".join(f"{results.count(r)} {r}" for r in ("right", "unknown", "wrong"))
+        )

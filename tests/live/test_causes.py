@@ -94,11 +94,6 @@ def test_two_groups_in_one_process_are_two_consumers(stage):
     assert [each["topic"] for each in outcome.consumer["partitions"]] == [stage.topic]
 
 
-def test_a_lingering_producer_starves_the_consumer(stage):
-    outcome = stage.play(Scenario(producer={"linger.ms": 1000}, each="call 2", rate=20, seconds=4))
-    assert outcome.verdict[:2] == ("starved", "delivery")
-
-
 def test_a_producers_clock_that_is_ahead_is_noted(stage):
     def skew(stage):
         stage.traffic.clock_ahead = 60

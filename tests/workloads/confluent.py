@@ -5,8 +5,8 @@ import signal
 import threading
 import time
 
-from confluent_kafka import Consumer
-from steps import ARGUMENTS, PROPERTIES, Steps, tell
+from confluent_kafka import Consumer, TopicPartition
+from steps import ARGUMENTS, PROPERTIES, RetryError, Steps, tell
 
 stopping = threading.Event()
 
@@ -48,11 +48,16 @@ def consume(group, topic):
         if messages and workers:
             handed.put(messages)
         elif messages:
-            handle(messages, steps)
+            try:
+                handle(messages, steps)
+            except RetryError:
+                consumer.seek(TopicPartition(topic, messages[0].partition(), messages[0].offset()))
     consumer.close()
 
 
 signal.signal(signal.SIGTERM, lambda *_: stopping.set())
 if "also" in ARGUMENTS:
     threading.Thread(target=consume, args=ARGUMENTS["also"].split(":")).start()
+for _ in range(int(ARGUMENTS.get("members", 1)) - 1):
+    threading.Thread(target=consume, args=[ARGUMENTS["group"], ARGUMENTS["topic"]]).start()
 consume(ARGUMENTS["group"], ARGUMENTS["topic"])

@@ -1,5 +1,6 @@
 """What the Python workloads share: their arguments, the truth file and the steps. See README.md."""
 
+import contextlib
 import json
 import mmap
 import os
@@ -12,6 +13,7 @@ import time
 ARGUMENTS = dict(argument.split("=", 1) for argument in sys.argv[1:])
 PROPERTIES = {name: value for name, value in ARGUMENTS.items() if "." in name}
 TRUTH = os.open(ARGUMENTS["truth"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+SHARED_LOCK = threading.Lock()
 
 
 def tell(event, **fields):
@@ -27,6 +29,10 @@ def open_uncached(path):
     file = open(path, "rb")  # noqa: SIM115
     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return file
+
+
+class RetryError(Exception):
+    """The record is to be fetched again."""
 
 
 class Steps:
@@ -89,6 +95,26 @@ class Steps:
         threading.Thread(target=hold).start()
         held.wait()
         lock.acquire()
+
+    def locked(self, milliseconds):
+        with SHARED_LOCK:
+            self.call(milliseconds)
+
+    def decode(self, count):
+        json.loads("[" + '{"sku": "a", "price": 1.5},' * int(count) + "0]")
+
+    def resolve(self, name):
+        with contextlib.suppress(socket.gaierror):
+            socket.getaddrinfo(f"{time.time_ns()}.{name}", None, socket.AF_INET)
+
+    def shout(self, size):
+        print("x" * int(size), flush=True)
+
+    def pad(self, _):
+        pass
+
+    def fail(self, _):
+        raise RetryError
 
     def exit(self, status):
         os._exit(int(status))

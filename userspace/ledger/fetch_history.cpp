@@ -17,8 +17,9 @@ void FetchHistory::add(Instant time, KafkaFact& fact) {
     on_fetching(time, *fetching);
   } else if (auto* fetched = std::get_if<Fetched>(&fact.what)) {
     on_fetched(time, *fetched);
-  } else if (const auto* answer = std::get_if<FetchAnswered>(&fact.what); answer != nullptr && answer->throttle > 0s) {
-    throttled_until_ = time + answer->throttle;
+  } else if (const auto* answer = std::get_if<FetchAnswered>(&fact.what); answer != nullptr) {
+    answered_at_ = time;
+    if (answer->throttle > 0s) throttled_until_ = time + answer->throttle;
   } else if (std::holds_alternative<Joining>(fact.what)) {
     // A client goes back to its commits after a rebalance.
     for (auto& [key, partition] : partitions_) partition.fetched_to = 0;
@@ -44,11 +45,11 @@ void FetchHistory::on_fetching(Instant time, const Fetching& fetching) {
 }
 
 void FetchHistory::on_fetched(Instant time, Fetched& fetched) {
-  const auto known = partitions_.find(fetched.partition);
-  if (known == partitions_.end()) return;
-  Partition& partition = known->second;
+  if (partitions_.size() >= PartitionLogs::kMostPartitions && !partitions_.contains(fetched.partition)) return;
+  // A fetch session names a partition in its requests only when the offset changes.
+  Partition& partition = partitions_[fetched.partition];
   for (FetchedBatch& batch : fetched.batches) {
-    batch.delay = explain(partition, batch, time);
+    if (partition.asked != Instant{}) batch.delay = explain(partition, batch, time);
     partition.fetched_to = batch.last_offset + 1;
   }
   const bool was_held_back =
@@ -99,7 +100,7 @@ void FetchHistory::complete(ConsumerReport& report, const PartitionLogs& logs, I
 
     // If the handler has not got that far, the transaction is not yet what holds it up.
     if (partition.end && partition.high_watermark > partition.end->offset && lag->records.value_or(0) == 0) {
-      const Duration time = partition.end->time - partition.held_back_since;
+      const Duration time = answered_at_ - partition.held_back_since;
       if (!evidence.open_transaction || time > evidence.open_transaction->time) {
         evidence.open_transaction = {
             {lag->partition, partition.end->offset}, time, partition.high_watermark - partition.end->offset};

@@ -40,6 +40,7 @@ class FetchHistory {
   const Settings& settings_;
   std::map<TopicPartition, Partition> partitions_;
   Instant throttled_until_;
+  Instant answered_at_;
 };
 
 }  // namespace whylag::ledger

@@ -40,7 +40,7 @@ void Progress::finish(const Record& record, const Work& work, std::optional<Inst
 void Progress::commit(Instant time, const PartitionOffset& committed) {
   Partition* partition = open(committed.partition);
   if (partition == nullptr) return;
-  if (!partition->last_taken && partition->committed != committed.offset) note_advance(time);
+  if (!partition->last_taken && partition->committed != committed.offset) commit_moved_at_ = time;
   partition->committed = committed.offset;
 }
 
@@ -213,7 +213,9 @@ Standing Progress::standing(Instant now, std::span<const Work* const> in_hand,
     if (!in_hand.empty() && owned[lag.partition] == nullptr) continue;
     if (const auto since = waiting_since(lag, now)) note_waiting(*since, lag.partition, *lag.position);
   }
-  if (standing.stalled_since) standing.stalled_since = std::max(*standing.stalled_since, advanced_at_);
+  // A commit made on a timer may pass the very record that is in hand.
+  const Instant advanced = in_hand.empty() ? std::max(advanced_at_, commit_moved_at_) : advanced_at_;
+  if (standing.stalled_since) standing.stalled_since = std::max(*standing.stalled_since, advanced);
   standing.rates = rates_of(standing.partitions, now);
   return standing;
 }

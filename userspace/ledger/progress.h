@@ -78,6 +78,7 @@ class Progress {
   std::map<std::string, std::vector<TopicPartition>> members_;
   std::int32_t generation_ = 0;
   std::optional<Instant> empty_at_;
+  Instant commit_moved_at_;  // in a partition of which no record was seen
   Instant advanced_at_ = surroundings_.settings.start.monotonic;
 };
 

@@ -1,6 +1,7 @@
 #include "output/screen.h"
 
 #include <fmt/format.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -91,8 +92,14 @@ void Screen::show(Board board) {
 }
 
 bool Screen::read_keys() {
+  // ncurses misses a resize that closely follows another.
+  if (winsize size{};
+      ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && is_term_resized(size.ws_row, size.ws_col)) {
+    resizeterm(size.ws_row, size.ws_col);
+  }
   for (int key = wgetch(stdscr); key != ERR; key = wgetch(stdscr)) {
     if (key == 'q') return false;
+    if (key == KEY_RESIZE) clearok(curscr, true);
     if (key != KEY_RESIZE && !board_.rows.empty()) press(key);
     draw();
   }

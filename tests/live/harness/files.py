@@ -1,5 +1,7 @@
+import contextlib
 import json
 import os
+import threading
 
 
 def write_json(path, size):
@@ -9,3 +11,19 @@ def write_json(path, size):
         file.flush()
         os.fsync(file.fileno())
     return str(path)
+
+
+@contextlib.contextmanager
+def kept_out_of_the_cache(path):
+    stop = threading.Event()
+
+    def drop():
+        with open(path) as file:
+            while not stop.wait(0.02):
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    threading.Thread(target=drop).start()
+    try:
+        yield
+    finally:
+        stop.set()

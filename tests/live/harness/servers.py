@@ -19,10 +19,12 @@ process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@127.0.0.1:{controller}
 controller.listener.names=CONTROLLER
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,FAR:PLAINTEXT,CONTROLLER:PLAINTEXT
 listeners=PLAINTEXT://127.0.0.1:{plain},SSL://127.0.0.1:{tls},SASL_SSL://127.0.0.1:{sasl},\
-  CONTROLLER://127.0.0.1:{controller}
-advertised.listeners=PLAINTEXT://127.0.0.1:{plain},SSL://127.0.0.1:{tls},SASL_SSL://127.0.0.1:{sasl}
+  FAR://127.0.0.1:{far},CONTROLLER://127.0.0.1:{controller}
+advertised.listeners=PLAINTEXT://127.0.0.1:{plain},SSL://127.0.0.1:{tls},SASL_SSL://127.0.0.1:{sasl},\
+  FAR://127.0.0.1:{relay}
+quota.window.num=2
 sasl.enabled.mechanisms=SCRAM-SHA-256,PLAIN
 listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config={security}.scram.ScramLoginModule required;
 listener.name.sasl_ssl.plain.sasl.jaas.config={security}.plain.PlainLoginModule required user_{user}="{password}";
@@ -56,6 +58,13 @@ class Broker:
     pid: int
     admin: AdminClient
     login: dict  # a workload's arguments for SASL_SSL
+    ports: dict
+    java: list
+
+    def limit_rate(self, client_id, bytes_per_second):
+        command = [*self.java, "kafka.admin.ConfigCommand", "--bootstrap-server", self.address, "--alter"]
+        command += ["--client", client_id, "--add-config", f"consumer_byte_rate={bytes_per_second}"]
+        subprocess.run(command, check=True, capture_output=True)
 
     def create_topic(self, name, partitions):
         self.admin.create_topics([NewTopic(name, partitions, 1)])[name].result(60)
@@ -72,11 +81,11 @@ def make_certificate(directory):
 
 @contextlib.contextmanager
 def kafka(directory):
-    plain, tls, sasl, controller = free_ports(4)
+    ports = dict(zip(["plain", "tls", "sasl", "far", "relay", "controller"], free_ports(6), strict=True))
     user, password = (f"{name}{secrets.token_hex(8)}" for name in ("user", "password"))
     certificate = make_certificate(directory)
     properties = directory / "server.properties"
-    values = {"plain": plain, "tls": tls, "sasl": sasl, "controller": controller, "user": user, "password": password}
+    values = ports | {"user": user, "password": password}
     properties.write_text(PROPERTIES.format(**values, directory=directory, security="org.apache.kafka.common.security"))
     # The quick compiler alone: the other would compete with the workloads for minutes.
     java = ["java", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{TOOLS}/broker/*"]
@@ -86,12 +95,12 @@ def kafka(directory):
         storage += ["--add-scram", f"SCRAM-SHA-256=[name={user},password={password}]"]
         subprocess.run(java + storage, check=True, stdout=log, stderr=log)
         with running([*java, "kafka.Kafka", properties], stdout=log, stderr=log) as server:
-            wait_for_port(plain, server)
-            address = f"127.0.0.1:{plain}"
+            wait_for_port(ports["plain"], server)
+            address, tls, sasl = (f"127.0.0.1:{ports[name]}" for name in ("plain", "tls", "sasl"))
             admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
-            login = {"brokers": f"127.0.0.1:{sasl}", "certificate": certificate, "mechanism": "SCRAM-SHA-256"}
+            login = {"brokers": sasl, "certificate": certificate, "mechanism": "SCRAM-SHA-256"}
             login |= {"user": user, "password": password}
-            yield Broker(address, f"127.0.0.1:{tls}", certificate, server.pid, admin, login)
+            yield Broker(address, tls, certificate, server.pid, admin, login, ports, java)
 
 
 @contextlib.contextmanager

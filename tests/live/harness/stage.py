@@ -20,6 +20,7 @@ class Scenario:
     client: str | list = "confluent-kafka"  # a name in clients.py, or a command
     arguments: dict = field(default_factory=dict)  # the workload's
     prefix: Sequence = ()  # a command that starts the workload
+    stdout: int | None = None  # the workload's
     partitions: int = 1
     producer: dict = field(default_factory=dict)  # properties
 
@@ -93,7 +94,8 @@ class Stage(contextlib.ExitStack):
         part = (end - begin) / max(len(scenario.faults), 1)
         return [(begin + (i + self.random.random()) * part, fault) for i, fault in enumerate(scenario.faults)]
 
-    def play(self, scenario):
+    def begin(self, scenario):
+        """Returns once the consumer has handled a record."""
         self.scenario = scenario
         self.traffic = self.open_topic(self.topic, scenario.partitions, scenario.producer)
         planted = {} if scenario.rate else {int(at): fault for at, fault in self.spread(scenario, scenario.backlog)}
@@ -103,9 +105,14 @@ class Stage(contextlib.ExitStack):
             self.traffic.send("")
         self.traffic.flush()
 
-        self.consumer = self.start([*scenario.prefix, *self.command(scenario.client, scenario.arguments)])
+        self.consumer = self.start(
+            [*scenario.prefix, *self.command(scenario.client, scenario.arguments)], stdout=scenario.stdout
+        )
         wait_until(lambda: self.truth("work") or self.consumer.poll() is not None, "the consumer's first record")
         assert self.consumer.poll() is None
+
+    def play(self, scenario):
+        self.begin(scenario)
         with self.traffic.flowing(scenario.rate, scenario.each) as faults:
             time.sleep(0.5 + self.random.random() / 2)
             if scenario.before:

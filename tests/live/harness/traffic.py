@@ -25,6 +25,7 @@ class Traffic:
         self.producer.list_topics(topic, 30)
         self.sent = []
         self.clock_ahead = 0
+        self.hot_share = 0  # of the records, those that go to partition 0 in any case
 
     def send(self, steps, is_fault=False):
         record = Sent(steps, f"{self.random.getrandbits(128):032x}", is_fault, time.time())
@@ -37,7 +38,7 @@ class Traffic:
         self.producer.produce(
             self.topic,
             steps,
-            partition=len(self.sent) % self.partitions,
+            partition=0 if self.random.random() < self.hot_share else len(self.sent) % self.partitions,
             headers=[("tenant", b"a" * 40), ("traceparent", f"00-{record.trace_id}-00f067aa0ba902b7-01")],
             timestamp=int((time.time() + self.clock_ahead) * 1000),
             on_delivery=delivered,

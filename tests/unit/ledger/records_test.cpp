@@ -95,6 +95,12 @@ TEST(Stall, AQuietSpellBeforeARecordDoesNotCount) {
   EXPECT_EQ(Script{}.poll().idle(20s).take(7).pass(1s).report().evidence.stall.value().time, 1s);
 }
 
+TEST(Stall, ACommitOnATimerDoesNotAdvanceTheRecordInHand) {
+  Script script;
+  script.take(7).pass(4s).wire(Committed{{{{"orders", 0}, 8}}}).pass(1s);
+  EXPECT_EQ(script.report().evidence.stall->time, 5s);
+}
+
 TEST(Stall, RetryingOneRecordIsNoAdvance) {
   Script script;
   for (int attempt = 0; attempt < 12; ++attempt) script.poll().take(7, script.elapsed()).pass(1s);

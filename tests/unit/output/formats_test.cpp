@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "output/board.h"
 #include "output/printable.h"
 #include "support/script.h"
 #include "whylag/units.h"
@@ -18,6 +19,9 @@ Report report_naming(const std::string& name) {
   ConsumerReport consumer =
       Script{}.take(7).block(2s, {.activity = Activity::read, .target = file(name)}).poll().report();
   consumer.group = consumer.command = consumer.verdict.summary = consumer.partitions.at(0).partition.topic = name;
+  consumer.stacks = {{Cause::cpu, {{name}, true}, 1}};
+  consumer.slow_work.at(0).stack = {{name, name}};
+  consumer.rebalances = {{.start = kStart.monotonic, .time = 1s, .reason = name}};
   return {kStart, 2s, {consumer}, {}};
 }
 
@@ -29,14 +33,15 @@ TEST(Json, WhatIsNotKnownIsNull) {
   EXPECT_EQ(consumer["latency"]["stages"], R"({"unfetched": null, "queued": null, "processing": 2.0})"_json);
   EXPECT_EQ(consumer["partitions"][0],
             R"({"topic": "/data", "partition": 0, "position": 8, "committed": null, "end": null,
-                                           "end_age_seconds": null, "lag_records": null, "lag_seconds": null})"_json);
+                                           "end_age_seconds": null, "lag_records": null, "lag_seconds": null,
+                "produced_per_second": null})"_json);
   EXPECT_EQ(consumer["slow_work"][0]["trace_ids"], R"(["trace7"])"_json);
   EXPECT_EQ(consumer["rebalances"], nlohmann::json::array());
 }
 
 TEST(Text, ShowsTheSlowRecordAndItsTrace) {
   EXPECT_THAT(output::to_text(report_naming("/data")),
-              HasSubstr("orders/0 @7   2.00s\n      disk /data 2.00s\n      trace trace7\n"));
+              HasSubstr("orders/0 @7   2.00s\n      disk /data 2.00s\n      at /data < /data\n      trace trace7\n"));
 }
 
 RC_GTEST_PROP(Formats, AnyNameStaysText, (const std::string& name)) {
@@ -44,6 +49,17 @@ RC_GTEST_PROP(Formats, AnyNameStaysText, (const std::string& name)) {
   const auto is_control = [](unsigned char byte) { return (byte < 0x20 && byte != '\n') || byte == 0x7f; };
   RC_ASSERT(std::ranges::none_of(output::to_text(report) + output::to_json(report), is_control));
   RC_ASSERT(nlohmann::json::accept(output::to_json(report)));
+}
+
+RC_GTEST_PROP(Formats, NamesStayTextInThePageTheTraceAndTheBoard, (const std::string& random)) {
+  const Report report = report_naming("<\"'>&\x1b[2J\xff" + random);
+  const auto marks_in = [](const std::string& page) {
+    return std::ranges::count_if(
+        page, [](char letter) { return std::string_view{"<>\"'\x1b\xff"}.find(letter) != std::string_view::npos; });
+  };
+  RC_ASSERT(marks_in(output::to_html(report)) == marks_in(output::to_html(report_naming("plain"))));
+  RC_ASSERT(nlohmann::json::accept(output::to_trace(report)));
+  RC_ASSERT(output::pack(output::make_board(report, 80)).find("\\u001b") == std::string::npos);
 }
 
 TEST(Printable, KeepsLettersAndEscapesTheRest) {

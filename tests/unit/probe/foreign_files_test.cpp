@@ -5,6 +5,7 @@
 
 #include "probe/go_functions.h"
 #include "probe/jvm_counters.h"
+#include "probe/symbols.h"
 #include "support/wire_writer.h"
 
 namespace whylag::test {
@@ -22,6 +23,16 @@ TEST(GoFunctions, OtherFilesHaveNone) {
   for (const char* path : {"/proc/self/exe", "/dev/null", "/no/such/file"}) {
     EXPECT_FALSE(probe::find_go_functions(probe::ElfFile{Descriptor{open(path, O_RDONLY | O_CLOEXEC)}}, {})) << path;
   }
+}
+
+TEST(PerfMaps, AsNodeAndTheJvmWriteThem) {
+  probe::SymbolTable table;
+  const std::string whole =
+      "1000 20 JS:*decode /app/a.js:3\nnoise\n0x0000000000002000 0x0000000000000010 void Plain.main()\n";
+  EXPECT_EQ(table.add_perf_map(whole + "3000 10 half a li"), whole.size());
+  EXPECT_EQ(*table.find(0x101f), "JS:*decode /app/a.js:3");
+  EXPECT_EQ(*table.find(0x2000), "void Plain.main()");
+  for (const std::uint64_t address : {0xfff, 0x1020, 0x3000}) EXPECT_EQ(table.find(address), nullptr);
 }
 
 RC_GTEST_PROP(JvmCounters, RandomEntriesNeverAllowAnAttach, (const Buffer& entries)) {

@@ -56,6 +56,10 @@ class Script {
     now_ += time;
     return *this;
   }
+  Script& restart() {
+    ledger_.restart(now_);
+    return *this;
+  }
   Script& lose_events() {
     after_loss_ = true;
     return *this;

@@ -43,6 +43,7 @@ class WireScript : public Script {
     return *this;
   }
 
+  void seek(Offset offset) { next_ = offset; }
   [[nodiscard]] Offset next_offset() const { return next_; }
 
   ConsumerReport diagnosed() {

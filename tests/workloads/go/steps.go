@@ -46,6 +46,16 @@ func call(duration time.Duration) {
 	idleConnections <- redis
 }
 
+//go:noinline
+func spin(duration time.Duration) (sum int) {
+	for end := time.Now().Add(duration); time.Now().Before(end); {
+		for i := range 100_000 {
+			sum += i * i
+		}
+	}
+	return sum
+}
+
 func handle(each record) {
 	start := now()
 	for _, step := range strings.FieldsFunc(string(each.value), func(letter rune) bool { return letter == ';' }) {
@@ -55,6 +65,8 @@ func handle(each record) {
 		switch duration := time.Duration(count) * time.Millisecond; name {
 		case "call":
 			call(duration)
+		case "spin":
+			spin(duration)
 		case "sleep":
 			time.Sleep(duration)
 		default:

@@ -2,6 +2,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
@@ -22,7 +23,9 @@ public final class Plain implements ConsumerRebalanceListener {
       String[] also = Steps.ARGUMENTS.get("also").split(":");
       new Thread(() -> consume(also[0], also[1])).start();
     }
-    consume(Steps.ARGUMENTS.get("group"), Steps.ARGUMENTS.get("topic"));
+    for (int i = Integer.parseInt(Steps.ARGUMENTS.getOrDefault("members", "1")); i > 0; i--) {
+      new Thread(() -> consume(Steps.ARGUMENTS.get("group"), Steps.ARGUMENTS.get("topic"))).start();
+    }
   }
 
   private static void consume(String group, String topic) {
@@ -31,9 +34,15 @@ public final class Plain implements ConsumerRebalanceListener {
     StringDeserializer text = new StringDeserializer();
     try (KafkaConsumer<String, String> consumer = new KafkaConsumer<>(Steps.properties(group), text, text)) {
       consumer.subscribe(List.of(topic), new Plain());
+      STEPS.get().commit = consumer::commitSync;
       while (true) {
         for (ConsumerRecord<String, String> record : consumer.poll(Duration.ofSeconds(1))) {
-          executor.execute(() -> STEPS.get().handle(record));
+          try {
+            executor.execute(() -> STEPS.get().handle(record));
+          } catch (CancellationException retry) {
+            consumer.seek(new TopicPartition(topic, record.partition()), record.offset());
+            break;
+          }
         }
       }
     }

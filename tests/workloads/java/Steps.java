@@ -1,8 +1,14 @@
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+import java.net.InetAddress;
 import java.net.Socket;
+import java.net.UnknownHostException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.LinkedList;
@@ -11,6 +17,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
 import java.util.StringJoiner;
+import java.util.concurrent.CancellationException;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** What the Java workloads share: their arguments, the truth file and the steps. See ../README.md. */
@@ -20,6 +27,7 @@ final class Steps {
   private static final List<Object> BALLAST = new LinkedList<>();
 
   private final Socket redis;
+  Runnable commit;
 
   Steps() {
     try {
@@ -109,19 +117,53 @@ final class Steps {
     try {
       for (String step : value.split(";")) {
         if (!step.isEmpty())
-          run(step.split(" ")[0], Integer.parseInt(step.split(" ")[1]));
+          run(step.split(" ")[0], step.contains(" ") ? step.split(" ")[1] : "");
       }
     } catch (IOException | InterruptedException error) {
       throw new IllegalStateException(error);
     }
   }
 
-  private void run(String step, int milliseconds) throws IOException, InterruptedException {
+  private void run(String step, String argument) throws IOException, InterruptedException {
     switch (step) {
-      case "call": call(milliseconds); break;
-      case "sleep": Thread.sleep(milliseconds); break;
-      case "collect": new Thread(() -> collect(milliseconds)).start(); break;
+      case "call": call(Integer.parseInt(argument)); break;
+      case "sleep": Thread.sleep(Integer.parseInt(argument)); break;
+      case "spin": spin(Integer.parseInt(argument)); break;
+      case "decode": ("{sku: a, price: 1.5},".repeat(Integer.parseInt(argument) * 5)).split("[,:] *"); break;
+      case "collect": new Thread(() -> collect(Integer.parseInt(argument))).start(); break;
+      case "parse": Files.readString(Path.of(argument)).split("[,:] *"); break;
+      case "fsync": fsync(argument); break;
+      case "resolve": resolve(argument); break;
+      case "shout": System.out.println("x".repeat(Integer.parseInt(argument))); break;
+      case "commit": commit.run(); break;
+      case "exit": Runtime.getRuntime().halt(Integer.parseInt(argument)); break;
+      case "fail": throw new CancellationException();
+      case "pad": break;
+      case "locked": synchronized (Steps.class) { call(Integer.parseInt(argument));
+        }
+        break;
       default: throw new IllegalArgumentException(step);
+    }
+  }
+
+  private static void spin(int milliseconds) {
+    ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+    long end = threads.getCurrentThreadCpuTime() + milliseconds * 1_000_000L;
+    while (threads.getCurrentThreadCpuTime() < end) Thread.onSpinWait();
+  }
+
+  private static void fsync(String path) throws IOException {
+    try (FileOutputStream file = new FileOutputStream(path, true)) {
+      file.write(new byte[128 << 10]);
+      file.getFD().sync();
+    }
+  }
+
+  private static void resolve(String name) {
+    try {
+      InetAddress.getByName(System.nanoTime() + "." + name);
+    } catch (UnknownHostException expected) {
+      // The wait was the point.
     }
   }
 

@@ -19,6 +19,11 @@ const steps = {
     return once(redis, 'data');
   },
   sleep: (milliseconds) => setTimeout(milliseconds),
+  spin(milliseconds) {
+    let sum = 0;
+    for (const end = Date.now() + milliseconds; Date.now() < end;) for (let i = 0; i < 100000; i++) sum = (sum + i) | 0;
+    return sum;
+  },
 };
 
 async function eachMessage({topic, partition, message}) {

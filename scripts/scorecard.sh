@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Plays every incident on each of its clients, and prints which whylag gets right. It fails if one is wrong.
+# Arguments go to pytest.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+require_root
+scripts/test-tools.sh
+scripts/build.sh
+build/tools/python/bin/pytest -q -p no:cacheprovider --numprocesses "$(nproc)" tests/live/scorecard.py "$@"

@@ -1,0 +1,36 @@
+#include "diagnosis/advice.h"
+
+#include <gmock/gmock.h>
+
+namespace whylag::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+Verdict advised(Cause cause, const std::vector<double>& produced, Duration idle = 0s, Trend trend = Trend::shrinking) {
+  ConsumerReport consumer;
+  consumer.handler_time = {{cause, {}, {}, 10s}, {Cause::idle, {}, {}, idle}};
+  consumer.evidence.rates = {100, 150, 10s};
+  for (std::int32_t number = 0; const double rate : produced) {
+    consumer.partitions.push_back({.partition = {"orders", number++}, .records = 500, .produced_per_second = rate});
+  }
+  Verdict verdict{State::slow, trend, cause};
+  diagnosis::advise(verdict, consumer.handler_time.front(), consumer, {});
+  return verdict;
+}
+
+TEST(Advice, MoreConsumersHelpOnlyWithWorkThatCanBeSharedOut) {
+  EXPECT_EQ(advised(Cause::cpu, {50, 50}).more_consumers_help, true);
+  EXPECT_EQ(advised(Cause::cpu, {100}).more_consumers_help, false);
+  EXPECT_EQ(advised(Cause::cpu, {90, 5, 5}).more_consumers_help, false);
+  EXPECT_EQ(advised(Cause::cpu, {50, 50}, 10s).more_consumers_help, false);
+  EXPECT_EQ(advised(Cause::call, {50, 50}).more_consumers_help, std::nullopt);
+}
+
+TEST(Advice, TheTimeToCatchUpIsTheLagOverTheSurplus) {
+  EXPECT_EQ(advised(Cause::cpu, {50, 50}).catch_up, 20s);
+  EXPECT_EQ(advised(Cause::cpu, {50, 50}, 0s, Trend::growing).catch_up, std::nullopt);
+}
+
+}  // namespace
+}  // namespace whylag::test
