@@ -178,7 +178,7 @@ struct bpf_iter__task {
 
 enum cgroup_subsys_id { CGROUP_SUBSYS_COUNT };
 
-enum { TASK_UNINTERRUPTIBLE = 0x2, PF_EXITING = 0x4, PF_KTHREAD = 0x200000 };
+enum { TASK_UNINTERRUPTIBLE = 0x2, TASK_STOPPED_OR_TRACED = 0xc, PF_EXITING = 0x4, PF_KTHREAD = 0x200000 };
 enum {
   AF_UNIX = 1,
   AF_INET = 2,

@@ -83,6 +83,13 @@ static __always_inline void begin_wait(struct task_struct* task, struct thread* 
     return;
   }
 
+  if (state & TASK_STOPPED_OR_TRACED) {
+    // The saved system call is the one that the signal interrupted.
+    wait->activity = WL_ACTIVITY_OTHER;
+    wait->uninterruptible = true;
+    return;
+  }
+
   struct system_call call;
   read_system_call(task, &call);
   const enum wl_activity activity = activity_of(call.number);

@@ -1,9 +1,10 @@
 """Each cause of the ledger, and the verdicts that must not be wrong."""
 
+import signal
 import time
 
 import pytest
-from harness import cgroups
+from harness import cgroups, network
 from harness.files import write_json
 from harness.outcome import total
 from harness.stage import Scenario
@@ -83,6 +84,12 @@ def test_a_pool_whose_calls_are_slow(stage):
     assert outcome.consumer["attribution"] == "process"
 
 
+@pytest.mark.parametrize("client", ["confluent-kafka", "java-4"])
+def test_a_worker_that_sleeps_once_does_not_pass_for_healthy(stage, client):
+    scenario = Scenario(client, {"workers": 1}, each="spin 1", rate=10, faults=["sleep 1500"], fault_span=(0.2, 0.5))
+    assert stage.play(scenario).verdict[:2] in [("slow", "sleep"), ("unknown", "unknown")]
+
+
 def test_two_groups_in_one_process_are_two_consumers(stage):
     other = f"other-{stage.topic}"
     with stage.open_topic(other).flowing(20, "call 2"):
@@ -92,6 +99,23 @@ def test_two_groups_in_one_process_are_two_consumers(stage):
     assert audit["verdict"]["state"] == "healthy"
     assert [each["topic"] for each in audit["partitions"]] == [other]
     assert [each["topic"] for each in outcome.consumer["partitions"]] == [stage.topic]
+
+
+@pytest.mark.parametrize("client", ["confluent-kafka", "java-4"])
+def test_a_process_that_is_stopped_is_not_starved(stage, client):
+    def stop(stage):
+        time.sleep(stage.random.uniform(1, 1.5))
+        stage.consumer.send_signal(signal.SIGSTOP)
+        time.sleep(1.5)
+        stage.consumer.send_signal(signal.SIGCONT)
+
+    assert stage.play(Scenario(client, each="call 2", rate=10, meanwhile=stop, seconds=4)).verdict[0] == "unknown"
+
+
+def test_a_slow_broker_is_not_the_producers_fault(stage):
+    address = stage.enter_context(network.distant(stage.broker, 0.8))
+    outcome = stage.play(Scenario(arguments={"brokers": address}, each="call 2", rate=2))
+    assert outcome.verdict == ("starved", "delivery", "broker")
 
 
 def test_a_producers_clock_that_is_ahead_is_noted(stage):

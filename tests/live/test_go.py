@@ -2,6 +2,7 @@
 
 import pytest
 from harness.stage import Scenario
+from pytest import approx
 
 each_client = pytest.mark.parametrize("client", ["franz-go", "kafka-go"])
 
@@ -23,3 +24,11 @@ def test_a_dispatchers_marks_name_no_record(stage, client):
     outcome = stage.play(Scenario(client, {"workers": 4}, each="call 200", rate=40, seconds=5))
     assert outcome.verdict == ("slow", "call", stage.redis)
     assert {work["precision"] for work in outcome.consumer["slow_work"]} == {"range"}
+
+
+@each_client
+def test_what_is_fetched_ahead_is_not_taken_for_done(stage, client):
+    outcome = stage.play(Scenario(client, each="call 10", rate=130, seconds=5))
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert outcome.consumer["records"] == approx(len(outcome.works()), rel=0.03)
+    assert outcome.consumer["partitions"][0]["position"] == approx(outcome.works()[-1]["records"][0][2] + 1, abs=1)

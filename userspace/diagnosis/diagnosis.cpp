@@ -154,6 +154,17 @@ Ruling unreadable(const Case& at) {
                  "Watch for longer, with --duration.");
 }
 
+// A client that has nothing to work on keeps fetching, and the slowest of them waits 10 s for an answer.
+std::optional<Duration> time_without_answer(const ConsumerReport& consumer) {
+  constexpr Duration kLongestFetch = std::chrono::seconds{11};
+  std::optional<Duration> least;
+  for (const PartitionLag& lag : consumer.partitions) {
+    if (lag.end_age) least = std::min(least.value_or(Duration::max()), *lag.end_age);
+  }
+  const bool is_idle = total_of(consumer.handler_time, Cause::idle) > total_of(consumer.handler_time) / 3;
+  return is_idle && least > kLongestFetch && !consumer.evidence.fetches_are_empty ? least : std::nullopt;
+}
+
 // Lateness that is measured is real, but being in time proves nothing where the measure falls short.
 Ruling inconclusive(const Case& at) {
   const Evidence& evidence = at.consumer.evidence;
@@ -169,6 +180,12 @@ Ruling inconclusive(const Case& at) {
     return unknown;
   }
   if (is_over_budget(at)) return std::nullopt;
+  if (const auto silence = time_without_answer(at.consumer)) {
+    return verdict(
+        State::unknown,
+        fmt::format("No fetch has been answered for {}, so what waits at the broker is not known.", show(*silence)),
+        "See whether the broker can be reached, and whether the consumer has paused its partitions.");
+  }
   if (evidence.is_never_idle) {
     const auto cause = leading(at.consumer.handler_time).value_or(CauseTime{});
     return verdict(State::unknown,

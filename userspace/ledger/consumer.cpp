@@ -246,8 +246,9 @@ ConsumerReport Consumer::report(Instant now, std::span<const Work* const> in_han
 
   std::vector<SlowWork> in_progress;
   for (const Work* work : in_hand) {
+    if (work->handler == kWholeProcess) continue;
     *report.records += work->records.size();
-    if (work->handler == kWholeProcess || !is_slow(*work)) continue;
+    if (!is_slow(*work)) continue;
     in_progress.push_back(describe(*work));
     in_progress.back().in_progress = true;
   }

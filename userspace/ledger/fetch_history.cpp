@@ -9,6 +9,8 @@ using namespace std::chrono_literals;
 
 constexpr std::uint64_t kFewestRewinds = 3;
 constexpr Duration kAnswerGrace = 200ms;
+// A throttled client gets a burst of quick answers before it is throttled again.
+constexpr Duration kQuotaMemory = 3s;
 
 }  // namespace
 
@@ -57,6 +59,9 @@ void FetchHistory::on_fetched(Instant time, Fetched& fetched) {
   if (!was_held_back) partition.held_back_since = time;
   partition.high_watermark = fetched.high_watermark.value_or(partition.high_watermark);
   partition.end = {fetched.end, time};
+  const Instant due = partition.asked + partition.max_wait;
+  partition.end_true_at = fetched.batches.empty() && time >= due ? due : partition.asked;
+  partition.was_answered_late = time > due + kAnswerGrace;
 }
 
 // The oldest record's wait is cut where the wire allows. The largest part names it, if that is half or more.
@@ -75,15 +80,15 @@ Delay FetchHistory::explain(const Partition& partition, const FetchedBatch& batc
   spend(settings_.instant_of(*batch.records.back().timestamp), Delay::producer);
   const bool was_there = partition.end && partition.end->offset > batch.first_offset;
   if (partition.end && !was_there) {
-    spend(partition.end->time,
+    spend(partition.end_true_at,
           partition.high_watermark > batch.first_offset ? Delay::open_transaction : Delay::producer);
   }
-  if (throttled_until_ > now) spend(arrived, Delay::quota);
+  if (throttled_until_ > std::max(now, arrived - kQuotaMemory)) spend(arrived, Delay::quota);
   // In a backlog, the last round of fetching stands for all those that the batch has waited through.
   const Instant answered = partition.end ? partition.end->time : partition.asked;
   const Duration held = arrived - partition.asked;
   if (was_there) spend(arrived, partition.asked - answered > held ? Delay::fetch_backoff : Delay::broker);
-  spend(answered, Delay::unknown);
+  spend(answered, partition.was_answered_late ? Delay::broker : Delay::unknown);
   spend(partition.asked, Delay::fetch_backoff);
   if (partition.waits_for_bytes) spend(partition.asked + partition.max_wait, Delay::fetch_min_bytes);
   if (held > partition.max_wait + kAnswerGrace) spend(arrived, Delay::broker);

@@ -27,6 +27,8 @@ class FetchHistory {
     Duration max_wait{};
     bool waits_for_bytes = false;
     std::optional<Sighting> end;
+    Instant end_true_at;  // at the earliest: an answer may have been long on its way
+    bool was_answered_late = false;
     Offset high_watermark = 0;
     Instant held_back_since;
     Offset fetched_to = 0;
@@ -39,7 +41,7 @@ class FetchHistory {
 
   const Settings& settings_;
   std::map<TopicPartition, Partition> partitions_;
-  Instant throttled_until_;
+  Instant throttled_until_ = Instant::min();
   Instant answered_at_;
 };
 

@@ -99,10 +99,11 @@ std::vector<Record> Holdings::take(Instant time, const Chooser& chosen) {
 }
 
 TopicPartition Holdings::as_fetched(const TopicPartition& partition, const PartitionLogs& logs) const {
-  if (partitions_.contains(partition)) return partition;
   const TopicPartition name = logs.named(partition);
-  const auto found =
-      std::ranges::find_if(partitions_, [&](const auto& entry) { return logs.named(entry.first) == name; });
+  if (partitions_.contains(partition) && !logs.has_id(name.topic)) return partition;
+  const auto found = std::ranges::find_if(partitions_, [&](const auto& entry) {
+    return is_topic_id(entry.first.topic) && logs.named(entry.first) == name;
+  });
   return found == partitions_.end() ? partition : found->first;
 }
 

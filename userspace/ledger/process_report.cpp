@@ -52,13 +52,11 @@ std::optional<Causes> Process::work_done_elsewhere(const Consumer& consumer, Ins
     (thread.was_given_work() ? workers : others).add(busy_part(thread.totals(), reasons, thread.was_given_work()));
   }
   const Span window = now - surroundings_.settings.start.monotonic;
-  Span given_calls{};
-  for (const auto& [reason, amount] : workers.amounts())
-    given_calls += reasons.cause_of(reason) == Cause::call ? amount.time : Span{};
+  const Span given = workers.total();
   const bool dispatches = consumer.only_dispatches();
   if (dispatches) workers.add(others);
   const bool outweighs = workers.total() > std::max(consumer.own_time_on_records(), window * kBusyShareOfWindow) ||
-                         (dispatches && given_calls > consumer.own_time_on_records());
+                         (dispatches && given > consumer.own_time_on_records());
   return outweighs ? std::optional{reasons.list(workers)} : std::nullopt;
 }
 

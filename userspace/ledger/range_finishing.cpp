@@ -15,6 +15,10 @@ bool any_record(const Holdings::Held& /*held*/) { return true; }
 
 void RangeHandler::on(const RecordsArrived& arrived) {
   holdings_.on_arrival(now_, arrived);
+  // A client may hand records over before it has read all of the answer.
+  if (is_exact())
+    holdings_.take(now_,
+                   [&](const Holdings::Held& held) { return held.record.arrived == now_ && is_marked_done(held); });
   consumer_.progress().adopt(surroundings_.logs.named(arrived.partition));
   still_since_.reset();
   if (holdings_.unfinished().size() <= kMostUnfinished) return;
@@ -109,7 +113,9 @@ void RangeHandler::on(const OffsetsCommitted& committed) {
     done_below[fetched_as] = calls_.empty() ? offset : offset - 1;
   }
   if (follows_processing && !chains_.empty() && !chains_.front().open_call) chains_.front().floors = holdings_.floors();
-  if (is_exact() || !follows_processing || now_ - last_slack_ < surroundings_.settings.thresholds.slow) return;
+  if (is_exact() || marks_.work || !follows_processing || now_ - last_slack_ < surroundings_.settings.thresholds.slow)
+    return;
+  if (std::ranges::any_of(busy_, [&](const auto& entry) { return is_long(entry.second); })) return;
   const auto records = holdings_.take(now_, [&](const Holdings::Held& held) {
     const auto limit = done_below.find(held.record.partition);
     return limit != done_below.end() && held.record.offset < limit->second;
@@ -156,7 +162,7 @@ void RangeHandler::finish_what_can_be_done() {
   std::ranges::sort(call_ends);
   std::size_t left = call_ends.size();
   const auto can_be_done = [&](const Holdings::Held& held) {
-    if (held.record.arrived > last_call_begun) return false;
+    if (held.record.arrived > last_call_begun || (is_exact() && !is_marked_done(held))) return false;
     return most_chains_ <= 1 || (left > 0 && left-- > 0);
   };
   finish(holdings_.take(call_ends.back(), can_be_done), call_ends, call_ends.back());
@@ -170,6 +176,9 @@ void RangeHandler::finish(const std::vector<Record>& records, std::span<const In
     Instant end = by;
     if (call_ends.empty()) {
       end = arrived + (by - arrived) / std::ssize(records) * static_cast<std::int64_t>(i + 1);
+      // One long wait held up the last record to come before it, and those that came meanwhile.
+      const bool is_next_later = i + 1 == records.size() || records[i + 1].arrived > long_wait_.begin;
+      if (is_next_later && long_wait_.end <= by) end = std::max(end, long_wait_.end);
     } else if (i + 1 < records.size()) {
       const auto own =
           call_ends.begin() + static_cast<std::ptrdiff_t>(((i + 1) * call_ends.size() - 1) / records.size());

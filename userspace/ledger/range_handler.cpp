@@ -44,7 +44,7 @@ void RangeHandler::advance(Instant time) {
 
 void RangeHandler::spend(Instant end) {
   std::map<Reason, std::int64_t> shares;
-  for (const auto& [id, reason] : busy_) ++shares[reason];
+  for (const auto& [id, busy] : busy_) ++shares[busy.reason];
   for (const auto& [id, call] : calls_) ++shares[call.reason];
   const Reason unexplained = hints_.size() == 1 ? hints_.begin()->second : Reason::unknown;
   if (shares.empty()) shares[is_held_up(end) ? unexplained : Reason::idle] = 1;
@@ -73,7 +73,9 @@ void RangeHandler::begin_busy(const ThreadBusy& busy) {
   if (busy.effort == Effort::pause) {
     pauses_.insert(busy.id);
   } else {
-    busy_[busy.id] = busy.reason;
+    // A snapshot cuts a wait in two.
+    const bool continues = last_busy_.reason == busy.reason && last_busy_ended_ == now_;
+    busy_[busy.id] = {busy.reason, continues ? last_busy_.begun : now_};
   }
 }
 
@@ -87,7 +89,7 @@ Tally RangeHandler::causes_of(const Call& call) const {
 void RangeHandler::begin_call(const CallBegun& call) {
   // A commit holds the handler up as a thread's wait does, and says nothing of how many records are done.
   if (call.is_commit) {
-    if (holds_work()) busy_[call.id] = call.reason;
+    if (holds_work()) busy_[call.id] = {call.reason, now_};
     return;
   }
   // The answer to the fetch that was in flight when whylag came is not seen, and this may be its record.
@@ -114,7 +116,11 @@ void RangeHandler::begin_doubtful_call(const CallBegun& call) {
 }
 
 void RangeHandler::end(std::uint64_t id) {
-  busy_.erase(id);
+  if (const auto busy = busy_.extract(id)) {
+    last_busy_ = busy.mapped();
+    last_busy_ended_ = now_;
+    if (is_long(busy.mapped())) long_wait_ = {busy.mapped().begun, now_};
+  }
   hints_.erase(id);
   pauses_.erase(id);
   if (const auto stray = stray_calls_.extract(id); stray && now_ - stray.mapped().begun < kShortestLongPoll) {
@@ -244,7 +250,8 @@ void RangeHandler::complete(ConsumerReport& report) const {
       report.evidence.late_time = report.handler_time;
     }
   }
-  if (holds_work()) complete_positions(report);
+  if (!is_exact() && holds_work()) complete_positions(report);
+  if (is_exact() && marks_.work && report.records) *report.records += marks_.work->records.size();
   if (!report.evidence.stall) report.evidence.stall = stall_of_unseen_records();
 }
 

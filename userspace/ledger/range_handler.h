@@ -84,6 +84,7 @@ class RangeHandler {
   struct Marks {
     std::optional<ClientHandle> goroutine;
     std::optional<Work> work;
+    std::map<TopicPartition, Offset> last_done;
     bool is_whole_poll = false;
     bool began_amid_calls = false;
     bool has_call = false;
@@ -93,6 +94,7 @@ class RangeHandler {
     std::uint64_t other_works = 0;
   };
 
+  [[nodiscard]] bool is_marked_done(const Holdings::Held& held) const;
   void begin_marked_work(bool is_whole_poll);
   void end_marked_work();
   void close_marked_work();
@@ -113,6 +115,9 @@ class RangeHandler {
   [[nodiscard]] bool holds_work() const { return !holdings_.unfinished().empty() || !has_rested_ || marks_.work; }
   [[nodiscard]] bool is_fetching(SocketId socket, Instant time) const;
   [[nodiscard]] bool is_fetching(Instant time) const;
+  [[nodiscard]] bool is_long(const Call& wait) const {
+    return now_ - wait.begun >= surroundings_.settings.thresholds.slow;
+  }
   [[nodiscard]] bool is_held_up(Instant time) const;
 
   Surroundings& surroundings_;
@@ -120,7 +125,7 @@ class RangeHandler {
   Holdings holdings_;
   Instant start_;
   Instant now_;
-  std::map<std::uint64_t, Reason> busy_;
+  std::map<std::uint64_t, Call> busy_;
   std::map<std::uint64_t, Reason> hints_;
   std::set<std::uint64_t> pauses_;
   Span paused_{};
@@ -142,6 +147,9 @@ class RangeHandler {
   Instant last_slack_;
   Instant last_finish_;
   Instant last_call_ended_;
+  Interval long_wait_;  // the last of a thread, as opposed to a call
+  Call last_busy_;
+  Instant last_busy_ended_;
   std::optional<Instant> first_fetch_;
   // The records since the last call that seemed to need none.
   struct {

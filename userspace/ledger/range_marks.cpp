@@ -35,6 +35,11 @@ void RangeHandler::on(const GoMark& mark) {
   consumer_.progress().adopt(mark.record.partition);
 }
 
+bool RangeHandler::is_marked_done(const Holdings::Held& held) const {
+  const auto last = marks_.last_done.find(surroundings_.logs.named(held.record.partition));
+  return last != marks_.last_done.end() && held.record.offset <= last->second;
+}
+
 void RangeHandler::begin_marked_work(bool is_whole_poll) {
   end_marked_work();
   marks_.work = {.handler = kWholeProcess, .start = now_};
@@ -50,24 +55,21 @@ void RangeHandler::end_marked_work() {
   const bool is_finished = is_own && (marks_.has_call || running >= kRealWork);
   if (is_finished) end_stretch(false);
   Work work = *std::exchange(marks_.work, std::nullopt);
+  for (const Record& record : work.records) marks_.last_done[record.partition] = record.offset;
   marks_.other_works += is_own ? 0 : 1;
   if (!is_finished) return;
 
   ++marks_.own_works;
   forget_stalls_since(work.start);
   work.end = last_finish_ = now_;
-  std::map<TopicPartition, Offset> last;
-  for (const Record& record : work.records)
-    last[holdings_.as_fetched(record.partition, surroundings_.logs)] = record.offset;
-  std::vector<Record> earlier = holdings_.take(now_, [&](const Holdings::Held& held) {
-    return last.contains(held.record.partition) && held.record.offset <= last.at(held.record.partition);
-  });
+  std::vector<Record> earlier = holdings_.take(now_, [&](const Holdings::Held& held) { return is_marked_done(held); });
   for (Record& record : work.records) {
-    const TopicPartition fetched_as = holdings_.as_fetched(record.partition, surroundings_.logs);
-    const auto held = std::ranges::find_if(
-        earlier, [&](const Record& each) { return each.offset == record.offset && each.partition == fetched_as; });
+    const auto held = std::ranges::find_if(earlier, [&](const Record& each) {
+      return each.offset == record.offset && surroundings_.logs.named(each.partition) == record.partition;
+    });
     if (held == earlier.end()) continue;
     record.arrived = held->arrived;
+    record.delay = held->delay;
     earlier.erase(held);
   }
   finish(earlier, {}, work.start);

@@ -118,7 +118,10 @@ void Recorder::on_block(Followed& thread, Tid tid, const Wait& wait) {
   const Interval blocked{clock.now(), wait.woken};
   thread.traits.multiplexes |= wait.activity == Activity::multiplex;
   if (const auto waker = wait.waker ? threads_.find(*wait.waker) : threads_.end(); waker != threads_.end()) {
-    if (!waker->second.traits.fetches.empty()) link(thread.traits.talks_to, waker->first);
+    if (!waker->second.traits.fetches.empty()) {
+      link(thread.traits.talks_to, waker->first);
+      if (wait.activity == Activity::futex) ++(wait.timed ? thread.traits.timed_wakes : thread.traits.untimed_wakes);
+    }
     if (thread.traits.role == Role::client_other && !thread.traits.fetches.empty())
       link(waker->second.traits.talks_to, tid);
   }

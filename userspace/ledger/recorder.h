@@ -21,9 +21,14 @@ struct ThreadTraits {
   std::uint64_t calls = 0;
   std::uint64_t requests_served = 0;  // outside Go, where a goroutine serves them
   bool multiplexes = false;
+  // How often a fetching thread has woken it from a futex, with no timeout and with one.
+  std::uint64_t untimed_wakes = 0;
+  std::uint64_t timed_wakes = 0;
   bool serves_client = false;  // a goroutine has polled on it
   Tally busy;
 
+  // As a fixed pool's thread does. A wait with a timeout is then part of its work.
+  [[nodiscard]] bool idles_without_timeout() const { return untimed_wakes > 2 && timed_wakes == 0; }
   // More often than a health check or a scrape would have it. Its calls may then be for those requests.
   [[nodiscard]] bool serves() const { return requests_served > 2 && requests_served >= calls / 5; }
 };

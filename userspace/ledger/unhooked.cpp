@@ -18,11 +18,12 @@ bool polls(const ThreadTraits* thread) {
   return thread != nullptr && thread->role == Role::application && !thread->fetches.empty();
 }
 
-bool is_part_of_work(const ThreadBusy& busy, const ThreadTraits& thread, const Recorder& recorder) {
+bool is_part_of_work(const ThreadBusy& busy, const ThreadTraits& thread, const Recorder& recorder, bool is_jvm) {
   switch (busy.effort) {
     case Effort::lock: return polls(&thread) && polls(recorder.traits_of(busy.waker));
     case Effort::nap: return thread.calls > 0;
     case Effort::timed_futex:
+      if (is_jvm && thread.role == Role::application && thread.idles_without_timeout()) return true;
       return thread.role == Role::application && thread.multiplexes && (thread.calls > 0 || !thread.fetches.empty());
     case Effort::work:
     case Effort::pause: break;
@@ -86,7 +87,7 @@ void Unhooked::replay(const ThreadBusy& busy, Ties& ties) {
   const bool is_hint =
       busy.effort == Effort::timed_futex && thread->role == Role::application && surroundings_.runtime != Runtime::go;
   for (Consumer* consumer : ties.of_thread(busy.thread)) {
-    if (is_part_of_work(busy, *thread, recorder_)) {
+    if (is_part_of_work(busy, *thread, recorder_, surroundings_.runtime == Runtime::jvm)) {
       handler_of(*consumer).begin_busy(busy);
     } else if (is_hint) {
       handler_of(*consumer).begin_hint(busy);

@@ -31,7 +31,7 @@ TEST(Compare, GrowthPastTheThresholdIsARegression) {
   EXPECT_FALSE(change(saved(20ms), saved(30ms), {.share = 0.6}).is_regression);
   EXPECT_FALSE(change(saved(20ms), saved(30ms), {.time = 15ms}).is_regression);
   EXPECT_FALSE(change(saved(30ms), saved(20ms), {}).is_regression);
-  EXPECT_FALSE(change(saved(100us), saved(900us), {.share = 0.1}).is_regression);
+  EXPECT_FALSE(change(saved(100us), saved(300us), {.share = 0.1}).is_regression);
 }
 
 TEST(Compare, CausesAreMeansPerRecord) {

@@ -45,6 +45,19 @@ TEST(Delivery, WhatTheWireDoesNotShowHasNoTarget) {
             std::tuple(State::starved, "", false));
 }
 
+TEST(Delivery, AnAnswerThatIsLongOnItsWayDoesNotBlameTheProducer) {
+  EXPECT_EQ(verdict_on({.held = 3s, .age = 5s}).target, "broker");
+}
+
+TEST(Delivery, ABrokerThatHasFallenSilentDoesNotPassForAQuietTopic) {
+  const TopicPartition partition{"orders", 0};
+  Script script;
+  script.poll().take(0).poll().wire(Fetching{{{partition, 1}}}).wire(Fetched{partition, 1, {}}).idle(20s);
+  auto reports = script.reports();
+  diagnosis::diagnose(reports, {}, script.elapsed());
+  EXPECT_THAT(reports.at(0).verdict.summary, HasSubstr("No fetch has been answered for 20.0s"));
+}
+
 TEST(Delivery, ATransactionStarvesOnlyOnceItHasBeenOpenPastTheBudget) {
   for (const bool commits : {false, true}) {
     WireScript script;

@@ -36,7 +36,8 @@ TEST(Json, WhatIsNotKnownIsNull) {
                                            "end_age_seconds": null, "lag_records": null, "lag_seconds": null,
                 "produced_per_second": null})"_json);
   EXPECT_EQ(consumer["slow_work"][0]["trace_ids"], R"(["trace7"])"_json);
-  EXPECT_EQ(consumer["rebalances"], nlohmann::json::array());
+  EXPECT_EQ(consumer["rebalances"][0]["protocol"], nullptr);
+  EXPECT_EQ(consumer["commit_failures"], nlohmann::json::object());
 }
 
 TEST(Text, ShowsTheSlowRecordAndItsTrace) {
