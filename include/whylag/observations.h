@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -82,7 +83,9 @@ struct Stack {
   std::vector<std::string> frames;  // innermost first
   bool is_cut_short = false;
 
-  auto operator<=>(const Stack&) const = default;
+  bool operator<(const Stack& other) const {
+    return std::tie(frames, is_cut_short) < std::tie(other.frames, other.is_cut_short);
+  }
 };
 struct CpuSample {
   Stack stack;

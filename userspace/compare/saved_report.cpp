@@ -21,7 +21,8 @@ class Fields {
     const auto field = object.find(name);
     if (field != object.end() && (((*field).*is_right)() || (may_be_null && field->is_null()))) return *field;
     if (wrong.empty()) wrong = name;
-    return null_;
+    static const Json kNull;
+    return kNull;
   }
   double number(const Json& object, const char* name, bool may_be_null = false) {
     const Json& field = get(object, name, &Json::is_number, may_be_null);
@@ -39,9 +40,6 @@ class Fields {
   }
 
   std::string wrong;
-
- private:
-  Json null_;
 };
 
 void add_consumer(Fields& fields, const Json& consumer, Groups& groups) {

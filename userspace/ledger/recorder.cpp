@@ -113,18 +113,21 @@ void Recorder::on_wait(const Observation& at, const Wait& wait) {
   clock.spend(at.time, Reason::contended);
 }
 
+void Recorder::note_waker(ThreadTraits& woken, Tid tid, const Wait& wait) {
+  const auto found = wait.waker ? threads_.find(*wait.waker) : threads_.end();
+  if (found == threads_.end()) return;
+  ThreadTraits& waker = found->second.traits;
+  if (woken.role == Role::client_other && !woken.fetches.empty()) link(waker.talks_to, tid);
+  if (waker.fetches.empty()) return;
+  link(woken.talks_to, found->first);
+  if (wait.activity == Activity::futex) ++(wait.timed ? woken.timed_wakes : woken.untimed_wakes);
+}
+
 void Recorder::on_block(Followed& thread, Tid tid, const Wait& wait) {
   ThreadClock& clock = *thread.clock;
   const Interval blocked{clock.now(), wait.woken};
   thread.traits.multiplexes |= wait.activity == Activity::multiplex;
-  if (const auto waker = wait.waker ? threads_.find(*wait.waker) : threads_.end(); waker != threads_.end()) {
-    if (!waker->second.traits.fetches.empty()) {
-      link(thread.traits.talks_to, waker->first);
-      if (wait.activity == Activity::futex) ++(wait.timed ? thread.traits.timed_wakes : thread.traits.untimed_wakes);
-    }
-    if (thread.traits.role == Role::client_other && !thread.traits.fetches.empty())
-      link(waker->second.traits.talks_to, tid);
-  }
+  note_waker(thread.traits, tid, wait);
 
   Reason reason = reason_of_plain_wait(wait, surroundings_.reasons).value_or(Reason::idle);
   const Cause cause = surroundings_.reasons.cause_of(reason);

@@ -68,6 +68,7 @@ class Recorder {
   Followed* follow(const Observation& at, Instant first_seen);
   void on_wait(const Observation& at, const Wait& wait);
   void on_block(Followed& thread, Tid tid, const Wait& wait);
+  void note_waker(ThreadTraits& woken, Tid tid, const Wait& wait);
   void on_transfer(const Observation& at, const Transfer& transfer);
   void on_fact(const Observation& at, const KafkaFact& fact);
   void on_go_mark(const Observation& at);
