@@ -7,4 +7,4 @@ source "$(dirname "$0")/common.sh"
 require_root
 scripts/test-tools.sh
 scripts/build.sh
-build/tools/python/bin/pytest -q -p no:cacheprovider --numprocesses "$(nproc)" tests/live/scorecard.py "$@"
+build/tools/python/bin/pytest -q -p no:cacheprovider --numprocesses "$(($(nproc) + 1))" tests/live/scorecard.py "$@"

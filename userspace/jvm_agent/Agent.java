@@ -5,6 +5,8 @@ import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.instrument.Instrumentation;
+import java.nio.file.Files;
+import java.nio.file.attribute.BasicFileAttributes;
 
 /**
  * Loaded once into a JVM, and active only while some whylag holds the lease: a FIFO, whose end of file comes however
@@ -16,17 +18,24 @@ public final class Agent {
   private static final int WANTS_HEADERS = 1;
   private static final int WANTS_TLS = 2;
   private static Rewriter rewriter;
+  private static Thread thread;
+  private static Object servedFifo;
 
   private Agent() {}
 
-  public static synchronized void agentmain(String directory, Instrumentation instrumentation) {
+  public static synchronized void agentmain(String directory, Instrumentation instrumentation) throws IOException {
     if (rewriter == null)
       rewriter = new Rewriter(instrumentation);
     new File(directory).deleteOnExit();
     new File(directory, "agent.jar").deleteOnExit();
     File lease = new File(directory, "lease");
     lease.deleteOnExit();
-    Thread thread = new Thread(() -> serve(lease), "whylag-v1");
+    // A whylag that is killed as it loads the agent leaves the next one to load it again.
+    Object fifo = Files.readAttributes(lease.toPath(), BasicFileAttributes.class).fileKey();
+    if (thread != null && thread.isAlive() && fifo.equals(servedFifo))
+      return;
+    servedFifo = fifo;
+    thread = new Thread(() -> serve(lease), "whylag-v1");
     thread.setDaemon(true);
     // The program's own handler may end the program.
     thread.setUncaughtExceptionHandler((ended, error) -> {});

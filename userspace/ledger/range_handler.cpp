@@ -176,6 +176,7 @@ void RangeHandler::on(const FetchSent& sent) {
 
 // A throttled client holds its next fetch back for as long as it is told to.
 void RangeHandler::on(const FetchReturned& returned) {
+  last_answer_ = now_;
   if (returned.throttle > Duration::zero()) {
     fetch_due_[returned.socket] = now_ + returned.throttle + kFetchGrace;
   } else {
@@ -229,7 +230,8 @@ void RangeHandler::complete(ConsumerReport& report) const {
   report.evidence.has_gaps = has_lost_events_;
   report.evidence.rests_are_doubtful = rests_are_doubtful_;
   report.evidence.fetches_are_empty = holdings_.arrivals() == 0 && has_rested_ && first_fetch_ && chains_.empty() &&
-                                      is_fetching(now_) && now_ - first_fetch_.value_or(now_) >= kQuietFetching;
+                                      (is_fetching(now_) || now_ - last_answer_ < kFetchGrace) &&
+                                      now_ - first_fetch_.value_or(now_) >= kQuietFetching;
   if (holdings_.arrivals() > 0 && stray_time_.total() > Span{now_ - first_fetch_.value_or(now_)} / 2 &&
       std::ranges::none_of(calls_with_work_, [](const auto& entry) { return entry.second > 0; })) {
     report.evidence.handed_off = surroundings_.reasons.list(stray_time_);

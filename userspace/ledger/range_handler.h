@@ -147,6 +147,7 @@ class RangeHandler {
   Instant last_slack_;
   Instant last_finish_;
   Instant last_call_ended_;
+  Instant last_answer_;
   Interval long_wait_;  // the last of a thread, as opposed to a call
   Call last_busy_;
   Instant last_busy_ended_;

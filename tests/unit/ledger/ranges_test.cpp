@@ -40,6 +40,16 @@ TEST(Ranges, KeepingUpIsHealthyAndTheLongPollIsIdle) {
   EXPECT_GE(time_of(report.handler_time, Cause::idle), 1400ms);
 }
 
+TEST(Ranges, AWindowThatEndsBetweenTwoEmptyFetchesIsStillIdle) {
+  WireScript script;
+  for (int i = 0; i < 4; ++i) {
+    script.wire(Fetching{{}, 500ms});
+    script.wait(500ms).wire(FetchAnswered{}).pass(10us);
+    script.wait(50ms);
+  }
+  EXPECT_EQ(script.diagnosed().verdict.state, State::healthy);
+}
+
 TEST(Ranges, ASinkForMetricsIsNoCall) {
   Target statsd = peer("10.0.0.9:8125", 7);
   statsd.datagram = true;
