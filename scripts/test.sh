@@ -11,4 +11,4 @@ cmake --preset sanitize --log-level=WARNING
 cmake --build --preset sanitize --target unit_tests fuzzers --parallel "$(nproc)"
 scripts/lint.sh
 ctest --test-dir build-sanitize --label-regex unit --parallel "$(nproc)" --output-on-failure --progress "$@"
-ctest --test-dir build --label-regex live --parallel "$(($(nproc) + 1))" --output-on-failure "$@"
+ctest --test-dir build --label-regex live --parallel "$(nproc)" --output-on-failure "$@"

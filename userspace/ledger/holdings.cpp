@@ -86,7 +86,9 @@ std::vector<Record> Holdings::take(Instant time, const Chooser& chosen) {
   std::vector<Record> taken;
   std::erase_if(unfinished_, [&](const Held& held) {
     if (!chosen(held)) return false;
+    if (taken.empty()) last_taken_.clear();
     taken.push_back(held.record);
+    last_taken_.push_back(held);
     return true;
   });
   for (const Record& record : taken) {
@@ -96,6 +98,11 @@ std::vector<Record> Holdings::take(Instant time, const Chooser& chosen) {
     if (seen != partition->second.seen.end() && seen->offset == record.offset) seen->finished = time;
   }
   return taken;
+}
+
+void Holdings::put_back() {
+  unfinished_.insert(unfinished_.begin(), last_taken_.begin(), last_taken_.end());
+  last_taken_.clear();
 }
 
 TopicPartition Holdings::as_fetched(const TopicPartition& partition, const PartitionLogs& logs) const {

@@ -35,6 +35,8 @@ class Holdings {
 
   // Removes the chosen records, in order of arrival.
   std::vector<Record> take(Instant time, const Chooser& chosen);
+  // The last records taken were not finished after all.
+  void put_back();
 
   [[nodiscard]] const std::deque<Held>& unfinished() const { return unfinished_; }
   [[nodiscard]] std::uint64_t arrivals() const { return arrivals_; }
@@ -66,6 +68,7 @@ class Holdings {
 
   std::map<TopicPartition, Partition> partitions_;
   std::deque<Held> unfinished_;
+  std::vector<Held> last_taken_;
   std::uint64_t arrivals_ = 0;
   bool has_rested_ = false;
 };

@@ -63,12 +63,15 @@ void RangeHandler::on_still(Instant since) {
   const auto records = holdings_.take(since, any_record);
   check_pace(records.size(), 0, since);
   finish(records, {}, since);
-  // Where each record makes a call, one that has made none may still be waiting for the client to hand it over.
-  const bool each_makes_a_call = paced_.records < kFewestToTell || paced_.calls >= paced_.records * 4 / 5;
-  if (uncalled_.records == 0 || !each_makes_a_call) holdings_.on_rest();
+  if (!may_be_held_back()) holdings_.on_rest();
   consumer_.found_empty(since);
   has_rested_ = true;
   last_slack_ = since;
+}
+
+// Where each record makes a call, one that has made none may still be waiting for the client to hand it over.
+bool RangeHandler::may_be_held_back() const {
+  return uncalled_.records > 0 && (paced_.records < kFewestToTell || paced_.calls >= paced_.records * 4 / 5);
 }
 
 // With other chains still going, it may have served only its own partitions.

@@ -94,6 +94,7 @@ void RangeHandler::begin_call(const CallBegun& call) {
   }
   // The answer to the fetch that was in flight when whylag came is not seen, and this may be its record.
   if (holdings_.arrivals() == 0 && first_fetch_ && now_ - *first_fetch_ < kTakingTime) has_rested_ = false;
+  if (!holds_work() && may_be_held_back() && now_ - last_finish_ < kTakingTime) holdings_.put_back();
   // A peer that is mostly called with no record in hand is some other part of the program's.
   std::int64_t& with_work = calls_with_work_[call.reason];
   with_work += holds_work() ? 1 : -1;

@@ -118,6 +118,7 @@ class RangeHandler {
   [[nodiscard]] bool is_long(const Call& wait) const {
     return now_ - wait.begun >= surroundings_.settings.thresholds.slow;
   }
+  [[nodiscard]] bool may_be_held_back() const;
   [[nodiscard]] bool is_held_up(Instant time) const;
 
   Surroundings& surroundings_;

@@ -15,15 +15,12 @@ std::string_view shortfall_of(const ConsumerReport& marked, const ConsumerReport
     return "no poll was seen.";
   if (!wire.latency) return {};
   if (evidence.polled_by_changing_threads) return "changing threads poll this client.";
-  if (!evidence.handed_off) return {};
+  if (!evidence.handed_off || evidence.handed_off->empty()) return {};
   // The wire's view must have seen most of what those threads did.
   const Duration seen = total_of(wire.handler_time) - total_of(wire.handler_time, Cause::idle);
-  const auto is_missed = [&](const CauseTime& done) {
-    return done.time > seen / 2 && total_of(wire.handler_time, done.cause) == Duration::zero();
-  };
-  return std::ranges::any_of(*evidence.handed_off, is_missed) || seen < total_of(*evidence.handed_off) / 20
-             ? ""
-             : "the polling thread hands records to other threads.";
+  const CauseTime& most = evidence.handed_off->front();
+  const bool is_missed = total_of(wire.handler_time, most.cause) == Duration::zero() || seen < most.time / 20;
+  return is_missed ? "" : "the polling thread hands records to other threads.";
 }
 
 }  // namespace

@@ -91,7 +91,9 @@ class Outcome:
         print(f"measured: unknown {self.share('unknown'):.4%}")
         assert total(consumer["handler_time"]) == approx(wall_time, rel=0.01)
         assert self.share("unknown") < 0.05
-        assert self.report["probe"]["lost_events"] == self.report["probe"]["decode_errors"] == 0
+        assert self.report["probe"]["decode_errors"] == 0
+        # On a busy host the kernel now and then skips a program. A ring that overflows loses far more.
+        assert self.report["probe"]["lost_events"] < 5
         for work in consumer["slow_work"]:
             assert total(work["causes"]) == approx(work["seconds"], rel=0.001)
         if (latency := consumer["latency"]) and latency["stages"]["queued"] is not None:

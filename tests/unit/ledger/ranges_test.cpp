@@ -78,6 +78,13 @@ TEST(Ranges, ACallThatNeverEndsIsStuckAtItsRecord) {
   EXPECT_EQ(std::tuple(report.partitions.at(0).position, report.partitions.at(0).records), std::tuple(103, 1));
 }
 
+TEST(Ranges, ItIsStuckEvenIfTheClientPausedBeforeHandingTheRecordOver) {
+  WireScript script;
+  script.fetch(50ms, 0).fetch(50ms, 1).wire(Fetching{{{{"orders", 0}, 101}}, 500ms});
+  script.wait(5ms).send(database());
+  EXPECT_EQ(script.wait(11s).diagnosed().verdict.state, State::stuck);
+}
+
 TEST(Ranges, AWaitThatTheKernelCannotSeeIsUnknownAndNotHealthy) {
   const ConsumerReport report = WireScript{}.keep_up(3).fetch(50ms, 1).wait(2s).fetch(50ms, 0).diagnosed();
   EXPECT_EQ(report.verdict.state, State::unknown);
