@@ -81,7 +81,9 @@ TEST(Ranges, ACallThatNeverEndsIsStuckAtItsRecord) {
 TEST(Ranges, ItIsStuckEvenIfTheClientPausedBeforeHandingTheRecordOver) {
   WireScript script;
   script.fetch(50ms, 0).fetch(50ms, 1).wire(Fetching{{{{"orders", 0}, 101}}, 500ms});
-  script.wait(5ms).send(database());
+  Target redis = cache();
+  redis.protocol = Protocol::redis;
+  script.wait(5ms).send(redis);
   EXPECT_EQ(script.wait(11s).diagnosed().verdict.state, State::stuck);
 }
 
