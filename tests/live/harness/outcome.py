@@ -133,12 +133,12 @@ class Outcome:
             assert record.trace_id in work["trace_ids"]
             assert work["seconds"] == approx(end - start, rel=0.05)
             assert (work["causes"][0]["cause"], work["causes"][0]["target"]) == (cause, target)
-            if is_tight and (in_hand := self.in_hand_if_keeping_up(start)):
+            if is_tight and (in_hand := self.in_hand_if_keeping_up(record, start)):
                 assert work["records"] <= in_hand
 
-    def in_hand_if_keeping_up(self, time):
-        """At most this many records were in the consumer at a time when it had just been idle."""
+    def in_hand_if_keeping_up(self, planted, time):
+        """At most this many records were in the consumer as it took one that was sent while it was idle."""
         begun = [e for e in self.truth if e["event"] == "work" and e["start"] < time]
-        if time - max(e["end"] for e in begun) < 0.02:
+        if planted.time - max(e["end"] for e in begun) < 0.02:
             return None
         return sum(record.time < time for record in self.sent) - len(begun)
