@@ -34,14 +34,14 @@ pkg_check_modules(bpf REQUIRED IMPORTED_TARGET libbpf>=1.1 libelf)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib snappy liblz4 libzstd)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 add_subdirectory(bpf)
 add_subdirectory(userspace)
+add_subdirectory(deploy/package)
 
 if(WHYLAG_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-
-include(GNUInstallDirs)
-install(TARGETS whylag)

@@ -4,15 +4,22 @@ find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
 
 # compile_flags.txt is also how clang-tidy and editors learn the flags.
 file(STRINGS compile_flags.txt flags)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  list(TRANSFORM flags REPLACE "ARCH_x86" "ARCH_arm64")
+  list(TRANSFORM flags REPLACE "x86_64" "aarch64")
+endif()
+if(CMAKE_SYSROOT)
+  list(TRANSFORM flags REPLACE "^-idirafter" "-idirafter${CMAKE_SYSROOT}")
+endif()
 file(GLOB sources CONFIGURE_DEPENDS *.bpf.c)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
-  file(GLOB headers *.h)
+  file(GLOB headers *.h ../include/whylag/kernel_events.h ../include/whylag/record_summary.h)
   add_custom_command(
     OUTPUT ${object}
     COMMAND ${BPF_CLANG} ${flags} -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -c ${source} -o ${object}
-    DEPENDS ${source} ${headers} ${PROJECT_SOURCE_DIR}/include/whylag/kernel_events.h compile_flags.txt
+    DEPENDS ${source} ${headers} compile_flags.txt
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     VERBATIM)
   list(APPEND objects ${object})
@@ -25,4 +32,4 @@ add_custom_command(
   DEPENDS ${objects})
 
 add_library(bpf_skeleton INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/whylag_bpf.skel.h)
-target_include_directories(bpf_skeleton SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(bpf_skeleton SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,50 +1,33 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-// Registers and system call numbers: all that the programs know of x86-64.
+// Registers and system call numbers: all that whylag knows of x86-64 and arm64.
 #pragma once
 
+#if defined(__x86_64__)
+enum { WL_IS_ARM64 = 0, WL_MUTEX_BYTES = 40, WL_URETPROBE_SYSCALL = 335 };
+#elif defined(__aarch64__)
+enum { WL_IS_ARM64 = 1, WL_MUTEX_BYTES = 48, WL_URETPROBE_SYSCALL = -1 };
+#else
+#error "whylag runs on x86-64 and arm64."
+#endif
+
+#ifdef __bpf__
 #include "kernel_types.h"
 
 #include <asm/unistd.h>
 
 #include "whylag/kernel_events.h"
 
-struct pt_regs {
-  unsigned long di, si, dx, cx, r8, r9, r10, r14, ax, bx, sp, orig_ax;
-} __attribute__((preserve_access_index));
-
-enum { PAGE_BYTES = 4096, LARGEST_GO_STACK = 1 << 30 };
+enum { LARGEST_GO_STACK = 1 << 30 };
 
 struct system_call {
   long number;  // -1 in a fault or an interrupt
   __u64 argument[6];
 };
 
-static __always_inline long syscall_number(struct pt_regs* regs) { return (long)regs->orig_ax; }
-
-static __always_inline struct pt_regs* user_registers(struct task_struct* task) {
-  return (struct pt_regs*)bpf_task_pt_regs(task);
-}
-
-static __always_inline void read_system_call(struct task_struct* task, struct system_call* call) {
-  struct pt_regs* regs = user_registers(task);
-  *call = (struct system_call){syscall_number(regs), {regs->di, regs->si, regs->dx, regs->r10, regs->r8, regs->r9}};
-}
-
-// Go keeps the running goroutine in a register, and a goroutine begins with its stack's bounds. 0 outside Go.
-static __always_inline __u64 goroutine_of(struct pt_regs* regs) {
-  __u64 stack[2] = {};
-  bpf_probe_read_user(stack, sizeof(stack), (const void*)regs->r14);
-  return stack[0] <= regs->sp && regs->sp < stack[1] && stack[1] - stack[0] <= LARGEST_GO_STACK ? regs->r14 : 0;
-}
-
 struct function_call {
   __u64 argument[4];
   __u64 result;
 };
-
-static __always_inline struct function_call read_function_call(struct pt_regs* regs) {
-  return (struct function_call){{regs->di, regs->si, regs->dx, regs->cx}, regs->ax};
-}
 
 // Go passes the first arguments, and the first results, in the same registers. What does not fit is on the stack.
 struct go_call {
@@ -53,8 +36,75 @@ struct go_call {
   __u64 goroutine;
 };
 
+#ifdef __x86_64__
+struct pt_regs {
+  unsigned long di, si, dx, cx, r8, r9, r10, r14, ax, bx, sp, orig_ax;
+} __attribute__((preserve_access_index));
+
+static __always_inline long syscall_number(struct pt_regs* regs) { return (long)regs->orig_ax; }
+
+static __always_inline struct system_call system_call_in(struct pt_regs* regs) {
+  return (struct system_call){syscall_number(regs), {regs->di, regs->si, regs->dx, regs->r10, regs->r8, regs->r9}};
+}
+
+static __always_inline struct function_call read_function_call(struct pt_regs* regs) {
+  return (struct function_call){{regs->di, regs->si, regs->dx, regs->cx}, regs->ax};
+}
+
 static __always_inline struct go_call read_go_call(struct pt_regs* regs) {
   return (struct go_call){{regs->ax, regs->bx}, regs->sp + sizeof(__u64), regs->r14};
+}
+#else
+struct pt_regs {
+  __u64 regs[31], sp, orig_x0;
+  __s32 syscallno;
+} __attribute__((preserve_access_index));
+
+// Calls that arm64 never had.
+enum {
+  __NR_open = -2,
+  __NR_stat = -3,
+  __NR_lstat = -4,
+  __NR_rename = -5,
+  __NR_unlink = -6,
+  __NR_mkdir = -7,
+  __NR_poll = -8,
+  __NR_select = -9,
+  __NR_epoll_wait = -10
+};
+
+static __always_inline long syscall_number(struct pt_regs* regs) { return regs->syscallno; }
+
+static __always_inline struct system_call system_call_in(struct pt_regs* regs) {
+  return (struct system_call){
+      syscall_number(regs), {regs->orig_x0, regs->regs[1], regs->regs[2], regs->regs[3], regs->regs[4], regs->regs[5]}};
+}
+
+static __always_inline struct function_call read_function_call(struct pt_regs* regs) {
+  return (struct function_call){{regs->regs[0], regs->regs[1], regs->regs[2], regs->regs[3]}, regs->regs[0]};
+}
+
+static __always_inline struct go_call read_go_call(struct pt_regs* regs) {
+  return (struct go_call){{regs->regs[0], regs->regs[1]}, regs->sp + sizeof(__u64), regs->regs[28]};
+}
+#endif
+
+static __always_inline struct pt_regs* user_registers(struct task_struct* task) {
+  return (struct pt_regs*)bpf_task_pt_regs(task);
+}
+
+static __always_inline void read_system_call(struct task_struct* task, struct system_call* call) {
+  *call = system_call_in(user_registers(task));
+}
+
+// Go keeps the running goroutine in a register, and a goroutine begins with its stack's bounds. 0 outside Go.
+static __always_inline __u64 goroutine_of(struct pt_regs* regs) {
+  const __u64 goroutine = read_go_call(regs).goroutine;
+  __u64 stack[2] = {};
+  // A read that faults is slow, and outside Go the register often holds a small number.
+  if (goroutine >> 16 == 0 || goroutine >> 56 != 0) return 0;
+  bpf_probe_read_user(stack, sizeof(stack), (const void*)goroutine);
+  return stack[0] <= regs->sp && regs->sp < stack[1] && stack[1] - stack[0] <= LARGEST_GO_STACK ? goroutine : 0;
 }
 
 static __always_inline bool is_plain_write(long number) { return number == __NR_write; }
@@ -153,3 +203,4 @@ static __always_inline int timeout_milliseconds(const struct system_call* call) 
   if (call->number == __NR_poll) return (int)call->argument[2];
   return call->number == __NR_epoll_wait || call->number == __NR_epoll_pwait ? (int)call->argument[3] : -1;
 }
+#endif

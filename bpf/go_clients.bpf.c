@@ -186,8 +186,13 @@ SEC("uprobe")
 int on_go_hook(struct pt_regs* regs) {
   const enum wl_go_hook hook = bpf_get_attach_cookie(regs);
   const struct go_call call = read_go_call(regs);
-  struct marker* marker = begin_mark(bpf_get_current_task_btf(), WL_EVENT_GO_MARK, call.goroutine);
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct marker* marker = is_member(&unmarked, task) ? 0 : begin_mark(task, WL_EVENT_GO_MARK, call.goroutine);
   if (!marker) return 0;
+  if (hook != WL_GO_POLL && !affords_record(&marker->budget, marker->record.mark.header.time)) {
+    suspend_marks(task);
+    return 0;
+  }
 
   if (hook == WL_GO_FRANZ_NEXT) {
     emit_reached_record(marker, call.word[0]);

@@ -20,12 +20,20 @@ struct user_address {
   __u8 ipv6[16];
 };
 
-enum { TLS_CLIENT_ANNOUNCED_SECONDS = 60, MOST_HTTP2_FRAMES = 4 };
+enum { TLS_CLIENT_ANNOUNCED_SECONDS = 60, MOST_HTTP2_FRAMES = 4, DULL_SOCKETS = 1 << 14, MOST_DULL_SENDS = 8 };
+
+// The sockets of other processes than consumers that are not worth a look, until userspace next changes the round.
+// Each lies at its inode's place, with the round added.
+__u64 dull_round = 0;
+static __u64 dull_sockets[DULL_SOCKETS];
+
+static __always_inline bool is_dull(__u64 inode) { return dull_sockets[inode % DULL_SOCKETS] == inode + dull_round; }
+static __always_inline void find_dull(__u64 inode) { dull_sockets[inode % DULL_SOCKETS] = inode + dull_round; }
 
 // When each process was last announced as a TLS client.
 struct {
   __uint(type, BPF_MAP_TYPE_LRU_HASH);
-  __uint(max_entries, MOST_PROCESSES);
+  __uint(max_entries, 4096);
   __type(key, __u32);
   __type(value, __u64);
 } tls_clients SEC(".maps");
@@ -120,7 +128,7 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
 static __always_inline void on_transfer(void* context, struct task_struct* task, struct sock* sock, __u32 length,
                                         bool is_send) {
   struct capture capture = {.inode = inode_of_socket(sock), .call_api_key = -1};
-  if (capture.inode == 0) return;
+  if (capture.inode == 0 || (!is_member(&watched, task) && is_dull(capture.inode))) return;
   capture.socket = state_of_socket(capture.inode, is_send);
   const bool may_be_tls = !capture.socket || capture.socket->protocol == WL_PROTOCOL_UNKNOWN ||
                           capture.socket->protocol == WL_PROTOCOL_TLS || capture.socket->is_read_at_tls_library;
@@ -128,6 +136,15 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   if (capture.socket && capture.socket->is_read_at_tls_library) return;
   const bool is_worth_an_event = !capture.socket || inspect_transfer(task, sock, length, is_send, &capture);
   if (capture.saw_consumer_request) watch(task);
+  if (is_send && capture.socket && !is_member(&watched, task) && !(settings.read_tls && may_be_tls)) {
+    // A consumer that has just begun asks for versions, metadata and its coordinator before it joins.
+    const bool may_lead_on = capture.call_api_key > 0 || capture.saw_consumer_request;
+    capture.socket->dull_sends = may_lead_on ? 0 : capture.socket->dull_sends + 1;
+    if (capture.socket->dull_sends >= MOST_DULL_SENDS) {
+      capture.socket->dull_sends = 0;
+      find_dull(capture.inode);
+    }
+  }
 
   struct thread* thread = is_worth_an_event ? watched_thread(task) : 0;
   if (!thread) return;
@@ -136,13 +153,13 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   thread->io.api_key = capture.call_api_key;
   thread->io.goroutine = goroutine_of(user_registers(task));
   if (thread->io.target.type != WL_TARGET_NONE) {
-    emit_io(task, thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, length);
+    emit_io(thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, length);
   }
   if (!capture.socket || thread->io.target.accepted) return;
   // The reply is read from where the call was made. A stack at every wait would cost more than all else.
   const __u64 sent = capture.socket->unanswered_since;
   if (!is_send && sent && thread->io.header.time - sent >= settings.slow_call)
-    emit_stack(context, task, thread, WL_EVENT_CALL_STACK);
+    emit_stack(context, thread, WL_EVENT_CALL_STACK);
   if (!is_send || !sent) capture.socket->unanswered_since = is_send ? thread->io.header.time : 0;
 }
 
@@ -151,22 +168,36 @@ static __always_inline void on_file_read(struct task_struct* task, struct thread
   if (!is_stored(file)) return;
   clear_target(&thread->io.target);
   describe_stored_file(task, file, &thread->io.target);
-  emit_io(task, thread, WL_EVENT_FILE_READ, bytes);
+  emit_io(thread, WL_EVENT_FILE_READ, bytes);
+}
+
+// Every transfer on the host comes here, so this reads the socket directly, with no helper.
+static __always_inline bool is_worth_a_look(struct task_struct* task, struct sock* sock) {
+  if (is_member(&watched, task)) return true;
+  if (!settings.whole_host && !settings.cgroup_id && !is_member(&in_pid_scope, task)) return false;
+  if (sock->sk_protocol != IPPROTO_TCP || sock->sk_max_ack_backlog != 0) return false;
+  const struct socket* socket = sock->sk_socket;
+  const struct file* file = socket ? socket->file : 0;
+  if (!file) return false;
+  const __u64 inode = file->f_inode->i_ino;
+  if (is_dull(inode)) return false;
+  if (in_scope(task)) return true;
+  find_dull(inode);
+  return false;
 }
 
 SEC("tp_btf/sock_send_length")
 int BPF_PROG(on_socket_send, struct sock* sock, int length) {
   struct task_struct* task = bpf_get_current_task_btf();
-  if (length > 0 && in_scope(task)) on_transfer(ctx, task, sock, length, true);
+  if (length > 0 && is_worth_a_look(task, sock)) on_transfer(ctx, task, sock, length, true);
   return 0;
 }
 
 SEC("tp_btf/sock_recv_length")
 int BPF_PROG(on_socket_receive, struct sock* sock, int length, int flags) {
   struct task_struct* task = bpf_get_current_task_btf();
-  if (length > 0 && !(flags & (MSG_PEEK | MSG_ERRQUEUE)) && in_scope(task)) {
+  if (length > 0 && !(flags & (MSG_PEEK | MSG_ERRQUEUE)) && is_worth_a_look(task, sock))
     on_transfer(ctx, task, sock, length, false);
-  }
   return 0;
 }
 
@@ -180,7 +211,7 @@ int BPF_PROG(on_socket_state, struct sock* sock, int old_state, int new_state) {
   if (!thread) return 0;
   clear_target(&thread->io.target);
   thread->io.target.inode = inode_of_socket(sock);
-  emit_io(task, thread, WL_EVENT_SOCKET_RESET, 0);
+  emit_io(thread, WL_EVENT_SOCKET_RESET, 0);
   return 0;
 }
 
@@ -201,9 +232,9 @@ int BPF_PROG(on_cached_read, struct address_space* mapping, unsigned long first_
   read_system_call(task, &call);
   if (continues || activity_of(call.number) != WL_ACTIVITY_READ) return 0;
   const __u64 size = BPF_CORE_READ(mapping, host, i_size);
-  const __u64 start = first_page * PAGE_BYTES;
-  const __u64 asked =
-      buffer_form_of(call.number) == BUFFER_PLAIN ? call.argument[2] : (last_page + 1 - first_page) * PAGE_BYTES;
+  const __u64 start = first_page * settings.page_bytes;
+  const __u64 asked = buffer_form_of(call.number) == BUFFER_PLAIN ? call.argument[2]
+                                                                  : (last_page + 1 - first_page) * settings.page_bytes;
   if (start < size)
     on_file_read(task, thread, file_at(task, call.argument[0]), asked < size - start ? asked : size - start);
   return 0;
@@ -215,7 +246,7 @@ int BPF_PROG(on_syscall_exit, struct pt_regs* regs, long result) {
   const enum wl_activity activity = activity_of(syscall_number(regs));
   if (activity != WL_ACTIVITY_READ && activity != WL_ACTIVITY_WRITE) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
-  if (!in_scope(task)) return 0;
+  if (!is_member(&watched, task) && (!settings.sockets_at_syscall_exit || !in_scope(task))) return 0;
 
   struct system_call call;
   read_system_call(task, &call);

@@ -19,6 +19,7 @@ struct agent_mark {
   __u32 moment;
   __u32 topic_length;
   __u32 headers_length;
+  __u64 count;
 };
 
 static __always_inline void on_agent_plaintext(struct task_struct* task, const struct agent_mark* mark, __u64 bytes,
@@ -45,6 +46,7 @@ static __always_inline void on_agent_moment(struct task_struct* task, const stru
   record->offset = mark->offset;
   record->timestamp = mark->timestamp;
   record->partition = mark->partition;
+  record->count = mark->count;
   record->topic_length = topic_length;
   record->headers_length = headers_length;
   emit_moment(record, mark->moment);

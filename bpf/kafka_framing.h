@@ -130,7 +130,7 @@ WL_INLINE enum wl_header_step wl_request_header_byte(struct wl_connection* conne
 }
 
 // Out of step, a response is believed only if it answers a request that was seen.
-WL_INLINE enum wl_header_step wl_response_header_byte(struct wl_connection* connection, __u8 byte, bool read_payload) {
+WL_INLINE enum wl_header_step wl_response_header_byte(struct wl_connection* connection, __u8 byte) {
   struct wl_flow* flow = &connection->responses;
   if (!wl_header_is_whole(flow, byte, WL_RESPONSE_HEADER_BYTES)) return WL_HEADER_INCOMPLETE;
 
@@ -145,6 +145,5 @@ WL_INLINE enum wl_header_step wl_response_header_byte(struct wl_connection* conn
   }
   connection->pending_mask &= (__u16) ~(1U << slot);
   connection->confirmed = true;
-  const __s16 api_key = flow->frame.api_key;
-  return wl_begin_body(flow, body, wl_is_decoded(api_key) && (read_payload || api_key != WL_API_FETCH));
+  return wl_begin_body(flow, body, wl_is_decoded(flow->frame.api_key));
 }

@@ -1,49 +1,24 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // Uprobes on librdkafka's hand-over functions. The attach cookie says which kind of function was hit.
 #include "arch.h"
-#include "scope.h"
+#include "budget.h"
+#include "lookout.h"
 
-enum { MOST_BATCH_RECORDS = 1 << 20, MOST_TOPIC_NAME_BYTES = 249, LARGEST_OPERATION_PREFIX = 1024 };
+enum { MOST_BATCH_RECORDS = 1 << 20, FEWEST_FROM_ONE_QUEUE = 100 };
 
-// rd_kafka_message_t, and the private fields that follow it in librdkafka 1.5 to 2.16.
-struct client_message {
-  __s32 error;
-  __u64 topic;
-  __s32 partition;
-  __u64 payload;
-  __u64 payload_length;
-  __u64 key;
-  __u64 key_length;
-  __s64 offset;
-  __u64 operation;
-
-  __u64 list_link[2];
-  __u32 flags;
-  __u32 timestamp_type;
-  __s64 timestamp;
-  __u64 parsed_headers;
-  __u32 status;
-  __s32 broker;
-  __s32 headers_length;
-  __u64 headers;
-};
-
-struct client_string {
-  __s32 length;
-  __u64 text;
-};
+__u32 has_cpu_samples = 0;
 
 struct client_queue {
   __u64 queue;
   __u64 handle;
 };
 
-enum { TOPIC_NAME_OFFSET = 0x58, TIMESTAMP_CREATE_TIME = 1, TIMESTAMP_LOG_APPEND_TIME = 2 };
-
 struct poller {
   struct wl_call poll;
   struct wl_call event_poll;  // apart, because a callback inside a poll may serve a producer's queue
   bool has_polled;
+  __u64 from_one_queue;
+  struct record_budget budget;
   struct wl_record record;
 };
 
@@ -54,31 +29,32 @@ struct {
   __type(value, struct poller);
 } pollers SEC(".maps");
 
-static __always_inline __u64 read_pointer(__u64 address) {
-  __u64 pointer = 0;
-  bpf_probe_read_user(&pointer, sizeof(pointer), (const void*)address);
-  return pointer;
-}
-
-// A consumed message lies inside the operation that it points to. A producer's delivery report does not.
-static __always_inline bool is_consumed_record(__u64 address, const struct client_message* message) {
-  return message->error == 0 && message->offset >= 0 && address - message->operation < LARGEST_OPERATION_PREFIX;
-}
-
-static __always_inline __u64 copy_topic_name(const struct client_message* message, struct wl_record* record) {
-  struct client_string name = {};
-  bpf_probe_read_user(&name, sizeof(name), (const void*)read_pointer(message->topic + TOPIC_NAME_OFFSET));
-  if (name.length <= 0 || name.length > MOST_TOPIC_NAME_BYTES) return 0;
-  const __u64 length = at_most(name.length, WL_TOPIC_BYTES);
-  return bpf_probe_read_user(record->text, length, (const void*)name.text) ? 0 : length;
-}
-
 // Headers follow the value in the fetched batch, which confirms the private layout.
 static __always_inline __u64 copy_headers(const struct client_message* message, __u8* destination) {
   if (!settings.read_payload || message->headers_length <= 0) return 0;
   if (message->payload_length && message->headers != message->payload + message->payload_length) return 0;
   const __u64 length = at_most(message->headers_length, WL_RECORD_HEADER_BYTES);
   return bpf_probe_read_user(destination, length, (const void*)message->headers) ? 0 : length;
+}
+
+// An operation that has been taken still links back to its queue's head. A thread that goes from queue to queue cannot
+// be followed by any one head, and nor can any thread without CPU samples: those keep their marks.
+static __always_inline bool may_mark(struct task_struct* task, struct poller* poller, struct thread* thread,
+                                     __u64 message, __u64 operation) {
+  if (is_member(&unmarked, task)) return false;
+  struct lookout* lookout = &thread->lookout;
+  const __u64 head = read_pointer(operation + sizeof(__u64));
+  poller->from_one_queue = head == lookout->head ? poller->from_one_queue + 1 : 0;
+  lookout->head = head;
+  lookout->message_at = message - operation;
+  lookout->operation = operation;
+  if (affords_record(&poller->budget, poller->record.mark.header.time) ||
+      poller->from_one_queue < FEWEST_FROM_ONE_QUEUE || !has_cpu_samples)
+    return true;
+  const struct wl_client process = {0, task->tgid};
+  bpf_map_update_elem(&queue_heads, &process, &lookout->message_at, BPF_ANY);
+  suspend_marks(task);
+  return false;
 }
 
 // The caller has filled the record's mark.
@@ -91,22 +67,17 @@ static __noinline void emit_record(struct poller* poller, __u64 address) {
   if (!thread) return;
 
   struct wl_record* record = &poller->record;
-  const bool has_timestamp =
-      message.timestamp_type == TIMESTAMP_CREATE_TIME || message.timestamp_type == TIMESTAMP_LOG_APPEND_TIME;
+  if (!may_mark(task, poller, thread, address, message.operation)) return;
   record->mark.header.type = WL_EVENT_RECORD;
-  record->offset = message.offset;
-  record->partition = message.partition;
-  record->timestamp = has_timestamp ? message.timestamp : -1;
-  const __u64 topic_length = at_most(copy_topic_name(&message, record), WL_TOPIC_BYTES);
+  const __u64 topic_length = describe_message(&message, record);
   const __u64 headers_length = at_most(copy_headers(&message, record->text + topic_length), WL_RECORD_HEADER_BYTES);
-  record->topic_length = topic_length;
   record->headers_length = headers_length;
-  emit(task, thread, &record->mark.header, __builtin_offsetof(struct wl_record, text) + topic_length + headers_length);
+  emit(thread, &record->mark.header, __builtin_offsetof(struct wl_record, text) + topic_length + headers_length);
 }
 
 static long emit_batch_record(__u32 index, struct poller** poller) {
   emit_record(*poller, read_pointer((*poller)->poll.argument + index * sizeof(__u64)));
-  return 0;
+  return is_member(&unmarked, bpf_get_current_task_btf());
 }
 
 static __always_inline void set_mark(struct poller* poller, enum wl_hook hook, const struct wl_call* call) {
@@ -119,7 +90,8 @@ static __always_inline void emit_mark(struct task_struct* task, struct poller* p
   struct thread* thread = watched_thread(task);
   if (!thread) return;
   poller->record.mark.header.type = type;
-  emit(task, thread, &poller->record.mark.header, sizeof(struct wl_mark));
+  if (poller->poll.handle) thread->lookout.handle = poller->poll.handle;
+  emit(thread, &poller->record.mark.header, sizeof(struct wl_mark));
 }
 
 static __always_inline struct wl_call call_on_queue(__u64 address, __u64 argument) {
@@ -128,7 +100,8 @@ static __always_inline struct wl_call call_on_queue(__u64 address, __u64 argumen
   return (struct wl_call){.handle = queue.handle, .queue = queue.queue, .argument = argument};
 }
 
-static __always_inline struct poller* current_poller(struct task_struct* task) {
+static __always_inline struct poller* current_poller(struct task_struct* task, enum wl_hook hook) {
+  if (is_member(&unmarked, task) && hook != WL_HOOK_ASSIGN && hook != WL_HOOK_CLOSE) return 0;
   if (!is_member(&watched, task) && !in_scope(task)) return 0;
   struct poller* poller = bpf_task_storage_get(&pollers, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!poller) count_loss();
@@ -141,7 +114,7 @@ int on_hook_entry(struct pt_regs* regs) {
   const __u64* argument = function.argument;
   const enum wl_hook hook = bpf_get_attach_cookie(regs);
   struct task_struct* task = bpf_get_current_task_btf();
-  struct poller* poller = current_poller(task);
+  struct poller* poller = current_poller(task, hook);
   if (!poller) return 0;
 
   struct wl_call call = {};
@@ -181,7 +154,7 @@ int on_hook_return(struct pt_regs* regs) {
   const __u64 result = read_function_call(regs).result;
   const enum wl_hook hook = bpf_get_attach_cookie(regs);
   struct task_struct* task = bpf_get_current_task_btf();
-  struct poller* poller = current_poller(task);
+  struct poller* poller = current_poller(task, hook);
   if (!poller) return 0;
 
   const bool is_event = hook == WL_HOOK_QUEUE_POLL || hook == WL_HOOK_EVENT_MESSAGE;

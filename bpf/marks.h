@@ -2,7 +2,7 @@
 // Where the Go hooks and the JVM agent build their marks.
 #pragma once
 
-#include "scope.h"
+#include "budget.h"
 
 // A place in a franz-go Fetches. It lives in the map, where the verifier does not track it through a loop.
 struct franz_place {
@@ -17,6 +17,7 @@ struct franz_place {
 struct marker {
   struct wl_record record;
   struct franz_place place;
+  struct record_budget budget;
 };
 
 struct {
@@ -38,6 +39,7 @@ static __always_inline struct marker* begin_mark(struct task_struct* task, enum 
   marker->record.mark.header.type = type;
   marker->record.mark.header.time = bpf_ktime_get_ns();
   marker->record.mark.call.handle = handle;
+  marker->record.count = 1;
   marker->record.topic_length = 0;
   marker->record.headers_length = 0;
   return marker;
@@ -49,5 +51,5 @@ static __always_inline void emit_moment(struct wl_record* record, enum wl_moment
   if (!thread) return;
   record->mark.hook = moment;
   const __u64 text = at_most(record->topic_length + record->headers_length, sizeof(record->text));
-  emit(task, thread, &record->mark.header, __builtin_offsetof(struct wl_record, text) + text);
+  emit(thread, &record->mark.header, __builtin_offsetof(struct wl_record, text) + text);
 }

@@ -10,18 +10,24 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 const volatile struct wl_settings settings = {};
 __u64 lost_events = 0;
 __u32 window_open = 0;
+struct wl_pid_set in_pid_scope = {}, watched = {}, unmarked = {};
 
 enum { MOST_ANCESTORS = 64, MOST_WATCHED_ON_SIGHT = 32 };
 
 __u32 named_processes = 0;
+__u32 announces_clients = 0;
 
 // The PIDs that the user named.
 struct process_set scope_roots SEC(".maps");
+// The same as in_pid_scope, by the kernel's PID, for userspace to list.
+struct process_set pid_scope SEC(".maps");
 
 static __always_inline void add_to_pid_scope(struct task_struct* task) {
   const __u32 key = task->tgid;
   const __u32 pid = visible_pid(task);
-  if (pid != settings.own_pid && bpf_map_update_elem(&pid_scope, &key, &pid, BPF_ANY)) count_loss();
+  if (pid == settings.own_pid) return;
+  add_member(&in_pid_scope, task);
+  if (bpf_map_update_elem(&pid_scope, &key, &pid, BPF_ANY)) count_loss();
 }
 
 struct ancestry {
@@ -52,13 +58,14 @@ int survey_tasks(struct bpf_iter__task* context) {
   if (ancestry.reaches_root) add_to_pid_scope(task);
   if (!in_scope(task)) return 0;
   // A consumer with no hooks may send nothing for seconds, and the user has pointed at this process.
-  const bool is_named = ancestry.reaches_root && task->pid == task->tgid && named_processes++ < MOST_WATCHED_ON_SIGHT;
-  if (window_open) {
-    if (is_named) watch(task);
-  } else if (is_named) {
-    announce_process(task, WL_EVENT_PROCESS_NAMED);
+  if (ancestry.reaches_root && task->pid == task->tgid && named_processes < MOST_WATCHED_ON_SIGHT) {
+    named_processes++;
+    if (window_open) watch(task);
+    if (!window_open) announce_process(task, WL_EVENT_PROCESS_NAMED);
   }
-  if (!window_open) announce_client_thread(task, task->comm);
+  if (announces_clients) announce_client_thread(task, task->comm);
+  if (announces_clients && task->pid == task->tgid && is_member(&watched, task))
+    announce_process(task, WL_EVENT_PROCESS_WATCHED);
   return 0;
 }
 
@@ -70,12 +77,14 @@ int BPF_PROG(on_exec, struct task_struct* task) {
 
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
-  if (child->tgid != parent->tgid && is_member(&pid_scope, parent)) add_to_pid_scope(child);
+  if (child->tgid != parent->tgid && is_member(&in_pid_scope, parent)) add_to_pid_scope(child);
   return 0;
 }
 
 SEC("tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct* task, const char* name) {
+  struct thread* thread = known_thread(task);
+  if (thread) thread->role = role_named(name);
   if (in_scope(task)) announce_client_thread(task, name);
   // It has turned out to be a JVM.
   if (role_named(name) == WL_ROLE_COLLECTOR && is_member(&watched, task))
@@ -91,7 +100,7 @@ int BPF_PROG(on_exit, struct task_struct* task) {
     __builtin_memset(&event, 0, sizeof(event));
     event.time = bpf_ktime_get_ns();
     event.type = WL_EVENT_THREAD_EXIT;
-    emit(task, thread, &event, sizeof(event));
+    emit(thread, &event, sizeof(event));
   }
   if (BPF_CORE_READ(task, signal, live.counter) != 0) return 0;
 
@@ -104,7 +113,12 @@ int BPF_PROG(on_exit, struct task_struct* task) {
     announce(task, &event, WL_EVENT_PROCESS_EXIT);
   }
   const __u32 key = task->tgid;
-  bpf_map_delete_elem(&watched, &key);
-  bpf_map_delete_elem(&pid_scope, &key);
+  const __u32 pid = visible_pid(task);
+  if (is_member(&in_pid_scope, task)) bpf_map_delete_elem(&pid_scope, &key);
+  // Its PID may be given to a process outside the scope.
+  bpf_map_delete_elem(&scope_roots, &pid);
+  remove_member(&in_pid_scope, task);
+  remove_member(&watched, task);
+  remove_member(&unmarked, task);
   return 0;
 }

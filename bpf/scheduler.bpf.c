@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // One event for each time that a watched thread is off the CPU: block, wake and run, and what it waited on.
 #include "arch.h"
+#include "lookout.h"
 #include "scope.h"
 #include "targets.h"
 
@@ -119,10 +120,11 @@ static __always_inline void fill_wait(struct wl_wait* wait, const struct thread*
   wait->throttled = throttle_clock((struct cfs_rq*)thread->run_queue) - thread->throttle_clock;
 }
 
-static __always_inline void end_wait(struct task_struct* task, struct thread* thread, __u64 now) {
+static __always_inline void end_wait(struct thread* thread, __u64 now) {
   struct wl_wait* wait = &thread->wait;
   fill_wait(wait, thread, now);
-  emit(task, thread, &wait->header, SIZE_WITH_TARGET(wait));
+  emit(thread, &wait->header, SIZE_WITH_TARGET(wait));
+  tell_of_glimpse(thread, now);
   if (wait->activity != WL_ACTIVITY_RUNNABLE) thread->last_waker = wait->waker;
   // These are cleared here and not when a wait begins, because a wake-up can overtake the switch.
   wait->blocked = 0;
@@ -131,11 +133,11 @@ static __always_inline void end_wait(struct task_struct* task, struct thread* th
 }
 
 // A pause ends when the collector's threads park, which must be known before their next collection.
-static __always_inline void tell_of_parking(struct task_struct* task, struct thread* thread) {
+static __always_inline void tell_of_parking(struct thread* thread) {
   struct wl_wait* wait = &thread->wait;
   fill_wait(wait, thread, wait->blocked);
   wait->snapshot = WL_SNAPSHOT_INTERIM;
-  emit(task, thread, &wait->header, SIZE_WITH_TARGET(wait));
+  emit(thread, &wait->header, SIZE_WITH_TARGET(wait));
   wait->snapshot = 0;
 }
 
@@ -143,11 +145,13 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct task_struct* next, unsigned int state) {
   struct thread* leaving = watched_thread(previous);
   if (leaving) {
-    begin_wait(previous, leaving, preempted ? 0 : state, bpf_ktime_get_ns(), false);
-    if (leaving->is_collector && leaving->wait.activity == WL_ACTIVITY_FUTEX) tell_of_parking(previous, leaving);
+    const __u64 now = bpf_ktime_get_ns();
+    glimpse(previous, leaving, now);
+    begin_wait(previous, leaving, preempted ? 0 : state, now, false);
+    if (leaving->role == WL_ROLE_COLLECTOR && leaving->wait.activity == WL_ACTIVITY_FUTEX) tell_of_parking(leaving);
   }
   struct thread* arriving = known_thread(next);
-  if (arriving && arriving->wait.blocked) end_wait(next, arriving, bpf_ktime_get_ns());
+  if (arriving && arriving->wait.blocked) end_wait(arriving, bpf_ktime_get_ns());
   return 0;
 }
 
@@ -173,6 +177,7 @@ int BPF_PROG(on_waking, struct task_struct* task) {
 
   struct task_struct* current = bpf_get_current_task_btf();
   if (current->tgid != task->tgid || !is_waking_on_purpose(current)) return 0;
+  if (is_member(&unmarked, task) && wait->blocked) look_out(&thread->lookout);
   const struct thread* waker = known_thread(current);
   wait->waker = waker ? waker->tid : visible_id(current);
   wait->waker_of_waker = waker ? waker->last_waker : 0;
@@ -193,7 +198,9 @@ static __always_inline bool is_on_cpu(struct task_struct* task) { return BPF_COR
 SEC("iter.s/task")
 int snapshot_tasks(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
-  struct thread* thread = task ? watched_thread(task) : 0;
+  if (task && snapshot_kind == WL_SNAPSHOT_FORGET && !is_member(&watched, task))
+    bpf_task_storage_delete(&threads, task);
+  struct thread* thread = task && snapshot_kind != WL_SNAPSHOT_FORGET ? watched_thread(task) : 0;
   if (!thread || (thread->seen_by_scheduler && snapshot_kind == WL_SNAPSHOT_NEW_THREADS)) return 0;
   if (!thread->seen_by_scheduler && !is_on_cpu(task)) begin_wait(task, thread, task->__state, bpf_ktime_get_ns(), true);
 
@@ -212,7 +219,7 @@ int snapshot_tasks(struct bpf_iter__task* context) {
   fill_wait(wait, thread, now);
   wait->header.pid = thread->pid;
   wait->header.tid = thread->tid;
-  wait->header.role = role_of(task);
+  wait->header.role = thread->role;
   wait->header.after_loss = thread->lost_event;
   wait->snapshot = snapshot_kind;
   bpf_ringbuf_submit(wait, 0);

@@ -4,7 +4,7 @@
 
 #include "state.h"
 
-enum { MOST_PID_NAMESPACES = 8, MOST_CGROUP_LEVELS = 24, MOST_CGROUP_CONTROLLERS = 20 };
+enum { MOST_PID_NAMESPACES = 8, MOST_CGROUP_LEVELS = 24, MOST_LEVELS_IN_POD = 6, MOST_CGROUP_CONTROLLERS = 20 };
 
 // A thread's ID in the probe's PID namespace, or 0 if it has none there.
 static __noinline __u32 visible_id(struct task_struct* task) {
@@ -22,22 +22,31 @@ static __always_inline __u32 visible_pid(struct task_struct* task) {
   return visible_id(BPF_CORE_READ(task, group_leader));
 }
 
-static __noinline struct cgroup* cgroup_in_scope_hierarchy(struct task_struct* task) {
+// The cgroups of the pods in the namespace that the user named.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, WL_MOST_PODS);
+  __type(key, struct wl_cgroup);
+  __type(value, __u8);
+} pods SEC(".maps") __weak;
+
+static __noinline struct cgroup* cgroup_of(struct task_struct* task, __u32 hierarchy) {
   struct css_set* set = BPF_CORE_READ(task, cgroups);
-  if (settings.cgroup_hierarchy == 0) return BPF_CORE_READ(set, dfl_cgrp);
+  if (hierarchy == 0) return BPF_CORE_READ(set, dfl_cgrp);
   const char* controllers = (const char*)set + bpf_core_field_offset(struct css_set, subsys);
   const __u64 count = bpf_core_enum_value(enum cgroup_subsys_id, CGROUP_SUBSYS_COUNT);
   for (__u64 i = 0; i < MOST_CGROUP_CONTROLLERS && i < count; i++) {
     struct cgroup_subsys_state* controller = 0;
     bpf_probe_read_kernel(&controller, sizeof(void*), controllers + i * sizeof(void*));
     struct cgroup* cgroup = BPF_CORE_READ(controller, cgroup);
-    if ((__u32)BPF_CORE_READ(cgroup, root, hierarchy_id) == settings.cgroup_hierarchy) return cgroup;
+    if ((__u32)BPF_CORE_READ(cgroup, root, hierarchy_id) == hierarchy) return cgroup;
   }
   return 0;
 }
 
 static __noinline bool in_cgroup_scope(struct task_struct* task) {
-  struct cgroup* cgroup = cgroup_in_scope_hierarchy(task);
+  struct cgroup* cgroup = cgroup_of(task, settings.cgroup_hierarchy);
   for (int level = 0; level < MOST_CGROUP_LEVELS && cgroup; level++) {
     if (BPF_CORE_READ(cgroup, kn, id) == settings.cgroup_id) return true;
     cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
@@ -45,16 +54,24 @@ static __noinline bool in_cgroup_scope(struct task_struct* task) {
   return false;
 }
 
-static __always_inline bool is_member(void* set, struct task_struct* task) {
-  const __u32 key = task->tgid;
-  return bpf_map_lookup_elem(set, &key) != 0;
+static __noinline bool in_named_pod(struct task_struct* task, __u32 hierarchy) {
+  struct cgroup* cgroup = cgroup_of(task, hierarchy);
+  for (int level = 0; level < MOST_LEVELS_IN_POD && cgroup; level++) {
+    const struct wl_cgroup key = {BPF_CORE_READ(cgroup, kn, id), hierarchy};
+    if (bpf_map_lookup_elem(&pods, &key)) return true;
+    cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+  }
+  return false;
 }
 
 static __always_inline bool in_scope(struct task_struct* task) {
-  if (!settings.whole_host && !is_member(&pid_scope, task) && !(settings.cgroup_id && in_cgroup_scope(task))) {
+  if (!settings.whole_host && !is_member(&in_pid_scope, task) && !(settings.cgroup_id && in_cgroup_scope(task))) {
     return false;
   }
   if (task->flags & PF_KTHREAD) return false;
+  if (settings.only_pods && !in_named_pod(task, 0) &&
+      !(settings.pod_hierarchy && in_named_pod(task, settings.pod_hierarchy)))
+    return false;
   const __u32 pid = visible_pid(task);
   return pid != 0 && pid != settings.own_pid;
 }
@@ -66,7 +83,10 @@ static __always_inline void announce(struct task_struct* task, struct wl_process
   event->header.tid = visible_id(task);
   event->kernel_pid = task->tgid;
   BPF_CORE_READ_STR_INTO(&event->command, task, group_leader, comm);
-  if (bpf_ringbuf_output(&timing_ring, event, sizeof(*event), BPF_RB_FORCE_WAKEUP)) count_loss();
+  const __u64 wakeup = type == WL_EVENT_PROCESS_EXIT && !is_member(&watched, task)
+                           ? wakeup_flag(&timing_ring, TIMING_RING_BYTES)
+                           : BPF_RB_FORCE_WAKEUP;
+  if (bpf_ringbuf_output(&timing_ring, event, sizeof(*event), wakeup)) count_loss();
 }
 
 static __always_inline void announce_process(struct task_struct* task, enum wl_event_type type) {
@@ -77,18 +97,12 @@ static __always_inline void announce_process(struct task_struct* task, enum wl_e
 
 // The caller has checked the scope.
 static __always_inline void watch(struct task_struct* task) {
-  if (!window_open || (task->flags & PF_EXITING) || is_member(&watched, task)) return;
-  const __u32 key = task->tgid;
-  const __u32 pid = visible_pid(task);
-  if (bpf_map_update_elem(&watched, &key, &pid, BPF_ANY)) {
-    count_loss();
-    return;
-  }
-  announce_process(task, WL_EVENT_PROCESS_WATCHED);
+  if (is_member(&watched, task) || !window_open || (task->flags & PF_EXITING)) return;
+  if (add_member(&watched, task)) announce_process(task, WL_EVENT_PROCESS_WATCHED);
 }
 
 static __always_inline struct thread* known_thread(struct task_struct* task) {
-  return bpf_task_storage_get(&threads, task, 0, 0);
+  return is_member(&watched, task) ? bpf_task_storage_get(&threads, task, 0, 0) : 0;
 }
 
 static __always_inline struct thread* watched_thread(struct task_struct* task) {
@@ -99,6 +113,7 @@ static __always_inline struct thread* watched_thread(struct task_struct* task) {
   } else if (thread->tid == 0) {
     thread->pid = visible_pid(task);
     thread->tid = visible_id(task);
+    thread->role = role_named(task->comm);
   }
   return thread;
 }

@@ -2,7 +2,7 @@
 // What is remembered of each socket of a process in scope.
 #pragma once
 
-#include "kafka_framing.h"
+#include "fetch_walk.h"
 #include "kernel_types.h"
 
 // How far the bytes of one system call have been walked. It lives in the map, where the verifier does not
@@ -15,11 +15,30 @@ struct stream {
   __u32 expected_sequence;
 };
 
+static __always_inline void advance(struct stream* stream, __u64 bytes) {
+  stream->piece += bytes;
+  stream->piece_left -= bytes;
+  stream->call_left -= bytes;
+}
+
+// A Fetch response of which all is copied but the records, for which there is a summary.
+struct summariser {
+  bool is_active;
+  __u8 header_bytes;
+  __u32 uncopied;  // bytes just before the stream's place, that have been walked
+  __u32 batch_left;
+  __u32 covers;
+  struct wl_fetch_walk walk;
+  struct wl_records records;
+  __u8 header[2 * (WL_BATCH_HEADER_BYTES + 3)];  // the second half is for the verifier
+};
+
 struct socket_state {
   __u8 protocol;
   __u8 address[16];  // where an unconnected datagram socket last sent
   __u16 port;
   bool is_read_at_tls_library;
+  __u8 dull_sends;  // in a row, of a process that is not watched
   // Of a TLS session: its socket, whose peer is in `address` and `port`.
   __u8 peer_type;
   __u64 socket_inode;
@@ -27,13 +46,14 @@ struct socket_state {
   struct stream sent;
   struct stream received;
   struct wl_connection kafka;
+  struct summariser summariser;
 };
 
 // A socket's inode, unlike its descriptor or its address in memory, is not reused when it closes.
 // TLS sessions are here too, under IDs that have WL_TLS_SESSION_BIT.
 struct {
   __uint(type, BPF_MAP_TYPE_LRU_HASH);
-  __uint(max_entries, 16384);
+  __uint(max_entries, 8192);
   __type(key, __u64);
   __type(value, struct socket_state);
 } sockets SEC(".maps") __weak;

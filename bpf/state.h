@@ -8,8 +8,10 @@
 extern const volatile struct wl_settings settings;
 extern __u64 lost_events;
 extern __u32 window_open;
+// The processes under --pid; those known to be consumers; and of these, those whose marks have cost too much.
+extern struct wl_pid_set in_pid_scope, watched, unmarked;
 
-enum { TIMING_RING_BYTES = 8 << 20, BYTE_RING_BYTES = 16 << 20, MOST_PROCESSES = 16384 };
+enum { TIMING_RING_BYTES = 8 << 20, BYTE_RING_BYTES = 8 << 20, MOST_PROCESSES = 16384 };
 
 // Two rings, so that a large fetch cannot crowd out the scheduler.
 struct {
@@ -22,15 +24,23 @@ struct {
   __uint(max_entries, BYTE_RING_BYTES);
 } byte_ring SEC(".maps") __weak;
 
-// The processes under --pid, and those known to be consumers: the kernel's PID, to the PID that the probe sees.
+// To the PID that the probe sees.
 struct process_set {
   __uint(type, BPF_MAP_TYPE_HASH);
   __uint(max_entries, MOST_PROCESSES);
   __type(key, __u32);
   __type(value, __u32);
 };
-struct process_set pid_scope SEC(".maps") __weak;
-struct process_set watched SEC(".maps") __weak;
+
+// Where a handler's next record lies while its marks are suspended, and what was last seen there.
+struct lookout {
+  __u64 handle;
+  __u64 head;
+  __u64 message_at;  // in its operation
+  __u64 operation;
+  bool has_news;
+  __u64 event[(__builtin_offsetof(struct wl_record, text) + WL_TOPIC_BYTES) / sizeof(__u64) + 1];
+};
 
 // Events are built here and not in per-CPU memory, which a preempted program would lose.
 struct thread {
@@ -39,7 +49,7 @@ struct thread {
   __u32 last_waker;
   bool lost_event;
   bool seen_by_scheduler;
-  bool is_collector;
+  __u8 role;
   __u64 fault_address;
   __u64 run_queue;
   __u64 throttle_clock;
@@ -48,6 +58,7 @@ struct thread {
   __u64 read_last_page;
   struct wl_wait wait;
   struct wl_io io;
+  struct lookout lookout;
 };
 
 struct {
@@ -58,6 +69,24 @@ struct {
 } threads SEC(".maps") __weak;
 
 static __always_inline void count_loss(void) { __sync_fetch_and_add(&lost_events, 1); }
+
+static __always_inline __u64* word_of(struct wl_pid_set* set, const struct task_struct* task) {
+  return &set->words[(__u32)task->tgid % WL_MOST_PIDS / 64];
+}
+
+static __always_inline bool is_member(struct wl_pid_set* set, const struct task_struct* task) {
+  return *word_of(set, task) >> (task->tgid & 63) & 1;
+}
+
+// Returns whether it is new.
+static __always_inline bool add_member(struct wl_pid_set* set, const struct task_struct* task) {
+  const __u64 bit = 1ULL << (task->tgid & 63);
+  return !(__sync_fetch_and_or(word_of(set, task), bit) & bit);
+}
+
+static __always_inline void remove_member(struct wl_pid_set* set, const struct task_struct* task) {
+  if (is_member(set, task)) __sync_fetch_and_and(word_of(set, task), ~(1ULL << (task->tgid & 63)));
+}
 
 // Userspace reads on a timer, so it is woken only when a ring starts to fill.
 static __always_inline __u64 wakeup_flag(void* ring, __u64 capacity) {
@@ -93,14 +122,11 @@ static __noinline enum wl_role role_named(const char* name) {
   return is_runtime ? WL_ROLE_RUNTIME : WL_ROLE_APPLICATION;
 }
 
-static __always_inline enum wl_role role_of(struct task_struct* task) { return role_named(task->comm); }
-
 // The caller has set the header's type and time.
-static __always_inline void emit(struct task_struct* task, struct thread* thread, struct wl_header* event, __u64 size) {
+static __always_inline void emit(struct thread* thread, struct wl_header* event, __u64 size) {
   event->pid = thread->pid;
   event->tid = thread->tid;
-  event->role = role_of(task);
-  thread->is_collector = event->role == WL_ROLE_COLLECTOR;
+  event->role = thread->role;
   event->after_loss = thread->lost_event;
   thread->lost_event = bpf_ringbuf_output(&timing_ring, event, size, wakeup_flag(&timing_ring, TIMING_RING_BYTES)) != 0;
   if (thread->lost_event) count_loss();

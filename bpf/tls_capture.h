@@ -83,7 +83,7 @@ static __always_inline void emit_tls_transfer(struct task_struct* task, const st
   __builtin_memcpy(peer->address, capture->socket->address, sizeof(peer->address));
   thread->io.api_key = capture->call_api_key;
   thread->io.goroutine = 0;
-  emit_io(task, thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, 0);
+  emit_io(thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, 0);
 }
 
 static __always_inline void on_plaintext(struct task_struct* task, __u64 id, __u64 buffer, __u32 length, bool is_send) {

@@ -14,11 +14,10 @@ static __always_inline struct socket_state* state_of_socket(__u64 inode, bool cr
   return bpf_map_lookup_elem(&sockets, &inode);
 }
 
-static __always_inline void emit_io(struct task_struct* task, struct thread* thread, enum wl_event_type type,
-                                    __u64 bytes) {
+static __always_inline void emit_io(struct thread* thread, enum wl_event_type type, __u64 bytes) {
   struct wl_io* io = &thread->io;
   io->header.type = type;
   io->header.time = bpf_ktime_get_ns();
   io->bytes = bytes;
-  emit(task, thread, &io->header, SIZE_WITH_TARGET(io));
+  emit(thread, &io->header, SIZE_WITH_TARGET(io));
 }

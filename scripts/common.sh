@@ -26,7 +26,8 @@ install_packages() {
 install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config clang-16 bpftool libbpf-dev libelf-dev librdkafka-dev \
     libcli11-dev libexpected-dev libfmt-dev nlohmann-json3-dev zlib1g-dev libsnappy-dev liblz4-dev libzstd-dev \
-    libncurses-dev libzydis-dev openjdk-17-jdk-headless libasm-java libjarjar-java
+    libncurses-dev libzydis-dev prometheus-cpp-dev libcpp-httplib-dev \
+    openjdk-17-jdk-headless libasm-java libjarjar-java
 }
 
 require_root() {
@@ -34,4 +35,17 @@ require_root() {
     echo "$0 loads BPF programs, which needs root. Run it with sudo." >&2
     exit 1
   fi
+}
+
+tools=$PWD/build/tools
+
+# Runs a step unless it has succeeded since its input files last changed.
+once() {
+  local step=$1 inputs
+  inputs=$(cat "${@:2}" | sha256sum)
+  cmp -s - "$tools/$step.done" <<<"$inputs" && return 0
+  echo "Preparing $step" >&2
+  rm -rf "${tools:?}/$step"
+  "prepare_$step"
+  echo "$inputs" >"$tools/$step.done"
 }

@@ -3,19 +3,6 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-tools=$PWD/build/tools
-
-# Runs a step unless it has succeeded since its input files last changed.
-once() {
-  local step=$1 inputs
-  inputs=$(cat "${@:2}" | sha256sum)
-  cmp -s - "$tools/$step.done" <<<"$inputs" && return 0
-  echo "Preparing $step" >&2
-  rm -rf "${tools:?}/$step"
-  "prepare_$step"
-  echo "$inputs" >"$tools/$step.done"
-}
-
 prepare_python() {
   /usr/bin/python3 -m venv "$tools/python"
   "$tools/python/bin/pip" install --quiet --disable-pip-version-check --requirement tests/requirements.txt

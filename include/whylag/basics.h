@@ -1,10 +1,12 @@
 // Time, bytes and identifiers.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <compare>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <utility>
@@ -15,6 +17,9 @@ using Duration = std::chrono::nanoseconds;
 using Instant = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 // Milliseconds, so that any timestamp that a producer can write is representable.
 using WallTime = std::chrono::sys_time<std::chrono::milliseconds>;
+
+// Not an integer: a million records that each waited for hours would overflow one.
+using Span = std::chrono::duration<double, std::nano>;
 
 struct Interval {
   Instant begin;
@@ -35,6 +40,15 @@ struct Clocks {
 
 using Bytes = std::span<const std::uint8_t>;
 
+// As this machine lays it out. Zeros where the bytes do not hold all of it.
+template <typename Value>
+Value value_in(Bytes bytes, std::uint64_t offset) {
+  Value value{};
+  if (offset < bytes.size() && bytes.size() - offset >= sizeof(value))
+    std::memcpy(&value, &bytes[offset], sizeof(value));
+  return value;
+}
+
 enum class Pid : std::uint32_t {};
 enum class Tid : std::uint32_t {};
 enum class SocketId : std::uint64_t {};
@@ -48,6 +62,26 @@ using Offset = std::int64_t;
 using TopicId = std::array<std::uint8_t, 16>;
 // Lower-case hex; empty for none.
 using TraceId = std::string;
+
+// The span that produced a record. Zero for none.
+enum class SpanId : std::uint64_t {};
+
+// Where a process runs. What the host does not show is empty.
+struct Place {
+  std::string name_space;
+  std::string pod;
+  std::string container;
+  std::string image;
+  std::string revision;
+
+  bool operator==(const Place&) const = default;
+};
+
+// At most the first `most`.
+template <typename Range>
+auto first_of(const Range& all, std::size_t most) {
+  return std::span{all}.first(std::min(all.size(), most));
+}
 
 struct TopicPartition {
   std::string topic;

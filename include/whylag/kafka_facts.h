@@ -21,6 +21,10 @@ struct Chunk {
   std::uint32_t body_length = 0;
   std::uint32_t body_offset = 0;
   std::vector<std::uint8_t> bytes;
+  // In a Fetch response whose records the kernel has replaced by summaries: how much of the body the bytes stand for.
+  std::optional<std::uint32_t> covers = {};
+
+  [[nodiscard]] std::size_t covered() const { return covers.value_or(bytes.size()); }
 };
 
 // Where the wire gives a topic's ID and not its name, facts spell the ID behind this prefix, as Kafka prints it.
@@ -38,6 +42,8 @@ struct FetchedRecord {
   Offset offset = 0;
   std::optional<WallTime> timestamp;
   TraceId trace_id;
+  SpanId span_id{};
+  std::uint32_t count = 1;  // in a batch that was not opened, how many records from this offset on it stands for
 };
 
 // Why records came late, where the wire shows it.
@@ -48,7 +54,7 @@ struct FetchedBatch {
   Offset last_offset = 0;
   // Those that the application will be given: none of a control batch, an aborted one, or below the fetch offset.
   std::vector<FetchedRecord> records;
-  bool opened = true;            // false if the records could not be read
+  bool opened = true;            // if not, the records are estimates, or there are none
   Delay delay = Delay::unknown;  // the ledger fills this in
 };
 

@@ -9,15 +9,39 @@ enum {
   WL_TOPIC_BYTES = 256,
   WL_RECORD_HEADER_BYTES = 4096,
   WL_STACK_FRAMES = 64,
+  WL_MOST_PODS = 4096,
+  WL_MOST_PIDS = 1 << 22,
+};
+
+struct wl_cgroup {
+  __u64 id;
+  __u64 hierarchy;
+};
+
+// A bit for each of the kernel's PIDs. It is asked at every context switch on the host, where a map would cost too
+// much.
+struct wl_pid_set {
+  __u64 words[WL_MOST_PIDS / 64];
+};
+
+// Of a librdkafka client, which names the head of its queue of records.
+struct wl_client {
+  __u64 handle;
+  __u64 kernel_pid;
 };
 
 struct wl_settings {
-  __u64 slow_call;         // from this long, a call's stack is taken
+  __u64 slow_call;        // from this long, a call's stack is taken
+  __u64 record_interval;  // the budget: how long it takes to earn the marks of a record,
+  __u64 byte_interval;    // and the copying of a fetched byte
+  __u64 page_bytes;
   __u64 cgroup_id;         // 0 without a cgroup scope
   __u32 cgroup_hierarchy;  // 0 is the v2 hierarchy
+  __u32 pod_hierarchy;     // the v1 hierarchy that holds pods, or 0
   __u32 pid_namespace;     // the inode of the probe's own
   __u32 own_pid;
   __u8 whole_host;
+  __u8 only_pods;
   __u8 read_payload;
   __u8 read_tls;
   __u8 sockets_at_syscall_exit;
@@ -43,6 +67,8 @@ enum wl_event_type {
   WL_EVENT_GO_MARK,
   WL_EVENT_AGENT_MARK,
   WL_EVENT_AGENT_READY,
+  WL_EVENT_MARKS_SUSPENDED,
+  WL_EVENT_GLIMPSE,  // a wl_record of the next record to be handed over, with an offset of -1 for none
   // Processes that may be consumers: named by the scope, with a thread of the Java client's, or a TLS client.
   WL_EVENT_PROCESS_NAMED,
   WL_EVENT_JAVA_CLIENT,
@@ -59,7 +85,8 @@ enum wl_role {
 };
 
 // Which threads a snapshot reports: the new ones, or all. An interim one is followed by more of the same waits.
-enum wl_snapshot { WL_SNAPSHOT_NEW_THREADS = 1, WL_SNAPSHOT_INTERIM, WL_SNAPSHOT_LAST };
+// The last kind reports none, and forgets the threads that are no longer watched.
+enum wl_snapshot { WL_SNAPSHOT_NEW_THREADS = 1, WL_SNAPSHOT_INTERIM, WL_SNAPSHOT_LAST, WL_SNAPSHOT_FORGET };
 
 // IDs are as the probe's PID namespace sees them.
 struct wl_header {
@@ -216,6 +243,7 @@ struct wl_record {
   __s64 offset;
   __s64 timestamp;  // milliseconds since the epoch, or -1
   __s32 partition;
+  __u32 count;  // of the records from this one on that it stands for, where that is more than one
   __u16 topic_length;
   __u16 headers_length;
   // The topic, then the record's headers in Kafka's encoding. Only what is used is sent.
@@ -245,9 +273,11 @@ struct wl_chunk {
   __u32 body_length;
   __u32 body_offset;
   __u32 length;
+  __u32 covers;  // of the body. Not its length where it is a wl_records in place of a partition's records
   __s32 correlation_id;
   __s16 api_key;
   __s16 api_version;
   __s16 client_id_length;
   __u8 is_request;
+  __u8 is_summarised;
 };

@@ -87,7 +87,7 @@ inline constexpr auto kNames<Delay> =
     names("", "fetch_min_bytes", "fetch_backoff", "quota", "open_transaction", "broker", "producer");
 
 template <>
-inline constexpr auto kNames<ExitReason> = names("success", "error", "signal", "oom");
+inline constexpr auto kNames<ExitReason> = names("success", "error", "signal", "oom", "unknown");
 
 template <>
 inline constexpr auto kNames<Protocol> =

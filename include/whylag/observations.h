@@ -118,7 +118,23 @@ struct RecordTaken {
   std::vector<std::uint8_t> encoded_headers;
   TraceId trace_id;
   Sight sight = Sight::returned;
+  SpanId span_id{};
+  std::uint32_t count = 1;  // of the records from this one on that it stands for
 };
+struct AddressRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+// The process's marks cost too much, and stop until each thread's next one.
+struct MarksSuspended {};
+
+// Meanwhile: the head of a handler's queue has changed, and is now this record or none.
+struct Glimpsed {
+  std::optional<RecordTaken> next;
+  AddressRange futexes;  // on which the handler waits while the queue is empty
+};
+
 // The application's loop has run out of the poll's records.
 struct LoopEnded {};
 struct AssignmentSet {
@@ -144,11 +160,7 @@ struct ProcessFound {
   Runtime runtime = Runtime::other;
   bool may_consume = false;  // by its threads, symbols or packages
   std::string why_tls_is_unread;
-};
-
-struct AddressRange {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
+  Place place = {};
 };
 
 // Read from a librdkafka client's memory.
@@ -160,7 +172,7 @@ struct ClientIdentified {
   std::vector<std::pair<TopicId, std::string>> topics;
 };
 
-enum class ExitReason : std::uint8_t { success, error, signal, oom };
+enum class ExitReason : std::uint8_t { success, error, signal, oom, unknown };
 
 struct ProcessExited {
   ExitReason reason = ExitReason::success;
@@ -188,6 +200,11 @@ struct LookedUp {
   std::vector<Partition> partitions;
 };
 
+// Every thread has been told of, up to `began` at least.
+struct SnapshotEnded {
+  Instant began;
+};
+
 struct Observation {
   Instant time;
   Pid pid{};
@@ -195,8 +212,8 @@ struct Observation {
   Role role = Role::application;
   bool after_loss = false;
   std::variant<Wait, Transfer, SocketReset, FileRead, CpuSample, CallStack, PollEntered, PollReturned, RecordTaken,
-               LoopEnded, AssignmentSet, ClientClosed, ThreadExited, ProcessFound, ClientIdentified, ProcessExited,
-               Chunk, KafkaFact, LookedUp>
+               LoopEnded, MarksSuspended, Glimpsed, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
+               ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded>
       what;
 };
 

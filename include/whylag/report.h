@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "whylag/basics.h"
+#include "whylag/histogram.h"
 #include "whylag/names.h"
 #include "whylag/observations.h"
 
@@ -29,6 +30,9 @@ struct Thresholds {
 inline constexpr std::string_view kBeforeWindow = "before_window";
 inline constexpr std::string_view kLostEvents = "lost_events";
 inline constexpr std::string_view kHandedOff = "handed_off";
+
+// The kind of a peer that connected to the consumer, and whose port therefore means nothing.
+inline constexpr std::string_view kInbound = "inbound";
 
 struct CauseTime {
   Cause cause = Cause::unknown;
@@ -68,6 +72,7 @@ struct Track {
 
 // How many records finished in each column of time, with a latency below 2^row ms.
 struct Heatmap {
+  Instant origin;
   Duration column_width = std::chrono::milliseconds{250};
   std::map<std::pair<std::int64_t, int>, std::uint64_t> counts;
 };
@@ -129,6 +134,8 @@ struct SlowWork {
   std::optional<Duration> waited;  // by its oldest record, before the work began
   std::vector<Step> steps;         // empty at range precision
   std::optional<Stack> stack;
+  std::vector<SpanId> span_ids = {};  // one for each trace ID
+  bool was_reported = false;          // in an earlier period, so that this only adds to `delayed_records`
 };
 
 struct Rebalance {
@@ -191,9 +198,55 @@ struct Evidence {
   Duration backlog_age{};
   bool has_gaps = false;  // events were lost, at times that cannot be told
   Duration throttled{};
+  bool clock_was_stepped = false;
   std::optional<GroupKind> other_group;
   std::string why_unhooked;
   std::string why_tls_is_unread;  // empty if it is read, or there is none
+};
+
+struct TopicTotals {
+  std::uint64_t records = 0;
+  // The rest is over those that had a timestamp.
+  std::uint64_t over_budget = 0;
+  Histogram latencies;
+  Buckets buckets;
+  Span unfetched{};
+  Span queued{};
+  Span arrival_unseen{};  // the first two stages, where they cannot be told apart
+  Span processing{};
+  std::map<Cause, Span> causes;
+};
+
+struct CallTotals {
+  std::string target;
+  std::string kind;
+  Buckets buckets;
+};
+
+// What adds up from one report to the next, which percentiles and work in progress do not.
+struct Totals {
+  std::map<std::string, TopicTotals> topics;
+  std::vector<CallTotals> calls;
+  std::uint64_t estimated_records = 0;  // that were not followed one by one
+  Causes late_time;                     // of the finished records, as a mean over all of them
+  // Of the records that are late and not finished, and of waits that only their end can explain.
+  Causes waiting_time;
+  Duration unsettled{};
+
+  [[nodiscard]] std::uint64_t sum(std::uint64_t (*of)(const TopicTotals&)) const {
+    std::uint64_t all = 0;
+    for (const auto& [name, topic] : topics) all += of(topic);
+    return all;
+  }
+  [[nodiscard]] std::uint64_t records() const {
+    return sum([](const TopicTotals& topic) { return topic.records; });
+  }
+  [[nodiscard]] std::uint64_t timed_records() const {
+    return sum([](const TopicTotals& topic) { return topic.latencies.count(); });
+  }
+  [[nodiscard]] double sampled_fraction() const {
+    return 1 - static_cast<double>(estimated_records) / static_cast<double>(std::max<std::uint64_t>(records(), 1));
+  }
 };
 
 struct Verdict {
@@ -232,12 +285,23 @@ struct ConsumerReport {
   std::optional<Transport> transport;
   std::vector<Note> notes;
   Evidence evidence;
+  Totals totals;
+  Place place;
+  Instant first_seen;  // tells apart processes that had the same PID
 };
+
+// Lower is worse.
+inline int urgency_of(State state) {
+  constexpr std::array kWorstFirst{State::crashing, State::stuck,   State::slow,   State::rebalancing,
+                                   State::starved,  State::unknown, State::healthy};
+  return static_cast<int>(std::ranges::find(kWorstFirst, state) - kWorstFirst.begin());
+}
 
 struct ProbeHealth {
   std::uint64_t lost_events = 0;
   std::uint64_t decode_errors = 0;
   Duration cpu{};
+  std::vector<Note> notes = {};  // that concern every consumer
 };
 
 struct Report {

@@ -12,6 +12,7 @@ ExitStatus run_report(
 ExitStatus run_demo(DemoOptions options);
 ExitStatus run_doctor();
 ExitStatus run_top(const TopOptions& top);
+ExitStatus run_serve(const ServeOptions& options);
 ExitStatus run_compare(const CompareOptions& options);
 
 }  // namespace whylag::cli

@@ -49,9 +49,15 @@ ExitStatus run_doctor() {
                                                 static_cast<const char*>(host.machine)));
   is_ready &= print_requirement("privileges", probe::check_privileges(), "may load BPF programs");
   // An empty scope: the programs are loaded and attached, and observe no process.
-  if (is_ready)
-    is_ready = print_requirement("BPF programs", probe::Probe::start({.tls = true, .jvm_attach = true}),
-                                 "verified and attached");
+  std::vector<probe::Feature> optional;
+  if (is_ready) {
+    const auto probe = probe::Probe::start({.tls = true, .jvm_attach = true});
+    is_ready = print_requirement("BPF programs", probe, "verified and attached");
+    if (probe) optional = (*probe)->features();
+  }
+  for (const probe::Feature& feature : optional) {
+    if (!feature.failure.empty()) print("limited", "BPF programs", feature.failure);
+  }
   if (features) print_features(*features);
   fmt::print("\n{}\n", is_ready ? "whylag can run here." : "whylag cannot run until what is missing is put right.");
   return is_ready ? ExitStatus::reported : ExitStatus::could_not_observe;

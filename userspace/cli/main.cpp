@@ -13,6 +13,7 @@ ExitStatus run(const std::vector<std::string>& arguments) {
   if (const auto* report = std::get_if<ReportOptions>(&*invocation)) return run_report(*report);
   if (const auto* demo = std::get_if<DemoOptions>(&*invocation)) return run_demo(*demo);
   if (const auto* top = std::get_if<TopOptions>(&*invocation)) return run_top(*top);
+  if (const auto* serve = std::get_if<ServeOptions>(&*invocation)) return run_serve(*serve);
   if (const auto* compare = std::get_if<CompareOptions>(&*invocation)) return run_compare(*compare);
   if (std::holds_alternative<DoctorOptions>(*invocation)) return run_doctor();
   std::cout << std::get<Answer>(*invocation).text;

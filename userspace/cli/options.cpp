@@ -8,7 +8,8 @@
 #include <cmath>
 #include <utility>
 
-#include "cli/duration.h"
+#include "cli/quantities.h"
+#include "cli/settings.h"
 
 namespace whylag::cli {
 namespace {
@@ -30,10 +31,16 @@ CLI::Option* add_option(CLI::App& command, const std::string& name, const std::s
       ->take_all();
 }
 
-void add_duration(CLI::App& command, const std::string& name, Duration& duration, const std::string& help) {
-  add_option(command, name, "TIME", help, [&duration](const std::string& text) {
-    return parse_duration(text).map([&](Duration parsed) { duration = parsed; });
+template <typename Value, typename Parse>
+void add_parsed(CLI::App& command, const std::string& name, const std::string& type, Value& value, Parse parse,
+                const std::string& help) {
+  add_option(command, name, type, help, [&value, parse](const std::string& text) {
+    return parse(text).map([&](auto parsed) { value = parsed; });
   });
+}
+
+void add_duration(CLI::App& command, const std::string& name, Duration& duration, const std::string& help) {
+  add_parsed(command, name, "TIME", duration, parse_duration, help);
 }
 
 // An empty value is usually a script's unset variable, and must not pass for no option at all.
@@ -81,12 +88,20 @@ Result<> set_format(Format& format, const std::string& text) {
 }
 
 Result<compare::Tolerance> parse_tolerance(std::string_view text) {
-  double percent = -1;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), percent, std::chars_format::fixed);
-  if (error == std::errc{} && text.ends_with('%') && end == &text.back() && percent >= 0 && std::isfinite(percent))
-    return compare::Tolerance{.share = percent / 100};
+  if (const auto share = parse_percentage(text)) return compare::Tolerance{.share = *share};
   if (const auto time = parse_duration(text)) return compare::Tolerance{.time = *time};
   return fail(fmt::format("'{}' is not a threshold. Give a share or a time, as in 10% or 50ms.", text));
+}
+
+Result<double> parse_overhead(std::string_view text) {
+  const auto share = parse_percentage(text);
+  if (share && *share >= 0.0001 && *share <= 1) return *share;
+  return fail(fmt::format("'{}' is not a share from 0.01% to 100%.", text));
+}
+
+Result<std::optional<http::Address>> parse_optional_address(std::string_view text) {
+  if (text == "off") return std::nullopt;
+  return http::parse_address(text).map([](http::Address address) { return std::optional{std::move(address)}; });
 }
 
 void add_compare_options(CLI::App& command, CompareOptions& options) {
@@ -108,6 +123,8 @@ void add_watch_options(CLI::App& command, ReportOptions& options) {
   add_option(command, "--pid", "N", "Watch this process and its descendants; repeatable",
              [&](const std::string& text) { return add_pid(options.pids, text); });
   add_text(command, "--cgroup", "PATH", options.cgroup, "Watch this cgroup and those below it");
+  add_text(command, "--namespace", "NAME", options.name_space, "Watch only the pods of this Kubernetes namespace");
+  add_text(command, "--host-root", "PATH", options.host_root, "Where the host's files are mounted (/)");
   add_text(command, "--group", "NAME", options.group, "Report only this consumer group");
 
   add_option(command, "--budget", "[TOPIC=]TIME", "The end-to-end latency target (500ms); repeatable",
@@ -118,13 +135,85 @@ void add_watch_options(CLI::App& command, ReportOptions& options) {
   command.add_flag_callback(
       "--no-uprobes", [&] { options.uprobes = false; }, "Set no breakpoints in any process");
   command.add_flag_callback(
-      "--no-payload", [&] { options.payload = false; }, "Read no record bytes: no trace IDs or end offsets");
+      "--no-payload", [&] { options.payload = false; }, "Read no record bytes: no trace IDs");
   command.add_flag_callback(
       "--tls", [&] { options.tls = true; }, "Read Kafka's plaintext at TLS libraries");
   command.add_flag_callback(
       "--jvm-attach", [&] { options.jvm_attach = true; }, "Load an agent into JVMs, for exact records");
   add_text(command, "--brokers", "HOST:PORT", options.brokers, "Ask these brokers for topic names and end offsets");
   add_text(command, "--kafka-config", "FILE", options.kafka_config, "librdkafka properties for --brokers: TLS, SASL");
+  add_parsed(command, "--overhead", "N%", options.budget.share, parse_overhead,
+             "The share of a handler's time that whylag may cost (1%)");
+  add_parsed(command, "--max-memory", "SIZE", options.max_memory, parse_memory,
+             "Shed state to stay below this (200MiB)");
+}
+
+void add_serve_options(CLI::App& command, ServeOptions& options) {
+  add_watch_options(command, options.report);
+  add_parsed(command, "--listen", "IP:PORT", options.listen, http::parse_address,
+             "For /metrics, /healthz and /readyz (127.0.0.1:9737)");
+  add_parsed(command, "--ui-listen", "IP:PORT|off", options.ui_listen, parse_optional_address,
+             "For reports (127.0.0.1:9738)");
+  add_option(command, "--ui-host", "NAME", "Answer for reports under this host name too; repeatable",
+             [&](const std::string& name) {
+               options.ui_hosts.insert(name);
+               return Result<>{};
+             });
+  add_duration(command, "--retention", options.retention, "How far back reports can go (15m)");
+  add_parsed(command, "--max-series", "N", options.max_series, parse_count,
+             "Fold targets into `other` to stay below this (5000)");
+  add_parsed(command, "--otlp", "URL", options.otlp, http::parse_endpoint,
+             "Send spans of slow work to this OTLP/HTTP receiver");
+  add_parsed(command, "--otlp-rate", "N", options.otlp_rate, parse_count,
+             "For at most this many slow works a second (10)");
+}
+
+// A flag that already has a value keeps it.
+Result<> apply_settings(CLI::App& command, const std::vector<Setting>& settings) {
+  std::set<const CLI::Option*> given;
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->count() > 0) given.insert(option);
+  }
+  for (const auto& [flag, values, place] : settings) {
+    CLI::Option* option = flag == "config" || flag == "help" ? nullptr : command.get_option_no_throw("--" + flag);
+    if (option == nullptr)
+      return fail(fmt::format("{}: '{}' is not a setting. `whylag serve --help` lists them.", place, flag));
+    if (given.contains(option) || values.empty()) continue;
+    const bool is_switch = option->get_expected_max() == 0;
+    const std::set<std::string> truths{"true", "false", "yes", "no", "on", "off", "1", "0"};
+    if (is_switch && (values.size() > 1 || !truths.contains(CLI::detail::to_lower(values.front())))) {
+      return fail(fmt::format("{}: --{} is true or false.", place, flag));
+    }
+    try {
+      option->clear();
+      for (const std::string& value : values) option->add_result(value);
+      option->run_callback();
+    } catch (const CLI::ParseError& error) {
+      return fail(fmt::format("{}: {}", place, error.what()));
+    }
+  }
+  return {};
+}
+
+// The command line comes first, then the environment, then the file.
+Result<> apply_other_sources(CLI::App& command, std::optional<std::string> config) {
+  std::vector<Setting> variables;
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string& flag = option->get_lnames().front();
+    Setting variable = setting_in_environment(flag, option->get_description().ends_with("repeatable"));
+    if (flag == "config" && !config && !variable.values.empty()) config = variable.values.front();
+    if (flag != "config" && flag != "help") variables.push_back(std::move(variable));
+  }
+  const auto lines = config ? read_settings(*config) : std::vector<Setting>{};
+  if (!lines) return fail(lines.error());
+
+  // A bad line is an error even where something else overrides it.
+  CLI::App trial;
+  ServeOptions unused;
+  add_serve_options(trial, unused);
+  return apply_settings(trial, *lines).and_then([&] { return apply_settings(command, variables); }).and_then([&] {
+    return apply_settings(command, *lines);
+  });
 }
 
 void add_report_options(CLI::App& command, ReportOptions& options) {
@@ -153,12 +242,18 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
   app.get_formatter()->column_width(32);
   CLI::App& report = *app.add_subcommand("report", "Watch consumers for a while, then say why they are late");
   CLI::App& top = *app.add_subcommand("top", "Show consumers live, worst first");
+  CLI::App& serve = *app.add_subcommand("serve", "Watch for good, and serve metrics and reports");
   CLI::App& compare = *app.add_subcommand("compare", "Show what changed between two saved reports");
   CLI::App& demo = *app.add_subcommand("demo", "Watch a sample consumer with planted faults");
   const CLI::App& doctor = *app.add_subcommand("doctor", "Say what this host supports, and what is missing");
   add_report_options(report, options);
   add_watch_options(top, options);
-  add_duration(top, "--duration", options.duration, "Begin a new window after this long (30s)");
+  add_duration(top, "--duration", options.duration, "How far back to look (30s)");
+  ServeOptions served;
+  std::optional<std::string> config;
+  add_serve_options(serve, served);
+  add_text(serve, "--config", "FILE", config, "Flags as `name = value` lines");
+  serve.footer("Each flag can also be set in the environment: WHYLAG_MAX_MEMORY for --max-memory.");
   CompareOptions compared;
   add_compare_options(compare, compared);
   add_output_options(demo, options);
@@ -175,17 +270,22 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
     return fail(std::string{error.what()} + ". See `whylag --help`.");
   }
 
+  if (serve) {
+    if (const auto applied = apply_other_sources(serve, config); !applied) return fail(applied.error());
+    options = {.brokers = served.report.brokers, .kafka_config = served.report.kafka_config};
+  }
   if (has_command && (!report || options.command.empty()))
     return fail("`--` needs a command, as in `whylag report -- python3 app.py`.");
-  if (has_command && (!options.pids.empty() || options.cgroup))
-    return fail("a command is watched alone. Leave out --pid and --cgroup, or the command.");
+  if (has_command && (!options.pids.empty() || options.cgroup || options.name_space))
+    return fail("a command is watched alone. Leave out --pid, --cgroup and --namespace, or the command.");
   if (options.kafka_config && !options.brokers) return fail("--kafka-config is for look-ups. Give --brokers too.");
   if (report) return options;
   if (top) return TopOptions{options};
+  if (serve) return served;
   if (compare) return compared;
   if (demo) return DemoOptions{options};
   if (doctor) return DoctorOptions{};
-  return fail("name a command: report, top, compare, demo or doctor. See `whylag --help`.");
+  return fail("name a command: report, top, serve, compare, demo or doctor. See `whylag --help`.");
 }
 
 }  // namespace whylag::cli

@@ -8,6 +8,9 @@
 #include <vector>
 
 #include "compare/comparison.h"
+#include "http/listener.h"
+#include "http/span_sender.h"
+#include "whylag/budget.h"
 #include "whylag/report.h"
 #include "whylag/result.h"
 
@@ -26,6 +29,8 @@ enum class Format : std::uint8_t { text, json, html, trace };
 struct ReportOptions {
   std::vector<Pid> pids;
   std::optional<std::string> cgroup;
+  std::optional<std::string> name_space;
+  std::optional<std::string> host_root;
   std::vector<std::string> command;
   std::optional<std::string> group;
   Duration duration = std::chrono::seconds{30};
@@ -39,6 +44,8 @@ struct ReportOptions {
   bool payload = true;
   bool tls = false;
   bool jvm_attach = false;
+  std::uint64_t max_memory = 200 << 20;
+  Budget budget;
 };
 
 struct DemoOptions {
@@ -49,6 +56,17 @@ struct DoctorOptions {};
 struct TopOptions {
   ReportOptions report;
 };
+struct ServeOptions {
+  ReportOptions report;
+  http::Address listen{"127.0.0.1", 9737};
+  std::optional<http::Address> ui_listen = http::Address{"127.0.0.1", 9738};
+  std::set<std::string> ui_hosts;
+  Duration retention = std::chrono::minutes{15};
+  std::size_t max_series = 5000;
+  std::optional<http::Endpoint> otlp;
+  std::size_t otlp_rate = 10;
+};
+
 struct CompareOptions {
   std::string before;
   std::string after;
@@ -60,7 +78,8 @@ struct Answer {
   std::string text;
 };
 
-using Invocation = std::variant<ReportOptions, DemoOptions, DoctorOptions, TopOptions, CompareOptions, Answer>;
+using Invocation =
+    std::variant<ReportOptions, DemoOptions, DoctorOptions, TopOptions, ServeOptions, CompareOptions, Answer>;
 
 // Without the program's name.
 Result<Invocation> parse_arguments(std::vector<std::string> arguments);

@@ -15,6 +15,12 @@ ExitStatus complain(const Error& error, ExitStatus status) {
   return status;
 }
 
+void log(const std::string& level, const std::string& message, output::LogFields fields) {
+  fields.insert(fields.begin(), {{"level", level}, {"message", message}});
+  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+  std::fputs(output::to_log_line(now, fields).c_str(), stderr);
+}
+
 ProgressLine::ProgressLine() : is_terminal_(isatty(STDERR_FILENO) == 1) {}
 
 void ProgressLine::show(const std::string& text) {

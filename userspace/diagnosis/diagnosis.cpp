@@ -78,17 +78,24 @@ bool has_nothing_to_read(const ConsumerReport& consumer) {
   return std::ranges::all_of(consumer.partitions, [](const PartitionLag& lag) { return lag.records == 0; });
 }
 
+// What a process has in common with the one that replaces it. A container outside Kubernetes may get a new name.
+auto program_of(const ConsumerReport& consumer) {
+  const Place& place = consumer.place;
+  return std::tie(consumer.group, place.name_space, place.pod.empty() ? consumer.executable : place.container);
+}
+
 // Being told to stop is not a crash.
 bool exited_abnormally(const ConsumerReport& consumer) {
   const auto& exit = consumer.exit;
-  return exit && exit->reason != ExitReason::success && exit->signal != SIGTERM && exit->signal != SIGINT;
+  return exit && exit->reason != ExitReason::success && exit->reason != ExitReason::unknown &&
+         exit->signal != SIGTERM && exit->signal != SIGINT;
 }
 
 Ruling crashing(const Case& at) {
   std::vector<ProcessExited> exits;
   for (const ConsumerReport& other : at.all) {
-    const bool is_same = other.group == at.consumer.group && other.executable == at.consumer.executable;
-    if (is_same && other.exit && exited_abnormally(other)) exits.push_back(*other.exit);
+    if (other.exit && exited_abnormally(other) && program_of(other) == program_of(at.consumer))
+      exits.push_back(*other.exit);
   }
   if (exits.size() < 2) return std::nullopt;
   Verdict crashed =
@@ -137,6 +144,10 @@ Ruling held_back(const Case& at) {
 Ruling unreadable(const Case& at) {
   const Evidence& evidence = at.consumer.evidence;
   const bool is_quiet = has_nothing_to_read(at.consumer) && evidence.rates && evidence.rates->in == 0;
+  if (evidence.clock_was_stepped) {
+    return verdict(State::unknown, "Latency is not known: this host's clock was stepped during the window.",
+                   "Watch again.");
+  }
   if (evidence.other_group == GroupKind::share) {
     return verdict(State::unknown, "It is in a share group, whose fetches whylag does not read.");
   }
@@ -271,20 +282,14 @@ Verdict judge(const Case& at) {
 
 // A first join is a restart if another process of the same program has left the group before it.
 void name_restarts(std::vector<ConsumerReport>& consumers) {
-  std::set<std::pair<std::optional<std::string>, std::string>> exited;
+  std::set<decltype(program_of(consumers.front()))> exited;
   for (ConsumerReport& consumer : consumers) {
     for (Rebalance& rebalance : consumer.rebalances) {
-      if (rebalance.trigger == Trigger::startup && exited.contains({consumer.group, consumer.executable}))
+      if (rebalance.trigger == Trigger::startup && exited.contains(program_of(consumer)))
         rebalance.trigger = Trigger::restart;
     }
-    if (consumer.exit) exited.emplace(consumer.group, consumer.executable);
+    if (consumer.exit) exited.insert(program_of(consumer));
   }
-}
-
-int urgency_of(const ConsumerReport& consumer) {
-  constexpr std::array kWorstFirst{State::crashing, State::stuck,   State::slow,   State::rebalancing,
-                                   State::starved,  State::unknown, State::healthy};
-  return static_cast<int>(std::ranges::find(kWorstFirst, consumer.verdict.state) - kWorstFirst.begin());
 }
 
 }  // namespace
@@ -297,7 +302,13 @@ void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& threshol
     consumer.verdict.trend = trend;
     consumer.notes = notes_on(consumer);
   }
-  std::ranges::stable_sort(consumers, {}, urgency_of);
+  std::ranges::stable_sort(consumers, {}, [](const ConsumerReport& each) { return urgency_of(each.verdict.state); });
+}
+
+void diagnose(Report& report, const Thresholds& thresholds) {
+  diagnose(report.consumers, thresholds, report.length);
+  for (ConsumerReport& each : report.consumers)
+    each.notes.insert(each.notes.end(), report.probe.notes.begin(), report.probe.notes.end());
 }
 
 }  // namespace whylag::diagnosis

@@ -76,6 +76,13 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
         {"lost_events",
          fmt::format("Events were lost for {} of handler time. Work in those gaps is not counted.", show(lost))});
   }
+  if (consumer.totals.estimated_records > 0) {
+    notes.push_back(
+        {"sampled",
+         fmt::format("To keep within --overhead, {:.1f}% of the records were followed one by one. The rest are "
+                     "counted by their offsets, and their latency is an estimate.",
+                     100 * consumer.totals.sampled_fraction())});
+  }
   if (const auto hot = find_hot_partition(consumer)) {
     notes.push_back({"hot_partition", fmt::format("{} carries {:.0f}% of this consumer's traffic.",
                                                   show(hot->partition), 100 * hot->share)});

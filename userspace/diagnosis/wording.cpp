@@ -71,6 +71,7 @@ std::string how_late(const ConsumerReport& consumer, const Thresholds& threshold
 }
 
 std::string describe(const ProcessExited& exit) {
+  if (exit.reason == ExitReason::unknown) return "exited while events were being lost";
   if (exit.reason == ExitReason::oom) return "was killed for lack of memory";
   if (exit.signal) return fmt::format("was killed by signal {}", *exit.signal);
   return fmt::format("exited with status {}", exit.code.value_or(0));

@@ -17,6 +17,7 @@ import java.nio.file.attribute.BasicFileAttributes;
 public final class Agent {
   private static final int WANTS_HEADERS = 1;
   private static final int WANTS_TLS = 2;
+  private static final int INTERVAL_SHIFT = 2; // the rest is the logarithm of the record interval
   private static Rewriter rewriter;
   private static Thread thread;
   private static Object servedFifo;
@@ -64,6 +65,7 @@ public final class Agent {
       Hooks.beginLease();
     Hooks.marksHeaders |= (options & WANTS_HEADERS) != 0;
     Hooks.marksPlaintext |= (options & WANTS_TLS) != 0;
+    Hooks.recordInterval = 1L << (options >> INTERVAL_SHIFT);
     Hooks.marksRecords = true;
     new Marks().begin(Marks.READY, 0).send();
   }

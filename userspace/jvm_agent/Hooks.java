@@ -2,6 +2,7 @@ package whylag.v1;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -11,6 +12,9 @@ public final class Hooks {
   static volatile boolean marksRecords;
   static volatile boolean marksHeaders;
   static volatile boolean marksPlaintext;
+  // As in bpf/budget.h: the nanoseconds that it takes to earn the marks of one record.
+  static volatile long recordInterval;
+  private static final int RECORDS_ON_CREDIT = 10_000;
 
   // A backlog can keep a thread from its next poll for minutes. Until some thread polls, records are marked with no
   // consumer, provided that there is only one group for them to belong to.
@@ -26,6 +30,17 @@ public final class Hooks {
     int lease = -1;
     long consumer;
     boolean isPolling;
+    boolean marksEachRecord = true;
+    long paidAt = System.nanoTime();
+
+    /** Once it has run out, it saves up half its credit: a little at a time would double the cost of every poll. */
+    boolean affords(int records) {
+      long debt = Math.max(paidAt - System.nanoTime(), 0) + records * recordInterval;
+      if (debt > RECORDS_ON_CREDIT * recordInterval / (marksEachRecord ? 1 : 2))
+        return false;
+      paidAt = System.nanoTime() + debt;
+      return true;
+    }
 
     boolean holdsRecords() {
       return lease == Hooks.lease ? !isPolling : marksUnownedRecords;
@@ -86,8 +101,18 @@ public final class Hooks {
     poller.begin(Marks.POLL_RETURN).name(Kafka.groupOf(consumer)).send();
     if (poller.isStreamThread)
       return;
-    for (List<?> ofPartition : Kafka.listsIn(records)) {
-      for (Object record : ofPartition) Kafka.describe(record, poller.begin(Marks.RECORD_RETURNED)).send();
+    Collection<List<?>> lists = Kafka.listsIn(records);
+    int count = 0;
+    for (List<?> ofPartition : lists) count += ofPartition.size();
+    poller.marksEachRecord = poller.affords(count);
+    for (List<?> ofPartition : lists) {
+      if (poller.marksEachRecord || ofPartition.size() < 3) {
+        for (Object record : ofPartition) Kafka.describe(record, poller.begin(Marks.RECORD_RETURNED)).send();
+        continue;
+      }
+      int last = ofPartition.size() - 1;
+      Kafka.describe(ofPartition.get(0), poller.begin(Marks.RECORD_RETURNED)).standingFor(last).send();
+      Kafka.describe(ofPartition.get(last), poller.begin(Marks.RECORD_RETURNED)).send();
     }
   }
 
@@ -97,7 +122,7 @@ public final class Hooks {
   }
 
   public static void next(Object iterator, Object record) throws IOException, ReflectiveOperationException {
-    if (!marksRecords || !Kafka.iteratesRecords(iterator))
+    if (!marksRecords || !POLLERS.get().marksEachRecord || !Kafka.iteratesRecords(iterator))
       return;
     Poller poller = POLLERS.get();
     if (poller.holdsRecords() && !poller.isOfStreams)
@@ -105,7 +130,7 @@ public final class Hooks {
   }
 
   public static void hasNext(Object iterator, int hasNext) throws IOException {
-    if (hasNext != 0 || !marksRecords || !Kafka.iteratesRecords(iterator))
+    if (hasNext != 0 || !marksRecords || !POLLERS.get().marksEachRecord || !Kafka.iteratesRecords(iterator))
       return;
     Poller poller = POLLERS.get();
     if (poller.holdsRecords() && !poller.isOfStreams)

@@ -22,7 +22,8 @@ final class Marks {
   private static final int OFFSET_AT = 16;
   private static final int TOPIC_LENGTH_AT = 40;
   private static final int HEADERS_LENGTH_AT = 44;
-  private static final int TEXT_AT = 48;
+  private static final int COUNT_AT = 48;
+  private static final int TEXT_AT = 56;
   private static final int MOST_NAME_BYTES = 256;
   private static final int MOST_HEADER_BYTES = 4096;
   private static final int MOST_HEADER_TEXT = 512;
@@ -40,11 +41,17 @@ final class Marks {
 
   Marks begin(int moment, long handle) {
     mark.clear().putLong(MAGIC).putLong(handle).putLong(0).putLong(0).putInt(0).putInt(moment).putInt(0).putInt(0);
+    mark.putLong(1);
     return this;
   }
 
   Marks place(int partition, long offset, long timestamp) {
     mark.putLong(OFFSET_AT, offset).putLong(OFFSET_AT + 8, timestamp).putInt(OFFSET_AT + 16, partition);
+    return this;
+  }
+
+  Marks standingFor(int records) {
+    mark.putLong(COUNT_AT, records);
     return this;
   }
 

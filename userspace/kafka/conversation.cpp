@@ -22,7 +22,9 @@ void on_commits_fetched(const std::string& asked_group, const std::vector<GroupO
 
 }  // namespace
 
-Decoded Conversation::read(const Chunk& frame, Inflater& inflater) {
+Decoded Conversation::read(const Chunk& frame, Inflater& inflater, bool opens_records) {
+  form_ = opens_records ? RecordsForm::open : RecordsForm::summarise;
+  if (frame.covers) form_ = RecordsForm::summarised;
   const Api api{frame.api_key};
   const int version = frame.api_version;
   const auto versions = versions_of(api);
@@ -99,7 +101,7 @@ std::optional<Conversation::Request> Conversation::read_request(Api api, int ver
 void Conversation::read_response(Api api, int version, Request& request, WireReader& in, Inflater& inflater,
                                  Decoded& out) {
   if (const auto* fetch = std::get_if<FetchRequest>(&request); fetch != nullptr && api == Api::fetch) {
-    const FetchResponse response = read_fetch_response(in, version);
+    const FetchResponse response = read_fetch_response(in, version, form_);
     if (in.ok()) session_.on_response(*fetch, response, inflater, out);
   } else if (auto* offsets = std::get_if<GroupOffsets>(&request)) {
     if (api == Api::offset_fetch) {

@@ -12,7 +12,7 @@ namespace whylag::kafka {
 // One connection's frames, turned into facts. A response means little without its request, so those are kept.
 class Conversation {
  public:
-  Decoded read(const Chunk& frame, Inflater& inflater);
+  Decoded read(const Chunk& frame, Inflater& inflater, bool opens_records = true);
 
  private:
   using Request =
@@ -30,6 +30,7 @@ class Conversation {
   FetchSession session_;
   Reconciliation reconciliation_;
   std::string client_id_;
+  RecordsForm form_ = RecordsForm::open;  // of the frame being read
 };
 
 }  // namespace whylag::kafka

@@ -5,14 +5,20 @@
 
 #include "kafka/conversation.h"
 #include "kafka/frame_assembler.h"
+#include "whylag/budget.h"
 
 namespace whylag::kafka {
 
 // Chunks in, facts out, for every connection. What cannot be decoded is counted and skipped.
 class Decoder {
  public:
-  std::vector<KafkaFact> add(Pid pid, Chunk chunk);
+  // A process's records are opened at the budget's pace, and beyond that only counted from their batches' headers.
+  explicit Decoder(Budget budget = {}) : record_interval_(budget.record_interval()) {}
+
+  std::vector<KafkaFact> add(Pid pid, Chunk chunk, Instant time = {});
   void forget(Pid pid);
+  // Drops the frames that are not yet whole, if they take much memory.
+  bool shed() { return assembler_.shed(); }
 
   [[nodiscard]] std::uint64_t errors() const { return errors_ + assembler_.dropped(); }
 
@@ -22,6 +28,8 @@ class Decoder {
     std::uint64_t last_frame = 0;
   };
 
+  Duration record_interval_;
+  std::map<Pid, Instant> paid_at_;
   FrameAssembler assembler_;
   Inflater inflater_;
   std::map<std::pair<Pid, SocketId>, Connection> connections_;

@@ -1,5 +1,7 @@
 #include "kafka/fetch.h"
 
+#include "whylag/record_summary.h"
+
 namespace whylag::kafka {
 
 FetchRequest read_fetch_request(WireReader& in, int version) {
@@ -36,7 +38,7 @@ FetchRequest read_fetch_request(WireReader& in, int version) {
   return request;
 }
 
-FetchResponse read_fetch_response(WireReader& in, int version) {
+FetchResponse read_fetch_response(WireReader& in, int version, RecordsForm form) {
   FetchResponse response;
   if (version >= 1) response.throttle = std::chrono::milliseconds{in.int32()};
   if (version >= 7) response.error = ErrorCode{in.int16()};
@@ -52,7 +54,8 @@ FetchResponse read_fetch_response(WireReader& in, int version) {
       if (version >= 5) in.int64();  // log start offset
       if (version >= 4) in.each_struct([&] { data.aborted.push_back({in.int64(), in.int64()}); });
       if (version >= 11) in.int32();  // preferred read replica
-      data.records = in.bytes();
+      data.records = form == RecordsForm::summarised ? in.bytes_replaced_by(sizeof(wl_records)) : in.bytes();
+      data.form = form;
     });
   });
   in.skip_tagged_fields();

@@ -22,6 +22,9 @@ struct AbortedTransaction {
   Offset first_offset = 0;
 };
 
+// Whether a response's records are to be opened, are to be summarised, or were summarised by the kernel.
+enum class RecordsForm : std::uint8_t { open, summarise, summarised };
+
 struct FetchedPartition {
   TopicPartition partition;
   ErrorCode error = ErrorCode::none;
@@ -29,6 +32,7 @@ struct FetchedPartition {
   Offset last_stable_offset = -1;
   std::vector<AbortedTransaction> aborted;
   Bytes records;
+  RecordsForm form = RecordsForm::open;
 };
 
 struct FetchResponse {
@@ -38,6 +42,6 @@ struct FetchResponse {
 };
 
 FetchRequest read_fetch_request(WireReader& in, int version);
-FetchResponse read_fetch_response(WireReader& in, int version);
+FetchResponse read_fetch_response(WireReader& in, int version, RecordsForm form = RecordsForm::open);
 
 }  // namespace whylag::kafka

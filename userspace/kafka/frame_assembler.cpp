@@ -9,7 +9,7 @@ constexpr std::size_t kMostPartialFrames = 4096;
 
 bool continues(const Chunk& frame, const Chunk& chunk) {
   return chunk.correlation_id == frame.correlation_id && chunk.body_length == frame.body_length &&
-         chunk.body_offset == frame.bytes.size();
+         chunk.body_offset == frame.covered();
 }
 
 }  // namespace
@@ -27,12 +27,13 @@ std::optional<Chunk> FrameAssembler::add(Pid pid, Chunk chunk) {
     buffered_ += chunk.bytes.size();
     auto& bytes = partial->second.bytes;
     bytes.insert(bytes.end(), chunk.bytes.begin(), chunk.bytes.end());
-    if (bytes.size() >= chunk.body_length) return remove(partial);
+    if (auto& covers = partial->second.covers) *covers += chunk.covered();
+    if (partial->second.covered() >= chunk.body_length) return remove(partial);
   } else if (chunk.body_offset != 0) {
     return std::nullopt;
-  } else if (chunk.body_length > kLargestFrame) {
+  } else if (chunk.body_length > kLargestFrame && !chunk.covers) {
     ++dropped_;
-  } else if (chunk.bytes.size() >= chunk.body_length) {
+  } else if (chunk.covered() >= chunk.body_length) {
     return chunk;
   } else {
     buffered_ += chunk.bytes.size();
@@ -45,6 +46,14 @@ std::optional<Chunk> FrameAssembler::add(Pid pid, Chunk chunk) {
     ++dropped_;
   }
   return std::nullopt;
+}
+
+bool FrameAssembler::shed() {
+  if (buffered_ < kMostBufferedBytes / 8) return false;
+  dropped_ += partials_.size();
+  partials_.clear();
+  buffered_ = 0;
+  return true;
 }
 
 void FrameAssembler::forget(Pid pid) {

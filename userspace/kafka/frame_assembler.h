@@ -8,8 +8,8 @@
 
 namespace whylag::kafka {
 
-inline constexpr std::size_t kLargestFrame = std::size_t{64} << 20U;
-inline constexpr std::size_t kMostBufferedBytes = std::size_t{96} << 20U;
+inline constexpr std::size_t kLargestFrame = std::size_t{16} << 20U;
+inline constexpr std::size_t kMostBufferedBytes = std::size_t{32} << 20U;
 
 // Joins chunks into frames. Memory follows the bytes that came, never a declared length.
 class FrameAssembler {
@@ -17,6 +17,7 @@ class FrameAssembler {
   // Returns the frame, as one chunk, when its last piece comes.
   std::optional<Chunk> add(Pid pid, Chunk chunk);
   void forget(Pid pid);
+  bool shed();
 
   // Frames given up for a gap or a limit.
   [[nodiscard]] std::uint64_t dropped() const { return dropped_; }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "kafka/trace_context.h"
+#include "whylag/record_summary.h"
 
 namespace whylag::kafka {
 namespace {
@@ -65,8 +66,9 @@ bool read_records(const BatchHeader& header, Bytes encoded, Offset fetch_offset,
     if (!record.ok() || offset_delta <= previous_delta || offset_delta > header.last_offset_delta) return false;
     previous_delta = offset_delta;
     const Offset offset = header.base_offset + offset_delta;
-    if (offset >= fetch_offset)
-      records.push_back({offset, timestamp_of(header, timestamp_delta), find_trace_id(record.rest())});
+    if (offset < fetch_offset) continue;
+    TraceContext trace = find_trace_context(record.rest());
+    records.push_back({offset, timestamp_of(header, timestamp_delta), std::move(trace.id), trace.span});
   }
   return true;
 }
@@ -90,6 +92,41 @@ FetchedBatch read_legacy_message(Offset offset, WireReader& in, Offset fetch_off
   }
   if (offset < fetch_offset) return {offset, offset, {}};
   return {offset, offset, {{offset, timestamp_of({.base_timestamp = has_timestamp ? in.int64() : -1}, 0), {}}}};
+}
+
+wl_records summary_of(const FetchedPartition& data) {
+  if (data.form == RecordsForm::summarised) return value_in<wl_records>(data.records, 0);
+  wl_records summary{};
+  for (Bytes rest = data.records; rest.size() >= WL_BATCH_HEADER_BYTES;) {
+    rest = rest.subspan(wl_add_batch(&summary, rest.data(), static_cast<std::uint32_t>(rest.size())));
+  }
+  return summary;
+}
+
+// One batch, with a few records that stand for all, evenly spread over its offsets and timestamps.
+std::vector<FetchedBatch> estimate(const wl_records& summary, Offset fetch_offset) {
+  constexpr std::int64_t kMostEstimates = 4;
+  const Offset next = summary.next_offset;
+  if (next <= fetch_offset || next > kHighestOffset || summary.first_offset < 0 || summary.first_offset >= next)
+    return {};
+  if (summary.count == 0) return {{fetch_offset, next - 1, {}}};
+  const Offset first = std::max<Offset>(summary.first_offset, fetch_offset);
+  const std::int64_t stated =
+      static_cast<std::int64_t>(std::min<std::uint64_t>(summary.count, std::numeric_limits<std::int32_t>::max()));
+  const std::int64_t count = std::clamp<std::int64_t>(stated - (first - summary.first_offset), 1, next - first);
+  const std::int64_t parts = std::min(count, kMostEstimates);
+
+  FetchedBatch batch{fetch_offset > 0 ? fetch_offset : first, next - 1, {}, false};
+  for (std::int64_t part = 0; part < parts; ++part) {
+    FetchedRecord& record = batch.records.emplace_back(FetchedRecord{first + (next - first) / parts * part});
+    record.count = static_cast<std::uint32_t>(count / parts + (part + 1 == parts ? count % parts : 0));
+    if (summary.first_timestamp < 0 || summary.last_timestamp < 0) continue;
+    const std::int64_t middle =
+        summary.first_timestamp + (summary.last_timestamp - summary.first_timestamp) / (2 * parts) * (2 * part + 1) +
+        (summary.last_timestamp - summary.first_timestamp) % (2 * parts) * (2 * part + 1) / (2 * parts);
+    record.timestamp = WallTime{std::chrono::milliseconds{middle}};
+  }
+  return {std::move(batch)};
 }
 
 // A producer's batches are aborted from the first offset that the broker lists to the producer's next marker.
@@ -119,6 +156,7 @@ class AbortedProducers {
 }  // namespace
 
 Batches read_record_batches(const FetchedPartition& data, Offset fetch_offset, Inflater& inflater) {
+  if (data.form != RecordsForm::open) return {estimate(summary_of(data), fetch_offset)};
   Batches result;
   AbortedProducers aborted{data.aborted};
   std::size_t room = kMostRecordsPerPartition;
@@ -143,6 +181,7 @@ Batches read_record_batches(const FetchedPartition& data, Offset fetch_offset, I
     const auto count = static_cast<std::size_t>(header->count);
     const auto codec = static_cast<Codec>(header->attributes & kCodecMask);
     const auto encoded = count <= room ? inflater.inflate(codec, body.rest()) : std::nullopt;
+    if (encoded) batch.records.reserve(std::min(count, encoded->size()));
     batch.opened = encoded && read_records(*header, *encoded, fetch_offset, batch.records);
     if (batch.opened) {
       room -= count;

@@ -15,11 +15,24 @@ namespace {
 using std::string_view;
 
 constexpr std::size_t kIdDigits = 32;
-constexpr string_view kHexDigits = "0123456789abcdef";
 
 string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 char lower(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
+
+// Negative for what is no hex digit.
+int digit_value(char digit) {
+  static constexpr auto kValues = [] {
+    std::array<int, 256> values{};
+    values.fill(-1);
+    for (int value = 0; value < 16; ++value) {
+      values.at(static_cast<std::size_t>("0123456789abcdef"[value])) = value;
+      values.at(static_cast<std::size_t>("0123456789ABCDEF"[value])) = value;
+    }
+    return values;
+  }();
+  return kValues[static_cast<unsigned char>(digit)];
+}
 
 bool is_named(string_view key, string_view lower_case_name) {
   return std::ranges::equal(key, lower_case_name, {}, lower);
@@ -35,51 +48,73 @@ string_view after(string_view text, string_view marker) {
 // Only hex digits get through, so no header can carry other text into a report.
 TraceId from_hex(string_view digits) {
   if (digits.size() > kIdDigits) return {};
-  TraceId id(kIdDigits - digits.size(), '0');
-  std::ranges::transform(digits, std::back_inserter(id), lower);
-  const bool valid = id.find_first_not_of(kHexDigits) == TraceId::npos;
-  return valid && id.find_first_not_of('0') != TraceId::npos ? id : TraceId{};
+  TraceId id(kIdDigits, '0');
+  auto out = id.end() - std::ssize(digits);
+  bool is_zero = true;
+  for (const char digit : digits) {
+    if (digit_value(digit) < 0) return {};
+    is_zero &= digit == '0';
+    *out++ = lower(digit);
+  }
+  return is_zero ? TraceId{} : id;
+}
+
+SpanId span_from_hex(string_view digits) {
+  std::uint64_t span = 0;
+  if (digits.size() > kIdDigits / 2) return {};
+  for (const char digit : digits) {
+    if (digit_value(digit) < 0) return {};
+    span = span << 4U | static_cast<unsigned>(digit_value(digit));
+  }
+  return SpanId{span};
+}
+
+std::uint64_t from_decimal(string_view value) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
+  return error == std::errc{} && end == value.data() + value.size() ? number : 0;
 }
 
 // version-trace-span-flags, of 2, 32, 16 and 2 digits.
-TraceId from_traceparent(string_view value) {
+TraceContext from_traceparent(string_view value) {
   if (value.size() < 55 || value[2] != '-' || value[35] != '-' || value[52] != '-') return {};
-  return from_hex(value.substr(3, kIdDigits));
+  return {from_hex(value.substr(3, kIdDigits)), span_from_hex(value.substr(36, kIdDigits / 2))};
 }
 
 // A version, then the fields 0, 1 and 2, each after its number: trace, span and flags.
-TraceId from_elastic_binary(string_view value) {
+TraceContext from_elastic_binary(string_view value) {
   if (value.size() != 29 || value[1] != 0 || value[18] != 1) return {};
-  const Bytes id{reinterpret_cast<const std::uint8_t*>(value.data()) + 2, kIdDigits / 2};
-  return from_hex(fmt::format("{:02x}", fmt::join(id, "")));
+  const Bytes bytes{reinterpret_cast<const std::uint8_t*>(value.data()), value.size()};
+  return {from_hex(fmt::format("{:02x}", fmt::join(bytes.subspan(2, kIdDigits / 2), ""))),
+          SpanId{static_cast<std::uint64_t>(WireReader{bytes.subspan(19)}.int64())}};
 }
 
 // A lone "0" or "1" is only a sampling decision.
-TraceId from_b3(string_view value) {
+TraceContext from_b3(string_view value) {
   const string_view id = until(value, "-");
-  return id.size() == kIdDigits || id.size() == kIdDigits / 2 ? from_hex(id) : TraceId{};
+  if (id.size() != kIdDigits && id.size() != kIdDigits / 2) return {};
+  return {from_hex(id), span_from_hex(until(after(value, "-"), "-"))};
 }
 
 // The colons may be URL-encoded.
-TraceId from_jaeger(string_view value) {
+TraceContext from_jaeger(string_view value) {
   const string_view id = until(value, ":%");
-  return id.size() < value.size() ? from_hex(id) : TraceId{};
+  if (id.size() == value.size()) return {};
+  const std::size_t colon = value[id.size()] == ':' ? 1 : 3;
+  return {from_hex(id), span_from_hex(until(value.substr(std::min(id.size() + colon, value.size())), ":%"))};
 }
 
-TraceId from_xray(string_view value) {
+TraceContext from_xray(string_view value) {
   const string_view root = until(after(value, "Root=1-"), "; ");
   if (root.size() != kIdDigits + 1 || root[8] != '-') return {};
-  return from_hex(std::string{root.substr(0, 8)}.append(root.substr(9)));
+  return {from_hex(std::string{root.substr(0, 8)}.append(root.substr(9))),
+          span_from_hex(until(after(value, "Parent="), "; "))};
 }
 
-TraceId from_datadog(string_view value) {
-  std::uint64_t low = 0;
-  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), low);
-  return error == std::errc{} && end == value.data() + value.size() ? from_hex(fmt::format("{:x}", low)) : TraceId{};
-}
+TraceContext from_datadog(string_view value) { return {from_hex(fmt::format("{:x}", from_decimal(value)))}; }
 
 // The second field, in base64.
-TraceId from_skywalking(string_view value) {
+TraceContext from_skywalking(string_view value) {
   constexpr string_view kBase64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   constexpr std::size_t kLongestField = 128;
   const string_view field = until(after(value, "-"), "-=");
@@ -90,12 +125,12 @@ TraceId from_skywalking(string_view value) {
     bits = bits << 6U | kBase64.find(field[i]);
     if (i % 4 != 0) id += lower(static_cast<char>(bits >> (6 - i % 4 * 2)));
   }
-  return id.find_first_not_of("0123456789abcdef.-") == TraceId::npos ? id : TraceId{};
+  return {id.find_first_not_of("0123456789abcdef.-") == TraceId::npos ? id : TraceId{}};
 }
 
 struct Format {
   string_view header;
-  TraceId (*read)(string_view value);
+  TraceContext (*read)(string_view value);
 };
 
 // In order of preference: some tracers write several.
@@ -113,28 +148,36 @@ constexpr std::array kFormats{
 
 }  // namespace
 
-TraceId find_trace_id(Bytes encoded_headers) {
+TraceContext find_trace_context(Bytes encoded_headers) {
   WireReader in{encoded_headers};
-  TraceId found;
+  TraceContext found;
   const Format* best = kFormats.end();
+  // What these formats keep in headers of their own.
   string_view datadog_high_bits;
+  string_view datadog_span;
+  string_view b3_span;
   for (std::int64_t left = in.varint(); left > 0 && in.ok(); --left) {
     const string_view key = as_text(in.varint_bytes());
     const string_view value = as_text(in.varint_bytes());
     if (is_named(key, "x-datadog-tags")) datadog_high_bits = until(after(value, "_dd.p.tid="), ",");
+    if (is_named(key, "x-datadog-parent-id")) datadog_span = value;
+    if (is_named(key, "x-b3-spanid")) b3_span = value;
     const Format* format =
         std::ranges::find_if(kFormats, [&](const Format& each) { return is_named(key, each.header); });
     // A relay appends its own context to that of the record that it copies, so of equals the last wins.
     if (format == kFormats.end() || format > best) continue;
-    if (TraceId id = format->read(value); !id.empty()) {
-      found = std::move(id);
+    if (TraceContext context = format->read(value); !context.id.empty()) {
+      found = std::move(context);
       best = format;
     }
   }
-  if (!found.empty() && best->read == from_datadog && datadog_high_bits.size() == kIdDigits / 2) {
-    if (TraceId whole = from_hex(std::string{datadog_high_bits}.append(found, kIdDigits / 2)); !whole.empty())
-      return whole;
-  }
+  if (found.id.empty()) return found;
+  if (best->header == "x-b3-traceid") found.span = span_from_hex(b3_span);
+  if (best->read != from_datadog) return found;
+  found.span = SpanId{from_decimal(datadog_span)};
+  if (datadog_high_bits.size() != kIdDigits / 2) return found;
+  if (TraceId whole = from_hex(std::string{datadog_high_bits}.append(found.id, kIdDigits / 2)); !whole.empty())
+    found.id = whole;
   return found;
 }
 

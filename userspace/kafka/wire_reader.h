@@ -63,6 +63,8 @@ class WireReader {
     return name.size() <= kLongestTopicName ? name : reject<std::string>();
   }
   Bytes bytes() { return nullable(flexible_ ? compact_length() : int32()); }
+  // Where, if there were any, that many others stand in their place.
+  Bytes bytes_replaced_by(std::int64_t size) { return take((flexible_ ? compact_length() : int32()) > 0 ? size : 0); }
   Bytes varint_bytes() { return nullable(varint()); }
 
   // Calls `read_element` for each element of an array. Returns false for a null array.

@@ -34,6 +34,12 @@ std::optional<Reason> Calls::receive(Instant time, const Target& peer, Reason re
   return reason;
 }
 
+std::optional<Exchange> Calls::unanswered(std::uint64_t socket) const {
+  const auto request = requests_.find(socket);
+  if (request == requests_.end() || request->second.answered) return std::nullopt;
+  return Exchange{request->second.reason, request->second.sent, {}};
+}
+
 void Calls::end_work() {
   for (const auto& [socket, request] : requests_) {
     has_replied_.try_emplace(socket, false);

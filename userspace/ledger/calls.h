@@ -23,6 +23,8 @@ class Calls {
   // Returns the call that this is a reply to, or more of a reply to.
   std::optional<Reason> receive(Instant time, const Target& peer, Reason reason);
   void close(std::uint64_t socket) { requests_.erase(socket); }
+  // With no time of answer.
+  [[nodiscard]] std::optional<Exchange> unanswered(std::uint64_t socket) const;
   void end_work();
 
   // Leaves out the sockets that are only ever written to, such as those for metrics and logs.

@@ -10,22 +10,11 @@ using namespace std::chrono_literals;
 constexpr std::size_t kHandlerSlices = 8192;
 constexpr std::size_t kMostHandlers = 1024;
 constexpr std::size_t kMostWorkSteps = 40;
-constexpr std::size_t kFewestTrackSteps = 256;
+constexpr std::size_t kMostCallTargets = 1000;
 constexpr std::size_t kMostClientIds = 64;
 // After an assignment the client must still ask for its offsets and fetch, behind any long poll in flight.
 constexpr Duration kRestartTime = 2s;
-constexpr Duration kDispatchTime = 1ms;
-
-constexpr std::size_t layer_of(bool is_late, bool in_transit) { return (is_late ? 2U : 0U) + (in_transit ? 1U : 0U); }
-
-// A record that waits while the handler is idle is waiting to be delivered, or for its partition to be moved.
-Tally inherited(const std::array<Tally, Timeline::kLayers>& layers, bool is_late) {
-  Tally waited = layers.at(layer_of(is_late, true));
-  waited.relabel(Reason::idle, Reason::rebalance);
-  waited.add(layers.at(layer_of(is_late, false)));
-  waited.relabel(Reason::idle, Reason::delivery);
-  return waited;
-}
+constexpr Duration kFormerHandler = 1min;
 
 }  // namespace
 
@@ -65,6 +54,31 @@ void Consumer::finish_estimated(const Work& work) {
   advance(work);
 }
 
+void Consumer::finish_stretch(const Work& work) {
+  time_on_records_.add(work.causes);
+  glimpses_.on_stretch(work, is_slow(work) ? std::optional{describe(work)} : std::nullopt);
+  finish_glimpsed({}, work.end);
+}
+
+void Consumer::on_head(Tid handler, const std::optional<Record>& head, Interval busy) {
+  const Instant last_rebalance = rebalances_.last_finished_before(busy.end).value_or(Instant::min());
+  finish_glimpsed(glimpses_.on_head(handler, head, busy, last_rebalance), busy.end);
+}
+
+void Consumer::on_idle(Tid handler, Interval busy) { finish_glimpsed(glimpses_.on_idle(handler, busy), busy.end); }
+
+void Consumer::on_marked(Tid handler, const Record& record, Interval busy) {
+  if (!glimpses_.is_owed(record.partition)) return;
+  glimpses_.settle(record.partition);
+  on_head(handler, record, busy);
+}
+
+void Consumer::finish_glimpsed(const std::vector<Work>& works, Instant now) {
+  for (const SlowWork& stall : glimpses_.take_stalls(now)) slow_works_.add(stall.handler, stall);
+  for (const Work& work : works) finish_estimated(work);
+  was_glimpsed_ |= !works.empty();
+}
+
 void Consumer::follow(const Work& work) {
   const auto timeline = timelines_.find(work.handler);
   if (timeline == timelines_.end()) return;
@@ -72,40 +86,64 @@ void Consumer::follow(const Work& work) {
 }
 
 void Consumer::advance(const Work& work) {
-  records_ += work.records.size();
   takes_batches_ |= work.records.size() > 1 && (!work.looped_over || is_slow(work));
+  most_in_hand_ = std::max<std::uint64_t>(most_in_hand_, work.records.size());
+  const auto last_rebalance = rebalances_.last_finished_before(work.start);
   for (const Record& record : work.records) {
-    progress_.finish(record, work, rebalances_.last_finished_before(work.start));
+    topic_of(record).totals.records += record.count;
+    records_ever_ += record.count;
+    estimated_records_ += record.is_estimated ? record.count : 0;
+    progress_.finish(record, work, last_rebalance);
     surroundings_.logs.release_before(record.partition, record.offset);
   }
 }
 
-void Consumer::follow(const Record& record, const Work& work, Timeline& timeline) {
-  const PartitionLog* log = surroundings_.logs.find(record.partition);
-  const PartitionLog::Batch* batch = log == nullptr ? nullptr : log->batch_at(record.offset);
-  const FetchedRecord* fetched = log == nullptr ? nullptr : log->record_at(record.offset);
-  const auto timestamp = record.timestamp || fetched == nullptr ? record.timestamp : fetched->timestamp;
-  if (!timestamp) return;
+Consumer::Topic& Consumer::topic_of(const Record& record) {
+  const auto [topic, is_new] = topics_.try_emplace(record.partition.topic);
+  if (is_new) {
+    topic->second.number = topics_.size() - 1;
+    topic->second.budget = surroundings_.settings.thresholds.budget_of(topic->first);
+  }
+  return topic->second;
+}
 
-  Journey journey{surroundings_.settings.instant_of(*timestamp), record.arrived, work.start, work.end};
+void Consumer::follow(const Record& record, const Work& work, Timeline& timeline) {
+  const PartitionLog* log = record.arrived && record.timestamp ? nullptr : surroundings_.logs.find(record.partition);
+  const PartitionLog::Batch* batch = log == nullptr ? nullptr : log->batch_at(record.offset);
+  const auto created = surroundings_.settings.creation_of(
+      record.timestamp || log == nullptr ? record.timestamp : log->timestamp_at(record.offset));
+  if (!created || record.count == 0) return;
+
+  Journey journey{*created, record.arrived, work.start, work.end, record.count};
   if (!journey.arrived && batch != nullptr && batch->arrived <= work.start) journey.arrived = batch->arrived;
   if (const Instant first_seen = journey.arrived.value_or(work.start); journey.created > first_seen) {
-    ++records_from_the_future_;
+    records_from_the_future_ += record.count;
     clock_skew_ = std::max(clock_skew_, journey.created - first_seen);
     journey.created = first_seen;
   }
-  latencies_.add(record.partition.topic, journey, surroundings_.settings.start.monotonic);
-  slow_works_.count_delayed(work.handler, journey.created);
+  Topic& topic = topic_of(record);
+  add_journey(topic.totals, journey);
+  add_journey(heatmap_, journey);
+  slow_works_.count_delayed(work.handler, journey.created, record.count);
 
-  const bool is_late = work.end - journey.created > surroundings_.settings.thresholds.budget_of(record.partition.topic);
+  const bool is_late = work.end - journey.created > topic.budget;
+  topic.totals.over_budget += is_late ? record.count : 0;
+  const auto weight = static_cast<double>(record.count);
   const Instant waiting_since = std::max(journey.created, surroundings_.settings.start.monotonic);
-  if (journey.arrived > waiting_since)
+  if (journey.arrived > waiting_since) {
     delays_.at(is_late ? 1 : 0)[batch != nullptr ? batch->content.delay : record.delay] +=
-        *journey.arrived - waiting_since;
+        (*journey.arrived - waiting_since) * weight;
+  }
   const Interval transit = time_in_transit(record.partition, journey.created, work.start);
-  timeline.lay(layer_of(is_late, false), journey.created, transit.begin);
-  timeline.lay(layer_of(is_late, true), transit.begin, transit.end);
-  timeline.lay(layer_of(is_late, false), transit.end, work.end);
+  const bool is_moved = transit.begin < transit.end;
+  timeline.lay(topic.layer(is_late, false), journey.created, is_moved ? transit.begin : work.end, weight);
+  if (!is_moved) return;
+  timeline.lay(topic.layer(is_late, true), transit.begin, transit.end, weight);
+  timeline.lay(topic.layer(is_late, false), transit.end, work.end, weight);
+}
+
+void Consumer::add_call(Reason call, Duration time) {
+  if (calls_.size() < kMostCallTargets || calls_.contains(call)) calls_[call].add(time);
 }
 
 Interval Consumer::time_in_transit(const TopicPartition& partition, Instant created, Instant taken) const {
@@ -122,6 +160,7 @@ SlowWork Consumer::describe(Work work) const {
     const PartitionLog* log = record.trace_id.empty() ? surroundings_.logs.find(record.partition) : nullptr;
     if (const FetchedRecord* fetched = log == nullptr ? nullptr : log->record_at(record.offset)) {
       record.trace_id = fetched->trace_id;
+      record.span_id = fetched->span_id;
     }
   }
   SlowWork slow = describe_work(work, surroundings_.reasons);
@@ -129,7 +168,7 @@ SlowWork Consumer::describe(Work work) const {
     slow.steps = timeline->second.steps({work.start, work.end}, kMostWorkSteps, surroundings_.reasons);
   }
   for (const Record& record : work.records) {
-    const Instant created = record.timestamp ? surroundings_.settings.instant_of(*record.timestamp) : Instant::max();
+    const Instant created = surroundings_.settings.creation_of(record.timestamp).value_or(Instant::max());
     if (created <= work.start) slow.waited = std::max(slow.waited.value_or(Duration{}), work.start - created);
   }
   return slow;
@@ -150,120 +189,29 @@ bool Consumer::only_dispatches() const {
     if (cause == Cause::call || cause == Cause::sleep) return false;
     if (cause != Cause::lock && cause != Cause::cpu_wait && cause != Cause::gc) busy += amount.time;
   }
-  return records_ > 0 && busy < Span{kDispatchTime} * static_cast<double>(records_);
+  return records_ever_ > 0 && busy < Span{kNextToNothing} * static_cast<double>(records_ever_);
 }
 
-// What the partition's handler was doing; where that is not known, the mean of all handlers.
-Tally Consumer::activity_between(Instant begin, Instant end, const TopicPartition& partition,
-                                 std::span<const Work* const> in_hand) const {
-  std::optional<Tid> handler = progress_.handler_of(partition);
-  for (const Work* work : in_hand) {
-    if (std::ranges::count(work->records, partition, &Record::partition) > 0) handler = work->handler;
+void Consumer::restart(Instant now, const std::map<Reason, Reason>& retired) {
+  const Duration patience = std::max(kFormerHandler, 2 * surroundings_.settings.thresholds.stuck_after);
+  std::erase_if(timelines_,
+                [&](const auto& entry) { return entry.first != kWholeProcess && entry.second.end() < now - patience; });
+  for (auto& [handler, timeline] : timelines_) {
+    timeline.restart();
+    timeline.relabel(retired);
   }
-  Tally activity;
-  for (const auto& [tid, timeline] : timelines_) {
-    if (handler == tid) activity.add(timeline.between(begin, end));
-    if (!handler) activity.add(timeline.between(begin, end), 1 / static_cast<double>(timelines_.size()));
-  }
-  activity.relabel(Reason::idle, Reason::delivery);
-  return activity;
-}
-
-// In the proportions in which they delayed the records.
-void Consumer::name_delays(Tally& waited, bool is_late) const {
-  const auto& delays = delays_.at(is_late ? 1 : 0);
-  Span all{};
-  for (const auto& [delay, time] : delays) all += time;
-  if (all <= Span::zero()) return;
-  const Span delivery = waited.of(Reason::delivery);
-  waited.remove(Reason::delivery);
-  for (const auto& [delay, time] : delays)
-    waited.add(surroundings_.reasons.find(Cause::delivery, std::string{name_of(delay)}), delivery * (time / all));
-}
-
-void Consumer::restart() {
-  for (auto& [handler, timeline] : timelines_) timeline.restart();
-  progress_.restart();
+  for (const auto& [reason, other] : retired) time_on_records_.relabel(reason, other);
   rebalances_.restart();
-  latencies_ = {};
-  slow_works_ = {};
+  slow_works_.restart(now);
+  topics_.clear();
+  calls_.clear();
+  heatmap_ = {heatmap_.origin};
   profile_ = {};
   delays_ = {};
   commit_failures_.clear();
-  records_ = records_from_the_future_ = 0;
+  estimated_records_ = records_from_the_future_ = 0;
   clock_skew_ = {};
-}
-
-void Consumer::report_latency(ConsumerReport& report, Instant now, std::span<const Work* const> in_hand) const {
-  Tally all;
-  Tally late;
-  for (const auto& [handler, timeline] : timelines_) {
-    const auto layers = timeline.layers();
-    all.add(inherited(layers, false));
-    late.add(inherited(layers, true));
-  }
-  name_delays(all, false);
-  name_delays(late, true);
-  all.add(late);
-  report.latency = latencies_.summary();
-  if (report.latency) report.latency->causes = surroundings_.reasons.list(all, static_cast<double>(latencies_.count()));
-
-  for (const PartitionLag& lag : report.partitions) {
-    if (lag.age && *lag.age > surroundings_.settings.thresholds.budget_of(lag.partition.topic)) {
-      late.add(activity_between(now - *lag.age, now, lag.partition, in_hand));
-    }
-  }
-  name_delays(late, true);
-  late.add(Reason::before_window, -late.of(Reason::before_window));
-  report.evidence.late_time = surroundings_.reasons.list(late, static_cast<double>(latencies_.count() + 1));
-  report.evidence.p99_by_topic = latencies_.p99_by_topic();
-  report.evidence.records_from_the_future = records_from_the_future_;
-  report.evidence.clock_skew = clock_skew_;
-}
-
-ConsumerReport Consumer::report(Instant now, std::span<const Work* const> in_hand,
-                                std::span<const TopicPartition> also_fetched) const {
-  ConsumerReport report;
-  report.group = group_;
-  report.client_ids.assign(client_ids_.begin(), client_ids_.end());
-  report.commit_failures = commit_failures_;
-  report.evidence.other_group = kind_;
-  report.handlers = timelines_.size();
-  report.records = records_;
-  report.precision = takes_batches_ ? Precision::batch : Precision::record;
-  report.rebalances = rebalances_.list(now);
-
-  Tally handler_time;
-  for (const auto& [handler, timeline] : timelines_) handler_time.add(timeline.totals());
-  report.handler_time = surroundings_.reasons.list(handler_time);
-  for (const auto& [handler, timeline] : timelines_) {
-    const Interval window{surroundings_.settings.start.monotonic, now};
-    report.tracks.push_back(
-        {handler, timeline.steps(window, std::max(kHandlerSlices / timelines_.size(), kFewestTrackSteps),
-                                 surroundings_.reasons)});
-  }
-  profile_.complete(report);
-
-  std::vector<SlowWork> in_progress;
-  for (const Work* work : in_hand) {
-    if (work->handler == kWholeProcess) continue;
-    *report.records += work->records.size();
-    if (!is_slow(*work)) continue;
-    in_progress.push_back(describe(*work));
-    in_progress.back().in_progress = true;
-  }
-  report.slow_work = slow_works_.list(std::move(in_progress));
-
-  Standing standing = progress_.standing(now, in_hand, also_fetched, rebalances_.last_finished_before(now));
-  report.partitions = std::move(standing.partitions);
-  report.evidence.rates = standing.rates;
-  report.evidence.has_no_partitions = progress_.has_empty_assignment();
-  if (standing.stalled_since && standing.stalled_at) {
-    const Tally activity = activity_between(*standing.stalled_since, now, standing.stalled_at->partition, in_hand);
-    report.evidence.stall = {now - *standing.stalled_since, standing.stalled_at, surroundings_.reasons.list(activity)};
-  }
-  report_latency(report, now, in_hand);
-  return report;
+  was_glimpsed_ = false;
 }
 
 }  // namespace whylag::ledger

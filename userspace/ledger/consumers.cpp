@@ -61,6 +61,7 @@ Consumer& Consumers::find_or_add(const std::optional<std::string>& group) {
   const auto found = std::ranges::find(consumers_, group, &Consumer::group);
   if (found != consumers_.end()) return *found;
   if (group && consumers_.size() >= kMostGroups) return find_or_add(std::nullopt);
+  surroundings_.has_one_consumer = consumers_.empty();
   return consumers_.emplace_back(surroundings_, group);
 }
 

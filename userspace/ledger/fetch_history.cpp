@@ -69,11 +69,11 @@ Delay FetchHistory::explain(const Partition& partition, const FetchedBatch& batc
   if (batch.records.empty() || !batch.records.front().timestamp || !batch.records.back().timestamp)
     return Delay::unknown;
   const Instant begin = std::min(settings_.instant_of(*batch.records.front().timestamp), arrived);
-  std::map<Delay, Duration> parts;
+  std::array<Duration, kNames<Delay>.size()> parts{};
   Instant now = begin;
   const auto spend = [&](Instant until, Delay delay) {
     until = std::clamp(until, now, arrived);
-    parts[delay] += until - std::exchange(now, until);
+    parts.at(static_cast<std::size_t>(delay)) += until - std::exchange(now, until);
   };
 
   // A batch leaves its producer only once its last record has been made.
@@ -93,8 +93,8 @@ Delay FetchHistory::explain(const Partition& partition, const FetchedBatch& batc
   if (partition.waits_for_bytes) spend(partition.asked + partition.max_wait, Delay::fetch_min_bytes);
   if (held > partition.max_wait + kAnswerGrace) spend(arrived, Delay::broker);
 
-  const auto largest = std::ranges::max_element(parts, {}, [](const auto& entry) { return entry.second; });
-  return 2 * largest->second >= arrived - begin ? largest->first : Delay::unknown;
+  const auto* const largest = std::ranges::max_element(parts);
+  return 2 * *largest >= arrived - begin ? static_cast<Delay>(largest - parts.begin()) : Delay::unknown;
 }
 
 void FetchHistory::complete(ConsumerReport& report, const PartitionLogs& logs, Instant now) const {

@@ -66,7 +66,7 @@ struct RebalanceBegun {
 
 // A goroutine's polls, and the records that it takes from them.
 struct GoMark {
-  enum class Kind : std::uint8_t { poll_entered, poll_returned, record_returned, record_reached };
+  enum class Kind : std::uint8_t { poll_entered, poll_returned, record_returned, record_reached, suspended };
 
   Kind kind = Kind::poll_entered;
   ClientHandle goroutine{};

@@ -41,12 +41,14 @@ void Holdings::on_arrival(Instant time, const RecordsArrived& arrived) {
     partition.seen.erase(first_from(partition.seen, first), partition.seen.end());
     if (!batch.records.empty() || !batch.opened) partition.floor = std::min(partition.floor, first);
     for (const FetchedRecord& record : batch.records) {
-      partition.seen.push_back({record.offset, time, std::nullopt, record.trace_id});
+      partition.seen.push_back({record.offset, time, std::nullopt, record.trace_id, record.span_id});
       unfinished_.push_back(
-          {{arrived.partition, record.offset, record.timestamp, {}, time, batch.delay}, arrived.socket, arrivals_++});
+          {{arrived.partition, record.offset, record.timestamp, {}, time, batch.delay, {}, record.count, !batch.opened},
+           arrived.socket,
+           arrivals_++});
     }
-    // A batch that could not be opened is one record of unknown age.
-    if (!batch.opened) {
+    // A batch that could not be read at all is one record of unknown age.
+    if (!batch.opened && batch.records.empty()) {
       partition.seen.push_back({batch.last_offset, time, std::nullopt, {}});
       unfinished_.push_back({{arrived.partition, batch.last_offset, {}, {}, time}, arrived.socket, arrivals_++});
     }
@@ -100,6 +102,15 @@ std::vector<Record> Holdings::take(Instant time, const Chooser& chosen) {
   return taken;
 }
 
+void Holdings::prune(Instant time) {
+  for (auto& [key, partition] : partitions_) {
+    auto& seen = partition.seen;
+    const Offset floor = std::min(partition.floor, partition.earlier_floor);
+    while (!seen.empty() && seen.front().offset < floor && seen.front().finished.value_or(time) < time)
+      seen.pop_front();
+  }
+}
+
 void Holdings::put_back() {
   unfinished_.insert(unfinished_.begin(), last_taken_.begin(), last_taken_.end());
   last_taken_.clear();
@@ -135,7 +146,9 @@ SlowWork Holdings::candidates(const Floors& floors, Instant fetched_by) const {
     work.records += static_cast<std::uint64_t>(last - first + 1);
     for (auto seen = first_from(partition.seen, first); seen < later && work.trace_ids.size() < kMostCandidateTraceIds;
          ++seen) {
-      if (!seen->trace_id.empty()) work.trace_ids.push_back(seen->trace_id);
+      if (seen->trace_id.empty()) continue;
+      work.trace_ids.push_back(seen->trace_id);
+      work.span_ids.push_back(seen->span_id);
     }
   }
   return work;

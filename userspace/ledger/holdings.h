@@ -32,6 +32,8 @@ class Holdings {
   void on_rest();
   // The partitions may be anywhere after a rebalance.
   void forget_floors() { partitions_.clear(); }
+  // Forgets the records that were finished by then.
+  void prune(Instant time);
 
   // Removes the chosen records, in order of arrival.
   std::vector<Record> take(Instant time, const Chooser& chosen);
@@ -53,6 +55,7 @@ class Holdings {
     Instant arrived;
     std::optional<Instant> finished;
     TraceId trace_id;
+    SpanId span_id{};
   };
   struct Partition {
     Offset floor = 0;

@@ -1,6 +1,8 @@
 #include "ledger/latencies.h"
 
+#include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace whylag::ledger {
 namespace {
@@ -9,56 +11,110 @@ namespace {
 constexpr double kMostUnseenShare = 0.05;
 constexpr std::int64_t kMostColumns = 128;
 
-void add_to(Heatmap& heatmap, Duration finished, Duration latency) {
-  while (finished / heatmap.column_width >= kMostColumns) {
-    heatmap.column_width *= 2;
-    for (const auto& [cell, count] : std::exchange(heatmap.counts, {}))
-      heatmap.counts[{cell.first / 2, cell.second}] += count;
-  }
-  const auto milliseconds = static_cast<std::uint64_t>(latency / std::chrono::milliseconds{1});
-  ++heatmap.counts[{finished / heatmap.column_width, static_cast<int>(std::bit_width(milliseconds))}];
+void double_columns(Heatmap& heatmap) {
+  heatmap.column_width *= 2;
+  for (const auto& [cell, count] : std::exchange(heatmap.counts, {}))
+    heatmap.counts[{cell.first / 2, cell.second}] += count;
 }
 
 }  // namespace
 
-void Latencies::add(const std::string& topic, const Journey& journey, Instant window_start) {
-  const Duration latency = journey.finished - journey.created;
-  all_.add(latency);
-  add_to(heatmap_, journey.finished - window_start, latency);
-  by_topic_[topic].add(latency);
-  processing_ += journey.finished - journey.taken;
+void add_journey(TopicTotals& totals, const Journey& journey) {
+  const auto times = static_cast<double>(journey.records);
+  totals.latencies.add(journey.finished - journey.created, journey.records);
+  totals.buckets.add(journey.finished - journey.created, journey.records);
+  totals.processing += (journey.finished - journey.taken) * times;
   if (journey.arrived) {
     const Instant arrived = std::clamp(*journey.arrived, journey.created, journey.taken);
-    unfetched_ += arrived - journey.created;
-    queued_ += journey.taken - arrived;
+    totals.unfetched += (arrived - journey.created) * times;
+    totals.queued += (journey.taken - arrived) * times;
   } else {
-    arrival_unseen_ += journey.taken - journey.created;
+    totals.arrival_unseen += (journey.taken - journey.created) * times;
   }
 }
 
-std::optional<Latency> Latencies::summary() const {
-  if (count() == 0) return std::nullopt;
-  const auto mean = [&](Span sum) { return std::chrono::round<Duration>(sum / static_cast<double>(count())); };
-  Latency latency;
-  latency.p50 = all_.percentile(50);
-  latency.p95 = all_.percentile(95);
-  latency.p99 = all_.percentile(99);
-  latency.max = all_.max();
-  latency.heatmap = heatmap_;
-  latency.processing = mean(processing_);
-  const Span seen = unfetched_ + queued_;
-  if (seen > Span::zero() && arrival_unseen_ <= (seen + arrival_unseen_) * kMostUnseenShare) {
-    const double scale = (seen + arrival_unseen_) / seen;
-    latency.unfetched = mean(unfetched_ * scale);
-    latency.queued = mean(queued_ * scale);
-  }
-  return latency;
+void add_journey(Heatmap& heatmap, const Journey& journey) {
+  const auto milliseconds =
+      static_cast<std::uint64_t>((journey.finished - journey.created) / std::chrono::milliseconds{1});
+  const std::int64_t column = (journey.finished - heatmap.origin) / heatmap.column_width;
+  heatmap.counts[{column, static_cast<int>(std::bit_width(milliseconds))}] += journey.records;
+  narrow(heatmap, kMostColumns);
 }
 
-std::map<std::string, Duration> Latencies::p99_by_topic() const {
-  std::map<std::string, Duration> percentiles;
-  for (const auto& [topic, histogram] : by_topic_) percentiles[topic] = histogram.percentile(99);
-  return percentiles;
+void add_totals(TopicTotals& totals, const TopicTotals& more) {
+  totals.records += more.records;
+  totals.over_budget += more.over_budget;
+  totals.latencies.add(more.latencies);
+  totals.buckets += more.buckets;
+  totals.unfetched += more.unfetched;
+  totals.queued += more.queued;
+  totals.arrival_unseen += more.arrival_unseen;
+  totals.processing += more.processing;
+  for (const auto& [cause, time] : more.causes) totals.causes[cause] += time;
+}
+
+void add_heatmap(Heatmap& heatmap, Heatmap more) {
+  heatmap.origin = more.origin;
+  while (heatmap.column_width < more.column_width) double_columns(heatmap);
+  while (more.column_width < heatmap.column_width) double_columns(more);
+  for (const auto& [cell, count] : more.counts) heatmap.counts[cell] += count;
+  narrow(heatmap, kMostColumns);
+}
+
+void narrow(Heatmap& heatmap, std::int64_t most_columns) {
+  const auto& cells = heatmap.counts;
+  while (!cells.empty() && cells.rbegin()->first.first - cells.begin()->first.first >= most_columns)
+    double_columns(heatmap);
+}
+
+void summarise_latency(ConsumerReport& report, Causes causes, Heatmap heatmap) {
+  TopicTotals all;
+  report.evidence.p99_by_topic.clear();
+  for (const auto& [name, topic] : report.totals.topics) {
+    add_totals(all, topic);
+    if (topic.latencies.count() > 0) report.evidence.p99_by_topic[name] = topic.latencies.percentile(99);
+  }
+  const Histogram& latencies = all.latencies;
+  const auto count = static_cast<double>(latencies.count());
+  report.evidence.late_time =
+      weighted_sum(report.totals.late_time, count / (count + 1), report.totals.waiting_time, 1 / (count + 1));
+  report.latency.reset();
+  if (latencies.count() == 0) return;
+
+  const auto mean = [count](Span sum) { return std::chrono::round<Duration>(sum / count); };
+  Latency latency{latencies.percentile(50), latencies.percentile(95), latencies.percentile(99), latencies.max()};
+  latency.processing = mean(all.processing);
+  latency.causes = std::move(causes);
+  latency.heatmap = std::move(heatmap);
+  const Span seen = all.unfetched + all.queued;
+  if (seen > Span::zero() && all.arrival_unseen <= (seen + all.arrival_unseen) * kMostUnseenShare) {
+    const double scale = (seen + all.arrival_unseen) / seen;
+    latency.unfetched = mean(all.unfetched * scale);
+    latency.queued = mean(all.queued * scale);
+  }
+  report.latency = std::move(latency);
+}
+
+Causes weighted_sum(const Causes& some, double weight, const Causes& more, double weight_of_more) {
+  // A peer's kind may be learnt late, so only a purpose tells two of its entries apart.
+  using Key = std::tuple<Cause, std::string_view, std::string_view>;
+  std::map<Key, std::size_t> places;
+  Causes sum;
+  for (const auto& [causes, times] : {std::pair{&some, weight}, std::pair{&more, weight_of_more}}) {
+    for (const CauseTime& entry : *causes) {
+      const bool is_protocol = std::ranges::count(kNames<Protocol>, entry.kind) > 0;
+      const auto [place, is_new] =
+          places.try_emplace({entry.cause, entry.target, is_protocol ? std::string_view{} : entry.kind}, sum.size());
+      if (is_new) sum.push_back({entry.cause, entry.target});
+      CauseTime& total = sum[place->second];
+      if (!entry.kind.empty()) total.kind = entry.kind;
+      total.time += std::chrono::round<Duration>(entry.time * times);
+      if (entry.count) total.count = total.count.value_or(0) + *entry.count;
+    }
+  }
+  std::erase_if(sum, [](const CauseTime& entry) { return entry.time <= Duration::zero(); });
+  std::ranges::stable_sort(sum, std::greater{}, &CauseTime::time);
+  return sum;
 }
 
 }  // namespace whylag::ledger

@@ -1,11 +1,6 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-
-#include "ledger/histogram.h"
-#include "ledger/reasons.h"
+#include "whylag/report.h"
 
 namespace whylag::ledger {
 
@@ -14,26 +9,22 @@ struct Journey {
   std::optional<Instant> arrived;
   Instant taken;
   Instant finished;
+  std::uint64_t records = 1;
 };
 
-// End-to-end latency and its stages, over a consumer's finished records.
-class Latencies {
- public:
-  void add(const std::string& topic, const Journey& journey, Instant window_start);
+void add_journey(TopicTotals& totals, const Journey& journey);
+void add_journey(Heatmap& heatmap, const Journey& journey);
 
-  [[nodiscard]] std::uint64_t count() const { return all_.count(); }
-  // Without its causes. Nothing if no record has finished.
-  [[nodiscard]] std::optional<Latency> summary() const;
-  [[nodiscard]] std::map<std::string, Duration> p99_by_topic() const;
+void add_totals(TopicTotals& totals, const TopicTotals& more);
+// They have the same origin.
+void add_heatmap(Heatmap& heatmap, Heatmap more);
+// Doubles the columns' width until there are no more than that.
+void narrow(Heatmap& heatmap, std::int64_t most_columns);
 
- private:
-  Histogram all_;
-  Heatmap heatmap_;
-  std::map<std::string, Histogram> by_topic_;
-  Span unfetched_{};
-  Span queued_{};
-  Span arrival_unseen_{};
-  Span processing_{};
-};
+// Sets the percentiles, the stages and the late time from the report's totals. `causes` are means per record.
+void summarise_latency(ConsumerReport& report, Causes causes, Heatmap heatmap);
+
+// Largest first. The counts add.
+Causes weighted_sum(const Causes& some, double weight, const Causes& more, double weight_of_more);
 
 }  // namespace whylag::ledger

@@ -1,47 +1,75 @@
 #include "ledger/ledger.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "ledger/views.h"
 
 namespace whylag::ledger {
 namespace {
 
 constexpr std::size_t kMostExitedConsumers = 1000;
+constexpr std::size_t kSmallestShed = 2000;
 
 }  // namespace
 
-Ledger::Ledger(Thresholds thresholds, Clocks start)
-    : settings_(std::make_unique<Settings>(Settings{std::move(thresholds), start})) {}
+Ledger::Ledger(Thresholds thresholds, Clocks start, bool is_periodic)
+    : settings_(std::make_unique<Settings>(Settings{std::move(thresholds), start, is_periodic})) {}
 
 Ledger::~Ledger() = default;
 
-void Ledger::add(Observation observation) {
+void Ledger::add(Observation&& observation) {
   const Pid pid = observation.pid;
   const Instant time = observation.time;
-  const bool may_follow_exit =
-      std::holds_alternative<ThreadExited>(observation.what) || std::holds_alternative<LookedUp>(observation.what);
-  if (may_follow_exit && !running_.contains(pid)) return;
-  std::unique_ptr<Views>& process = running_[pid];
-  if (!process) process = std::make_unique<Views>(pid, *settings_);
-  process->add(std::move(observation));
-  if (!process->leading().has_exited()) return;
-
-  for (ConsumerReport& report : process->report(time)) exited_.push_back(std::move(report));
+  auto process = running_.find(pid);
+  if (process == running_.end()) {
+    const auto& what = observation.what;
+    if (std::holds_alternative<ThreadExited>(what) || std::holds_alternative<ProcessExited>(what) ||
+        std::holds_alternative<LookedUp>(what))
+      return;
+    process =
+        running_.emplace(pid, std::make_unique<Views>(pid, *settings_, std::max(time, settings_->start.monotonic)))
+            .first;
+  }
+  Views& views = *process->second;
+  views.add(observation);
+  if (!views.leading().has_exited()) return;
+  for (ConsumerReport& report : views.report(time)) exited_.push_back(std::move(report));
   while (exited_.size() > kMostExitedConsumers) exited_.pop_front();
-  running_.erase(pid);
+  running_.erase(process);
 }
 
 std::vector<ConsumerReport> Ledger::close(Instant now) {
   std::vector<ConsumerReport> reports{exited_.begin(), exited_.end()};
   for (const auto& [pid, process] : running_) {
-    process->close(now);
-    for (ConsumerReport& report : process->report(now)) reports.push_back(std::move(report));
+    process->close(now, true);
+    std::ranges::move(process->report(now), std::back_inserter(reports));
   }
   return reports;
 }
 
-void Ledger::restart(Instant now) {
-  exited_.clear();
-  for (const auto& [pid, process] : running_) process->restart(now);
+std::vector<ConsumerReport> Ledger::cut(Interval snapshot) {
+  std::vector<ConsumerReport> reports;
+  std::ranges::move(std::exchange(exited_, {}), std::back_inserter(reports));
+  for (const auto& [pid, process] : running_) {
+    if (!process->is_settled(snapshot.end)) continue;
+    process->close(snapshot.begin, false);
+    std::ranges::move(process->report(snapshot.end), std::back_inserter(reports));
+    process->restart(snapshot.end);
+  }
+  return reports;
+}
+
+void Ledger::step_clock(Instant now, Duration step) {
+  settings_->start.wall += step;
+  settings_->clock_stepped_at = now;
+}
+
+bool Ledger::shed(Instant now) {
+  const auto largest = std::ranges::max_element(running_, {}, [](const auto& entry) { return entry.second->size(); });
+  if (largest == running_.end() || largest->second->size() < kSmallestShed) return false;
+  largest->second = largest->second->afresh(largest->first, *settings_, now);
+  return true;
 }
 
 std::vector<Wanted> Ledger::wanted() const {

@@ -23,8 +23,18 @@ const PartitionLog::Batch* PartitionLog::batch_at(Offset offset) const {
 
 const FetchedRecord* PartitionLog::record_at(Offset offset) const {
   const Batch* batch = batch_at(offset);
-  const FetchedRecord* record = batch == nullptr ? nullptr : first_record_from(batch->content, offset);
+  const FetchedRecord* record =
+      batch == nullptr || !batch->content.opened ? nullptr : first_record_from(batch->content, offset);
   return record != nullptr && record->offset == offset ? record : nullptr;
+}
+
+std::optional<WallTime> PartitionLog::timestamp_at(Offset offset) const {
+  const Batch* batch = batch_at(offset);
+  if (batch == nullptr) return std::nullopt;
+  const auto& records = batch->content.records;
+  const auto later = std::ranges::upper_bound(records, offset, {}, &FetchedRecord::offset);
+  if (later == records.begin() || (batch->content.opened && std::prev(later)->offset != offset)) return std::nullopt;
+  return std::prev(later)->timestamp;
 }
 
 Offset PartitionLog::next_deliverable(Offset offset) const {
@@ -50,7 +60,11 @@ void PartitionLogs::add(Instant time, Fetched fetched) {
   if (log == nullptr) return;
   log->end = {fetched.end, time};
   if (!log->first_end) log->first_end = log->end;
+  ++answers_;
+  Offset begins = std::numeric_limits<Offset>::max();
   for (FetchedBatch& batch : fetched.batches) {
+    if (!batch.records.empty()) begins = std::min(begins, batch.records.front().offset);
+    log->fetched_to = batch.last_offset + 1;
     // After a seek or a rebalance the client fetches the same offsets again.
     for (; !log->batches.empty() && log->batches.back().content.last_offset >= batch.first_offset;
          log->batches.pop_back()) {
@@ -59,7 +73,10 @@ void PartitionLogs::add(Instant time, Fetched fetched) {
     if (!batch.opened || !batch.records.empty()) log->records_arrived = time;
     if (entries_ + batch.records.size() > kMostEntries / 2) batch = {batch.first_offset, batch.last_offset, {}, false};
     if (entries_ >= kMostEntries) continue;
-    log->batches.push_back({std::move(batch), time});
+    Offset uncounted = batch.last_offset + 1 - batch.first_offset;
+    for (const FetchedRecord& record : batch.records) uncounted -= record.count;
+    const bool is_dense = !batch.opened && uncounted == 0;
+    log->batches.push_back({std::move(batch), time, answers_, begins, is_dense});
     entries_ += entries_of(log->batches.back());
   }
 }

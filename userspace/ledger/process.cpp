@@ -10,14 +10,16 @@ constexpr std::size_t kMostPolledClients = 1024;
 constexpr std::size_t kMostExitedThreads = 16;
 // A program may set a client up on one thread and run it on another. One that keeps moving is a task, not a thread.
 constexpr int kMostThreadChanges = 3;
+constexpr Duration kShortestRateWindow = std::chrono::seconds{15};
 
 }  // namespace
 
-Process::Process(Pid pid, const Settings& settings, View view) : pid_(pid), surroundings_{settings} {
+Process::Process(Pid pid, const Settings& settings, Instant first_seen, View view)
+    : pid_(pid), surroundings_{settings, first_seen} {
   if (view == View::wire) unhooked_.emplace(surroundings_, consumers_);
 }
 
-void Process::add(Observation observation) {
+void Process::add(Observation& observation) {
   if (unhooked_) unhooked_->add(observation);
   if (observation.after_loss) {
     const Wait* wait = std::get_if<Wait>(&observation.what);
@@ -27,22 +29,35 @@ void Process::add(Observation observation) {
   std::visit([&](auto& what) { on(observation, what); }, observation.what);
 }
 
-void Process::close(Instant end) {
-  if (unhooked_) unhooked_->close(end);
+void Process::close(Instant end, bool is_last) {
+  if (unhooked_) unhooked_->close(end, is_last);
 }
 
 void Process::restart(Instant now) {
-  if (unhooked_) unhooked_->restart(now);
-  for (Consumer& consumer : consumers_.all()) consumer.restart();
-  surroundings_.logs.restart();
+  if (unhooked_) unhooked_->restart();
+  const auto retired = surroundings_.reasons.retire_unused();
+  for (Consumer& consumer : consumers_.all()) consumer.restart(now, retired);
+  surroundings_.period_start = now;
   throttled_ = {};
+  if (now - next_rates_start_ < std::max(kShortestRateWindow, surroundings_.settings.thresholds.stuck_after)) return;
+  surroundings_.rates_start = std::exchange(next_rates_start_, now);
+  surroundings_.logs.shift_rates();
+  for (Consumer& consumer : consumers_.all()) consumer.progress().shift_rates();
+}
+
+bool Process::has_nameless_consumer() const {
+  return std::ranges::any_of(consumers_.all(), [](const Consumer& each) { return !each.group(); });
+}
+
+std::size_t Process::size() const {
+  constexpr std::size_t kEntriesPerThread = 20;
+  return surroundings_.logs.size() + kEntriesPerThread * threads_.size() + (unhooked_ ? unhooked_->size() : 0);
 }
 
 Thread* Process::thread_of(const Observation& at) {
   if (!follows_threads() || (threads_.size() >= kMostThreads && !threads_.contains(at.tid))) return nullptr;
   const Wait* wait = std::get_if<Wait>(&at.what);
-  const Instant first_seen =
-      std::max(wait != nullptr ? wait->blocked : at.time, surroundings_.settings.start.monotonic);
+  const Instant first_seen = std::max(wait != nullptr ? wait->blocked : at.time, surroundings_.first_seen);
   Followed& followed = threads_.try_emplace(at.tid, at.tid, first_seen, surroundings_.reasons, pauses_).first->second;
   followed.role = at.role;
   return &followed.thread;
@@ -68,11 +83,16 @@ void Process::on(const Observation& at, const Wait& wait) {
     return;
   }
   Thread* thread = thread_of(at);
-  if (thread == nullptr || wait.is_interim) return;
+  const Settings& settings = surroundings_.settings;
+  if (thread == nullptr || (wait.is_interim && !settings.is_periodic)) return;
   const bool may_poll = at.role == Role::application && wait.activity == Activity::futex;
-  thread->wait(at.time, wait,
-               {find_thread(wait.waker), find_thread(wait.waker_of_waker),
-                may_poll ? consumers_.polled_through(wait.futex) : nullptr});
+  const WaitContext context{find_thread(wait.waker), find_thread(wait.waker_of_waker),
+                            may_poll ? consumers_.polled_through(wait.futex) : nullptr};
+  // Only its end can tell a sleep from a lock or a call, and that is worth waiting for, up to a point.
+  if (wait.is_interim && !thread->is_plain(wait, context) &&
+      at.time - wait.blocked < settings.thresholds.stuck_after * 0.9)
+    return;
+  thread->wait(at.time, wait, context);
 }
 
 void Process::on(const Observation& at, const Transfer& transfer) {
@@ -88,7 +108,7 @@ void Process::on(const Observation& at, const Transfer& transfer) {
 }
 
 void Process::on(const Observation& at, const SocketReset& closed) {
-  if (Thread* thread = thread_of(at)) thread->close_socket(closed.inode);
+  if (Thread* thread = thread_of(at)) thread->close_socket(at.time, closed.inode);
 }
 
 void Process::on(const Observation& at, const FileRead& read) {
@@ -130,19 +150,31 @@ void Process::on(const Observation& at, RecordTaken& taken) {
   if (runtime() == Runtime::go) consumers_.ensure_one();
   Thread* thread = marking_thread(at);
   if (thread == nullptr) return;
-  Record record{std::move(taken.partition), taken.offset, taken.timestamp, std::move(taken.trace_id)};
-  switch (taken.sight) {
+  const auto [sight, client] = std::pair{taken.sight, taken.client};
+  Record record = record_of(std::move(taken));
+  switch (sight) {
     case RecordTaken::Sight::freed: return thread->take_late(std::move(record));
-    case RecordTaken::Sight::returned:
-      return thread->take(at.time, consumers_.of_client(taken.client), std::move(record));
+    case RecordTaken::Sight::returned: return thread->take(at.time, consumers_.of_client(client), std::move(record));
     case RecordTaken::Sight::reached:
-      if (taken.client == ClientHandle{}) threads_with_no_client_.insert(at.tid);
-      return thread->reach(at.time, consumers_.of_client(taken.client), std::move(record));
+      if (client == ClientHandle{}) threads_with_no_client_.insert(at.tid);
+      return thread->reach(at.time, consumers_.of_client(client), std::move(record));
   }
 }
 
 void Process::on(const Observation& at, const LoopEnded& /*ended*/) {
   if (Thread* thread = thread_of(at)) thread->end_loop(at.time);
+}
+
+void Process::on(const Observation& /*at*/, const MarksSuspended& /*suspended*/) {
+  for (auto& [tid, followed] : threads_) followed.thread.suspend_marks();
+}
+
+// The news of the suspension may have been lost.
+void Process::on(const Observation& at, const Glimpsed& glimpsed) {
+  Thread* thread = thread_of(at);
+  if (thread == nullptr) return;
+  thread->suspend_marks();
+  thread->glimpse(at.time, glimpsed);
 }
 
 void Process::on(const Observation& at, const AssignmentSet& assignment) {
@@ -179,7 +211,9 @@ void Process::on(const Observation& at, const ThreadExited& /*exited*/) {
 }
 
 void Process::on(const Observation& /*at*/, const ProcessFound& found) {
+  const Place place = found.place == Place{} ? identity_.place : found.place;
   identity_ = found;
+  identity_.place = place;
   is_found_ = true;
   surroundings_.runtime = found.runtime;
 }
@@ -189,7 +223,7 @@ void Process::on(const Observation& /*at*/, const ClientIdentified& client) { co
 void Process::on(const Observation& at, const ProcessExited& exited) {
   for (auto& [tid, followed] : threads_) followed.thread.exit(at.time);
   for (Consumer& consumer : consumers_.all()) consumer.rebalances().on_closed(at.time);
-  close(at.time);
+  close(at.time, true);
   exit_ = exited;
   exited_at_ = at.time;
 }

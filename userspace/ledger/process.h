@@ -17,13 +17,14 @@ enum class View : std::uint8_t { marks, wire };
 // Routes one process's observations to its threads and consumers.
 class Process {
  public:
-  Process(Pid pid, const Settings& settings, View view);
+  Process(Pid pid, const Settings& settings, Instant first_seen, View view);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
-  void add(Observation observation);
-  // Nothing more will be added.
-  void close(Instant end);
+  // The view of marks takes what it keeps out of the observation, and so comes second.
+  void add(Observation& observation);
+  // Comes before a report.
+  void close(Instant end, bool is_last);
   void restart(Instant now);
   // Without their verdicts.
   [[nodiscard]] std::vector<ConsumerReport> report(Instant now) const;
@@ -37,6 +38,9 @@ class Process {
   // The name of a topic that is fetched by its ID, if the record was fetched under just one.
   std::optional<TopicNamed> topic_shown_by(const RecordTaken& taken);
   [[nodiscard]] std::size_t consumer_count() const { return consumers_.all().size(); }
+  [[nodiscard]] bool has_nameless_consumer() const;
+  // About how many records' worth of memory it holds.
+  [[nodiscard]] std::size_t size() const;
 
  private:
   struct Followed {
@@ -59,6 +63,8 @@ class Process {
   void on(const Observation& at, const PollReturned& poll);
   void on(const Observation& at, RecordTaken& taken);
   void on(const Observation& at, const LoopEnded& ended);
+  void on(const Observation& at, const MarksSuspended& suspended);
+  void on(const Observation& at, const Glimpsed& glimpsed);
   void on(const Observation& at, const AssignmentSet& assignment);
   void on(const Observation& at, const ClientClosed& closed);
   void on(const Observation& at, const ThreadExited& exited);
@@ -68,6 +74,7 @@ class Process {
   void on(const Observation& at, KafkaFact& fact);
   void on(const Observation& at, const LookedUp& found);
   void on(const Observation& /*at*/, const Chunk& /*chunk*/) {}
+  void on(const Observation& /*at*/, const SnapshotEnded& /*ended*/) {}
   void on(const Observation& /*at*/, const CallStack& /*call*/) {}
   void on(const Observation& at, const CpuSample& sample);
 
@@ -108,6 +115,7 @@ class Process {
   std::set<std::pair<int, int>> undecoded_apis_;
   std::optional<ProcessExited> exit_;
   Instant exited_at_;
+  Instant next_rates_start_ = surroundings_.first_seen;
 };
 
 }  // namespace whylag::ledger

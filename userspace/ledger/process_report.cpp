@@ -33,6 +33,7 @@ void withdraw_thread_findings(ConsumerReport& report) {
   report.handlers = 0;
   report.latency.reset();
   report.slow_work.clear();
+  report.totals = {};
   report.evidence.p99_by_topic.clear();
   report.evidence.late_time.clear();
   report.evidence.stall.reset();
@@ -51,7 +52,7 @@ std::optional<Causes> Process::work_done_elsewhere(const Consumer& consumer, Ins
     if (followed.role != Role::application || thread.is_handler()) continue;
     (thread.was_given_work() ? workers : others).add(busy_part(thread.totals(), reasons, thread.was_given_work()));
   }
-  const Span window = now - surroundings_.settings.start.monotonic;
+  const Span window = now - surroundings_.first_seen;
   const Span given = workers.total();
   const bool dispatches = consumer.only_dispatches();
   if (dispatches) workers.add(others);
@@ -75,13 +76,17 @@ void Process::report_unseen_handler(ConsumerReport& report) const {
   const auto is_application = [](const auto& entry) { return entry.second.role == Role::application; };
   const bool is_alone = std::ranges::count_if(threads_, is_application) == 1;
   for (const auto& entry : threads_) {
-    const Tally& totals = entry.second.thread.totals();
+    if (!is_application(entry)) continue;
+    const Thread& thread = entry.second.thread;
+    const Tally& totals = thread.totals();
     const Causes causes = surroundings_.reasons.list(totals);
-    if (!is_application(entry) || causes.empty()) continue;
+    if (causes.empty()) continue;
     const CauseTime& longest = causes.front();
     if (!is_alone && longest.cause != Cause::pipe) continue;
     report.handlers = 1;
-    report.handler_time = causes;
+    report.handler_time = surroundings_.settings.is_periodic
+                              ? surroundings_.reasons.list(thread.since(surroundings_.period_start))
+                              : causes;
     const bool is_one_wait = longest.count <= 1U && longest.time >= totals.total() * 0.99;
     if (is_one_wait && (longest.cause == Cause::call || longest.cause == Cause::disk || longest.cause == Cause::pipe)) {
       report.evidence.stall = {longest.time, std::nullopt, causes};
@@ -103,7 +108,7 @@ void Process::report_coverage(ConsumerReport& report, const Consumer& consumer, 
     report.evidence.why_unhooked =
         has_marks() ? "no record was seen to be worked on where it was polled." : identity_.why_unhooked;
     // With neither fetches nor marks, a long call may be any part of the program's.
-    if (is_blind() && !report.latency) {
+    if (is_blind() && !report.latency && !consumer.has_had_records()) {
       report.evidence.stall.reset();
       report.evidence.backlog_age = {};
     }
@@ -112,7 +117,7 @@ void Process::report_coverage(ConsumerReport& report, const Consumer& consumer, 
   if (!consumer.has_handlers() && consumer_count() == 1 && runtime() != Runtime::jvm) report_unseen_handler(report);
   if (polled_by_changing_threads_.contains(&consumer)) {
     withdraw_thread_findings(report);
-  } else if (report.records > 0U) {
+  } else if (consumer.has_had_records() || report.records > 0U) {
     report.evidence.handed_off = work_done_elsewhere(consumer, now);
   }
 }
@@ -129,6 +134,8 @@ std::vector<ConsumerReport> Process::report(Instant now) const {
     report.library = software_.empty() && identity_.uses_librdkafka ? "librdkafka" : software_;
     if (report.client_ids.empty() && !fetching_client_id_.empty()) report.client_ids = {fetching_client_id_};
     report.exit = exit_;
+    report.place = identity_.place;
+    report.evidence.clock_was_stepped = surroundings_.settings.clock_stepped_at >= surroundings_.period_start;
     report_coverage(report, consumer, now);
   }
   return reports;

@@ -37,8 +37,9 @@ void Process::on(const Observation& at, KafkaFact& fact) {
     if (unhooked_) name_assigned_topic(*fetching);
   } else if (auto* fetched = std::get_if<Fetched>(&fact.what)) {
     // In the wire's view, records are kept where they are followed.
-    if (unhooked_ || !has_marks()) fetched->batches.clear();
-    surroundings_.logs.add(at.time, std::move(*fetched));
+    const bool keeps_records = !unhooked_ && has_marks();
+    surroundings_.logs.add(at.time,
+                           keeps_records ? std::move(*fetched) : Fetched{fetched->partition, fetched->end, {}});
   } else if (const auto* answer = std::get_if<FetchAnswered>(&fact.what)) {
     throttled_ += answer->throttle;
   }

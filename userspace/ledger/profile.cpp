@@ -10,9 +10,9 @@ constexpr std::size_t kMostFunctions = 20;
 
 }  // namespace
 
-void Profile::add(Cause cause, const Stack& stack) {
+void Profile::add(Cause cause, const Stack& stack, std::uint64_t samples) {
   const bool has_room = samples_.size() < kMostStacks || samples_.contains({cause, stack});
-  ++samples_[{cause, has_room ? stack : Stack{{"[other]"}, true}}];
+  samples_[{cause, has_room ? stack : other_stacks()}] += samples;
 }
 
 void Profile::complete(ConsumerReport& report) const {

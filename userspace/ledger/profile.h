@@ -6,10 +6,12 @@
 
 namespace whylag::ledger {
 
+inline Stack other_stacks() { return {{"[other]"}, true}; }
+
 // A consumer's CPU samples.
 class Profile {
  public:
-  void add(Cause cause, const Stack& stack);
+  void add(Cause cause, const Stack& stack, std::uint64_t samples = 1);
   void complete(ConsumerReport& report) const;
 
  private:

@@ -12,6 +12,10 @@ constexpr Duration kStillFetched = 11s;
 constexpr Duration kShortestRateSpan = 2s;
 constexpr std::size_t kMostMembers = 1024;
 
+double produce_rate(const PartitionLog& log) {
+  return static_cast<double>(log.end->offset - log.first_end->offset) / to_seconds(log.end->time - log.first_end->time);
+}
+
 // A partition that is known by its topic's ID alone may be in an assignment under its name.
 bool is_given(const TopicPartition& key, const std::set<TopicPartition>& assignment) {
   const auto may_be_it = [&](const TopicPartition& given) {
@@ -30,11 +34,12 @@ void Progress::finish(const Record& record, const Work& work, std::optional<Inst
   Partition* partition = open(record.partition);
   if (partition == nullptr) return;
   // A record that is retried for ever finishes again and again.
-  if (!partition->last_taken || partition->last_taken->offset != record.offset) note_advance(work.end);
+  const Offset last = record.offset + record.count - 1;
+  if (!partition->last_taken || partition->last_taken->offset != last) note_advance(work.end);
   if (last_rebalance) partition->last_break = break_across(record.partition, *last_rebalance, work.start);
-  partition->last_taken = {record.offset, work.start};
+  partition->last_taken = {last, work.start};
   partition->handler = work.handler;
-  if (!partition->first_taken) partition->first_taken = partition->last_taken;
+  if (!partition->first_taken) partition->first_taken = {record.offset, work.start};
 }
 
 void Progress::commit(Instant time, const PartitionOffset& committed) {
@@ -103,6 +108,12 @@ std::optional<Instant> Progress::last_taken(const TopicPartition& partition) con
   return found->second.last_taken->time;
 }
 
+std::optional<Offset> Progress::next_of(const TopicPartition& partition) const {
+  const auto found = partitions_.find(partition);
+  if (found == partitions_.end() || !found->second.last_taken) return std::nullopt;
+  return found->second.last_taken->offset + 1;
+}
+
 Interval Progress::break_across(const TopicPartition& partition, Instant rebalance_end, Instant now) const {
   const auto taken = last_taken(partition);
   return taken >= rebalance_end ? partitions_.at(partition).last_break : Interval{taken.value_or(Instant::min()), now};
@@ -136,32 +147,29 @@ PartitionLag Progress::lag_of(const TopicPartition& key, const Record* in_hand, 
   if (log != nullptr && log->end && log->end->offset >= lowest_end) {
     lag.end = log->end->offset;
     lag.end_age = now - log->end->time;
-    if (const Duration span = log->end->time - log->first_end->time; span >= kShortestRateSpan) {
-      lag.produced_per_second = static_cast<double>(log->end->offset - log->first_end->offset) / to_seconds(span);
-    }
+    if (log->end->time - log->first_end->time >= kShortestRateSpan) lag.produced_per_second = produce_rate(*log);
     if (lag.position) lag.records = *lag.end - *lag.position;
   }
 
-  const FetchedRecord* fetched = log != nullptr && lag.position ? log->record_at(*lag.position) : nullptr;
   auto timestamp = in_hand != nullptr ? in_hand->timestamp : std::nullopt;
-  if (!timestamp && fetched != nullptr) timestamp = fetched->timestamp;
+  if (!timestamp && log != nullptr && lag.position) timestamp = log->timestamp_at(*lag.position);
   if (lag.records == 0) {
     lag.age = Duration::zero();
-  } else if (timestamp && surroundings_.settings.instant_of(*timestamp) <= now) {
-    lag.age = now - surroundings_.settings.instant_of(*timestamp);
+  } else if (const auto created = surroundings_.settings.creation_of(timestamp); created && *created <= now) {
+    lag.age = now - *created;
   }
   return lag;
 }
 
 // Only if every partition's end was seen over most of the time: a full client stops fetching.
 std::optional<Rates> Progress::rates_of(std::span<const PartitionLag> lags, Instant now) const {
-  Rates rates{.measured_over = now - surroundings_.settings.start.monotonic};
+  Rates rates{.measured_over = now - surroundings_.rates_start};
   for (const PartitionLag& lag : lags) {
     const PartitionLog* log = surroundings_.logs.find(lag.partition);
     if (log == nullptr || !log->first_end || !log->end) return std::nullopt;
     const Duration span = log->end->time - log->first_end->time;
     if (span < std::max(kShortestRateSpan, (now - log->first_end->time) / 2)) return std::nullopt;
-    const double in = static_cast<double>(log->end->offset - log->first_end->offset) / to_seconds(span);
+    const double in = produce_rate(*log);
     const auto first = knows(lag.partition) ? partitions_.at(lag.partition).first_taken : std::nullopt;
     rates.in += in;
     if (first && lag.position) {

@@ -33,8 +33,11 @@ class Progress {
   // Ties a partition to this consumer, though no record of it has been handled.
   void adopt(const TopicPartition& partition) { open(partition); }
   void rename(const TopicNamed& topic);
-  void restart() {
-    for (auto& [key, partition] : partitions_) partition.first_taken.reset();
+  void shift_rates() {
+    for (auto& [key, partition] : partitions_) {
+      if (partition.next_first_taken) partition.first_taken = partition.next_first_taken;
+      partition.next_first_taken = partition.last_taken;
+    }
   }
   void note_advance(Instant time) { advanced_at_ = std::max(advanced_at_, time); }
   // A poll that began at this time had to wait, so all that had been fetched by then was dealt with.
@@ -43,6 +46,9 @@ class Progress {
   // From the last record of the partition taken before a rebalance to the first one after it, which may be the one
   // being taken now.
   [[nodiscard]] Interval break_across(const TopicPartition& partition, Instant rebalance_end, Instant now) const;
+  [[nodiscard]] std::optional<Instant> last_taken(const TopicPartition& partition) const;
+  // The offset after the last that was taken.
+  [[nodiscard]] std::optional<Offset> next_of(const TopicPartition& partition) const;
   [[nodiscard]] std::optional<Tid> handler_of(const TopicPartition& partition) const;
   [[nodiscard]] const std::optional<std::set<TopicPartition>>& assignment() const { return assignment_; }
   [[nodiscard]] std::vector<TopicPartition> partitions() const;
@@ -57,6 +63,7 @@ class Progress {
  private:
   struct Partition {
     std::optional<Sighting> first_taken;
+    std::optional<Sighting> next_first_taken;
     std::optional<Sighting> last_taken;
     Interval last_break;
     Tid handler{};
@@ -65,7 +72,6 @@ class Progress {
   };
 
   Partition* open(const TopicPartition& partition);
-  [[nodiscard]] std::optional<Instant> last_taken(const TopicPartition& partition) const;
   [[nodiscard]] std::optional<Offset> position_of(const Partition& partition, const PartitionLog* log,
                                                   Instant now) const;
   [[nodiscard]] PartitionLag lag_of(const TopicPartition& key, const Record* in_hand, Instant now) const;
@@ -79,7 +85,7 @@ class Progress {
   std::int32_t generation_ = 0;
   std::optional<Instant> empty_at_;
   Instant commit_moved_at_;  // in a partition of which no record was seen
-  Instant advanced_at_ = surroundings_.settings.start.monotonic;
+  Instant advanced_at_ = surroundings_.first_seen;
 };
 
 }  // namespace whylag::ledger

@@ -59,9 +59,10 @@ void RangeHandler::on_still(Instant since) {
   }
   if (!chains_.empty()) return;
 
-  end_stretch(false);
+  end_stretch();
   const auto records = holdings_.take(since, any_record);
-  check_pace(records.size(), 0, since);
+  may_hold_more_ = false;
+  check_pace(count_of(records), 0, since);
   finish(records, {}, since);
   if (!may_be_held_back()) holdings_.on_rest();
   consumer_.found_empty(since);
@@ -84,7 +85,7 @@ void RangeHandler::end_chain(std::list<Chain>::iterator chain, Instant time) {
     return is_served && std::ranges::count(chains_, held.number, &Chain::record) == 0;
   };
   const auto records = holdings_.take(time, is_done);
-  check_pace(records.size(), ended.call_ends.size(), time);
+  check_pace(count_of(records), ended.call_ends.size(), time);
   finish(records, ended.call_ends, time);
   last_slack_ = time;
 }
@@ -121,7 +122,7 @@ void RangeHandler::on(const OffsetsCommitted& committed) {
   if (std::ranges::any_of(busy_, [&](const auto& entry) { return is_long(entry.second); })) return;
   const auto records = holdings_.take(now_, [&](const Holdings::Held& held) {
     const auto limit = done_below.find(held.record.partition);
-    return limit != done_below.end() && held.record.offset < limit->second;
+    return limit != done_below.end() && held.record.offset + held.record.count <= limit->second;
   });
   if (records.empty()) return;
   finish(records, chains_.empty() ? std::vector<Instant>{} : std::exchange(chains_.front().call_ends, {}), now_);
@@ -132,12 +133,13 @@ void RangeHandler::on(const RebalanceBegun& begun) {
   if (!begun.gives_up_partitions) return;
   fetch_due_.clear();
   if (!calls_.empty()) return;
-  end_stretch(false);
+  end_stretch();
   list_stalls();
   while (!chains_.empty()) end_chain(chains_.begin(), now_);
   finish(holdings_.take(now_, any_record), {}, now_);
   holdings_.on_rest();
   holdings_.forget_floors();
+  may_hold_more_ = false;
   has_rested_ = true;
   last_slack_ = now_;
 }
@@ -154,21 +156,28 @@ void RangeHandler::lose_events() {
 
 // The most that can have been done, so that lateness is never invented. A lone worker may have dealt with all that it
 // held in each call; a pool takes a call for each record.
-void RangeHandler::finish_what_can_be_done() {
-  std::vector<Instant> call_ends;
+Holdings::Chooser RangeHandler::what_can_be_done() const {
+  std::uint64_t calls = 0;
   Instant last_call_begun;
-  for (Chain& chain : chains_) {
-    call_ends.insert(call_ends.end(), chain.call_ends.begin(), chain.call_ends.end());
-    if (!std::exchange(chain.call_ends, {}).empty()) last_call_begun = std::max(last_call_begun, chain.last_call_begun);
+  for (const Chain& chain : chains_) {
+    calls += chain.call_ends.size();
+    if (!chain.call_ends.empty()) last_call_begun = std::max(last_call_begun, chain.last_call_begun);
   }
+  return [this, last_call_begun, left = calls](const Holdings::Held& held) mutable {
+    if (left == 0 || held.record.arrived > last_call_begun || (is_exact() && !is_marked_done(held))) return false;
+    if (most_chains_ > 1) left -= std::min<std::uint64_t>(left, held.record.count);
+    return true;
+  };
+}
+
+void RangeHandler::finish_what_can_be_done() {
+  const Holdings::Chooser can_be_done = what_can_be_done();
+  std::vector<Instant> call_ends;
+  for (Chain& chain : chains_) std::ranges::copy(std::exchange(chain.call_ends, {}), std::back_inserter(call_ends));
   if (call_ends.empty()) return;
   std::ranges::sort(call_ends);
-  std::size_t left = call_ends.size();
-  const auto can_be_done = [&](const Holdings::Held& held) {
-    if (held.record.arrived > last_call_begun || (is_exact() && !is_marked_done(held))) return false;
-    return most_chains_ <= 1 || (left > 0 && left-- > 0);
-  };
   finish(holdings_.take(call_ends.back(), can_be_done), call_ends, call_ends.back());
+  may_hold_more_ = true;
 }
 
 // The records share the calls evenly, in order. With no calls they share the time.

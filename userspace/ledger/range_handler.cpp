@@ -15,6 +15,7 @@ constexpr Duration kFetchGrace = 300ms;
 constexpr Duration kTakingTime = 200ms;
 constexpr Duration kQuietFetching = 1s;
 constexpr Duration kShortestLongPoll = 5s;
+constexpr Duration kLongestUncounted = 15s;
 constexpr std::size_t kMostUnlistedStalls = 1000;
 constexpr std::size_t kMostChains = 1024;
 constexpr std::size_t kMostCallEnds = 100'000;
@@ -57,7 +58,7 @@ void RangeHandler::spend(Instant end) {
 
   const bool is_stretch =
       calls_.empty() && holds_work() && !(shares.contains(Reason::idle) && end - now_ >= kStillness);
-  if (!is_stretch) end_stretch(false);
+  if (!is_stretch) end_stretch();
   if (is_stretch && !stretch_) stretch_ = {now_, holdings_.floors(), {}};
   const Instant begin = now_;
   for (std::int64_t spent = 0; const auto& [reason, weight] : shares) {
@@ -113,7 +114,9 @@ void RangeHandler::begin_call(const CallBegun& call) {
 }
 
 void RangeHandler::begin_doubtful_call(const CallBegun& call) {
-  if (holds_work() && stray_calls_.size() < kMostChains) stray_calls_[call.id] = {call.reason, now_, true};
+  const bool may_follow_false_rest = may_be_held_back() && now_ - last_finish_ < kTakingTime;
+  if ((holds_work() || may_follow_false_rest) && stray_calls_.size() < kMostChains)
+    stray_calls_[call.id] = {call.reason, now_, true};
 }
 
 void RangeHandler::end(std::uint64_t id) {
@@ -130,6 +133,7 @@ void RangeHandler::end(std::uint64_t id) {
   const auto call = calls_.extract(id);
   if (!call) return;
   Chain& chain = *std::ranges::find(chains_, id, &Chain::open_call);
+  consumer_.add_call(call.mapped().reason, now_ - call.mapped().begun);
   add_stall({{call.mapped().begun, now_}, chain.floors, call.mapped().begun, causes_of(call.mapped())});
   chain.open_call.reset();
   chain.last_call_begun = call.mapped().begun;
@@ -140,10 +144,10 @@ void RangeHandler::end(std::uint64_t id) {
   still_since_.reset();
 }
 
-void RangeHandler::end_stretch(bool in_progress) {
+void RangeHandler::end_stretch() {
   const auto stretch = std::exchange(stretch_, std::nullopt);
   // Before the first fetch is seen, nothing says that there were records.
-  if (stretch && first_fetch_) add_stall({{stretch->begun, now_}, stretch->floors, now_, stretch->causes, in_progress});
+  if (stretch && first_fetch_) add_stall({{stretch->begun, now_}, stretch->floors, now_, stretch->causes});
 }
 
 void RangeHandler::add_stall(Stall stall) {
@@ -204,20 +208,24 @@ bool RangeHandler::is_held_up(Instant time) const {
          !is_fetching(time);
 }
 
-void RangeHandler::close() {
+void RangeHandler::close(bool is_last) {
   for (const Chain& chain : chains_) {
     if (!chain.open_call) continue;
     const Call& call = calls_.at(*chain.open_call);
     add_stall({{call.begun, now_}, chain.floors, call.begun, causes_of(call), true});
   }
-  end_stretch(true);
+  if (stretch_ && first_fetch_) add_stall({{stretch_->begun, now_}, stretch_->floors, now_, stretch_->causes, true});
   close_marked_work();
   list_stalls(!has_rested_);
   is_never_idle_ = holds_work() && now_ - last_slack_ > 2 * surroundings_.settings.thresholds.budget &&
                    (!chains_.empty() || has_rested_);
-  finish_what_can_be_done();
+
+  // A lone worker's next rest or commit will tell better.
+  if (is_last || most_chains_ > 1 || now_ - last_finish_ > kLongestUncounted) finish_what_can_be_done();
+  const Holdings::Chooser can_be_done = what_can_be_done();
   in_hand_ = {kWholeProcess, last_finish_, now_, false, {}, {}};
   for (const Holdings::Held& held : holdings_.unfinished()) {
+    if (can_be_done(held)) continue;
     in_hand_.records.push_back(held.record);
     in_hand_.records.back().partition = surroundings_.logs.named(held.record.partition);
   }
@@ -225,13 +233,22 @@ void RangeHandler::close() {
     in_hand_.start = std::max(last_finish_, in_hand_.records.front().arrived.value_or(now_));
 }
 
+void RangeHandler::restart() {
+  rests_are_doubtful_ = has_lost_events_ = false;
+  arrivals_before_period_ = holdings_.arrivals();
+  in_hand_ = {};
+  holdings_.prune(now_ - kLongestUncounted);
+  if (calls_with_work_.size() > kMostChains) calls_with_work_.clear();
+}
+
 void RangeHandler::complete(ConsumerReport& report) const {
   report.attribution = calling_threads_.size() == 1 ? Attribution::thread : Attribution::process;
   report.evidence.is_never_idle = is_never_idle_;
   report.evidence.has_gaps = has_lost_events_;
   report.evidence.rests_are_doubtful = rests_are_doubtful_;
-  report.evidence.fetches_are_empty = holdings_.arrivals() == 0 && has_rested_ && first_fetch_ && chains_.empty() &&
-                                      (is_fetching(now_) || now_ - last_answer_ < kFetchGrace) &&
+  report.evidence.fetches_are_empty = holdings_.arrivals() == arrivals_before_period_ &&
+                                      holdings_.unfinished().empty() && has_rested_ && first_fetch_ &&
+                                      chains_.empty() && (is_fetching(now_) || now_ - last_answer_ < kFetchGrace) &&
                                       now_ - first_fetch_.value_or(now_) >= kQuietFetching;
   if (holdings_.arrivals() > 0 && stray_time_.total() > Span{now_ - first_fetch_.value_or(now_)} / 2 &&
       std::ranges::none_of(calls_with_work_, [](const auto& entry) { return entry.second > 0; })) {
@@ -248,13 +265,15 @@ void RangeHandler::complete(ConsumerReport& report) const {
     report.records.reset();
     // It has worked without a break and asked for nothing, so what it works on was fetched before the window.
     const Duration idle = total_of(report.handler_time, Cause::idle) + total_of(report.handler_time, Cause::unknown);
-    if (!is_fetching(now_) && idle < (now_ - start_) / 5 && now_ - start_ >= kShortestLongPoll) {
+    if (!is_fetching(now_) && idle < (now_ - std::max(start_, surroundings_.period_start)) / 5 &&
+        now_ - start_ >= kShortestLongPoll) {
       report.evidence.backlog_age = now_ - start_;
       report.evidence.late_time = report.handler_time;
     }
   }
   if (!is_exact() && holds_work()) complete_positions(report);
-  if (is_exact() && marks_.work && report.records) *report.records += marks_.work->records.size();
+  if (is_exact() && marks_.work && report.records && !surroundings_.settings.is_periodic)
+    *report.records += marks_.work->records.size();
   if (!report.evidence.stall) report.evidence.stall = stall_of_unseen_records();
 }
 

@@ -36,8 +36,9 @@ class RangeHandler {
   void on(const RebalanceBegun& begun);
   void on(const GoMark& mark);
   void lose_events();
-  void close();
-  void restart() { rests_are_doubtful_ = has_lost_events_ = false; }
+  // Lists what is in progress. Unless it is the last time, all goes on afterwards.
+  void close(bool is_last);
+  void restart();
 
   [[nodiscard]] bool is_waiting_for(std::uint64_t id) const {
     return busy_.contains(id) || calls_.contains(id) || stray_calls_.contains(id) || hints_.contains(id) ||
@@ -45,6 +46,7 @@ class RangeHandler {
   }
   [[nodiscard]] const Work* work_in_hand() const { return in_hand_.records.empty() ? nullptr : &in_hand_; }
   void complete(ConsumerReport& report) const;
+  [[nodiscard]] std::size_t size() const { return holdings_.unfinished().size(); }
   // Most of its records were worked on by the goroutine that a hook saw take them.
   [[nodiscard]] bool is_exact() const { return marks_.own_works > marks_.other_works; }
 
@@ -105,14 +107,17 @@ class RangeHandler {
   void end_chain(std::list<Chain>::iterator chain, Instant time);
   Chain& chain_for(std::uint64_t caller);
   void finish(const std::vector<Record>& records, std::span<const Instant> call_ends, Instant by);
+  [[nodiscard]] Holdings::Chooser what_can_be_done() const;
   void finish_what_can_be_done();
-  void end_stretch(bool in_progress);
+  void end_stretch();
   void add_stall(Stall stall);
   void list_stalls(bool even_without_offsets = false);
   void check_pace(std::size_t records, std::size_t calls, Instant time);
   void complete_positions(ConsumerReport& report) const;
   [[nodiscard]] std::optional<whylag::Stall> stall_of_unseen_records() const;
-  [[nodiscard]] bool holds_work() const { return !holdings_.unfinished().empty() || !has_rested_ || marks_.work; }
+  [[nodiscard]] bool holds_work() const {
+    return !holdings_.unfinished().empty() || !has_rested_ || marks_.work || may_hold_more_;
+  }
   [[nodiscard]] bool is_fetching(SocketId socket, Instant time) const;
   [[nodiscard]] bool is_fetching(Instant time) const;
   [[nodiscard]] bool is_long(const Call& wait) const {
@@ -164,6 +169,8 @@ class RangeHandler {
   } paced_;
   Work in_hand_;
   bool has_rested_ = false;
+  bool may_hold_more_ = false;  // records were taken for finished with no rest to show it
+  std::uint64_t arrivals_before_period_ = 0;
   bool is_rebalancing_ = false;
   bool rests_are_doubtful_ = false;
   bool has_lost_events_ = false;

@@ -6,15 +6,13 @@
 #include "ledger/slow_works.h"
 
 namespace whylag::ledger {
-namespace {
-
-// Less than this, with no call, may be only handing the record on.
-constexpr Duration kRealWork = std::chrono::milliseconds{1};
-
-}  // namespace
 
 void RangeHandler::on(const GoMark& mark) {
   using Kind = GoMark::Kind;
+  if (mark.kind == Kind::suspended) {
+    marks_ = {};
+    return;
+  }
   if (marks_.goroutine.value_or(mark.goroutine) != mark.goroutine) marks_ = {.are_shared = true};
   if (marks_.are_shared) return;
   marks_.goroutine = mark.goroutine;
@@ -52,8 +50,8 @@ void RangeHandler::end_marked_work() {
   if (!marks_.work) return;
   const bool is_own = !marks_.began_amid_calls && calls_.empty();
   const Span running = marks_.work->causes.total() - marks_.work->causes.of(Reason::contended);
-  const bool is_finished = is_own && (marks_.has_call || running >= kRealWork);
-  if (is_finished) end_stretch(false);
+  const bool is_finished = is_own && (marks_.has_call || running >= kNextToNothing);
+  if (is_finished) end_stretch();
   Work work = *std::exchange(marks_.work, std::nullopt);
   for (const Record& record : work.records) marks_.last_done[record.partition] = record.offset;
   marks_.other_works += is_own ? 0 : 1;
@@ -89,7 +87,7 @@ void RangeHandler::close_marked_work() {
 }
 
 void RangeHandler::forget_stalls_since(Instant time) {
-  std::erase_if(unlisted_stalls_, [time](const Stall& stall) { return stall.time.end > time + kRealWork; });
+  std::erase_if(unlisted_stalls_, [time](const Stall& stall) { return stall.time.end > time + kNextToNothing; });
 }
 
 }  // namespace whylag::ledger

@@ -1,13 +1,22 @@
 #include "ledger/reasons.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace whylag::ledger {
 
+namespace {
+
+constexpr std::size_t kTargetsKeptForGood = 200;
+constexpr std::string_view kOtherTargets = "other";
+
+}  // namespace
+
 void Tally::add(Reason reason, Span time, std::uint64_t count) {
-  Amount& amount = amounts_[reason];
-  amount.time += time;
-  amount.count += count;
+  auto entry = std::ranges::lower_bound(amounts_, reason, {}, &Entry::first);
+  if (entry == amounts_.end() || entry->first != reason) entry = amounts_.insert(entry, {reason, {}});
+  entry->second.time += time;
+  entry->second.count += count;
 }
 
 void Tally::add(const Tally& other, double weight) {
@@ -15,12 +24,20 @@ void Tally::add(const Tally& other, double weight) {
 }
 
 void Tally::relabel(Reason from, Reason to) {
-  if (const auto entry = amounts_.extract(from)) add(to, entry.mapped().time, entry.mapped().count);
+  const auto entry = std::ranges::find(amounts_, from, &Entry::first);
+  if (entry == amounts_.end()) return;
+  const Amount amount = entry->second;
+  amounts_.erase(entry);
+  add(to, amount.time, amount.count);
+}
+
+void Tally::remove(Reason reason) {
+  std::erase_if(amounts_, [reason](const Entry& entry) { return entry.first == reason; });
 }
 
 Span Tally::of(Reason reason) const {
-  const auto found = amounts_.find(reason);
-  return found == amounts_.end() ? Span{} : found->second.time;
+  const auto found = std::ranges::lower_bound(amounts_, reason, {}, &Entry::first);
+  return found == amounts_.end() || found->first != reason ? Span{} : found->second.time;
 }
 
 Span Tally::total() const {
@@ -41,26 +58,56 @@ Reasons::Reasons() {
 }
 
 Reason Reasons::find(Cause cause, const std::string& target, std::string_view kind, std::string_view purpose) {
-  std::tuple key{cause, target, std::string{purpose}};
+  std::tuple<Cause, std::string_view, std::string_view> key{cause, target, purpose};
   auto found = index_.find(key);
   if (found == index_.end() && targets_[cause] >= kMostTargetsPerCause) {
-    key = {cause, "other", ""};
+    key = {cause, kOtherTargets, ""};
     kind = purpose = {};
     found = index_.find(key);
   }
   if (found == index_.end()) {
-    found = index_.emplace(key, static_cast<Reason>(entries_.size())).first;
-    entries_.push_back({cause, std::get<1>(key), {}});
+    std::vector<Reason>& free = retired_[cause];
+    if (free.empty()) {
+      free.push_back(static_cast<Reason>(entries_.size()));
+      entries_.emplace_back();
+    }
+    found = index_.emplace(key, free.back()).first;
+    entries_.at(static_cast<std::size_t>(free.back())) = {cause, std::get<1>(found->first), {}};
+    free.pop_back();
     ++targets_[cause];
   }
+  Entry& known = entries_.at(static_cast<std::size_t>(found->second));
   if (!purpose.empty()) kind = purpose;
-  if (!kind.empty()) entries_.at(static_cast<std::size_t>(found->second)).kind = kind;
+  if (!kind.empty() && kind != known.kind) known.kind = kind;
+  known.was_used = true;
   return found->second;
+}
+
+std::map<Reason, Reason> Reasons::retire_unused() {
+  std::map<Reason, Reason> replaced;
+  const auto before = targets_;
+  for (auto each = index_.begin(); each != index_.end();) {
+    const Reason reason = each->second;
+    const Cause cause = entry(reason).cause;
+    const bool is_kept = std::exchange(entry(reason).was_used, false) || reason <= Reason::gc ||
+                         entry(reason).target == kOtherTargets || before.at(cause) <= kTargetsKeptForGood;
+    if (is_kept) {
+      ++each;
+      continue;
+    }
+    replaced[reason] = find(cause, std::string{kOtherTargets});
+    each = index_.erase(each);
+    --targets_[cause];
+  }
+  for (const auto& [reason, other] : replaced) retired_[cause_of(reason)].push_back(reason);
+  return replaced;
 }
 
 std::string Reasons::describe(Reason reason) const {
   const Entry& described = entry(reason);
-  return std::string{name_of(described.cause)} + (described.target.empty() ? "" : " " + described.target);
+  const std::string& target = described.target;
+  return std::string{name_of(described.cause)} + (target.empty() ? "" : " ") +
+         (described.kind == kInbound ? target.substr(0, target.rfind(':')) : target);
 }
 
 Causes Reasons::list(const Tally& tally, double divisor) const {
@@ -69,6 +116,7 @@ Causes Reasons::list(const Tally& tally, double divisor) const {
     const auto time = std::chrono::round<Duration>(amount.time / divisor);
     if (time <= Duration::zero()) continue;
     const Entry& listed = entry(reason);
+    listed.was_used = true;
     causes.push_back({listed.cause, listed.target, listed.kind, time, std::nullopt});
     if (amount.count > 0) causes.back().count = amount.count;
   }

@@ -25,9 +25,6 @@ enum class Reason : std::uint32_t {
   gc,
 };
 
-// Not an integer: a million records that each waited for hours would overflow one.
-using Span = std::chrono::duration<double, std::nano>;
-
 struct Amount {
   Span time{};
   std::uint64_t count = 0;
@@ -38,14 +35,17 @@ class Tally {
   void add(Reason reason, Span time, std::uint64_t count = 0);
   void add(const Tally& other, double weight = 1);
   void relabel(Reason from, Reason to);
-  void remove(Reason reason) { amounts_.erase(reason); }
+  void remove(Reason reason);
+  void clear() { amounts_.clear(); }
 
   [[nodiscard]] Span of(Reason reason) const;
   [[nodiscard]] Span total() const;
-  [[nodiscard]] const std::map<Reason, Amount>& amounts() const { return amounts_; }
+  [[nodiscard]] const auto& amounts() const { return amounts_; }
 
  private:
-  std::map<Reason, Amount> amounts_;
+  using Entry = std::pair<Reason, Amount>;
+
+  std::vector<Entry> amounts_;  // by reason
 };
 
 inline constexpr std::size_t kMostTargetsPerCause = 5000;
@@ -66,17 +66,23 @@ class Reasons {
   // Largest first, without those that took no time.
   [[nodiscard]] Causes list(const Tally& tally, double divisor = 1) const;
 
+  // Where a cause has many targets, frees those that were not found or listed since the last call. Returns each with
+  // the "other" that takes its place.
+  std::map<Reason, Reason> retire_unused();
+
  private:
   struct Entry {
     Cause cause;
     std::string target;
     std::string kind;
+    mutable bool was_used = true;
   };
 
   [[nodiscard]] const Entry& entry(Reason reason) const { return entries_.at(static_cast<std::size_t>(reason)); }
 
   std::vector<Entry> entries_;
-  std::map<std::tuple<Cause, std::string, std::string>, Reason> index_;
+  std::map<std::tuple<Cause, std::string, std::string>, Reason, std::less<>> index_;
+  std::map<Cause, std::vector<Reason>> retired_;
   std::map<Cause, std::size_t> targets_;
 };
 

@@ -3,7 +3,6 @@
 namespace whylag::ledger {
 namespace {
 
-constexpr Duration kNextToNothing = std::chrono::milliseconds{1};
 constexpr std::size_t kMostLoopRecords = 100'000;
 
 }  // namespace

@@ -70,10 +70,11 @@ void Recorder::on_go_mark(const Observation& at) {
     record({at.time, GoMark{Kind::poll_entered, entered->client}});
   } else if (const auto* returned = std::get_if<PollReturned>(&at.what)) {
     record({at.time, GoMark{Kind::poll_returned, returned->client}});
+  } else if (std::holds_alternative<MarksSuspended>(at.what)) {
+    record({at.time, GoMark{Kind::suspended}});
   } else if (const auto* taken = std::get_if<RecordTaken>(&at.what)) {
     const Kind kind = taken->sight == RecordTaken::Sight::reached ? Kind::record_reached : Kind::record_returned;
-    record(
-        {at.time, GoMark{kind, taken->client, {taken->partition, taken->offset, taken->timestamp, taken->trace_id}}});
+    record({at.time, GoMark{kind, taken->client, record_of(*taken)}});
   } else {
     return;
   }
@@ -85,7 +86,7 @@ Recorder::Followed* Recorder::follow(const Observation& at, Instant first_seen) 
   Followed& thread = threads_[at.tid];
   if (!std::holds_alternative<KafkaFact>(at.what)) thread.traits.role = at.role;
   if (thread.clock) return &thread;
-  thread.clock.emplace(std::max(first_seen, surroundings_.settings.start.monotonic),
+  thread.clock.emplace(std::max(first_seen, surroundings_.first_seen),
                        [this, &thread, tid = at.tid](const Segment& segment) {
                          if (segment.reason == Reason::idle) return;
                          add_busy(tid, {segment.begin, segment.end}, segment.reason, Effort::work);

@@ -15,13 +15,20 @@ class SlowWorks {
 
   void add(Tid handler, SlowWork work);
   // A record that the handler has now taken was already waiting at `since`.
-  void count_delayed(Tid handler, Instant since);
+  void count_delayed(Tid handler, Instant since, std::uint64_t records);
 
+  // Work that has delayed more records since is listed again, with only those.
+  void restart(Instant now);
   // Slowest first, with the work in progress.
   [[nodiscard]] std::vector<SlowWork> list(std::vector<SlowWork> in_progress) const;
 
  private:
-  std::vector<std::pair<Tid, SlowWork>> works_;  // in the order of their ends
+  struct Kept {
+    Tid handler{};
+    SlowWork work;
+  };
+
+  std::vector<Kept> works_;  // in the order of their ends
 };
 
 }  // namespace whylag::ledger

@@ -61,9 +61,23 @@ void Thread::transfer(Instant time, const Transfer& transfer) {
     clock_.settle();
     if (calls_.send(time, transfer.peer, call)) clock_.count(call);
   } else {
+    if (const auto asked = calls_.unanswered(transfer.peer.inode)) {
+      time_call(call, (last_wake_.begin > asked->sent ? last_wake_.begin : time) - asked->sent);
+    }
     const auto reply = calls_.receive(time, transfer.peer, call);
     clock_.settle(deferred_.futex == 0 ? reply : std::nullopt);
   }
+}
+
+// A call that was waited for and then given up has taken its time too.
+void Thread::close_socket(Instant time, std::uint64_t inode) {
+  const auto asked = calls_.unanswered(inode);
+  if (asked && last_wake_.begin > asked->sent) time_call(asked->reason, time - asked->sent);
+  calls_.close(inode);
+}
+
+void Thread::time_call(Reason call, Duration time) {
+  if (work_owner_ != nullptr && phase_ != Phase::polling) work_owner_->add_call(call, time);
 }
 
 void Thread::read_file(Instant time, const FileRead& read) {
@@ -74,6 +88,7 @@ void Thread::read_file(Instant time, const FileRead& read) {
 
 void Thread::add_sample(Instant time, const Stack& stack) {
   clock_.run(time);
+  is_idle_ = false;
   for (Consumer* consumer : served_) consumer->add_sample(clock_.cause_of_running(), stack);
 }
 
@@ -94,6 +109,8 @@ void Thread::return_from_poll(Instant time, Consumer& consumer) {
 void Thread::take(Instant time, Consumer& consumer, Record record) {
   if (phase_ != Phase::returned || work_owner_ != &consumer) return_from_poll(time, consumer);
   clock_.run(time);
+  consumer.on_marked(work_.handler, record, {std::min(moved_since_, time), time});
+  moved_since_ = time;
   work_.records.push_back(std::move(record));
 }
 
@@ -124,6 +141,7 @@ void Thread::lose_events(Instant until) {
   clock_.settle();
   clock_.stop_parsing();
   clock_.spend(until, Reason::lost_events);
+  if (phase_ == Phase::glimpsed) return begin_work(work_owner_);
   leave_loop();
   if (work_owner_ != nullptr) work_owner_->advance(work_);
   begin_work(nullptr);
@@ -142,7 +160,8 @@ void Thread::begin_work(Consumer* consumer) {
   work_.began_before_window = false;
   work_.records.clear();
   work_.looped_over.reset();
-  work_.causes = {};
+  work_.is_unmarked = phase_ == Phase::glimpsed;
+  work_.causes.clear();
   work_owner_ = consumer;
 }
 
@@ -154,6 +173,11 @@ void Thread::bring_work_up_to(Instant time) {
 }
 
 void Thread::end_work(Instant time) {
+  if (phase_ == Phase::glimpsed) {
+    if (work_owner_ != nullptr && !is_idle_) end_stretch();
+    held_records_until_ = time;
+    phase_ = Phase::polling;
+  }
   bring_work_up_to(time);
   leave_loop();
   if ((work_.records.empty() && !work_.looped_over) || work_owner_ == nullptr) return;
@@ -162,7 +186,8 @@ void Thread::end_work(Instant time) {
 }
 
 const Work* Thread::work_for(const Consumer& consumer) const {
-  return work_owner_ == &consumer && !work_.records.empty() ? &work_ : nullptr;
+  return work_owner_ == &consumer && (!work_.records.empty() || (phase_ == Phase::glimpsed && !is_idle_)) ? &work_
+                                                                                                          : nullptr;
 }
 
 std::optional<Instant> Thread::callback_start() const {

@@ -29,8 +29,10 @@ class Thread {
   Thread& operator=(const Thread&) = delete;
 
   void wait(Instant time, const Wait& wait, const WaitContext& context);
+  // Whether the wait has the same reason however it ends.
+  [[nodiscard]] bool is_plain(const Wait& wait, const WaitContext& context) const;
   void transfer(Instant time, const Transfer& transfer);
-  void close_socket(std::uint64_t inode) { calls_.close(inode); }
+  void close_socket(Instant time, std::uint64_t inode);
   void read_file(Instant time, const FileRead& read);
   void add_sample(Instant time, const Stack& stack);
   void enter_poll(Instant time, Consumer& consumer);
@@ -39,6 +41,8 @@ class Thread {
   void take_late(Record record);
   void reach(Instant time, Consumer& consumer, Record record);
   void end_loop(Instant time);
+  void suspend_marks();
+  void glimpse(Instant time, const Glimpsed& glimpsed);
   // In a JVM, before each mark.
   void explain_history(bool was_in_poll);
   void stop_serving(Instant time, Consumer& consumer);
@@ -56,24 +60,29 @@ class Thread {
   // A handler that held records woke it from a long wait.
   [[nodiscard]] bool was_given_work() const { return was_given_work_; }
   [[nodiscard]] const Tally& totals() const { return recent_.totals(); }
+  [[nodiscard]] Tally since(Instant time) const { return recent_.between(time, Instant::max()); }
 
  private:
-  enum class Phase : std::uint8_t { unmarked, polling, returned };
+  enum class Phase : std::uint8_t { unmarked, polling, returned, glimpsed };
 
   void account(const Segment& segment);
   void book(const Segment& segment);
+  void time_call(Reason call, Duration time);
   void bring_work_up_to(Instant time);
   void end_turn(Instant time);
   void leave_loop();
   void begin_work(Consumer* consumer);
   void end_work(Instant time);
+  void end_stretch();
+  void idle_between_glimpses(Instant woken, const Wait& wait);
+  [[nodiscard]] bool waits_for_records(const Wait& wait, const WaitContext& context) const;
   void block(Instant woken, const Wait& wait, const WaitContext& context);
   void block_in_futex(Instant woken, const Wait& wait, const WaitContext& context);
   void block_in_multiplexer(Instant woken, const Wait& wait, const WaitContext& context);
   void block_idle(Instant woken);
   [[nodiscard]] bool continues_deferred_wait(const Wait& wait) const;
   [[nodiscard]] bool is_empty_handed() const {
-    return phase_ != Phase::unmarked && work_.records.empty() && !work_.looped_over;
+    return (phase_ == Phase::polling || phase_ == Phase::returned) && work_.records.empty() && !work_.looped_over;
   }
   [[nodiscard]] std::optional<Reason> call_made_by(const WaitContext& context) const;
   [[nodiscard]] Reason lock_held_by(const Thread* holder, Instant woken) const;
@@ -94,6 +103,12 @@ class Thread {
   bool last_wait_was_multiplexed_ = false;
   Instant held_records_until_;
   Instant woke_in_poll_;
+  // While its marks are suspended.
+  AddressRange queue_futexes_;
+  std::optional<Interval> unexplained_;  // in which it took records that have not been counted, and then went idle
+  Instant moved_since_;
+  bool is_idle_ = false;
+  Interval last_wake_;  // from its wake-up to its running again
   struct {
     std::uint64_t futex = 0;  // 0 for a multiplexed wait
     Instant resumed;

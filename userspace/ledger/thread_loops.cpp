@@ -44,13 +44,15 @@ void Thread::explain_history(bool was_in_poll) {
   if (is_handler_) return;
   clock_.settle();
   const bool was_idle = was_in_poll || last_wait_was_multiplexed_;
-  for (const Tally totals = recent_.totals(); const auto& [reason, amount] : totals.amounts()) {
+  std::map<Reason, Reason> replacements;
+  for (const auto& [reason, amount] : recent_.totals().amounts()) {
     const Cause cause = reasons_.cause_of(reason);
     const bool may_be_broker = cause == Cause::call && was_idle && (reasons_.kind_of(reason) == "tls" || was_in_poll);
     if (cause == Cause::sleep || cause == Cause::lock || reason == Reason::unknown || may_be_broker) {
-      recent_.relabel(reason, was_idle ? Reason::idle : Reason::unknown);
+      replacements[reason] = was_idle ? Reason::idle : Reason::unknown;
     }
   }
+  recent_.relabel(replacements);
 }
 
 }  // namespace whylag::ledger

@@ -30,6 +30,7 @@ void Thread::wait(Instant time, const Wait& wait, const WaitContext& context) {
   if (wait.activity != Activity::runnable) {
     if (!continues_deferred_wait(wait)) clock_.settle();
     block(wait.woken, wait, context);
+    last_wake_ = {wait.woken, time};
     last_wait_was_multiplexed_ = wait.activity == Activity::multiplex;
     if (last_wait_was_multiplexed_ || (context.waker != nullptr && context.waker->is_handler_)) free_at_ = time;
   }
@@ -39,6 +40,12 @@ void Thread::wait(Instant time, const Wait& wait, const WaitContext& context) {
   deferred_.resumed = clock_.now();
   if (wait.in_progress) clock_.settle();
   work_.end = clock_.now();
+}
+
+bool Thread::is_plain(const Wait& wait, const WaitContext& context) const {
+  if (wait.activity == Activity::runnable) return !clock_.deferred_since();
+  if (phase_ == Phase::polling || waits_for_records(wait, context) || reason_of_plain_wait(wait, reasons_)) return true;
+  return wait.activity == Activity::multiplex && !calls_.awaited().empty();
 }
 
 bool Thread::continues_deferred_wait(const Wait& wait) const {
@@ -52,8 +59,12 @@ void Thread::block(Instant woken, const Wait& wait, const WaitContext& context) 
   const bool is_disk = reason && reasons_.cause_of(*reason) == Cause::disk && wait.activity != Activity::sync;
   if (!is_disk && woken - wait.blocked >= kUnrelatedWait) clock_.stop_parsing();
 
+  if (phase_ == Phase::glimpsed && work_owner_ != nullptr && waits_for_records(wait, context))
+    return idle_between_glimpses(woken, wait);
+  is_idle_ = false;
   if (reason) {
-    clock_.spend(woken, *reason, is_counted(reasons_.cause_of(*reason)) && woken > clock_.now() ? 1 : 0);
+    clock_.spend(woken, *reason,
+                 is_counted(reasons_.cause_of(*reason)) && woken > clock_.now() && !wait.is_interim ? 1 : 0);
   } else if (context.polled != nullptr && phase_ == Phase::unmarked) {
     // A poll that no hook saw begin.
     serve(*context.polled);
@@ -84,6 +95,7 @@ void Thread::block_in_futex(Instant woken, const Wait& wait, const WaitContext& 
   }
 
   if (const auto call = call_made_by(context)) {
+    time_call(*call, woken - clock_.deferred_since().value_or(wait.blocked));
     clock_.settle(call);
     clock_.spend(woken, *call, 1);
   } else if (wait.timed && !wait.waker && !wait.in_progress) {
@@ -110,6 +122,7 @@ void Thread::block_in_multiplexer(Instant woken, const Wait& wait, const WaitCon
       clock_.spend(begin + (woken - begin) * ++shared / std::ssize(awaited), call);
     }
   } else if (const auto call = call_made_by(context)) {
+    time_call(*call, woken - wait.blocked);
     clock_.spend(woken, *call, 1);
   } else if (is_empty_handed()) {
     block_idle(woken);

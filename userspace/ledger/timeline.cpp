@@ -1,55 +1,69 @@
 #include "ledger/timeline.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace whylag::ledger {
+namespace {
+
+constexpr std::size_t kMostUnsettledChanges = 2048;
+
+}  // namespace
 
 void Timeline::append(const Segment& segment) {
-  const Span length = segment.end - segment.begin;
-  totals_.add(segment.reason, length, segment.count);
-  if (segment.end <= segment.begin) return;
-  if (!slices_.empty() && slices_.back().end < segment.begin) {
-    const Instant gap = slices_.back().end;
-    slices_.push_back({gap, segment.begin, {{Reason::unknown, segment.begin - gap}}});
-  }
-  slices_.push_back({segment.begin, segment.end, {{segment.reason, length}}});
-  if (slices_.size() > most_slices_) coarsen();
+  totals_.add(segment.reason, segment.end - segment.begin, segment.count);
+  if (slices_.empty()) begin_ = segment.begin;
+  if (segment.end <= std::max(segment.begin, end())) return;
+  if (end() < segment.begin) slices_.push_back({segment.begin, Reason::unknown});
+  if (slices_.empty() || slices_.back().reason != segment.reason) slices_.push_back({{}, segment.reason});
+  slices_.back().end = segment.end;
+  if (slices_.size() + 2 > most_slices_) coarsen();
 }
 
-void Timeline::relabel(Reason from, Reason to) {
-  const Span time = totals_.of(from);
-  totals_.remove(from);
-  totals_.add(to, time);
-  for (Slice& slice : slices_) {
-    for (auto& [reason, share] : slice.shares) reason = reason == from ? to : reason;
+void Timeline::relabel(const std::map<Reason, Reason>& replacements) {
+  if (replacements.empty()) return;
+  const auto replaced = [&](Reason reason) { return replacements.contains(reason) ? replacements.at(reason) : reason; };
+  for (const Tally old = std::exchange(totals_, {}); const auto& [reason, amount] : old.amounts()) {
+    totals_.add(replaced(reason), amount.time, replacements.contains(reason) ? 0 : amount.count);
   }
+  for (Slice& slice : slices_) slice.reason = replaced(slice.reason);
+}
+
+void Timeline::restart() {
+  totals_.clear();
+  layers_.clear();
+}
+
+Timeline::Slices::const_iterator Timeline::slice_after(Instant time) const {
+  return std::ranges::upper_bound(slices_, time, {}, &Slice::end);
+}
+
+Instant Timeline::begin_of(Slices::const_iterator slice) const {
+  return slice == slices_.begin() ? begin_ : std::prev(slice)->end;
 }
 
 Tally Timeline::between(Instant begin, Instant end) const {
   Tally tally;
-  for (auto slice = std::ranges::upper_bound(slices_, begin, {}, &Slice::end);
-       slice != slices_.end() && slice->begin < end; ++slice) {
-    const double covered =
-        Span{std::min(slice->end, end) - std::max(slice->begin, begin)} / (slice->end - slice->begin);
-    for (const auto& [reason, time] : slice->shares) tally.add(reason, time * covered);
+  for (auto slice = slice_after(begin); slice != slices_.end() && begin_of(slice) < end; ++slice) {
+    tally.add(slice->reason, std::min(slice->end, end) - std::max(begin_of(slice), begin));
   }
   return tally;
 }
 
 std::vector<Step> Timeline::steps(Interval interval, std::size_t most, const Reasons& reasons) const {
-  const auto first = std::ranges::upper_bound(slices_, interval.begin, {}, &Slice::end);
-  const auto last = std::ranges::lower_bound(slices_, interval.end, {}, &Slice::begin);
+  const auto first = slice_after(interval.begin);
+  auto last = slice_after(interval.end - Duration{1});
+  if (last != slices_.end() && begin_of(last) < interval.end) ++last;
   const Duration grain = last - first > static_cast<std::ptrdiff_t>(most)
                              ? (interval.end - interval.begin) / static_cast<std::int64_t>(most)
                              : Duration{};
   std::vector<Step> steps;
-  Instant begin = first < last ? std::max(interval.begin, first->begin) : interval.end;
+  Instant begin = std::max(interval.begin, begin_);
   for (auto slice = first; slice < last; ++slice) {
     const Instant end = std::min(slice->end, interval.end);
     if (end - begin < grain && std::next(slice) != last) continue;
     for (CauseTime& part : reasons.list(between(begin, end))) {
-      const Duration time = std::min(part.time, end - begin);
-      part.time = time;
+      const Duration time = part.time;
       if (!steps.empty() && steps.back().what.cause == part.cause && steps.back().what.target == part.target) {
         steps.back().what.time += time;
       } else {
@@ -61,58 +75,76 @@ std::vector<Step> Timeline::steps(Interval interval, std::size_t most, const Rea
   return steps;
 }
 
-void Timeline::restart() {
-  totals_ = {};
-  settled_ = {};
-  for (Slice& slice : slices_) slice.own_weight = slice.step = {};
-}
-
-void Timeline::lay(std::size_t layer, Instant begin, Instant end) {
+void Timeline::lay(std::size_t layer, Instant begin, Instant end, double weight) {
   if (end <= begin) return;
-  const Instant first = slices_.empty() ? end : slices_.front().begin;
-  if (begin < first) settled_.at(layer).add(Reason::before_window, std::min(first, end) - begin);
-  if (end <= first) return;
-  add_step(layer, std::max(begin, first), +1);
-  add_step(layer, end, -1);
+  if (layer >= layers_.size()) layers_.resize(layer + 1);
+  Layer& laid = layers_[layer];
+  const Instant first = slices_.empty() ? end : begin_;
+  if (begin < first) laid.settled.add(Reason::before_window, Span{std::min(first, end) - begin} * weight);
+  begin = std::max(begin, first);
+  end = std::min(end, this->end());
+  if (end <= begin) return;
+  laid.changes.emplace_back(begin, weight);
+  laid.changes.emplace_back(end, -weight);
+  if (laid.changes.size() >= kMostUnsettledChanges) settle(laid);
 }
 
-void Timeline::add_step(std::size_t layer, Instant time, double height) {
-  time = std::min(time, slices_.back().end);
-  Slice& slice = *std::ranges::lower_bound(slices_, time, {}, &Slice::end);
-  slice.own_weight.at(layer) += height * (Span{slice.end - time} / (slice.end - slice.begin));
-  slice.step.at(layer) += height;
+Tally Timeline::layer(std::size_t layer) const {
+  Layer copy = layer < layers_.size() ? layers_[layer] : Layer{};
+  settle(copy);
+  return copy.settled;
 }
 
-std::array<Tally, Timeline::kLayers> Timeline::layers() const {
-  std::array<Tally, kLayers> layers = settled_;
-  for (std::size_t layer = 0; layer < kLayers; ++layer) {
-    double level = 0;
-    for (const Slice& slice : slices_) {
-      if (const double weight = level + slice.own_weight.at(layer); weight > 0) {
-        for (const auto& [reason, time] : slice.shares) layers.at(layer).add(reason, time * weight);
-      }
-      level += slice.step.at(layer);
+void Timeline::settle(Layer& layer) const {
+  if (layer.changes.empty()) return;
+  std::ranges::sort(layer.changes);
+  Instant now = layer.changes.front().first;
+  auto slice = slice_after(now);
+  double thickness = 0;
+  for (const auto& [time, change] : layer.changes) {
+    while (now < time) {
+      const Instant end = std::min(slice->end, time);
+      if (thickness > 0) layer.settled.add(slice->reason, Span{end - now} * thickness);
+      if (end == slice->end) ++slice;
+      now = end;
     }
+    thickness += change;
   }
-  return layers;
+  layer.changes.clear();
 }
 
-// Merges the older half in pairs, so that a slice's width grows with its age.
+// A thread with too many different reasons to merge loses its oldest slices.
 void Timeline::coarsen() {
-  settled_ = layers();
-  std::deque<Slice> kept;
-  const std::size_t older = slices_.size() / 4 * 2;
-  for (std::size_t i = 0; i < older; i += 2) {
-    Tally both;
-    for (const Slice* slice : {&slices_[i], &slices_[i + 1]}) {
-      for (const auto& [reason, time] : slice->shares) both.add(reason, time);
-    }
-    kept.push_back({slices_[i].begin, slices_[i + 1].end, {}});
-    for (const auto& [reason, amount] : both.amounts()) kept.back().shares.emplace_back(reason, amount.time);
+  for (Layer& layer : layers_) settle(layer);
+  const std::size_t enough = most_slices_ * 3 / 4;
+  for (auto parts = std::max<std::int64_t>(static_cast<std::int64_t>(most_slices_) / 128, 4);
+       parts >= 1 && slices_.size() > enough; parts /= 4) {
+    merge_within(parts);
   }
-  for (std::size_t i = older; i < slices_.size(); ++i)
-    kept.push_back({slices_[i].begin, slices_[i].end, std::move(slices_[i].shares)});
-  slices_ = std::move(kept);
+  if (slices_.size() <= enough) return;
+  const auto kept = slices_.end() - static_cast<std::ptrdiff_t>(std::max<std::size_t>(enough, 1));
+  begin_ = begin_of(kept);
+  slices_.erase(slices_.begin(), kept);
+}
+
+// No moment moves by more than that part of its age.
+void Timeline::merge_within(std::int64_t parts_of_age) {
+  const Instant newest = end();
+  auto kept = slices_.begin();
+  Tally run;
+  Instant begin = begin_;
+  for (auto slice = slices_.begin(); slice != slices_.end();) {
+    run.clear();
+    Instant reached = begin;
+    do {
+      run.add(slice->reason, slice->end - std::exchange(reached, slice->end));
+      ++slice;
+    } while (slice != slices_.end() && slice->end - begin <= (newest - slice->end) / parts_of_age);
+    for (const auto& [reason, amount] : run.amounts())
+      *kept++ = {begin += std::chrono::round<Duration>(amount.time), reason};
+    std::prev(kept)->end = begin = reached;
+  }
+  slices_.erase(kept, slices_.end());
 }
 
 }  // namespace whylag::ledger

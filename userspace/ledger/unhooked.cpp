@@ -44,10 +44,11 @@ void Unhooked::add(const Observation& observation) {
   if (recorder_.size() > kMostRecorded) replay_until(observation.time);
 }
 
-void Unhooked::close(Instant end) {
+void Unhooked::close(Instant end, bool is_last) {
   if (!start_) return;
   replay_until(end);
-  for (Consumer& consumer : consumers_.all()) handler_of(consumer).close();
+  for (Consumer& consumer : consumers_.all()) handler_of(consumer).close(is_last);
+  busy_elsewhere_.clear();
 
   Ties ties{recorder_, consumers_, surroundings_.logs};
   for (const Tid thread : recorder_.threads()) {
@@ -57,10 +58,14 @@ void Unhooked::close(Instant end) {
   }
 }
 
-void Unhooked::restart(Instant now) {
-  if (!start_) return;
-  replay_until(now);
-  for (Consumer& consumer : consumers_.all()) handler_of(consumer).restart();
+void Unhooked::restart() {
+  for (auto& [consumer, handler] : handlers_) handler.restart();
+}
+
+std::size_t Unhooked::size() const {
+  std::size_t size = recorder_.size();
+  for (const auto& [consumer, handler] : handlers_) size += handler.size();
+  return size;
 }
 
 void Unhooked::replay_until(Instant time) {
@@ -140,6 +145,10 @@ void Unhooked::replay(const RebalanceBegun& begun, Ties& /*ties*/) {
 }
 
 void Unhooked::replay(const GoMark& mark, Ties& /*ties*/) {
+  if (mark.kind == GoMark::Kind::suspended) {
+    for (Consumer& each : consumers_.all()) handler_of(each).on(mark);
+    return;
+  }
   Consumer* consumer = consumers_.only();
   if (consumer == nullptr && !mark.record.partition.topic.empty()) {
     const auto reads_it = [&](const Consumer& each) { return each.progress().knows(mark.record.partition); };
@@ -174,17 +183,14 @@ void Unhooked::complete(ConsumerReport& report, const Consumer& consumer) const 
   const auto handler = handlers_.find(&consumer);
   if (handler == handlers_.end() || !handler->second.is_exact()) report.precision = Precision::range;
   if (handler != handlers_.end()) handler->second.complete(report);
-  if (report.records > 0U && busy_elsewhere_.total() > Span{replayed_ - start_.value_or(replayed_)} * kBusyShare) {
+  if (consumer.has_had_records() &&
+      busy_elsewhere_.total() > Span{replayed_ - start_.value_or(replayed_)} * kBusyShare) {
     report.evidence.handed_off = surroundings_.reasons.list(busy_elsewhere_);
   }
   // What was finished before a topic's name was learnt is still under its ID.
   const PartitionLogs& logs = surroundings_.logs;
   for (SlowWork& work : report.slow_work) {
     for (OffsetRange& range : work.ranges) range.partition = logs.named(range.partition);
-  }
-  for (const auto& [topic, p99] : std::exchange(report.evidence.p99_by_topic, {})) {
-    Duration& worst = report.evidence.p99_by_topic[logs.named({topic, 0}).topic];
-    worst = std::max(worst, p99);
   }
 }
 

@@ -15,8 +15,10 @@ class Unhooked {
       : surroundings_(surroundings), consumers_(consumers), recorder_(surroundings) {}
 
   void add(const Observation& observation);
-  void close(Instant end);
-  void restart(Instant now);
+  void close(Instant end, bool is_last);
+  void restart();
+
+  [[nodiscard]] std::size_t size() const;
 
   // These answer only after `close`.
   [[nodiscard]] const Work* work_for(const Consumer& consumer) const;

@@ -39,7 +39,7 @@ std::optional<Reason> reason_of_plain_wait(const Wait& wait, Reasons& reasons) {
 
 Reason reason_of_call(const Target& peer, std::optional<std::int16_t> api_key, Reasons& reasons) {
   constexpr std::int16_t kProduce = 0;
-  std::string_view purpose;
+  std::string_view purpose = peer.accepted ? kInbound : "";
   if (peer.protocol == Protocol::kafka && api_key == kProduce) purpose = "produce";
   if (peer.protocol == Protocol::kafka && api_key && is_commit_api(*api_key)) purpose = "commit";
   return reasons.find(Cause::call, peer.name, peer.protocol == Protocol::unknown ? "" : name_of(peer.protocol),

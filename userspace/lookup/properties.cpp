@@ -44,7 +44,7 @@ Result<std::vector<Property>> read_properties(const std::string& path) {
   if (file) file.read(text.data(), std::ssize(text));
   if (!file.is_open() || file.bad()) return fail(fmt::format("it cannot be read: {}.", describe_errno(errno)));
   text.resize(static_cast<std::size_t>(file.gcount()));
-  if (text.size() > kLargestProperties) return fail("it is larger than 1 MiB. Give a file of librdkafka properties.");
+  if (text.size() > kLargestProperties) return fail("it is larger than 1 MiB. Give a file of name=value lines.");
   return parse_properties(text);
 }
 

@@ -1,15 +1,10 @@
 #include "output/board.h"
 
-#include <nlohmann/json.hpp>
-
 #include "output/formats.h"
 #include "output/phrases.h"
 #include "output/sections.h"
 
 namespace whylag::output {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BoardRow, id, state, line, verdict, tabs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Board, title, columns, rows)
 
 namespace {
 
@@ -67,13 +62,6 @@ Board make_board(const Report& report, std::size_t width) {
               {}};
   for (const ConsumerReport& consumer : report.consumers) board.rows.push_back(make_row(consumer, report, width));
   return board;
-}
-
-std::string pack(const Board& board) { return nlohmann::json(board).dump(); }
-
-std::optional<Board> unpack_board(const std::string& packed) {
-  const auto json = nlohmann::json::parse(packed, nullptr, false);
-  return json.is_object() ? std::optional{json.get<Board>()} : std::nullopt;
 }
 
 }  // namespace whylag::output

@@ -27,8 +27,4 @@ struct Board {
 
 Board make_board(const Report& report, std::size_t width);
 
-// For passing between processes.
-std::string pack(const Board& board);
-std::optional<Board> unpack_board(const std::string& packed);
-
 }  // namespace whylag::output

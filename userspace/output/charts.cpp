@@ -128,12 +128,13 @@ Markup latency_heatmap(const Heatmap& heatmap, const Report& report) {
   const double height = kRow * (top - bottom + 1);
   plot.add(R"(<rect class="idle" x="{}" y="{}" width="{}" height="{}"/>)", kPlotLeft, kPlotTop, kPlotWidth, height);
   for (const auto& [cell, count] : heatmap.counts) {
-    const double left = x_of(cell.first * heatmap.column_width, report);
+    const Duration begin = heatmap.origin + cell.first * heatmap.column_width - report.start.monotonic;
+    const double left = x_of(begin, report);
     const double weight = 0.3 + 0.7 * std::log1p(static_cast<double>(count)) / std::log1p(static_cast<double>(most));
     plot.add(
         R"(<rect class="heat" x="{:.1f}" y="{}" width="{:.1f}" height="{}" opacity="{:.2f}"><title>{} under {}</title></rect>)",
-        left, kPlotTop + kRow * (top - cell.second), x_of((cell.first + 1) * heatmap.column_width, report) - left, kRow,
-        weight, show_count(count, "record"), limit_of(cell.second));
+        left, kPlotTop + kRow * (top - cell.second), x_of(begin + heatmap.column_width, report) - left, kRow, weight,
+        show_count(count, "record"), limit_of(cell.second));
   }
   for (int row = top; row >= bottom; row -= 2) add_row_label(plot, kPlotTop + kRow * (top - row), limit_of(row));
   return over_window("Latency heatmap", plot, height, report);

@@ -13,6 +13,10 @@ std::string to_html(const Report& report);
 // The Trace Event Format, which Perfetto opens.
 std::string to_trace(const Report& report);
 
+// One line of JSON, with the time first. Fields with no value are left out.
+using LogFields = std::vector<std::pair<std::string, std::string>>;
+std::string to_log_line(WallTime time, const LogFields& fields);
+
 // 2026-01-01T03:12:00.000Z
 std::string to_iso8601(WallTime time);
 

@@ -14,11 +14,6 @@ constexpr std::size_t kMostBars = 50;
 constexpr std::size_t kOpenWaterfalls = 5;
 constexpr std::size_t kMostListedTraces = 5;
 
-template <typename Element>
-std::span<const Element> first_of(const std::vector<Element>& all, std::size_t most) {
-  return std::span{all}.first(std::min(all.size(), most));
-}
-
 void add_bar(Markup& bars, const std::string& label, std::string_view colour, double share, const std::string& figure) {
   bars.add(
       R"(<span>{}</span><div class="lane"><i class="{}" style="width:{:.2f}%"></i></div><span class="figure">{}</span>)",

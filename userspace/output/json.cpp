@@ -155,9 +155,11 @@ Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
           {"group", json_of(consumer.group)},
           {"client_ids", consumer.client_ids},
           {"library", json_of(consumer.library)},
-          {"namespace", nullptr},
-          {"pod", nullptr},
-          {"container", nullptr},
+          {"namespace", json_of(consumer.place.name_space)},
+          {"pod", json_of(consumer.place.pod)},
+          {"container", json_of(consumer.place.container)},
+          {"image", json_of(consumer.place.image)},
+          {"revision", json_of(consumer.place.revision)},
           {"exit", json_of(consumer.exit)},
           {"attribution", name_of(consumer.attribution)},
           {"handlers", consumer.handlers},
@@ -174,7 +176,7 @@ Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
           {"coverage",
            {{"precision", name_of(consumer.precision)},
             {"transport", json_of(consumer.transport)},
-            {"sampled_fraction", 1.0}}},
+            {"sampled_fraction", consumer.totals.sampled_fraction()}}},
           {"commit_failures", consumer.commit_failures},
           {"notes", json_of(consumer.notes)}};
 }
@@ -184,6 +186,14 @@ Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
 std::string to_iso8601(WallTime time) {
   const auto second = std::chrono::floor<std::chrono::seconds>(time);
   return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(second.time_since_epoch().count()), (time - second).count());
+}
+
+std::string to_log_line(WallTime time, const LogFields& fields) {
+  Json json{{"time", to_iso8601(time)}};
+  for (const auto& [name, value] : fields) {
+    if (!value.empty()) json[name] = value;
+  }
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 std::string to_json(const Report& report) {

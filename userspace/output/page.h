@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "output/printable.h"
+#include "whylag/basics.h"
 #include "whylag/units.h"
 
 namespace whylag::output {
@@ -26,7 +27,7 @@ class Page {
 
   template <typename Row>
   [[nodiscard]] std::span<const Row> shown(const std::vector<Row>& all) const {
-    return std::span{all}.first(std::min(all.size(), most_rows_));
+    return first_of(all, most_rows_);
   }
   template <typename Row, typename Print>
   void rows(const std::vector<Row>& all, Print print) {

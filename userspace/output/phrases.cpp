@@ -35,13 +35,16 @@ std::string offsets_of(const SlowWork& work) {
 }
 
 std::string describe(const Stack& stack, std::size_t most_frames) {
-  const auto shown = std::span{stack.frames}.first(std::min(stack.frames.size(), most_frames));
+  const auto shown = first_of(stack.frames, most_frames);
   const char* rest = stack.is_cut_short ? " (cut short)" : "";
   return fmt::format("{}{}", fmt::join(shown, " < "), shown.size() < stack.frames.size() ? " < ..." : rest);
 }
 
 std::string identity_of(const ConsumerReport& consumer, Duration window) {
-  return fmt::format("pid {}   {}{}   {}{}", static_cast<std::uint32_t>(consumer.pid), consumer.command,
+  const Place& place = consumer.place;
+  const std::string where = place.pod.empty() ? place.container : place.name_space + "/" + place.pod;
+  return fmt::format("{}{}pid {}   {}{}   {}{}", where, where.empty() ? "" : "   ",
+                     static_cast<std::uint32_t>(consumer.pid), consumer.command,
                      consumer.library.empty() ? "" : " (" + consumer.library + ")",
                      consumer.records ? show_count(*consumer.records, "record") + " in " : "", show(window));
 }

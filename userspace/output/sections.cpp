@@ -45,8 +45,7 @@ void print_functions(Page& page, const ConsumerReport& consumer) {
   if (consumer.functions.empty() || running < total_of(consumer.handler_time) / 10) return;
   const std::size_t width = std::min<std::size_t>(page.room_beside(18), 64);
   page.line("{:<{}}{:>6}", "TOP FUNCTIONS", 12 + width, "share");
-  for (const SampledFunction& each :
-       std::span{consumer.functions}.first(std::min(consumer.functions.size(), kMostShownFunctions))) {
+  for (const SampledFunction& each : first_of(consumer.functions, kMostShownFunctions)) {
     page.line("  {:<10}{:<{}}{:>5.0f}%", name_of(each.cause), fitted(each.name, width), width, 100 * each.share);
   }
   page.line("");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "arch.h"
 #include "probe/procfs.h"
 
 namespace whylag::probe {
@@ -17,7 +18,7 @@ constexpr std::size_t kClientOperationsWord = 1;
 constexpr std::size_t kClientWordsSearched = 96;
 // rd_kafka_q_t is a mutex, a condition variable, and soon after a pointer to its client.
 constexpr std::uint64_t kQueueConditionBegin = 40;
-constexpr std::uint64_t kQueueConditionEnd = 88;
+constexpr std::uint64_t kQueueConditionEnd = WL_MUTEX_BYTES + 48;
 constexpr std::size_t kQueueFirstOwnerWord = 16;
 constexpr std::size_t kQueueWordsSearched = 24;
 // rd_kafka_cgrp_t starts with four names. Its queue of records follows, and later a pointer to its client.
@@ -55,6 +56,11 @@ TopicId topic_id_of(std::uint64_t high, std::uint64_t low) {
 AddressRange futexes_of_queue(std::uint64_t queue) {
   return {queue + kQueueConditionBegin, queue + kQueueConditionEnd};
 }
+
+// After the condition variable comes the queue that it is forwarded to, and then its list.
+std::uint64_t head_of_queue(AddressRange futexes) { return futexes.end + kWord; }
+
+AddressRange futexes_before_head(std::uint64_t head) { return futexes_of_queue(head - kWord - kQueueConditionEnd); }
 
 ClientMemory::ClientMemory(Pid pid) : memory_(open(proc_path(pid, "mem").c_str(), O_RDONLY | O_CLOEXEC)) {}
 

@@ -33,5 +33,8 @@ class ClientMemory {
 
 // Where the threads that wait on a queue at this address have their futex.
 AddressRange futexes_of_queue(std::uint64_t queue);
+// Where a queue points to its first operation.
+std::uint64_t head_of_queue(AddressRange futexes);
+AddressRange futexes_before_head(std::uint64_t head);
 
 }  // namespace whylag::probe

@@ -1,5 +1,8 @@
 #include "probe/client_process.h"
 
+#include <bpf/libbpf.h>
+#include <poll.h>
+
 #include <cstring>
 
 #include "probe/events.h"
@@ -10,13 +13,41 @@ namespace whylag::probe {
 namespace {
 
 constexpr std::size_t kMostAgentClients = 1024;
+constexpr std::uint64_t kFreeEvents = 2000;
+// Taking breakpoints out one by one is slow, and a Go client's marks and the wire take time to agree.
+constexpr Duration kQuickRetry = std::chrono::seconds{10};
+constexpr Duration kSlowRetry = std::chrono::minutes{5};
 // Longer than any client's default wait for a fetch.
 constexpr Duration kTlsTrial = std::chrono::seconds{15};
 
 }  // namespace
 
-ClientProcess::ClientProcess(const Programs& programs, const wl_process& event)
-    : programs_(&programs), pid_(Pid{event.header.pid}), kernel_pid_(event.kernel_pid), librdkafka_(programs, pid_) {}
+ClientProcess::ClientProcess(const Programs& programs, SymbolFiles& symbol_files, const wl_process& event)
+    : programs_(&programs),
+      symbol_files_(&symbol_files),
+      pid_(Pid{event.header.pid}),
+      kernel_pid_(event.kernel_pid),
+      handle_(open_process(pid_)),
+      found_at_(observation_at(event.header).time),
+      librdkafka_(programs, pid_, kernel_pid_) {}
+
+bool ClientProcess::is_running() const {
+  pollfd exited{handle_.get(), POLLIN, 0};
+  return handle_ && poll(&exited, 1, 0) == 0;
+}
+
+void ClientProcess::on_event(const wl_header& event) {
+  ++events_;
+  speaks_kafka_ |= event.type == WL_EVENT_CHUNK;
+}
+
+bool ClientProcess::is_bystander(Instant now) const {
+  if (!is_watched_ || speaks_kafka_ || shows_consumer_ || found_.may_consume || found_.uses_librdkafka || tls_hooks_ ||
+      agent_)
+    return false;
+  return now - found_at_ > kTlsTrial ||
+         events_ > kFreeEvents + (now - found_at_) / programs_->options().budget.record_interval();
+}
 
 void ClientProcess::on_found(const wl_process& event, Observations& out) {
   const Instant time = observation_at(event.header).time;
@@ -53,12 +84,12 @@ void ClientProcess::examine_executable() {
   std::string executable = executable_of(pid_);
   const bool is_same =
       executable.empty() || executable == found_.executable || executable == found_.executable + " (deleted)";
-  if (is_same && !found_.why_tls_is_unread.empty()) return;
+  if (std::exchange(is_examined_, true) && is_same) return;
   found_ = {.command = found_.command,
             .executable = std::move(executable),
             .why_unhooked = "its Kafka client has no function to hook.",
             .why_tls_is_unread = "use --tls."};
-  symbols_ = Symbols{pid_};
+  forget_symbols();
   go_ = GoProgram::of(pid_);
   found_.may_consume = go_ ? go_->has_consumer() : has_kafka_package(pid_);
   if (!go_) return;
@@ -79,6 +110,10 @@ void ClientProcess::hook_tls() {
 // A refusal is tried again at the next sign: the JVM may have been starting.
 void ClientProcess::attach_agent(Instant now) {
   if (!programs_->options().jvm_attach || is_attaching_ || found_.why_unhooked.empty()) return;
+  if (bpf_program__fd(programs_->program(Hooked::agent)) < 0) {
+    found_.why_unhooked = "the kernel refused the agent's program. See `whylag doctor`.";
+    return;
+  }
   agent_.emplace(pid_, programs_->options(), now);
   is_attaching_ = true;
 }
@@ -115,6 +150,7 @@ void ClientProcess::on_stack(const wl_stack& event, Observations& out) {
 
 void ClientProcess::refresh(Instant now, Observations& out) {
   librdkafka_.refresh(now, out);
+  if (resume_marks_at_ && now >= *resume_marks_at_) resume_marks();
   if (!is_attaching_ || !agent_->outcome(now)) return;
   is_attaching_ = false;
   const Result<>& outcome = *agent_->outcome(now);
@@ -124,9 +160,31 @@ void ClientProcess::refresh(Instant now, Observations& out) {
   tell(now, out);
 }
 
-std::optional<TlsHooks> ClientProcess::release_useless_hooks(Instant now) {
-  if (is_watched_ || should_be_watched() || now - tls_hooked_at_ < kTlsTrial) return std::nullopt;
-  return std::exchange(tls_hooks_, std::nullopt);
+Breakpoints ClientProcess::release_spent_hooks(Instant now) {
+  Breakpoints spent = librdkafka_.release_spent_hook(now);
+  if (!resume_marks_at_ && programs_->are_marks_suspended(kernel_pid_)) {
+    resume_marks_at_ = now + (multi_links_work() && !go_ ? kQuickRetry : kSlowRetry);
+    spent.take(librdkafka_.hooks().release_record_hooks());
+    spent.take(std::exchange(go_hooks_, {}));
+  }
+  if (tls_hooks_ && !speaks_kafka_ && !should_be_watched() && now - tls_hooked_at_ > kTlsTrial && !is_watched_) {
+    spent.take(std::exchange(tls_hooks_, std::nullopt)->release());
+  }
+  return spent;
+}
+
+// If the hooks cannot be put back, the marks stay suspended and that is tried again.
+void ClientProcess::resume_marks() {
+  resume_marks_at_.reset();
+  if (go_) go_->hook_hand_overs(*programs_, go_hooks_);
+  if (librdkafka_.hooks().restore_record_hooks()) programs_->resume_marks(kernel_pid_);
+}
+
+Breakpoints ClientProcess::release_all_hooks() {
+  Breakpoints all = librdkafka_.hooks().release_all();
+  all.take(std::exchange(go_hooks_, {}));
+  if (tls_hooks_) all.take(tls_hooks_->release());
+  return all;
 }
 
 void ClientProcess::tell(Instant time, Observations& out) const {

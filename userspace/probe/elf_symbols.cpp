@@ -7,6 +7,22 @@
 namespace whylag::probe {
 namespace {
 
+constexpr std::uint64_t kMostTableBytes = std::uint64_t{96} << 20U;
+constexpr int kMostSegments = 64;
+
+// libelf reads a whole table into memory, and a sparse file can claim any size for one.
+bool is_within_bounds(Elf* elf) {
+  std::uint64_t bytes = 0;
+  for (Elf_Scn* section = elf_nextscn(elf, nullptr); section != nullptr; section = elf_nextscn(elf, section)) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr) return false;
+    if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM && header.sh_type != SHT_STRTAB) continue;
+    if ((header.sh_flags & SHF_COMPRESSED) != 0 || header.sh_size > kMostTableBytes - bytes) return false;
+    bytes += header.sh_size;
+  }
+  return true;
+}
+
 std::optional<std::uint64_t> file_offset_of(Elf* elf, GElf_Addr address) {
   GElf_Phdr segment;
   for (int i = 0; gelf_getphdr(elf, i, &segment) != nullptr; ++i) {
@@ -21,8 +37,19 @@ std::optional<std::uint64_t> file_offset_of(Elf* elf, GElf_Addr address) {
 ElfFile::ElfFile(const Descriptor& file) : file_(file.get()), elf_(nullptr, elf_end) {
   elf_version(EV_CURRENT);
   // Read rather than mapped: a file that is truncated under a mapping would kill the probe.
+  Elf64_Ehdr header{};
+  // With no count here, the count is elsewhere and has no bound.
+  if (pread(file_, &header, sizeof(header), 0) != sizeof(header) || header.e_shnum == 0 ||
+      header.e_phnum > kMostSegments)
+    return;
   elf_.reset(elf_begin(file_, ELF_C_READ, nullptr));
-  if (gelf_getclass(elf_.get()) != ELFCLASS64) elf_.reset();
+  if (gelf_getclass(elf_.get()) != ELFCLASS64 || !is_within_bounds(elf_.get())) elf_.reset();
+}
+
+Machine ElfFile::machine() const {
+  GElf_Ehdr header;
+  return gelf_getehdr(elf_.get(), &header) != nullptr && header.e_machine == EM_AARCH64 ? Machine::arm64
+                                                                                        : Machine::x86_64;
 }
 
 std::optional<ElfFile::Section> ElfFile::section(std::string_view name) const {

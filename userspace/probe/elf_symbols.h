@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "probe/machine_code.h"
 #include "whylag/descriptor.h"
 
 struct Elf;
@@ -31,6 +32,7 @@ class ElfFile {
 
   // The file offsets of the functions that it defines, exported or not, whose names begin with `prefix`.
   [[nodiscard]] std::map<std::string, std::uint64_t> functions(std::string_view prefix) const;
+  [[nodiscard]] Machine machine() const;
   [[nodiscard]] std::optional<Section> section(std::string_view name) const;
   // Fewer where the file ends.
   [[nodiscard]] std::vector<std::uint8_t> read(std::uint64_t file_offset, std::size_t size) const;

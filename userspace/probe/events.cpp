@@ -6,6 +6,8 @@
 
 #include <array>
 
+#include "probe/client_memory.h"
+
 namespace whylag::probe {
 namespace {
 
@@ -104,9 +106,16 @@ Transfer transfer_of(const wl_io& event) {
 Chunk chunk_of(Bytes raw) {
   const auto event = read_event<wl_chunk>(raw);
   const Bytes bytes = raw.subspan(sizeof(event), event.length);
-  return {SocketId{event.socket}, event.is_request != 0, event.api_key,
-          event.api_version,      event.correlation_id,  event.client_id_length,
-          event.body_length,      event.body_offset,     {bytes.begin(), bytes.end()}};
+  return {SocketId{event.socket},
+          event.is_request != 0,
+          event.api_key,
+          event.api_version,
+          event.correlation_id,
+          event.client_id_length,
+          event.body_length,
+          event.body_offset,
+          {bytes.begin(), bytes.end()},
+          event.is_summarised != 0 ? std::optional{event.covers} : std::nullopt};
 }
 
 bool set_moment(Observation& observation, const wl_record& record) {
@@ -154,6 +163,13 @@ std::optional<Observation> translate(Bytes raw) {
     case WL_EVENT_AGENT_MARK:
       if (!set_moment(observation, read_event<wl_record>(raw))) return std::nullopt;
       break;
+    case WL_EVENT_MARKS_SUSPENDED: observation.what = MarksSuspended{}; break;
+    case WL_EVENT_GLIMPSE: {
+      const auto event = read_event<wl_record>(raw);
+      observation.what = Glimpsed{event.offset < 0 ? std::nullopt : std::optional{translate_record(event)},
+                                  futexes_before_head(event.mark.call.queue)};
+      break;
+    }
     case WL_EVENT_CHUNK: observation.what = chunk_of(raw); break;
     default: return std::nullopt;
   }
@@ -169,6 +185,7 @@ RecordTaken translate_record(const wl_record& record) {
   taken.client = ClientHandle{record.mark.call.handle};
   taken.partition = {{topic.begin(), topic.end()}, record.partition};
   taken.offset = record.offset;
+  taken.count = std::max(record.count, 1U);
   if (record.timestamp >= 0) taken.timestamp = WallTime{std::chrono::milliseconds{record.timestamp}};
   taken.encoded_headers.assign(headers.begin(), headers.end());
   if (record.mark.header.type == WL_EVENT_RECORD) {

@@ -10,10 +10,12 @@
 
 namespace whylag::probe {
 
-// Events are cut short after their last byte in use. The rest reads as zeros.
+// Events are cut short after their last byte in use. What is past their lengths is not set.
 template <typename Event>
 Event read_event(Bytes raw) {
-  Event event{};
+  constexpr std::size_t kLargestFixedPart = 160;
+  Event event;
+  std::memset(&event, 0, std::min(sizeof(event), kLargestFixedPart));
   std::memcpy(&event, raw.data(), std::min(raw.size(), sizeof(event)));
   return event;
 }

@@ -1,7 +1,5 @@
 #include "probe/go_functions.h"
 
-#include <Zydis/Zydis.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -9,7 +7,7 @@
 namespace whylag::probe {
 namespace {
 
-constexpr std::uint64_t kLargestTable = std::uint64_t{256} << 20U;
+constexpr std::uint64_t kLargestTable = std::uint64_t{96} << 20U;
 constexpr std::uint64_t kLargestFunction = std::uint64_t{64} << 10U;
 constexpr std::uint64_t kFunctionAlignment = 16;
 // An outside linker puts the C runtime's start-up code first.
@@ -56,23 +54,12 @@ class FunctionTable {
 
   template <typename Value>
   [[nodiscard]] Value at(std::uint64_t offset) const {
-    Value value{};
-    if (offset < bytes_.size() && bytes_.size() - offset >= sizeof(value))
-      std::memcpy(&value, &bytes_[offset], sizeof(value));
-    return value;
+    return value_in<Value>(bytes_, offset);
   }
 
   std::vector<std::uint8_t> bytes_;
   TableHeader header_;
 };
-
-// `cmp rsp, [r14+16]`, or the `lea r12, [rsp-N]` before it.
-bool checks_its_stack(Bytes code) {
-  constexpr std::array<std::array<std::uint8_t, 4>, 3> kStarts{
-      {{0x49, 0x3b, 0x66, 0x10}, {0x4c, 0x8d, 0x64, 0x24}, {0x4c, 0x8d, 0xa4, 0x24}}};
-  return code.size() >= 4 &&
-         std::ranges::any_of(kStarts, [&](const auto& start) { return std::ranges::equal(start, code.first(4)); });
-}
 
 // A breakpoint in the middle of an instruction would corrupt it, so the start is believed only if most functions
 // then begin as Go's do.
@@ -85,7 +72,7 @@ std::optional<std::uint64_t> find_start_of_code(const ElfFile& file, const Funct
   for (std::uint64_t sample = 0; sample < kSampledFunctions; ++sample) {
     const auto code = file.read(first + table.entry(table.size() * sample / kSampledFunctions), kLongestPreamble);
     for (std::size_t at = 0; at < code.size(); at += kFunctionAlignment) {
-      scores.at(at / kFunctionAlignment) += checks_its_stack(Bytes{code}.subspan(at)) ? 1 : 0;
+      scores.at(at / kFunctionAlignment) += checks_its_stack(Bytes{code}.subspan(at), file.machine()) ? 1 : 0;
     }
   }
   const auto* const best = std::ranges::max_element(scores);
@@ -94,19 +81,6 @@ std::optional<std::uint64_t> find_start_of_code(const ElfFile& file, const Funct
 }
 
 }  // namespace
-
-std::optional<std::vector<std::uint64_t>> find_returns(Bytes code) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  std::vector<std::uint64_t> returns;
-  ZydisDecodedInstruction instruction;
-  for (std::size_t at = 0; at < code.size(); at += instruction.length) {
-    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, nullptr, &code[at], code.size() - at, &instruction)))
-      return std::nullopt;
-    if (instruction.mnemonic == ZYDIS_MNEMONIC_RET) returns.push_back(at);
-  }
-  return returns;
-}
 
 bool each_go_function(const ElfFile& file,
                       const std::function<void(std::string_view, std::uint64_t, std::uint64_t)>& visit) {
@@ -130,7 +104,7 @@ std::optional<std::map<std::string_view, GoFunction>> find_go_functions(const El
              (name.size() == each.size() || name.substr(0, name.size() - each.size()).ends_with("vendor/"));
     });
     if (wanted == names.end() || size > kLargestFunction) return;
-    auto returns = find_returns(file.read(entry, size));
+    auto returns = find_returns(file.read(entry, size), file.machine());
     if (!returns || returns->empty()) return;
     for (std::uint64_t& each : *returns) each += entry;
     found[*wanted] = {entry, std::move(*returns)};

@@ -25,7 +25,4 @@ bool each_go_function(const ElfFile& file,
 std::optional<std::map<std::string_view, GoFunction>> find_go_functions(const ElfFile& file,
                                                                         std::span<const std::string_view> names);
 
-// Where the return instructions are in a function's code. Nothing unless all of it decodes.
-std::optional<std::vector<std::uint64_t>> find_returns(Bytes code);
-
 }  // namespace whylag::probe

@@ -12,13 +12,17 @@
 
 #include <array>
 #include <cerrno>
+#include <fstream>
 #include <memory>
+
+#include "arch.h"
+#include "probe/uprobes.h"
 
 namespace whylag::probe {
 namespace {
 
 constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
-constexpr unsigned kUretprobeSyscall = 335;
+constexpr auto kUretprobeSyscall = static_cast<unsigned>(WL_URETPROBE_SYSCALL);
 
 // The real system call answers a stranger with SIGILL, so it is tried in a child.
 bool uretprobe_syscall_fails_with(int expected, bool under_filter) {
@@ -44,13 +48,35 @@ bool uretprobe_syscall_fails_with(int expected, bool under_filter) {
 
 }  // namespace
 
-Result<> check_privileges() {
+Capabilities capabilities(std::initializer_list<unsigned> numbers) {
+  Capabilities set;
+  for (const unsigned number : numbers) set.set(number);
+  return set;
+}
+
+Capabilities held_capabilities() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, 2> sets{};
-  syscall(SYS_capget, &header, sets.data());
-  const auto has = [&](unsigned capability) {
-    return (sets.at(capability / 32).effective >> (capability % 32) & 1U) != 0;
-  };
+  std::array<__user_cap_data_struct, 2> halves{};
+  syscall(SYS_capget, &header, halves.data());
+  return std::uint64_t{halves[1].effective} << 32U | halves[0].effective;
+}
+
+void hold_capabilities(Capabilities kept) {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  const auto low = static_cast<std::uint32_t>(kept.to_ullong());
+  const auto high = static_cast<std::uint32_t>(kept.to_ullong() >> 32U);
+  std::array<__user_cap_data_struct, 2> halves{{{low, low, 0}, {high, high, 0}}};
+  syscall(SYS_capset, &header, halves.data());
+}
+
+bool perf_events_need_admin(bool with_uprobes) {
+  int paranoia = 0;
+  std::ifstream{"/proc/sys/kernel/perf_event_paranoid"} >> paranoia;
+  return paranoia > 2 || (with_uprobes && !multi_links_work());
+}
+
+Result<> check_privileges() {
+  const auto has = [held = held_capabilities()](unsigned capability) { return held.test(capability); };
   std::vector<std::string_view> missing;
   if (!has(CAP_BPF) && !has(CAP_SYS_ADMIN)) missing.emplace_back("CAP_BPF");
   if (!has(CAP_PERFMON) && !has(CAP_SYS_ADMIN)) missing.emplace_back("CAP_PERFMON");
@@ -82,7 +108,8 @@ Result<KernelFeatures> find_kernel_features() {
 }
 
 bool return_probes_trip_seccomp() {
-  static const bool trips = !uretprobe_syscall_fails_with(ENOSYS, false) && uretprobe_syscall_fails_with(EPERM, true);
+  static const bool trips = WL_URETPROBE_SYSCALL >= 0 && !uretprobe_syscall_fails_with(ENOSYS, false) &&
+                            uretprobe_syscall_fails_with(EPERM, true);
   return trips;
 }
 

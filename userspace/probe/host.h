@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <bitset>
+
 #include "whylag/result.h"
 
 namespace whylag::probe {
@@ -15,7 +17,16 @@ struct KernelFeatures {
   bool uprobes = false;
 };
 
+using Capabilities = std::bitset<64>;
+
+Capabilities capabilities(std::initializer_list<unsigned> numbers);
+// Of the calling thread.
+Capabilities held_capabilities();
+void hold_capabilities(Capabilities kept);
+
 Result<> check_privileges();
+// Debian's kernels ask for CAP_SYS_ADMIN for any perf event, and the uprobes of older ones are perf events.
+bool perf_events_need_admin(bool with_uprobes);
 // Fails on a kernel with no BTF, or one that is too old.
 Result<KernelFeatures> find_kernel_features();
 

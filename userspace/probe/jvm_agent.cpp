@@ -5,6 +5,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <cmath>
+
 #include "probe/jvm_attach.h"
 #include "probe/procfs.h"
 
@@ -22,6 +24,7 @@ constexpr const char* kJar = "agent.jar";
 constexpr const char* kLease = "lease";
 constexpr char kWantsHeaders = 1;
 constexpr char kWantsTls = 2;
+constexpr int kIntervalShift = 2;
 
 constexpr Duration kLongestAttach = std::chrono::seconds{20};
 
@@ -82,7 +85,9 @@ Result<Descriptor> take_lease(Pid pid, char wants, const std::stop_token& stop) 
 JvmAgent::JvmAgent(Pid pid, const Options& options, Instant now) : deadline_(now + kLongestAttach) {
   std::packaged_task attempt{take_lease};
   attempt_ = attempt.get_future();
-  const auto wants = static_cast<char>((options.payload ? kWantsHeaders : 0) | (options.tls ? kWantsTls : 0));
+  const auto wants =
+      static_cast<char>((options.payload ? kWantsHeaders : 0) | (options.tls ? kWantsTls : 0) |
+                        std::lround(std::log2(options.budget.record_interval().count())) << kIntervalShift);
   thread_ = std::jthread{
       [pid, wants, attempt = std::move(attempt)](const std::stop_token& stop) mutable { attempt(pid, wants, stop); }};
 }

@@ -88,7 +88,7 @@ Result<Descriptor> start_listener(const Jvm& jvm, const std::stop_token& stop) {
 }  // namespace
 
 Result<Jvm> examine_jvm(Pid pid, const std::stop_token& stop) {
-  Jvm jvm{.pid = pid, .handle = Descriptor{static_cast<int>(syscall(SYS_pidfd_open, static_cast<pid_t>(pid), 0))}};
+  Jvm jvm{.pid = pid, .handle = open_process(pid)};
   const auto pids = status_words(pid, "NSpid");
   const auto uids = status_words(pid, "Uid");
   const auto gids = status_words(pid, "Gid");

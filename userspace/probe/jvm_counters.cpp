@@ -22,14 +22,6 @@ struct CounterEntry {
   std::uint32_t value_at;
 };
 
-template <typename Value>
-Value value_in(Bytes bytes, std::size_t offset) {
-  Value value{};
-  if (offset < bytes.size() && bytes.size() - offset >= sizeof(value))
-    std::memcpy(&value, &bytes[offset], sizeof(value));
-  return value;
-}
-
 std::string text_in(Bytes bytes, std::size_t offset) {
   const Bytes rest = bytes.subspan(std::min(offset, bytes.size()));
   return {rest.begin(), std::ranges::find(rest, 0)};

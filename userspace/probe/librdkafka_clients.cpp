@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr int kResolveAttempts = 100;
 constexpr std::size_t kMostClients = 1024;
 constexpr Duration kTopicRefresh = 1s;
+constexpr Duration kRarestTopicRefresh = 30s;
 constexpr Duration kLateRecordGrace = 3s;
 
 }  // namespace
@@ -33,7 +34,7 @@ void LibrdkafkaClients::refresh(Instant now, Observations& out) {
     thread = client || --thread->second == 0 ? unresolved_main_threads_.erase(thread) : std::next(thread);
   }
   if (now < next_topic_refresh_) return;
-  next_topic_refresh_ = now + kTopicRefresh;
+  next_topic_refresh_ = now + std::clamp((now - last_news_) / 4, kTopicRefresh, kRarestTopicRefresh);
   for (const auto& [client, known] : clients_) identify(now, client, out);
 }
 
@@ -47,6 +48,9 @@ void LibrdkafkaClients::identify(Instant time, ClientHandle client, Observations
     known->second = identified;
   }
   has_group_ |= identified.group.has_value();
+  last_news_ = time;
+  for (const AddressRange queue : identified.queues)
+    programs_->set_queue_head(kernel_pid_, client, head_of_queue(queue));
   out.push_back({.time = time, .pid = pid_, .what = std::move(identified)});
 }
 
@@ -71,6 +75,7 @@ void LibrdkafkaClients::on_mark(const wl_mark& mark, Observations& out) {
   if (mark.hook == WL_HOOK_CLOSE) {
     observation.what = ClientClosed{client};
   } else if (mark.hook == WL_HOOK_ASSIGN) {
+    next_topic_refresh_ = last_news_ = observation.time;
     observation.what = AssignmentSet{client, mark.call.argument == 0};
   } else if (mark.hook == WL_HOOK_QUEUE_POLL && !is_record_queue(mark.call)) {
     if (!observation.after_loss) return;
@@ -95,8 +100,8 @@ void LibrdkafkaClients::on_record(const wl_record& record, Observations& out) {
   out.back().what = translate_record(record);
 }
 
-std::optional<Breakpoints> LibrdkafkaClients::release_spent_hook(Instant now) {
-  if (!has_late_record_hook_ || !first_poll_ || now - *first_poll_ < kLateRecordGrace) return std::nullopt;
+Breakpoints LibrdkafkaClients::release_spent_hook(Instant now) {
+  if (!has_late_record_hook_ || !first_poll_ || now - *first_poll_ < kLateRecordGrace) return {};
   has_late_record_hook_ = false;
   return hooks_.release_late_record_hook();
 }

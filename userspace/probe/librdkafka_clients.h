@@ -16,7 +16,8 @@ class LibrdkafkaClients {
  public:
   using Observations = std::vector<Observation>;
 
-  LibrdkafkaClients(const Programs& programs, Pid pid) : pid_(pid), hooks_(programs, pid) {}
+  LibrdkafkaClients(const Programs& programs, Pid pid, std::uint32_t kernel_pid)
+      : programs_(&programs), pid_(pid), kernel_pid_(kernel_pid), hooks_(programs, pid) {}
 
   // An error says why the process has no hooks, with the remedy.
   Result<> on_started(Tid main_thread);
@@ -26,15 +27,18 @@ class LibrdkafkaClients {
   void refresh(Instant now, Observations& out);
 
   [[nodiscard]] bool has_group() const { return has_group_; }
+  LibrdkafkaHooks& hooks() { return hooks_; }
 
   // Once, when it has done its job.
-  std::optional<Breakpoints> release_spent_hook(Instant now);
+  Breakpoints release_spent_hook(Instant now);
 
  private:
   void identify(Instant time, ClientHandle client, Observations& out);
   [[nodiscard]] bool is_record_queue(const wl_call& call) const;
 
+  const Programs* programs_;
   Pid pid_;
+  std::uint32_t kernel_pid_;
   LibrdkafkaHooks hooks_;
   ClientMemory memory_;
   std::map<Tid, int> unresolved_main_threads_;  // with the attempts left
@@ -42,6 +46,7 @@ class LibrdkafkaClients {
   std::set<std::uint64_t> record_queues_;
   std::optional<Instant> first_poll_;
   Instant next_topic_refresh_;
+  Instant last_news_;
   bool has_late_record_hook_ = false;
   bool has_group_ = false;
 };

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMostCallbacks = 8;
 
-enum class When : std::uint8_t { entry, exit, both, late };
+enum class When : std::uint8_t { rare, exit, both, late };
 
 struct Hook {
   std::string_view function;
@@ -31,10 +31,10 @@ constexpr std::array kHooks{
     Hook{"rd_kafka_consume_callback", WL_HOOK_TOPIC_CALLBACK, When::both},
     Hook{"rd_kafka_event_message_next", WL_HOOK_EVENT_MESSAGE, When::exit},
     Hook{"rd_kafka_message_destroy", WL_HOOK_MESSAGE_DESTROY, When::late},
-    Hook{"rd_kafka_assign", WL_HOOK_ASSIGN, When::entry},
-    Hook{"rd_kafka_consumer_close", WL_HOOK_CLOSE, When::entry},
-    Hook{"rd_kafka_consumer_close_queue", WL_HOOK_CLOSE, When::entry},
-    Hook{"rd_kafka_destroy", WL_HOOK_CLOSE, When::entry},
+    Hook{"rd_kafka_assign", WL_HOOK_ASSIGN, When::rare},
+    Hook{"rd_kafka_consumer_close", WL_HOOK_CLOSE, When::rare},
+    Hook{"rd_kafka_consumer_close_queue", WL_HOOK_CLOSE, When::rare},
+    Hook{"rd_kafka_destroy", WL_HOOK_CLOSE, When::rare},
 };
 
 bool is_named_librdkafka(const Mapping& mapping) {
@@ -44,7 +44,7 @@ bool is_named_librdkafka(const Mapping& mapping) {
 }  // namespace
 
 Result<> LibrdkafkaHooks::attach() {
-  if (auto allowed = programs_->allows_hooks(pid_, true); !allowed) return allowed;
+  if (auto allowed = programs_->allows_hooks(pid_, Hooked::librdkafka_entry, true); !allowed) return allowed;
 
   // A file of any name may have librdkafka linked in, but reading every library's symbols is slow.
   auto mappings = executable_mappings(pid_);
@@ -52,10 +52,10 @@ Result<> LibrdkafkaHooks::attach() {
   bool could_open = false;
   for (const Mapping& mapping : mappings) {
     if (is_hooked_ && !is_named_librdkafka(mapping)) break;
-    const Descriptor file = open_mapped_file(pid_, mapping);
+    Descriptor file = open_mapped_file(pid_, mapping);
     could_open |= static_cast<bool>(file);
     if (!file || !searched_files_.insert(mapping.file_id).second) continue;
-    const auto attached = attach_to_file(file);
+    const auto attached = attach_to_file(std::move(file));
     if (!attached) return fail(attached.error());
     is_hooked_ |= *attached;
   }
@@ -67,37 +67,63 @@ Result<> LibrdkafkaHooks::attach() {
   return fail("it has no librdkafka symbols. If librdkafka is linked in, keep the executable's symbol table.");
 }
 
-Result<bool> LibrdkafkaHooks::attach_to_file(const Descriptor& file) {
+Result<bool> LibrdkafkaHooks::attach_to_file(Descriptor file) {
   const auto functions = ElfFile{file}.functions("rd_kafka_");
-  std::vector<Site> entries;
-  std::vector<Site> exits;
+  HookedFile hooked{std::move(file)};
+  std::vector<Site> rare;
   std::vector<Site> late;
   for (const Hook& hook : kHooks) {
     const auto function = functions.find(std::string{hook.function});
     if (function == functions.end()) continue;
     const Site site{function->second, hook.kind};
-    if (hook.when == When::entry || hook.when == When::both) entries.push_back(site);
-    if (hook.when == When::exit || hook.when == When::both) exits.push_back(site);
+    if (hook.when == When::both) hooked.entries.push_back(site);
+    if (hook.when == When::exit || hook.when == When::both) hooked.exits.push_back(site);
+    if (hook.when == When::rare) rare.push_back(site);
     if (hook.when == When::late) late.push_back(site);
   }
-  // Returns first: a poll whose entry is seen must be seen to return.
-  return hooks_.add(programs_->program(Hooked::librdkafka_return), true, pid_, file, exits)
-      .and_then([&] { return hooks_.add(programs_->program(Hooked::librdkafka_entry), false, pid_, file, entries); })
-      .and_then(
-          [&] { return late_record_hook_.add(programs_->program(Hooked::librdkafka_entry), false, pid_, file, late); })
-      .map([&] { return !exits.empty(); });
+  if (hooked.exits.empty()) return false;
+  const HookedFile& kept = files_.emplace_back(std::move(hooked));
+  bpf_program* const on_entry = programs_->program(Hooked::librdkafka_entry);
+  return attach_to_records(kept)
+      .and_then([&] { return rare_hooks_.add(on_entry, false, pid_, kept.file, rare); })
+      .and_then([&] { return late_record_hook_.add(on_entry, false, pid_, kept.file, late); })
+      .map([] { return true; });
+}
+
+// Returns first: a poll whose entry is seen must be seen to return.
+Result<> LibrdkafkaHooks::attach_to_records(const HookedFile& hooked) {
+  return record_hooks_.add(programs_->program(Hooked::librdkafka_return), true, pid_, hooked.file, hooked.exits)
+      .and_then([&] {
+        return record_hooks_.add(programs_->program(Hooked::librdkafka_entry), false, pid_, hooked.file,
+                                 hooked.entries);
+      });
 }
 
 void LibrdkafkaHooks::attach_to_callback(std::uint64_t address) {
   if (callbacks_.size() >= kMostCallbacks || !callbacks_.insert(address).second) return;
   for (const Mapping& mapping : executable_mappings(pid_)) {
     if (address < mapping.begin || address >= mapping.end) continue;
-    const Descriptor file = open_mapped_file(pid_, mapping);
-    const std::array site{Site{address - mapping.begin + mapping.file_offset, WL_HOOK_APPLICATION_CALLBACK}};
-    if (hooks_.add(programs_->program(Hooked::librdkafka_return), true, pid_, file, site)) {
-      hooks_.add(programs_->program(Hooked::librdkafka_entry), false, pid_, file, site);
-    }
+    const Site site{address - mapping.begin + mapping.file_offset, WL_HOOK_APPLICATION_CALLBACK};
+    if (!attach_to_records(files_.emplace_back(HookedFile{open_mapped_file(pid_, mapping), {site}, {site}})))
+      files_.pop_back();
   }
+}
+
+Breakpoints LibrdkafkaHooks::release_record_hooks() {
+  record_hooks_.take(release_late_record_hook());
+  return std::exchange(record_hooks_, {});
+}
+
+Result<> LibrdkafkaHooks::restore_record_hooks() {
+  for (const HookedFile& hooked : files_) {
+    if (auto attached = attach_to_records(hooked); !attached) return attached;
+  }
+  return {};
+}
+
+Breakpoints LibrdkafkaHooks::release_all() {
+  rare_hooks_.take(release_record_hooks());
+  return std::exchange(rare_hooks_, {});
 }
 
 }  // namespace whylag::probe

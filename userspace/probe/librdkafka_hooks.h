@@ -19,13 +19,26 @@ class LibrdkafkaHooks {
   void attach_to_callback(std::uint64_t address);
   // The hook that names the record of a poll that was already under way. It costs time on every record.
   Breakpoints release_late_record_hook() { return std::exchange(late_record_hook_, {}); }
+  // All that cost time on every record, and the way to put them back.
+  Breakpoints release_record_hooks();
+  Result<> restore_record_hooks();
+  Breakpoints release_all();
 
  private:
-  Result<bool> attach_to_file(const Descriptor& file);
+  struct HookedFile {
+    Descriptor file;
+    std::vector<Site> entries;
+    std::vector<Site> exits;
+  };
+
+  Result<bool> attach_to_file(Descriptor file);
+  Result<> attach_to_records(const HookedFile& hooked);
 
   const Programs* programs_;
   Pid pid_;
-  Breakpoints hooks_;
+  std::vector<HookedFile> files_;
+  Breakpoints record_hooks_;
+  Breakpoints rare_hooks_;
   Breakpoints late_record_hook_;
   std::set<std::string> searched_files_;
   std::set<std::uint64_t> callbacks_;

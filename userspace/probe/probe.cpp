@@ -11,9 +11,10 @@ using namespace std::chrono_literals;
 
 // An event is stamped before it enters its ring, and its thread may be preempted in between.
 constexpr Duration kReorderWindow = 100ms;
-constexpr Duration kInterimSnapshotEvery = 2s;
+
 // A main thread that is awake does not show its client, but is asleep again within a few tries.
 constexpr int kFirstRefreshes = 3;
+constexpr std::size_t kKeptCapacity = 4096;
 
 }  // namespace
 
@@ -24,18 +25,20 @@ Result<std::unique_ptr<Probe>> Probe::start(const Options& options, const std::f
   probe->programs_ = std::move(*programs);
   probe->programs_->survey();
   for (int i = 0; i < kFirstRefreshes; ++i) {
-    probe->programs_->drain(1ms);
+    probe->programs_->wait(1ms);
+    probe->programs_->drain();
     probe->refresh_clients();
   }
   const auto is_attaching = [](const auto& entry) { return entry.second.is_attaching(); };
   while (std::ranges::any_of(probe->processes_, is_attaching) && !is_cancelled()) {
-    probe->programs_->drain(10ms);
+    probe->programs_->wait(10ms);
+    probe->programs_->drain();
     probe->refresh_clients();
   }
 
   probe->start_ = {now(), std::chrono::system_clock::now()};
   probe->programs_->open_window();
-  probe->programs_->drain({});
+  probe->programs_->drain();
   probe->watch_consumers();
   return probe;
 }
@@ -44,16 +47,16 @@ void Probe::on_event(Bytes raw) {
   const auto header = read_event<wl_header>(raw);
   const Pid pid{header.pid};
   const auto process = processes_.find(pid);
+  if (process != processes_.end()) process->second.on_event(header);
   switch (header.type) {
     case WL_EVENT_PROCESS_WATCHED: needs_snapshot_ = true; [[fallthrough]];
     case WL_EVENT_PROCESS_NAMED:
     case WL_EVENT_JAVA_CLIENT:
     case WL_EVENT_TLS_CLIENT:
-    case WL_EVENT_CLIENT_STARTED: {
-      const auto event = read_event<wl_process>(raw);
-      processes_.try_emplace(pid, *programs_, event).first->second.on_found(event, pending_);
-      return;
-    }
+    case WL_EVENT_CLIENT_STARTED: return on_found(read_event<wl_process>(raw));
+    case WL_EVENT_MARKS_SUSPENDED:
+      if (process != processes_.end()) dispose_of(process->second.release_spent_hooks(now()));
+      break;
     case WL_EVENT_HOOK_ENTRY:
     case WL_EVENT_HOOK_RETURN:
       if (process != processes_.end()) process->second.librdkafka().on_mark(read_event<wl_mark>(raw), pending_);
@@ -72,82 +75,141 @@ void Probe::on_event(Bytes raw) {
       if (process != processes_.end()) process->second.on_agent_mark(read_event<wl_record>(raw), pending_);
       break;
     case WL_EVENT_PROCESS_EXIT:
-      if (process != processes_.end()) dispose_of(processes_.extract(process));
-      watched_.erase(pid);
+      if (process != processes_.end()) forget(process);
       break;
     default: break;
   }
   if (auto observation = translate(raw)) pending_.push_back(std::move(*observation));
 }
 
+void Probe::on_found(const wl_process& event) {
+  const Pid pid{event.header.pid};
+  // A process whose exit was lost may have left its PID to this one.
+  if (const auto known = processes_.find(pid); known != processes_.end() && !known->second.is_running() &&
+                                               open_process(pid) && lost_events() != losses_recovered_from_) {
+    give_up(known, observation_at(event.header).time - Duration{1});
+  }
+  processes_.try_emplace(pid, *programs_, symbol_files_, event).first->second.on_found(event, pending_);
+}
+
+Probe::Processes::iterator Probe::forget(Processes::iterator process) {
+  dispose_of(process->second.release_all_hooks());
+  watched_.erase(process->first);
+  return processes_.erase(process);
+}
+
+Probe::Processes::iterator Probe::give_up(Processes::iterator process, Instant time) {
+  pending_.push_back({.time = time, .pid = process->first, .what = ProcessExited{ExitReason::unknown}});
+  return forget(process);
+}
+
 void Probe::refresh_clients() {
   const Instant time = now();
-  for (auto& [pid, process] : processes_) {
-    process.refresh(time, pending_);
-    if (auto hook = process.librdkafka().release_spent_hook(time)) dispose_of(std::move(*hook));
-    if (auto hooks = process.release_useless_hooks(time)) dispose_of(std::move(*hooks));
+  for (auto process = processes_.begin(); process != processes_.end();) {
+    ClientProcess& client = process->second;
+    client.refresh(time, pending_);
+    dispose_of(client.release_spent_hooks(time));
+    if (is_behind_ || !client.is_bystander(time)) {
+      ++process;
+      continue;
+    }
+    programs_->unwatch(client.kernel_pid());
+    process = give_up(process, now());
   }
 }
 
 void Probe::watch_consumers() {
   for (const auto& [pid, process] : processes_) {
-    if (!process.should_be_watched() || !watched_.insert(pid).second) continue;
-    programs_->watch(process.kernel_pid(), pid);
+    if (!process.should_be_watched() || !watched_.insert(pid).second || !process.is_running()) continue;
+    programs_->watch(process.kernel_pid());
     needs_snapshot_ = true;
   }
   if (std::exchange(needs_snapshot_, false)) programs_->snapshot(WL_SNAPSHOT_NEW_THREADS);
-
-  // On the wire's view all of a process's threads are read together, so none may stay silent in a long wait.
-  if (now() < next_interim_snapshot_) return;
-  next_interim_snapshot_ = now() + kInterimSnapshotEvery;
-  if (!processes_.empty()) programs_->snapshot(WL_SNAPSHOT_INTERIM);
+  if (now() >= next_interim_snapshot_ && !is_behind_) take_snapshot();
 }
 
-std::vector<Observation> Probe::collect(Duration timeout) {
-  programs_->drain(timeout);
-  const Instant watermark = now() - kReorderWindow;
-  programs_->drain({});
+// On the wire's view all of a process's threads are read together, so none may stay silent in a long wait.
+void Probe::take_snapshot() {
+  const Instant began = now();
+  next_interim_snapshot_ = began + programs_->options().snapshot_every;
+  if (!processes_.empty()) programs_->snapshot(WL_SNAPSHOT_INTERIM);
+  pending_.push_back({.time = now(), .what = SnapshotEnded{began}});
+  programs_->reconsider_sockets();
+  if (lost_events() != losses_recovered_from_) recover_from_loss();
+}
+
+// Among what was lost may be a process's exit, or the news of a client.
+void Probe::recover_from_loss() {
+  losses_recovered_from_ = lost_events();
+  std::vector<Pid> exited;
+  for (const auto& [pid, process] : processes_) {
+    if (!process.is_running()) exited.push_back(pid);
+  }
+  if (programs_->drain()) {
+    losses_recovered_from_ = 0;
+    return;
+  }
+  for (const Pid pid : exited) {
+    if (const auto process = processes_.find(pid); process != processes_.end() && !process->second.is_running())
+      give_up(process, now());
+  }
+  programs_->survey();
+}
+
+void Probe::read(Duration timeout) {
+  const Instant due = pending_.empty() || !std::holds_alternative<SnapshotEnded>(pending_.back().what)
+                          ? next_interim_snapshot_
+                          : now() + kReorderWindow;
+  if (!is_behind_) programs_->wait(std::min(timeout, due - now()));
+  const Instant asked = now();
+  const auto left_from = programs_->drain();
+  is_behind_ = left_from.has_value();
+  watermark_ = std::min(asked, left_from.value_or(asked)) - kReorderWindow;
   refresh_clients();
   watch_consumers();
-  return take_until(watermark);
 }
 
-Probe::Rest Probe::finish() {
-  programs_->drain({});
+Instant Probe::finish() {
+  const auto drain_until = [this](Instant time) {
+    while (programs_->drain().value_or(time) < time) {
+    }
+  };
+  drain_until(now());
   programs_->snapshot(WL_SNAPSHOT_LAST);
-  const Instant end = now();
-  programs_->drain({});
-  return {end, take_until(end)};
+  watermark_ = now();
+  drain_until(watermark_);
+  return watermark_;
 }
 
-Probe::Rest Probe::peek() {
-  programs_->drain({});
-  const Instant asked = now();
-  programs_->snapshot(WL_SNAPSHOT_INTERIM);
-  const Instant end = now();
-  programs_->drain({});
-  std::ranges::stable_sort(pending_, {}, &Observation::time);
-  Rest rest{end, {pending_.begin(), std::ranges::upper_bound(pending_, end, {}, &Observation::time)}};
-  for (Observation& observation : rest.observations) {
-    if (auto* wait = std::get_if<Wait>(&observation.what); wait != nullptr && observation.time >= asked)
-      wait->is_interim = false;
+void Probe::deliver(const std::function<void(Observation&&)>& sink) {
+  std::vector<std::pair<Instant, std::size_t>> order;
+  for (std::size_t i = 0; i < pending_.size(); ++i) {
+    if (pending_[i].time <= watermark_) order.emplace_back(pending_[i].time, i);
   }
-  return rest;
+  std::ranges::sort(order);
+  for (const auto& [time, index] : order) sink(std::move(pending_[index]));
+  std::erase_if(pending_, [this](const Observation& each) { return each.time <= watermark_; });
+  if (pending_.capacity() > kKeptCapacity && pending_.capacity() > 8 * (order.size() + pending_.size()))
+    pending_.shrink_to_fit();
 }
 
-std::vector<Observation> Probe::take_until(Instant watermark) {
-  std::ranges::stable_sort(pending_, {}, &Observation::time);
-  const auto later = std::ranges::upper_bound(pending_, watermark, {}, &Observation::time);
-  std::vector<Observation> ready{std::make_move_iterator(pending_.begin()), std::make_move_iterator(later)};
-  pending_.erase(pending_.begin(), later);
-  return ready;
+bool Probe::shed() {
+  if (now() < next_shedding_) return false;
+  next_shedding_ = now() + 1min;
+  for (auto& [pid, process] : processes_) process.forget_symbols();
+  return true;
 }
 
-template <typename Hooks>
-void Probe::dispose_of(Hooks hooks) {
+void Probe::dispose_of(Breakpoints hooks) {
+  if (hooks.empty()) return;
   std::erase_if(disposals_, [](const auto& disposal) { return disposal.wait_for(0s) == std::future_status::ready; });
   disposals_.push_back(std::async(
-      std::launch::async, [](Hooks) {}, std::move(hooks)));
+      std::launch::async | std::launch::deferred, [](Breakpoints) {}, std::move(hooks)));
+}
+
+Probe::~Probe() {
+  Breakpoints all;
+  for (auto& [pid, process] : processes_) all.take(process.release_all_hooks());
 }
 
 }  // namespace whylag::probe

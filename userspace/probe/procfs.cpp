@@ -97,13 +97,20 @@ std::optional<Mapping> find_mapping(Pid pid, std::string_view part_of_path) {
   return std::nullopt;
 }
 
+Descriptor open_process(Pid pid) {
+  return Descriptor{static_cast<int>(syscall(SYS_pidfd_open, static_cast<pid_t>(pid), 0))};
+}
+
+// Its owner could also make a blocking open wait, by holding a lease on it.
+Descriptor reopen_if_regular(const Descriptor& place) {
+  struct stat status {};
+  if (!place || fstat(place.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return Descriptor{open(fmt::format("/proc/self/fd/{}", place.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+}
+
 Descriptor open_mapped_file(Pid pid, const Mapping& mapping) {
   const std::string link = proc_path(pid, fmt::format("map_files/{:x}-{:x}", mapping.begin, mapping.end));
-  // Opening a device can have effects, so the file's type is checked first.
-  const Descriptor location{open(link.c_str(), O_PATH | O_CLOEXEC)};
-  struct stat status {};
-  if (!location || fstat(location.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  return Descriptor{open(fmt::format("/proc/self/fd/{}", location.get()).c_str(), O_RDONLY | O_CLOEXEC)};
+  return reopen_if_regular(Descriptor{open(link.c_str(), O_PATH | O_CLOEXEC)});
 }
 
 std::optional<std::uint64_t> futex_waited_on(Pid pid, Tid tid) {

@@ -22,6 +22,10 @@ struct Mapping {
 };
 
 std::string proc_path(Pid pid, const std::string& entry);
+// A pidfd.
+Descriptor open_process(Pid pid);
+// For reading, what `place` refers to, if that is a regular file: a FIFO would block, and a device may act.
+Descriptor reopen_if_regular(const Descriptor& place);
 // A field of /proc/PID/status, such as "Tgid".
 std::optional<long> status_number(Pid pid, const std::string& field);
 // All the values of a field, such as "Uid".

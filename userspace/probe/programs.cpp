@@ -3,15 +3,17 @@
 #include <bpf/bpf.h>
 #include <fmt/format.h>
 #include <linux/perf_event.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <array>
-#include <cstdio>
+#include <atomic>
+#include <fstream>
+#include <utility>
 
+#include "probe/host.h"
 #include "probe/procfs.h"
-
 #include "whylag_bpf.skel.h"
 
 namespace whylag::probe {
@@ -19,18 +21,9 @@ namespace {
 
 // Not a round number, which would beat with the program's timers.
 constexpr Duration kSampleEvery = Duration{std::chrono::seconds{1}} / 49;
-
-int print_libbpf_message(libbpf_print_level level, const char* format, va_list arguments) {
-  static const bool is_wanted = secure_getenv("WHYLAG_BPF_LOG") != nullptr;
-  return is_wanted && level != LIBBPF_DEBUG ? std::vfprintf(stderr, format, arguments) : 0;
-}
-
-tl::unexpected<Error> refused(std::string_view step, int error) {
-  const char* remedy = error == EPERM || error == EACCES
-                           ? "A container needs to be privileged, and kernel lockdown must allow BPF."
-                           : "Run `whylag doctor`, and set WHYLAG_BPF_LOG=1 for the kernel's reasons.";
-  return fail(fmt::format("cannot {} BPF programs: {}. {}", step, describe_errno(error), remedy));
-}
+// Of one ring. An event takes a few times its size once it is an observation.
+constexpr std::size_t kMostBytesAtOnce = 4 << 20;
+constexpr std::size_t kLeastEventCost = 320;
 
 // The programs write nothing to the iterator's file, but a read stops early on a host with very many tasks.
 void run_iterator(bpf_link* link) {
@@ -40,82 +33,62 @@ void run_iterator(bpf_link* link) {
   }
 }
 
-void add_to_set(bpf_map* set, std::uint32_t key, Pid pid) {
-  bpf_map_update_elem(bpf_map__fd(set), &key, &pid, BPF_ANY);
+std::atomic_ref<__u64> word_of(wl_pid_set& set, std::uint32_t kernel_pid) {
+  return std::atomic_ref{std::span{set.words}[kernel_pid / 64]};
+}
+__u64 bit_of(std::uint32_t kernel_pid) { return 1ULL << kernel_pid % 64; }
+
+// Some kernels leave a ring's pages out of its account.
+std::uint64_t memory_of(const bpf_map* map) {
+  std::ifstream info{fmt::format("/proc/self/fdinfo/{}", bpf_map__fd(map))};
+  std::uint64_t bytes = 0;
+  for (std::string word; info >> word;) {
+    if (word == "memlock:") info >> bytes;
+  }
+  return bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF ? bpf_map__max_entries(map) : bytes;
 }
 
 }  // namespace
 
-Programs::Programs(EventSink sink)
-    : sink_(std::move(sink)), skeleton_(whylag_bpf__open(), whylag_bpf__destroy), rings_(nullptr, ring_buffer__free) {}
+Programs::Programs(Options options, Loaded loaded, EventSink sink)
+    : options_(std::move(options)), loaded_(std::move(loaded)), sink_(std::move(sink)) {}
 
 Programs::~Programs() = default;
 
 Result<std::unique_ptr<Programs>> Programs::load(const Options& options, EventSink sink) {
-  libbpf_set_print(print_libbpf_message);
-  std::unique_ptr<Programs> programs{new Programs{std::move(sink)}};
-  return check_privileges()
-      .and_then(find_kernel_features)
-      .and_then([&](const KernelFeatures& features) { return programs->configure(options, features); })
-      .and_then([&] { return programs->attach(options.scope); })
-      .map([&] { return std::move(programs); });
-}
+  auto loaded = load_programs(options);
+  if (!loaded) return fail(loaded.error());
+  std::unique_ptr<Programs> programs{new Programs{options, std::move(*loaded), std::move(sink)}};
+  const auto& maps = programs->skeleton_.maps;
+  for (const Pid pid : options.scope.pids) bpf_map_update_elem(bpf_map__fd(maps.scope_roots), &pid, &pid, BPF_ANY);
+  programs->set_pods(options.scope.pods);
 
-Result<> Programs::configure(const Options& options, const KernelFeatures& features) {
-  if (!skeleton_) return refused("open", ENOMEM);
-  options_ = options;
-  options_.uprobes &= features.uprobes;
-  struct stat pid_namespace {};
-  if (stat("/proc/self/ns/pid", &pid_namespace) != 0) return fail("cannot read /proc/self/ns/pid. Mount /proc.");
-  const Cgroup cgroup = options.scope.cgroup.value_or(Cgroup{});
-  skeleton_->rodata->settings = {
-      .slow_call = static_cast<__u64>(options.slow_call.count()),
-      .cgroup_id = cgroup.id,
-      .cgroup_hierarchy = cgroup.hierarchy,
-      .pid_namespace = static_cast<__u32>(pid_namespace.st_ino),
-      .own_pid = static_cast<__u32>(getpid()),
-      .whole_host = static_cast<__u8>(options.scope.whole_host),
-      .read_payload = static_cast<__u8>(options.payload),
-      .read_tls = static_cast<__u8>(options.tls),
-      .sockets_at_syscall_exit = static_cast<__u8>(!features.socket_tracepoints),
-      .files_at_syscall_exit = static_cast<__u8>(!features.cached_read_tracepoint),
+  const auto deliver = [](void* context, void* event, std::size_t size) {
+    Programs& self = *static_cast<Programs*>(context);
+    self.sink_({static_cast<const std::uint8_t*>(event), size});
+    self.drained_until_ = Instant{Duration{static_cast<const wl_header*>(event)->time}};
+    self.drained_bytes_ += std::max(size, kLeastEventCost);
+    return self.drained_bytes_ < kMostBytesAtOnce ? 0 : -EAGAIN;
   };
-
-  const auto& programs = skeleton_->progs;
-  bpf_program__set_autoload(programs.on_socket_send, features.socket_tracepoints);
-  bpf_program__set_autoload(programs.on_socket_receive, features.socket_tracepoints);
-  bpf_program__set_autoload(programs.on_cached_read, features.cached_read_tracepoint);
-  bpf_program__set_autoload(programs.on_syscall_exit, !features.socket_tracepoints || !features.cached_read_tracepoint);
-  bpf_program__set_autoload(programs.on_fault, features.fault_tracepoint);
-  bpf_program__set_autoload(programs.on_agent_write, options.jvm_attach);
-  for (bpf_program* hook : {programs.on_hook_entry, programs.on_hook_return, programs.on_go_hook, programs.on_tls_entry,
-                            programs.on_tls_return}) {
-    const bool reads_tls = hook == programs.on_tls_entry || hook == programs.on_tls_return;
-    bpf_program__set_autoload(hook, options_.uprobes && (options.tls || !reads_tls));
-    prefer_multi_link(hook);
+  programs->wake_ups_ = Descriptor{epoll_create1(EPOLL_CLOEXEC)};
+  epoll_event wanted{.events = EPOLLIN | EPOLLET};
+  for (const bpf_map* ring : {maps.timing_ring, maps.byte_ring}) {
+    if (!programs->rings_.emplace_back(ring_buffer__new(bpf_map__fd(ring), deliver, programs.get(), nullptr),
+                                       ring_buffer__free) ||
+        epoll_ctl(programs->wake_ups_.get(), EPOLL_CTL_ADD, bpf_map__fd(ring), &wanted) != 0) {
+      return fail(fmt::format("cannot read from the BPF programs: {}.", describe_errno(errno)));
+    }
   }
-  return {};
+  const bpf_object* object = programs->skeleton_.obj;
+  for (const bpf_map* map = nullptr; (map = bpf_object__next_map(object, map)) != nullptr;)
+    programs->kernel_memory_ += memory_of(map);
+  programs->start_sampling();
+  return programs;
 }
 
-Result<> Programs::attach(const Scope& scope) {
-  if (const int error = whylag_bpf__load(skeleton_.get())) return refused("load", -error);
-  for (const Pid pid : scope.pids) add_to_set(skeleton_->maps.scope_roots, static_cast<std::uint32_t>(pid), pid);
-
-  const auto deliver = [](void* sink, void* event, std::size_t size) {
-    (*static_cast<EventSink*>(sink))({static_cast<const std::uint8_t*>(event), size});
-    return 0;
-  };
-  rings_.reset(ring_buffer__new(bpf_map__fd(skeleton_->maps.timing_ring), deliver, &sink_, nullptr));
-  if (!rings_ || ring_buffer__add(rings_.get(), bpf_map__fd(skeleton_->maps.byte_ring), deliver, &sink_) != 0) {
-    return refused("read from", errno);
-  }
-  if (const int error = whylag_bpf__attach(skeleton_.get())) return refused("attach", -error);
-  start_sampling();
-  return {};
-}
-
-// Without a CPU's clock, only stacks are missing.
 void Programs::start_sampling() {
+  const int program = bpf_program__fd(skeleton_.progs.on_cpu_clock);
+  if (program < 0) return;
   perf_event_attr clock{};
   clock.type = PERF_TYPE_SOFTWARE;
   clock.size = sizeof(clock);
@@ -124,36 +97,89 @@ void Programs::start_sampling() {
   clock.exclude_idle = 1;
   for (int cpu = 0; cpu < libbpf_num_possible_cpus(); ++cpu) {
     Descriptor event{static_cast<int>(syscall(SYS_perf_event_open, &clock, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC))};
-    if (event && ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, bpf_program__fd(skeleton_->progs.on_cpu_clock)) == 0)
-      cpu_clocks_.push_back(std::move(event));
+    if (event && ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, program) == 0) cpu_clocks_.push_back(std::move(event));
   }
+  skeleton_.bss->has_cpu_samples = cpu_clocks_.size();
+  if (!cpu_clocks_.empty()) return;
+  std::ranges::find(loaded_.features, "stacks", &Feature::name)->failure = fmt::format(
+      "The kernel refused its CPU clocks ({}), so there are no CPU samples, and librdkafka's hooks are not held to "
+      "--overhead.",
+      describe_errno(errno));
 }
 
-void Programs::survey() { run_iterator(skeleton_->links.survey_tasks); }
+void Programs::survey() {
+  skeleton_.bss->announces_clients = 1;
+  run_iterator(skeleton_.links.survey_tasks);
+}
+
+bool Programs::set_pods(const std::set<Cgroup>& pods) {
+  const int set = bpf_map__fd(skeleton_.maps.pods);
+  const std::uint8_t member = 1;
+  for (const Cgroup& pod : pods_) {
+    if (const wl_cgroup key{pod.id, pod.hierarchy}; !pods.contains(pod)) bpf_map_delete_elem(set, &key);
+  }
+  for (const Cgroup& pod : pods) {
+    if (const wl_cgroup key{pod.id, pod.hierarchy}; !pods_.contains(pod))
+      bpf_map_update_elem(set, &key, &member, BPF_ANY);
+  }
+  return !std::ranges::includes(std::exchange(pods_, pods), pods);
+}
 
 void Programs::open_window() {
-  skeleton_->bss->named_processes = 0;
-  skeleton_->bss->window_open = 1;
-  survey();
+  skeleton_.bss->named_processes = skeleton_.bss->announces_clients = 0;
+  skeleton_.bss->window_open = 1;
+  run_iterator(skeleton_.links.survey_tasks);
+  skeleton_.bss->named_processes = std::numeric_limits<__u32>::max();
 }
 
-void Programs::watch(std::uint32_t kernel_pid, Pid pid) { add_to_set(skeleton_->maps.watched, kernel_pid, pid); }
+void Programs::watch(std::uint32_t kernel_pid) { word_of(skeleton_.bss->watched, kernel_pid) |= bit_of(kernel_pid); }
+
+void Programs::unwatch(std::uint32_t kernel_pid) {
+  word_of(skeleton_.bss->watched, kernel_pid) &= ~bit_of(kernel_pid);
+  snapshot(WL_SNAPSHOT_FORGET);
+}
+
+void Programs::resume_marks(std::uint32_t kernel_pid) const {
+  word_of(skeleton_.bss->unmarked, kernel_pid) &= ~bit_of(kernel_pid);
+}
+
+bool Programs::are_marks_suspended(std::uint32_t kernel_pid) const {
+  return (word_of(skeleton_.bss->unmarked, kernel_pid) & bit_of(kernel_pid)) != 0;
+}
+
+void Programs::set_queue_head(std::uint32_t kernel_pid, ClientHandle client, std::uint64_t head) const {
+  const wl_client key{static_cast<std::uint64_t>(client), kernel_pid};
+  bpf_map_update_elem(bpf_map__fd(skeleton_.maps.queue_heads), &key, &head, BPF_ANY);
+}
 
 void Programs::snapshot(wl_snapshot kind) {
-  skeleton_->bss->snapshot_kind = kind;
-  run_iterator(skeleton_->links.snapshot_tasks);
+  skeleton_.bss->snapshot_kind = kind;
+  run_iterator(skeleton_.links.snapshot_tasks);
 }
 
-void Programs::drain(Duration timeout) {
-  // Most events wake no one, so the poll alone would miss them.
-  if (timeout > Duration::zero()) {
-    ring_buffer__poll(rings_.get(), static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(timeout).count()));
+void Programs::reconsider_sockets() { skeleton_.bss->dull_round += 1ULL << 40U; }
+
+// Edge-triggered, because a ring is readable for any event.
+void Programs::wait(Duration timeout) const {
+  if (timeout <= Duration::zero()) return;
+  std::array<epoll_event, 2> woken{};
+  epoll_wait(wake_ups_.get(), woken.data(), woken.size(),
+             static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(timeout).count()));
+}
+
+std::optional<Instant> Programs::drain() {
+  std::optional<Instant> left_from;
+  for (const Ring& ring : rings_) {
+    drained_bytes_ = 0;
+    if (ring_buffer__consume(ring.get()) < 0) left_from = std::min(left_from.value_or(drained_until_), drained_until_);
   }
-  ring_buffer__consume(rings_.get());
+  return left_from;
 }
 
-Result<> Programs::allows_hooks(Pid pid, bool with_return_probes) const {
-  if (!options_.uprobes) return fail("uprobes are off, by --no-uprobes or in this kernel. Allow them.");
+Result<> Programs::allows_hooks(Pid pid, Hooked where, bool with_return_probes) const {
+  if (!options_.uprobes) return fail("uprobes are off, by --no-uprobes. Allow them.");
+  if (bpf_program__fd(program(where)) < 0)
+    return fail("this kernel has no uprobes, or refused their program. See `whylag doctor`.");
   if (with_return_probes && status_number(pid, "Seccomp") > 0 && return_probes_trip_seccomp()) {
     return fail(
         "on this kernel a return probe could kill a process that runs under seccomp. Use Linux 6.12.14, 6.14 or "
@@ -163,13 +189,14 @@ Result<> Programs::allows_hooks(Pid pid, bool with_return_probes) const {
 }
 
 bpf_program* Programs::program(Hooked where) const {
-  const auto& all = skeleton_->progs;
-  const std::array in_order{all.on_hook_entry, all.on_hook_return, all.on_tls_entry, all.on_tls_return, all.on_go_hook};
+  const auto& all = skeleton_.progs;
+  const std::array in_order{all.on_hook_entry, all.on_hook_return, all.on_tls_entry,
+                            all.on_tls_return, all.on_go_hook,     all.on_agent_write};
   return in_order.at(static_cast<std::size_t>(where));
 }
 
 std::vector<Pid> Programs::pids_in_scope() const {
-  const int set = bpf_map__fd(skeleton_->maps.pid_scope);
+  const int set = bpf_map__fd(skeleton_.maps.pid_scope);
   std::vector<Pid> pids;
   std::uint32_t key = 0;
   for (const void* previous = nullptr; bpf_map_get_next_key(set, previous, &key) == 0; previous = &key) {
@@ -181,8 +208,8 @@ std::vector<Pid> Programs::pids_in_scope() const {
 // The kernel skips a program that is already running on the same CPU, and counts that itself. A skipped socket
 // event is not counted: most are of processes out of scope, and a gap in a Kafka stream is a decode error.
 std::uint64_t Programs::lost_events() const {
-  std::uint64_t lost = skeleton_->bss->lost_events;
-  for (const bpf_program* program : {skeleton_->progs.on_switch, skeleton_->progs.on_waking}) {
+  std::uint64_t lost = skeleton_.bss->lost_events;
+  for (const bpf_program* program : {skeleton_.progs.on_switch, skeleton_.progs.on_waking}) {
     bpf_prog_info info{};
     std::uint32_t size = sizeof(info);
     if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0) lost += info.recursion_misses;

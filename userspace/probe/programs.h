@@ -2,28 +2,16 @@
 
 #include <functional>
 #include <memory>
-#include <vector>
 
-#include "probe/host.h"
-#include "probe/scope.h"
+#include "probe/loading.h"
 #include "probe/uprobes.h"
 #include "whylag/kernel_events.h"
 
 struct ring_buffer;
-struct whylag_bpf;
 
 namespace whylag::probe {
 
-struct Options {
-  Scope scope;
-  bool uprobes = true;
-  bool payload = true;
-  bool tls = false;
-  bool jvm_attach = false;
-  Duration slow_call = std::chrono::milliseconds{100};
-};
-
-enum class Hooked : std::uint8_t { librdkafka_entry, librdkafka_return, tls_entry, tls_return, go };
+enum class Hooked : std::uint8_t { librdkafka_entry, librdkafka_return, tls_entry, tls_return, go, agent };
 
 // The BPF programs, loaded and attached. Nothing of them stays in the kernel once this is destroyed.
 class Programs {
@@ -37,31 +25,51 @@ class Programs {
 
   // Puts the descendants of the scope's PIDs in scope, and announces the clients that are running.
   void survey();
+  // Returns whether any is new.
+  bool set_pods(const std::set<Cgroup>& pods);
   // From here on consumers are watched, and so are the first of the processes that the scope names.
   void open_window();
-  void watch(std::uint32_t kernel_pid, Pid pid);
+  void watch(std::uint32_t kernel_pid);
+  void unwatch(std::uint32_t kernel_pid);
+  void resume_marks(std::uint32_t kernel_pid) const;
+  [[nodiscard]] bool are_marks_suspended(std::uint32_t kernel_pid) const;
+  void set_queue_head(std::uint32_t kernel_pid, ClientHandle client, std::uint64_t head) const;
   void snapshot(wl_snapshot kind);
-  // Passes the rings' events to the sink, after waiting for at most `timeout`.
-  void drain(Duration timeout);
+  // The sockets that were not worth a look get another.
+  void reconsider_sockets();
 
-  // An error says why the process may not have uprobes, with the remedy.
-  [[nodiscard]] Result<> allows_hooks(Pid pid, bool with_return_probes) const;
+  // Ends early for news of a process, and for a ring that starts to fill. Other events wake no one.
+  void wait(Duration timeout) const;
+  // Passes the rings' events to the sink. If there are too many to take at once, returns the time of the first left.
+  std::optional<Instant> drain();
+
+  // An error says why the process may not have these hooks, with the remedy.
+  [[nodiscard]] Result<> allows_hooks(Pid pid, Hooked where, bool with_return_probes) const;
   [[nodiscard]] bpf_program* program(Hooked where) const;
   [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const std::vector<Feature>& features() const { return loaded_.features; }
   [[nodiscard]] std::vector<Pid> pids_in_scope() const;
   [[nodiscard]] std::uint64_t lost_events() const;
+  // Of the maps and rings.
+  [[nodiscard]] std::uint64_t kernel_memory() const { return kernel_memory_; }
 
  private:
-  explicit Programs(EventSink sink);
-  Result<> configure(const Options& options, const KernelFeatures& features);
-  Result<> attach(const Scope& scope);
+  using Ring = std::unique_ptr<ring_buffer, void (*)(ring_buffer*)>;
+
+  Programs(Options options, Loaded loaded, EventSink sink);
   void start_sampling();
 
   Options options_;
+  Loaded loaded_;
+  whylag_bpf& skeleton_ = *loaded_.skeleton;
   EventSink sink_;
-  std::unique_ptr<whylag_bpf, void (*)(whylag_bpf*)> skeleton_;
-  std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> rings_;
+  std::vector<Ring> rings_;
+  Descriptor wake_ups_;
+  std::size_t drained_bytes_ = 0;
+  Instant drained_until_;
   std::vector<Descriptor> cpu_clocks_;
+  std::set<Cgroup> pods_;
+  std::uint64_t kernel_memory_ = 0;
 };
 
 }  // namespace whylag::probe

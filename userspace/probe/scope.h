@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ namespace whylag::probe {
 struct Cgroup {
   std::uint64_t id = 0;
   std::uint32_t hierarchy = 0;  // 0 for v2
+
+  auto operator<=>(const Cgroup&) const = default;
 };
 
 // The union of its parts. Only `whole_host` widens it to everything: an empty scope holds nothing.
@@ -19,6 +22,9 @@ struct Scope {
   std::vector<Pid> pids;
   std::optional<Cgroup> cgroup;
   bool whole_host = false;
+  // Narrows the rest to the cgroups given to Probe::set_pods, which are in v2 or in this hierarchy.
+  std::optional<std::uint32_t> pod_hierarchy = {};
+  std::set<Cgroup> pods = {};
 };
 
 Result<> check_process(Pid pid);

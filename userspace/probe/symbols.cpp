@@ -15,6 +15,7 @@ namespace whylag::probe {
 namespace {
 
 constexpr std::size_t kMostSymbols = 400'000;
+constexpr std::size_t kMostNameBytes = std::size_t{16} << 20U;
 constexpr std::size_t kLongestSymbol = 256;
 constexpr std::size_t kMostPerfMapBytesAtOnce = std::size_t{8} << 20U;
 constexpr Duration kBetweenRefreshes = std::chrono::seconds{1};
@@ -58,9 +59,12 @@ std::optional<std::uint64_t> take_hex(std::string_view& text) {
 }  // namespace
 
 void SymbolTable::add(std::string_view name, std::uint64_t address, std::uint64_t size) {
-  if (size > 0 && symbols_.size() < kMostSymbols)
-    symbols_[address] = {size, std::string{name.substr(0, kLongestSymbol)}};
+  if (size == 0 || size >> 32U != 0 || symbols_.size() >= kMostSymbols || names_.size() >= kMostNameBytes) return;
+  symbols_.push_back({address, static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(names_.size())});
+  names_.append(name.substr(0, kLongestSymbol)).push_back('\0');
 }
+
+void SymbolTable::sort() { std::ranges::stable_sort(symbols_, {}, &Symbol::address); }
 
 std::size_t SymbolTable::add_perf_map(std::string_view text) {
   std::size_t at = 0;
@@ -70,14 +74,16 @@ std::size_t SymbolTable::add_perf_map(std::string_view text) {
     const auto size = take_hex(line);
     if (address && size) add(line, *address, *size);
   }
+  if (at > 0) sort();
   return at;
 }
 
-const std::string* SymbolTable::find(std::uint64_t address) const {
-  auto symbol = symbols_.upper_bound(address);
-  if (symbol == symbols_.begin()) return nullptr;
+std::optional<std::string_view> SymbolTable::find(std::uint64_t address) const {
+  auto symbol = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
+  if (symbol == symbols_.begin()) return std::nullopt;
   --symbol;
-  return address - symbol->first < symbol->second.size ? &symbol->second.name : nullptr;
+  return address - symbol->address < symbol->size ? std::optional<std::string_view>{&names_[symbol->name_at]}
+                                                  : std::nullopt;
 }
 
 Stack Symbols::name(Instant now, std::span<const __u64> addresses) {
@@ -106,20 +112,26 @@ Stack Symbols::name(Instant now, std::span<const __u64> addresses) {
 std::optional<std::string> Symbols::name_at(std::uint64_t address) {
   const auto mapping = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
   if (mapping == mappings_.end() || address < mapping->begin) {
-    const std::string* generated = generated_.find(address);
-    return generated == nullptr ? std::nullopt : std::optional{*generated};
+    const auto generated = generated_.find(address);
+    return generated ? std::optional{std::string{*generated}} : std::nullopt;
   }
-  const auto [entry, is_new] = files_.try_emplace(mapping->file_id);
-  SymbolTable& table = entry->second;
-  if (is_new) {
-    const Descriptor file = open_mapped_file(pid_, *mapping);
-    const ElfFile elf{file};
-    const auto add = std::bind_front(&SymbolTable::add, &table);
-    elf.each_function(add);
-    each_go_function(elf, add);
-  }
-  const std::string* symbol = table.find(address - mapping->begin + mapping->file_offset);
-  return symbol == nullptr ? fmt::format("[{}]", mapping->file_name()) : demangled(*symbol);
+  auto& table = files_[mapping->file_id];
+  if (!table) table = table_of(*mapping);
+  const auto symbol = table->find(address - mapping->begin + mapping->file_offset);
+  return symbol ? demangled(std::string{*symbol}) : fmt::format("[{}]", mapping->file_name());
+}
+
+std::shared_ptr<const SymbolTable> Symbols::table_of(const Mapping& mapping) {
+  std::erase_if(*shared_, [](const auto& entry) { return entry.second.expired(); });
+  if (auto known = (*shared_)[mapping.file_id].lock()) return known;
+  const auto table = std::make_shared<SymbolTable>();
+  const Descriptor file = open_mapped_file(pid_, mapping);
+  const ElfFile elf{file};
+  const auto add = std::bind_front(&SymbolTable::add, table.get());
+  if (!each_go_function(elf, add) || elf.section(".dynsym")) elf.each_function(add);
+  table->sort();
+  if (file) (*shared_)[mapping.file_id] = table;
+  return table;
 }
 
 void Symbols::refresh() {
@@ -127,16 +139,16 @@ void Symbols::refresh() {
   read_perf_map();
 }
 
-// Only a regular file is opened: a FIFO would block, and a device may act.
 void Symbols::read_perf_map() {
   const auto pids = status_words(pid_, "NSpid");
-  const Descriptor place =
-      pids.empty() ? Descriptor{} : open_in_root(pid_, "/tmp/perf-" + pids.back() + ".map", O_PATH | O_NOFOLLOW);
+  const Descriptor file =
+      pids.empty() ? Descriptor{}
+                   : reopen_if_regular(open_in_root(pid_, "/tmp/perf-" + pids.back() + ".map", O_PATH | O_NOFOLLOW));
   struct stat status {};
-  if (!place || fstat(place.get(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  if (!file || fstat(file.get(), &status) != 0) return;
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size < perf_map_read_) perf_map_read_ = 0;
-  const Descriptor file{open(fmt::format("/proc/self/fd/{}", place.get()).c_str(), O_RDONLY | O_CLOEXEC)};
+
   std::string text(std::min(size - perf_map_read_, kMostPerfMapBytesAtOnce), '\0');
   const ssize_t count = pread(file.get(), text.data(), text.size(), static_cast<off_t>(perf_map_read_));
   if (count > 0) perf_map_read_ += generated_.add_perf_map({text.data(), static_cast<std::size_t>(count)});

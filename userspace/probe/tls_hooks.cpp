@@ -48,7 +48,7 @@ Result<bool> TlsHooks::attach_to_openssl(const Programs& programs, Pid pid, cons
   if (sites.size() < 2 || !functions.contains("SSL_free")) return false;
   std::vector<Site> entries{{functions.at("SSL_free"), WL_TLS_FREE}};
   entries.insert(entries.end(), sites.begin(), sites.end());
-  return programs.allows_hooks(pid, true)
+  return programs.allows_hooks(pid, Hooked::tls_entry, true)
       .and_then([&] { return hooks_.add(programs.program(Hooked::tls_return), true, pid, file, sites); })
       .and_then([&] { return hooks_.add(programs.program(Hooked::tls_entry), false, pid, file, entries); })
       .map([] { return true; });

@@ -12,6 +12,7 @@ class TlsHooks {
  public:
   // Hooks the libraries that are not yet hooked. An error says why none is, with the remedy.
   Result<> attach(const Programs& programs, Pid pid, const std::optional<GoProgram>& go);
+  Breakpoints release() { return std::exchange(hooks_, {}); }
 
  private:
   Result<bool> attach_to_openssl(const Programs& programs, Pid pid, const Descriptor& file);

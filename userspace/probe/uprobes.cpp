@@ -5,8 +5,10 @@
 #include <fmt/format.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <thread>
 
 namespace whylag::probe {
 namespace {
@@ -53,7 +55,7 @@ tl::unexpected<Error> refusal() {
 
 // Early multi links fired only on a process's first thread. The fix also began to refuse negative PIDs, before
 // looking at the path, and so can be recognised.
-bool multi_links_work() {
+bool try_multi_links() {
   const std::array<bpf_insn, 2> return_zero{
       {{BPF_ALU64 | BPF_MOV | BPF_K, 0, 0, 0, 0}, {BPF_JMP | BPF_EXIT, 0, 0, 0, 0}}};
   bpf_prog_load_opts options{};
@@ -69,11 +71,32 @@ bool multi_links_work() {
 
 }  // namespace
 
+bool multi_links_work() {
+  static const bool work = try_multi_links();
+  return work;
+}
+
 void LinkCloser::operator()(bpf_link* link) const { bpf_link__destroy(link); }
 
 void prefer_multi_link(bpf_program* program) {
-  static const bool works = multi_links_work();
-  if (works) bpf_program__set_expected_attach_type(program, static_cast<bpf_attach_type>(kUprobeMultiAttachType));
+  if (multi_links_work())
+    bpf_program__set_expected_attach_type(program, static_cast<bpf_attach_type>(kUprobeMultiAttachType));
+}
+
+Breakpoints::~Breakpoints() {
+  std::vector<std::jthread> closers;
+  try {
+    for (Descriptor& link : multi_links_) closers.emplace_back([](Descriptor) {}, std::move(link));
+    for (Link& link : single_links_) closers.emplace_back([](Link) {}, std::move(link));
+  } catch (const std::system_error&) {
+    // With no more threads to be had, the rest go one by one.
+    return;
+  }
+}
+
+void Breakpoints::take(Breakpoints other) {
+  std::ranges::move(std::exchange(other.single_links_, {}), std::back_inserter(single_links_));
+  std::ranges::move(std::exchange(other.multi_links_, {}), std::back_inserter(multi_links_));
 }
 
 Result<> Breakpoints::add(bpf_program* program, bool on_return, Pid pid, const Descriptor& file,

@@ -25,7 +25,6 @@ Buffer response(int correlation_id, std::string_view body) {
 struct Socket {
   wl_connection connection{};
   std::string copied;
-  bool read_payload = true;
 
   void transfer(Bytes call, bool is_request) {
     wl_flow& flow = is_request ? connection.requests : connection.responses;
@@ -34,7 +33,7 @@ struct Socket {
         --flow.body_left;
         if (flow.copy) copied += static_cast<char>(call[i]);
       } else if ((is_request ? wl_request_header_byte(&connection, call[i], call.size() - i - 1)
-                             : wl_response_header_byte(&connection, call[i], read_payload)) == WL_HEADER_INVALID) {
+                             : wl_response_header_byte(&connection, call[i])) == WL_HEADER_INVALID) {
         return;
       }
     }
@@ -95,13 +94,6 @@ TEST(Framing, AClientWithNoIdIsBelievedOnceItIsAnswered) {
   socket.receive(response(1, "records;"));
   socket.send(request(WL_API_FETCH, 2, "second;", ""));
   EXPECT_EQ(socket.copied, "records;second;");
-}
-
-TEST(Framing, WithoutPayloadAFetchResponseIsNotCopied) {
-  Socket socket{.read_payload = false};
-  socket.send(request(WL_API_FETCH, 1, ""));
-  socket.receive(response(1, "records"));
-  EXPECT_EQ(socket.copied, "app");
 }
 
 RC_GTEST_PROP(Framing, RandomBytesAreNeverCopied, (const std::vector<Buffer>& calls)) {

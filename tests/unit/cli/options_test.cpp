@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "cli/duration.h"
+#include "cli/quantities.h"
 
 namespace whylag::cli {
 namespace {

@@ -11,7 +11,7 @@ constexpr const char* kId = "4bf92f3577b34da6a3ce929d0e0e4736";
 constexpr const char* kTraceparent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
 
 TraceId id_in(const std::string& key, const std::string& value) {
-  return kafka::find_trace_id(encode_headers({{"tenant", "a"}, {key, value}}));
+  return kafka::find_trace_context(encode_headers({{"tenant", "a"}, {key, value}})).id;
 }
 
 TEST(TraceContext, TraceparentInAnyCase) {
@@ -30,7 +30,7 @@ TEST(TraceContext, HeadersCutShortGiveTheIdOnlyIfItIsWhole) {
   const Buffer headers = encode_headers({{"traceparent", kTraceparent}, {"large", std::string(50, 'x')}});
   const std::size_t needed = encode_headers({{"traceparent", kTraceparent}}).size();
   for (std::size_t size = 0; size <= headers.size(); ++size) {
-    EXPECT_EQ(kafka::find_trace_id(Bytes{headers}.first(size)), size >= needed ? kId : "");
+    EXPECT_EQ(kafka::find_trace_context(Bytes{headers}.first(size)).id, size >= needed ? kId : "");
   }
 }
 

@@ -83,13 +83,5 @@ TEST(Delivery, FetchingOneOffsetAgainAndAgainIsStuckUntilThatEnds) {
   }
 }
 
-TEST(Restart, ANewWindowForgetsWhatWasSlowAndKeepsWhatIsInHand) {
-  Script script;
-  script.take(1).call(database(), 2s).poll().take(2).restart().call(database(), 50ms).poll();
-  const ConsumerReport report = script.report();
-  EXPECT_EQ(std::tuple(report.records, report.latency->max, report.slow_work.size()), std::tuple(1U, 50ms, 0U));
-  EXPECT_EQ(total_of(report.handler_time), 50ms);
-}
-
 }  // namespace
 }  // namespace whylag::test

@@ -3,12 +3,13 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "ledger/histogram.h"
+#include "support/picking.h"
+#include "whylag/histogram.h"
 
 namespace whylag::ledger {
 namespace {
 
-int pick(int count) { return *rc::gen::resize(100, rc::gen::inRange(0, count)); }
+using test::pick;
 
 RC_GTEST_PROP(Timeline, LayingAgreesWithAddingUpSliceBySliceThroughCoarsening, ()) {
   Timeline timeline{16};
@@ -23,7 +24,7 @@ RC_GTEST_PROP(Timeline, LayingAgreesWithAddingUpSliceBySliceThroughCoarsening, (
     expected.add(timeline.between(since, now));
     laid += now - since;
   }
-  const Tally layer = timeline.layers()[1];
+  const Tally layer = timeline.layer(1);
   for (const auto& [reason, amount] : expected.amounts())
     RC_ASSERT(std::abs((layer.of(reason) - amount.time).count()) < 0.01);
   RC_ASSERT(std::abs((layer.total() - laid).count()) < 0.01);

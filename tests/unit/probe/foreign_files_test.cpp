@@ -15,8 +15,13 @@ using testing::ElementsAre;
 
 TEST(GoFunctions, AByteThatLooksLikeAReturnInsideAnInstructionIsNone) {
   const Buffer code{0xb8, 0xc3, 0xc3, 0x00, 0x00, 0xc3, 0x48, 0x89, 0xc3, 0xc3};
-  EXPECT_THAT(probe::find_returns(code).value(), ElementsAre(5, 9));
-  EXPECT_FALSE(probe::find_returns(Bytes{code}.first(3)));
+  EXPECT_THAT(probe::find_returns(code, probe::Machine::x86_64).value(), ElementsAre(5, 9));
+  EXPECT_FALSE(probe::find_returns(Bytes{code}.first(3), probe::Machine::x86_64));
+}
+
+TEST(GoFunctions, OnArm64AReturnIsAWholeWord) {
+  const Buffer code{0x1f, 0x20, 0xc0, 0x03, 0x5f, 0xd6, 0x03, 0xd5, 0xc0, 0x03, 0x5f, 0xd6};
+  EXPECT_THAT(probe::find_returns(code, probe::Machine::arm64).value(), ElementsAre(8));
 }
 
 TEST(GoFunctions, OtherFilesHaveNone) {
@@ -32,7 +37,7 @@ TEST(PerfMaps, AsNodeAndTheJvmWriteThem) {
   EXPECT_EQ(table.add_perf_map(whole + "3000 10 half a li"), whole.size());
   EXPECT_EQ(*table.find(0x101f), "JS:*decode /app/a.js:3");
   EXPECT_EQ(*table.find(0x2000), "void Plain.main()");
-  for (const std::uint64_t address : {0xfff, 0x1020, 0x3000}) EXPECT_EQ(table.find(address), nullptr);
+  for (const std::uint64_t address : {0xfff, 0x1020, 0x3000}) EXPECT_EQ(table.find(address), std::nullopt);
 }
 
 RC_GTEST_PROP(JvmCounters, RandomEntriesNeverAllowAnAttach, (const Buffer& entries)) {

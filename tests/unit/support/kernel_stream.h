@@ -18,7 +18,7 @@ inline std::vector<Chunk> copied_from(wl_connection& connection, Bytes call, boo
     call = call.subspan(taken.size());
     if (flow.body_left == 0) {
       const auto step = is_request ? wl_request_header_byte(&connection, taken[0], call.size())
-                                   : wl_response_header_byte(&connection, taken[0], true);
+                                   : wl_response_header_byte(&connection, taken[0]);
       if (step == WL_HEADER_INVALID) break;
       continue;
     }

@@ -26,9 +26,11 @@ inline Duration time_of(const Causes& causes, Cause cause, std::optional<std::st
   });
 }
 
+enum class Window : std::uint8_t { whole, periodic };
+
 class Script {
  public:
-  Script() {
+  explicit Script(Window window = Window::whole) : ledger_({}, kStart, window == Window::periodic) {
     say(ProcessFound{"app", "/bin/app", true, ""});
     say(ClientIdentified{kClient, "billing", "rdkafka", {{kQueueFutex, kQueueFutex + 48}}, {}});
   }
@@ -56,9 +58,11 @@ class Script {
     now_ += time;
     return *this;
   }
-  Script& restart() {
-    ledger_.restart(now_);
-    return *this;
+  // Ends a period.
+  Report cut() {
+    say(Wait{.blocked = now_, .woken = now_, .activity = Activity::runnable, .in_progress = true, .is_interim = true});
+    const Instant start = std::exchange(period_start_, now_);
+    return {{start, kStart.wall + (start - kStart.monotonic)}, now_ - start, ledger_.cut({now_, now_}), {}};
   }
   Script& lose_events() {
     after_loss_ = true;
@@ -106,6 +110,7 @@ class Script {
  private:
   ledger::Ledger ledger_{{}, kStart};
   Instant now_ = kStart.monotonic;
+  Instant period_start_ = now_;
   Tid thread_ = kHandler;
   Role role_ = Role::application;
   bool after_loss_ = false;

@@ -1,0 +1,87 @@
+#include "cli/routes.h"
+
+#include "cli/quantities.h"
+#include "cli/usage.h"
+#include "diagnosis/diagnosis.h"
+#include "output/formats.h"
+#include "output/printable.h"
+#include "probe/probe.h"
+
+namespace whylag::cli {
+namespace {
+
+constexpr Duration kVerdictWindow = std::chrono::seconds{30};
+constexpr Duration kLongestSilence = std::chrono::seconds{60};
+
+}  // namespace
+
+void Routes::add(const Report& period, output::DaemonStatus status) {
+  const std::scoped_lock lock{mutex_};
+  counters_.add(period);
+  status_ = std::move(status);
+}
+
+void Routes::set_status(output::DaemonStatus status) {
+  const std::scoped_lock lock{mutex_};
+  status_ = std::move(status);
+}
+
+// Restarts may be minutes apart, so older crashes count too.
+std::vector<ConsumerReport> Routes::recent_verdicts() const {
+  auto report = history_.last(kVerdictWindow, ledger::Detail::verdicts_only);
+  if (!report) return {};
+  auto consumers =
+      history_.exits({report->start.monotonic - output::kSeriesLinger + kVerdictWindow, report->start.monotonic});
+  std::ranges::move(report->consumers, std::back_inserter(consumers));
+  diagnosis::diagnose(consumers, options_.report.thresholds, report->length);
+  std::erase_if(consumers, [](const ConsumerReport& each) {
+    return each.first_seen == Instant{} && each.verdict.state != State::crashing;
+  });
+  return consumers;
+}
+
+http::Response Routes::metrics() {
+  const std::scoped_lock one_at_a_time{scraping_};
+  const auto recent = recent_verdicts();
+  std::unique_lock lock{mutex_};
+  const output::Counters counters = counters_;
+  output::DaemonStatus status = status_;
+  lock.unlock();
+  status.cpu = cpu_time();
+  status.since_collection = probe::now() - collected_at_.load();
+  return {200, output::to_metrics(counters, recent, status), "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+http::Response Routes::for_scrapers(const http::Request& request) {
+  if (request.path != "/metrics" && request.path != "/healthz" && request.path != "/readyz")
+    return {404, "Here are /metrics, /healthz and /readyz.\n"};
+  const Instant collected = collected_at_;
+  if (collected == Instant{}) return {request.path == "/healthz" ? 200 : 503, "starting\n"};
+  if (request.path == "/metrics") return metrics();
+  return probe::now() - collected > kLongestSilence ? http::Response{503, "not collecting\n"}
+                                                    : http::Response{200, "ok\n"};
+}
+
+http::Response Routes::for_people(const http::Request& request) {
+  if (!http::is_address_or_local(request.host) &&
+      !options_.ui_hosts.contains(std::string{http::host_in(request.host)})) {
+    return {403, "Reports are not served under that host name. Use an address, or allow the name with --ui-host.\n"};
+  }
+  const bool is_page = request.path == "/";
+  if (!is_page && request.path != "/api/v1/report") return {404, "Here are / and /api/v1/report.\n"};
+  const auto parameter = request.parameters.find("since");
+  const auto since =
+      parameter == request.parameters.end() ? std::chrono::minutes{5} : parse_duration(parameter->second);
+  if (!since) return {400, "since: " + output::printable(since.error().message) + "\n"};
+
+  const std::scoped_lock one_at_a_time{reporting_};
+  Report report = history_.last(*since).value_or(Report{{probe::now(), std::chrono::system_clock::now()}});
+  diagnosis::diagnose(report, options_.report.thresholds);
+  if (const auto group = request.parameters.find("group"); group != request.parameters.end()) {
+    std::erase_if(report.consumers, [&](const ConsumerReport& each) { return each.group != group->second; });
+  }
+  if (is_page) return {200, output::to_html(report), "text/html; charset=utf-8"};
+  return {200, output::to_json(report), "application/json"};
+}
+
+}  // namespace whylag::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "whylag/report.h"
+
+namespace whylag::ledger {
+
+// With `verdicts_only`, what only a reader would look at is left out: tracks, stacks and heatmaps.
+enum class Detail : std::uint8_t { whole, verdicts_only };
+
+// Extends an undiagnosed report by the period that follows it. Counts add up, and the present state is the later's.
+void extend(Report& report, const Report& later, Detail detail = Detail::whole);
+
+// Cuts a period down to what is worth keeping for long.
+void condense(Report& period);
+
+}  // namespace whylag::ledger
