@@ -27,6 +27,7 @@ struct system_call {
 struct function_call {
   __u64 argument[4];
   __u64 result;
+  __u64 stack;
 };
 
 // Go passes the first arguments, and the first results, in the same registers. What does not fit is on the stack.
@@ -48,7 +49,7 @@ static __always_inline struct system_call system_call_in(struct pt_regs* regs) {
 }
 
 static __always_inline struct function_call read_function_call(struct pt_regs* regs) {
-  return (struct function_call){{regs->di, regs->si, regs->dx, regs->cx}, regs->ax};
+  return (struct function_call){{regs->di, regs->si, regs->dx, regs->cx}, regs->ax, regs->sp};
 }
 
 static __always_inline struct go_call read_go_call(struct pt_regs* regs) {
@@ -81,7 +82,7 @@ static __always_inline struct system_call system_call_in(struct pt_regs* regs) {
 }
 
 static __always_inline struct function_call read_function_call(struct pt_regs* regs) {
-  return (struct function_call){{regs->regs[0], regs->regs[1], regs->regs[2], regs->regs[3]}, regs->regs[0]};
+  return (struct function_call){{regs->regs[0], regs->regs[1], regs->regs[2], regs->regs[3]}, regs->regs[0], regs->sp};
 }
 
 static __always_inline struct go_call read_go_call(struct pt_regs* regs) {

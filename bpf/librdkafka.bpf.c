@@ -16,6 +16,7 @@ struct client_queue {
 struct poller {
   struct wl_call poll;
   struct wl_call event_poll;  // apart, because a callback inside a poll may serve a producer's queue
+  __u64 stack_at_entry[WL_HOOK_APPLICATION_CALLBACK + 1];
   bool has_polled;
   __u64 from_one_queue;
   struct record_budget budget;
@@ -117,8 +118,11 @@ int on_hook_entry(struct pt_regs* regs) {
   struct poller* poller = current_poller(task, hook);
   if (!poller) return 0;
 
+  poller->stack_at_entry[hook <= WL_HOOK_APPLICATION_CALLBACK ? at_most(hook, WL_HOOK_APPLICATION_CALLBACK) : 0] =
+      function.stack;
   struct wl_call call = {};
   switch (hook) {
+    case WL_HOOK_EVENT_MESSAGE: return 0;
     case WL_HOOK_MESSAGE_DESTROY:
       // Names the record of a poll that began before the hooks were in place, and so returned unseen.
       if (poller->has_polled) return 0;
@@ -149,13 +153,25 @@ int on_hook_entry(struct pt_regs* regs) {
   return 0;
 }
 
+static __always_inline enum wl_hook hook_entered_with(struct poller* poller, __u64 stack) {
+  for (int hook = WL_HOOK_CONSUMER_POLL; hook <= WL_HOOK_APPLICATION_CALLBACK; hook++) {
+    if (poller->stack_at_entry[hook] != stack) continue;
+    poller->stack_at_entry[hook] = 0;
+    return hook;
+  }
+  return 0;
+}
+
 SEC("uretprobe")
 int on_hook_return(struct pt_regs* regs) {
-  const __u64 result = read_function_call(regs).result;
-  const enum wl_hook hook = bpf_get_attach_cookie(regs);
+  const struct function_call function = read_function_call(regs);
+  const __u64 result = function.result;
+  enum wl_hook hook = bpf_get_attach_cookie(regs);
   struct task_struct* task = bpf_get_current_task_btf();
   struct poller* poller = current_poller(task, hook);
   if (!poller) return 0;
+  if (hook == (int)WL_ANY_RETURN) hook = hook_entered_with(poller, function.stack);
+  if (!hook) return 0;
 
   const bool is_event = hook == WL_HOOK_QUEUE_POLL || hook == WL_HOOK_EVENT_MESSAGE;
   if (!is_event) poller->has_polled = window_open;

@@ -33,8 +33,8 @@ int on_tls_entry(struct pt_regs* regs) {
   struct tls_thread* thread = tls_thread_of(task);
   if (!thread) return 0;
 
-  struct tls_call call = {native.argument[0], native.argument[1], native.argument[3]};
-  if (is_in_go(hook)) call = (struct tls_call){go.word[0], go.word[1], 0};
+  struct tls_call call = {native.argument[0], native.argument[1], native.argument[3], native.stack, hook};
+  if (is_in_go(hook)) call = (struct tls_call){go.word[0], go.word[1], 0, 0, hook};
   call.session = session_id(task, call.session);
   // With a memory BIO the socket is read before SSL_read, and written at some time after SSL_write.
   if (writes(hook) || is_in_go(hook)) thread->has_socket = false;
@@ -62,9 +62,10 @@ static __always_inline int end_call(struct pt_regs* regs, struct task_struct* ta
     bpf_map_delete_elem(&go_tls_calls, &key);
     return length;
   }
+  if (hook == (int)WL_ANY_RETURN && read_function_call(regs).stack != thread->call.stack) return 0;
   *call = thread->call;
   thread->call.session = 0;
-  if (length == 1 && (hook == WL_TLS_READ_EX || hook == WL_TLS_WRITE_EX)) {
+  if (length == 1 && (call->hook == WL_TLS_READ_EX || call->hook == WL_TLS_WRITE_EX)) {
     bpf_probe_read_user(&length, sizeof(length), (const void*)call->length_at);
   }
   return length;
@@ -73,7 +74,6 @@ static __always_inline int end_call(struct pt_regs* regs, struct task_struct* ta
 // In Go this sits on each return instruction: a return probe would corrupt a stack that moves.
 SEC("uretprobe")
 int on_tls_return(struct pt_regs* regs) {
-  const bool is_send = writes(bpf_get_attach_cookie(regs));
   struct task_struct* task = bpf_get_current_task_btf();
   struct tls_thread* thread = tls_thread_of(task);
   if (!thread) return 0;
@@ -81,6 +81,7 @@ int on_tls_return(struct pt_regs* regs) {
   struct tls_call call = {};
   const int length = end_call(regs, task, thread, &call);
   if (call.session == 0) return 0;
+  const bool is_send = writes(call.hook);
   claim_socket(thread, call.session, is_send);
   if (length <= 0) return 0;
   if (is_send) {

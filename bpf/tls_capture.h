@@ -10,6 +10,8 @@ struct tls_call {
   __u64 session;
   __u64 buffer;
   __u64 length_at;
+  __u64 stack;
+  enum wl_tls_hook hook;
 };
 
 struct tls_thread {

@@ -178,6 +178,9 @@ struct wl_io {
   struct wl_target target;
 };
 
+// The attach cookie of a C function's return instruction, which others may share. The stack shows whose call it ends.
+enum { WL_ANY_RETURN = 0 };
+
 // The attach cookie of a librdkafka uprobe: what kind of function it sits on.
 enum wl_hook {
   WL_HOOK_CONSUMER_POLL = 1,

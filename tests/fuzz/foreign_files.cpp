@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 
+#include "probe/exits.h"
 #include "probe/go_functions.h"
 #include "probe/jvm_counters.h"
 #include "probe/symbols.h"
@@ -10,7 +11,7 @@ namespace {
 
 using namespace whylag;
 
-// Small, so that most of the input lands on something that is parsed. The input is also its Go table.
+// Small, so that most of the input lands on something that is parsed. The input is also its code and its tables.
 struct SoundFile {
   Elf64_Ehdr header{{0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                     ET_EXEC,
@@ -24,18 +25,19 @@ struct SoundFile {
                     sizeof(Elf64_Phdr),
                     1,
                     sizeof(Elf64_Shdr),
-                    5,
+                    6,
                     1};
   Elf64_Phdr segment{PT_LOAD, PF_X, 0, 0, 0, 4096, 4096, 1};
-  std::array<Elf64_Shdr, 5> sections{{
+  std::array<Elf64_Shdr, 6> sections{{
       {},
       {0, SHT_STRTAB, 0, 0, offsetof(SoundFile, names), sizeof(names)},
       {0, SHT_SYMTAB, 0, 0, offsetof(SoundFile, symbol), sizeof(symbol), 1, 0, 8, sizeof(symbol)},
       {1, SHT_PROGBITS, 0, 0, sizeof(SoundFile), 4096},
       {12, SHT_PROGBITS, 0, 0, sizeof(SoundFile), 4096},
+      {23, SHT_PROGBITS, 0, 0, sizeof(SoundFile), 4096},
   }};
   Elf64_Sym symbol{18, STT_FUNC, 0, 3, 0, 16};
-  std::array<char, 24> names{"\0.text\0\0\0\0\0\0.gopclntab"};
+  std::array<char, 40> names{"\0.text\0\0\0\0\0\0.gopclntab\0.eh_frame_hdr"};
 };
 
 void read_as_elf(Bytes input) {
@@ -50,6 +52,7 @@ void read_as_elf(Bytes input) {
   probe::SymbolTable symbols;
   const auto add = std::bind_front(&probe::SymbolTable::add, &symbols);
   elf.each_function(add);
+  probe::find_exits(elf, sizeof(SoundFile) + 64);
   probe::each_go_function(elf, add);
   probe::find_go_functions(elf, std::array<std::string_view, 2>{"", "a"});
 }

@@ -33,9 +33,6 @@ void print_features(const probe::KernelFeatures& features) {
   print_feature(
       "uprobes", features.uprobes, "exact records from librdkafka and Go, and --tls",
       "none, so exact records and --tls only in JVMs. Use a kernel with CONFIG_UPROBE_EVENTS=y, and mount /sys.");
-  print_feature(
-      "seccomp", !probe::return_probes_trip_seccomp(), "filtered processes can be hooked",
-      "a return probe could kill a filtered process, so those are not hooked. Use Linux 6.12.14, 6.14 or later.");
 }
 
 }  // namespace

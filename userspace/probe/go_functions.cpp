@@ -104,10 +104,10 @@ std::optional<std::map<std::string_view, GoFunction>> find_go_functions(const El
              (name.size() == each.size() || name.substr(0, name.size() - each.size()).ends_with("vendor/"));
     });
     if (wanted == names.end() || size > kLargestFunction) return;
-    auto returns = find_returns(file.read(entry, size), file.machine());
-    if (!returns || returns->empty()) return;
-    for (std::uint64_t& each : *returns) each += entry;
-    found[*wanted] = {entry, std::move(*returns)};
+    auto returns = find_ways_out(file.read(entry, size), file.machine()).value_or(WaysOut{}).returns;
+    if (returns.empty()) return;
+    for (std::uint64_t& each : returns) each += entry;
+    found[*wanted] = {entry, std::move(returns)};
   });
   return is_go ? std::optional{std::move(found)} : std::nullopt;
 }

@@ -56,7 +56,7 @@ Result<> GoProgram::hook_hand_overs(const Programs& programs, Breakpoints& break
   add_entry(sites, kFranzPoll, WL_GO_POLL);
   add_entry(sites, kKafkaGoFetch, WL_GO_POLL);
   add_entry(sites, kFranzNext, WL_GO_FRANZ_NEXT);
-  return programs.allows_hooks(pid_, Hooked::go, false).and_then([&] {
+  return programs.allows_hooks(Hooked::go).and_then([&] {
     return breakpoints.add(programs.program(Hooked::go), false, pid_, file_, sites);
   });
 }
@@ -70,7 +70,7 @@ Result<bool> GoProgram::hook_tls(const Programs& programs, Breakpoints& breakpoi
   add_entry(entries, kTlsClose, WL_TLS_GO_CLOSE);
   add_entry(entries, kTlsRead, WL_TLS_GO_READ);
   add_entry(entries, kTlsWrite, WL_TLS_GO_WRITE);
-  return programs.allows_hooks(pid_, Hooked::tls_entry, false)
+  return programs.allows_hooks(Hooked::tls_entry)
       .and_then([&] { return breakpoints.add(programs.program(Hooked::tls_return), false, pid_, file_, returns); })
       .and_then([&] { return breakpoints.add(programs.program(Hooked::tls_entry), false, pid_, file_, entries); })
       .map([] { return true; });

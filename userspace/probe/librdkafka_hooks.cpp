@@ -44,7 +44,7 @@ bool is_named_librdkafka(const Mapping& mapping) {
 }  // namespace
 
 Result<> LibrdkafkaHooks::attach() {
-  if (auto allowed = programs_->allows_hooks(pid_, Hooked::librdkafka_entry, true); !allowed) return allowed;
+  if (auto allowed = programs_->allows_hooks(Hooked::librdkafka_entry); !allowed) return allowed;
 
   // A file of any name may have librdkafka linked in, but reading every library's symbols is slow.
   auto mappings = executable_mappings(pid_);
@@ -70,6 +70,7 @@ Result<> LibrdkafkaHooks::attach() {
 Result<bool> LibrdkafkaHooks::attach_to_file(Descriptor file) {
   const auto functions = ElfFile{file}.functions("rd_kafka_");
   HookedFile hooked{std::move(file)};
+  std::vector<Site> exits;
   std::vector<Site> rare;
   std::vector<Site> late;
   for (const Hook& hook : kHooks) {
@@ -77,11 +78,15 @@ Result<bool> LibrdkafkaHooks::attach_to_file(Descriptor file) {
     if (function == functions.end()) continue;
     const Site site{function->second, hook.kind};
     if (hook.when == When::both) hooked.entries.push_back(site);
-    if (hook.when == When::exit || hook.when == When::both) hooked.exits.push_back(site);
+    if (hook.when == When::exit || hook.when == When::both) exits.push_back(site);
     if (hook.when == When::rare) rare.push_back(site);
     if (hook.when == When::late) late.push_back(site);
   }
-  if (hooked.exits.empty()) return false;
+  if (exits.empty()) return false;
+  auto returns = returns_of(pid_, hooked.file, exits);
+  if (!returns) return fail(returns.error());
+  hooked.returns = std::move(*returns);
+  if (!hooked.returns.are_probes) hooked.entries = exits;
   const HookedFile& kept = files_.emplace_back(std::move(hooked));
   bpf_program* const on_entry = programs_->program(Hooked::librdkafka_entry);
   return attach_to_records(kept)
@@ -92,7 +97,9 @@ Result<bool> LibrdkafkaHooks::attach_to_file(Descriptor file) {
 
 // Returns first: a poll whose entry is seen must be seen to return.
 Result<> LibrdkafkaHooks::attach_to_records(const HookedFile& hooked) {
-  return record_hooks_.add(programs_->program(Hooked::librdkafka_return), true, pid_, hooked.file, hooked.exits)
+  return record_hooks_
+      .add(programs_->program(Hooked::librdkafka_return), hooked.returns.are_probes, pid_, hooked.file,
+           hooked.returns.sites)
       .and_then([&] {
         return record_hooks_.add(programs_->program(Hooked::librdkafka_entry), false, pid_, hooked.file,
                                  hooked.entries);
@@ -104,8 +111,10 @@ void LibrdkafkaHooks::attach_to_callback(std::uint64_t address) {
   for (const Mapping& mapping : executable_mappings(pid_)) {
     if (address < mapping.begin || address >= mapping.end) continue;
     const Site site{address - mapping.begin + mapping.file_offset, WL_HOOK_APPLICATION_CALLBACK};
-    if (!attach_to_records(files_.emplace_back(HookedFile{open_mapped_file(pid_, mapping), {site}, {site}})))
-      files_.pop_back();
+    HookedFile hooked{open_mapped_file(pid_, mapping), {site}};
+    // Without its returns, the records of one poll are one batch.
+    hooked.returns = returns_of(pid_, hooked.file, hooked.entries).value_or(Returns{});
+    if (attach_to_records(hooked)) files_.push_back(std::move(hooked));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "probe/programs.h"
+#include "probe/returns.h"
 
 namespace whylag::probe {
 
@@ -28,7 +29,7 @@ class LibrdkafkaHooks {
   struct HookedFile {
     Descriptor file;
     std::vector<Site> entries;
-    std::vector<Site> exits;
+    Returns returns;
   };
 
   Result<bool> attach_to_file(Descriptor file);

@@ -1,4 +1,4 @@
-// The little that must be known of a Go function's instructions to put breakpoints in it.
+// The little that must be known of a function's instructions to put breakpoints in it.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,14 @@ enum class Machine : std::uint8_t { x86_64, arm64 };
 // As most Go functions begin.
 bool checks_its_stack(Bytes code, Machine machine);
 
-// Where the return instructions are in a function's code. Nothing unless all of it decodes.
-std::optional<std::vector<std::uint64_t>> find_returns(Bytes code, Machine machine);
+// From the start of a function's code. A jump backwards wraps around.
+struct WaysOut {
+  std::vector<std::uint64_t> returns;
+  std::vector<std::uint64_t> jumps;
+  bool jumps_to_another_file = false;
+};
+
+// Nothing unless all of it decodes.
+std::optional<WaysOut> find_ways_out(Bytes code, Machine machine);
 
 }  // namespace whylag::probe

@@ -176,15 +176,10 @@ std::optional<Instant> Programs::drain() {
   return left_from;
 }
 
-Result<> Programs::allows_hooks(Pid pid, Hooked where, bool with_return_probes) const {
+Result<> Programs::allows_hooks(Hooked where) const {
   if (!options_.uprobes) return fail("uprobes are off, by --no-uprobes. Allow them.");
   if (bpf_program__fd(program(where)) < 0)
     return fail("this kernel has no uprobes, or refused their program. See `whylag doctor`.");
-  if (with_return_probes && status_number(pid, "Seccomp") > 0 && return_probes_trip_seccomp()) {
-    return fail(
-        "on this kernel a return probe could kill a process that runs under seccomp. Use Linux 6.12.14, 6.14 or "
-        "later.");
-  }
   return {};
 }
 

@@ -43,8 +43,8 @@ class Programs {
   // Passes the rings' events to the sink. If there are too many to take at once, returns the time of the first left.
   std::optional<Instant> drain();
 
-  // An error says why the process may not have these hooks, with the remedy.
-  [[nodiscard]] Result<> allows_hooks(Pid pid, Hooked where, bool with_return_probes) const;
+  // An error says why there may not be these hooks, with the remedy.
+  [[nodiscard]] Result<> allows_hooks(Hooked where) const;
   [[nodiscard]] bpf_program* program(Hooked where) const;
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const std::vector<Feature>& features() const { return loaded_.features; }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "probe/procfs.h"
+#include "probe/returns.h"
 
 namespace whylag::probe {
 namespace {
@@ -48,8 +49,11 @@ Result<bool> TlsHooks::attach_to_openssl(const Programs& programs, Pid pid, cons
   if (sites.size() < 2 || !functions.contains("SSL_free")) return false;
   std::vector<Site> entries{{functions.at("SSL_free"), WL_TLS_FREE}};
   entries.insert(entries.end(), sites.begin(), sites.end());
-  return programs.allows_hooks(pid, Hooked::tls_entry, true)
-      .and_then([&] { return hooks_.add(programs.program(Hooked::tls_return), true, pid, file, sites); })
+  return programs.allows_hooks(Hooked::tls_entry)
+      .and_then([&] { return returns_of(pid, file, sites); })
+      .and_then([&](const Returns& returns) {
+        return hooks_.add(programs.program(Hooked::tls_return), returns.are_probes, pid, file, returns.sites);
+      })
       .and_then([&] { return hooks_.add(programs.program(Hooked::tls_entry), false, pid, file, entries); })
       .map([] { return true; });
 }

@@ -60,7 +60,9 @@ RC_GTEST_PROP(Formats, NamesStayTextInThePageTheTraceAndTheBoard, (const std::st
   };
   RC_ASSERT(marks_in(output::to_html(report)) == marks_in(output::to_html(report_naming("plain"))));
   RC_ASSERT(nlohmann::json::accept(output::to_trace(report)));
-  RC_ASSERT(output::pack(output::make_board(report, 80)).find("\\u001b") == std::string::npos);
+  for (const output::BoardRow& row : output::make_board(report, 80).rows) {
+    RC_ASSERT(nlohmann::json({row.line, row.verdict, row.tabs}).dump().find("\\u001b") == std::string::npos);
+  }
 }
 
 TEST(Printable, KeepsLettersAndEscapesTheRest) {

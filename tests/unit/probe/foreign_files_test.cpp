@@ -15,13 +15,23 @@ using testing::ElementsAre;
 
 TEST(GoFunctions, AByteThatLooksLikeAReturnInsideAnInstructionIsNone) {
   const Buffer code{0xb8, 0xc3, 0xc3, 0x00, 0x00, 0xc3, 0x48, 0x89, 0xc3, 0xc3};
-  EXPECT_THAT(probe::find_returns(code, probe::Machine::x86_64).value(), ElementsAre(5, 9));
-  EXPECT_FALSE(probe::find_returns(Bytes{code}.first(3), probe::Machine::x86_64));
+  EXPECT_THAT(probe::find_ways_out(code, probe::Machine::x86_64).value().returns, ElementsAre(5, 9));
+  EXPECT_FALSE(probe::find_ways_out(Bytes{code}.first(3), probe::Machine::x86_64));
 }
 
 TEST(GoFunctions, OnArm64AReturnIsAWholeWord) {
   const Buffer code{0x1f, 0x20, 0xc0, 0x03, 0x5f, 0xd6, 0x03, 0xd5, 0xc0, 0x03, 0x5f, 0xd6};
-  EXPECT_THAT(probe::find_returns(code, probe::Machine::arm64).value(), ElementsAre(8));
+  EXPECT_THAT(probe::find_ways_out(code, probe::Machine::arm64).value().returns, ElementsAre(8));
+}
+
+TEST(WaysOut, OnlyJumpsThatLeaveTheFunctionCount) {
+  const Buffer x86{0x74, 0x02, 0xeb, 0xf0, 0xe9, 0x00, 0x01, 0x00, 0x00, 0xff, 0xe0};
+  EXPECT_THAT(probe::find_ways_out(x86, probe::Machine::x86_64).value().jumps, ElementsAre(-12, 265));
+  EXPECT_FALSE(probe::find_ways_out(x86, probe::Machine::x86_64).value().jumps_to_another_file);
+  EXPECT_TRUE(
+      probe::find_ways_out(Buffer{0xff, 0x25, 0, 0, 0, 0}, probe::Machine::x86_64).value().jumps_to_another_file);
+  const Buffer arm64{0x01, 0x00, 0x00, 0x14, 0xfd, 0xff, 0xff, 0x17};
+  EXPECT_THAT(probe::find_ways_out(arm64, probe::Machine::arm64).value().jumps, ElementsAre(-8));
 }
 
 TEST(GoFunctions, OtherFilesHaveNone) {

@@ -1,0 +1,38 @@
+#include "probe/returns.h"
+
+#include "probe/exits.h"
+#include "probe/host.h"
+#include "probe/procfs.h"
+#include "whylag/kernel_events.h"
+
+namespace whylag::probe {
+namespace {
+
+bool may_throw(Pid pid) {
+  const std::string executable = executable_of(pid);
+  return std::ranges::any_of(executable_mappings(pid), [&](const Mapping& mapping) {
+    if (mapping.path != executable) return mapping.file_name().find("c++") != std::string::npos;
+    return ElfFile{open_mapped_file(pid, mapping)}.section(".gcc_except_table").has_value();
+  });
+}
+
+}  // namespace
+
+Result<Returns> returns_of(Pid pid, const Descriptor& file, std::span<const Site> functions) {
+  const bool is_filtered = status_number(pid, "Seccomp") > 0 && return_probes_trip_seccomp();
+  if (!is_filtered && !may_throw(pid)) return Returns{true, {functions.begin(), functions.end()}};
+  const ElfFile elf{file};
+  std::set<std::uint64_t> all;
+  for (const Site& function : functions) {
+    auto exits = find_exits(elf, function.file_offset);
+    if (!exits)
+      return fail(
+          "a return probe could end it, and its return instructions cannot all be found. Link it with --eh-frame-hdr.");
+    all.merge(*exits);
+  }
+  Returns returns;
+  for (const std::uint64_t offset : all) returns.sites.push_back({offset, WL_ANY_RETURN});
+  return returns;
+}
+
+}  // namespace whylag::probe
