@@ -23,11 +23,18 @@ install_packages() {
   DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+libraries=(libbpf-dev libelf-dev librdkafka-dev libcli11-dev libexpected-dev libfmt-dev nlohmann-json3-dev zlib1g-dev
+  libsnappy-dev liblz4-dev libzstd-dev libncurses-dev libzydis-dev prometheus-cpp-dev libcpp-httplib-dev)
+
 install_build_packages() {
-  install_packages g++ cmake ninja-build pkg-config clang-16 bpftool libbpf-dev libelf-dev librdkafka-dev \
-    libcli11-dev libexpected-dev libfmt-dev nlohmann-json3-dev zlib1g-dev libsnappy-dev liblz4-dev libzstd-dev \
-    libncurses-dev libzydis-dev prometheus-cpp-dev libcpp-httplib-dev \
-    openjdk-17-jdk-headless libasm-java libjarjar-java
+  install_packages g++ cmake ninja-build pkg-config clang-16 bpftool openjdk-17-jdk-headless libasm-java libjarjar-java \
+    "${libraries[@]}"
+}
+
+build_for_live_tests() {
+  scripts/test-tools.sh
+  cmake --preset release --log-level=WARNING -DWHYLAG_TESTS=ON
+  cmake --build --preset release --target whylag workloads "$@" --parallel "$(nproc)"
 }
 
 require_root() {
@@ -38,6 +45,19 @@ require_root() {
 }
 
 tools=$PWD/build/tools
+
+# Debian's own kernel, for a guest. It is unpacked to a file, and never installed.
+unpack_kernel() {
+  local package
+  package=$(apt-cache depends "$1" | awk '/Depends: linux-image/ { print $2; exit }')
+  mkdir -p "$(dirname "$2")"
+  (
+    cd "$(dirname "$2")"
+    apt-get -qq -o APT::Sandbox::User=root download "$package"
+    dpkg-deb --fsys-tarfile ./*.deb | tar --extract --wildcards --to-stdout './boot/vmlinuz-*' >"$2"
+    rm ./*.deb
+  )
+}
 
 # Runs a step unless it has succeeded since its input files last changed.
 once() {

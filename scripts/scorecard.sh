@@ -5,6 +5,5 @@
 source "$(dirname "$0")/common.sh"
 
 require_root
-scripts/test-tools.sh
-scripts/build.sh
+build_for_live_tests
 build/tools/python/bin/pytest -q -p no:cacheprovider --numprocesses "$(($(nproc) + 1))" tests/live/scorecard.py "$@"

@@ -72,24 +72,19 @@ prepare_node() {
   npm install --prefix "$tools/node" --silent --no-audit --no-fund
 }
 
-# Debian's own kernel, for a guest. It is unpacked and never installed.
-prepare_kernel() {
-  local package
+prepare_collector() { CGO_ENABLED=0 "$tools/golang/bin/go" build -C tests/collector -gcflags='all=-N -l' -o "$tools/collector/receiver"; }
+
+prepare_kernels() {
   apt-get -qq update
-  package=$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $2; exit }')
-  mkdir "$tools/kernel"
-  (
-    cd "$tools/kernel"
-    apt-get -qq -o APT::Sandbox::User=root download "$package"
-    dpkg-deb --fsys-tarfile ./*.deb | tar --extract --wildcards --to-stdout './boot/vmlinuz-*' >vmlinuz
-    rm ./*.deb
-  )
+  unpack_kernel linux-image-cloud-amd64 "$tools/kernels/6.1"
+  unpack_kernel linux-image-6.12-cloud-amd64 "$tools/kernels/6.12"
 }
 
 install_build_packages
 install_packages clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck git libgtest-dev libgmock-dev \
   librapidcheck-dev libssl-dev libsasl2-dev python3-venv maven kcat redis-server openssl \
-  qemu-system-x86 busybox-static cpio chromium tmux
+  qemu-system-x86 busybox-static cpio chromium tmux prometheus prometheus-alertmanager runc golang-github-containers-common \
+  e2fsprogs dpkg-dev file systemd zsh man-db
 mkdir -p "$tools"
 once python tests/requirements.txt
 once broker tests/broker/pom.xml
@@ -100,5 +95,6 @@ once fat_jar "${java_sources[@]}"
 once corpus tests/differential/*.java tests/workloads/java/pom.xml
 once golang tests/workloads/go/go.mod
 once go tests/workloads/go/*
+once collector tests/collector/*
 once node tests/workloads/node/*
-once kernel /etc/debian_version
+once kernels /etc/debian_version

@@ -10,6 +10,9 @@ pytest.register_assert_rewrite("harness", "incidents")
 from harness import servers  # noqa: E402
 from harness.stage import Stage  # noqa: E402
 
+# scripts/long-tests.sh names these.
+collect_ignore = ["long"]
+
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):

@@ -1,6 +1,5 @@
 """With --tls, only Kafka's bytes leave the kernel: no login, and nothing of another TLS connection."""
 
-import signal
 import sys
 
 import pytest
@@ -29,8 +28,7 @@ def test_the_password_is_in_no_event(stage, client):
         )
         wait_until(lambda: stage.group.encode() in contents_of_rings(watch.process.pid), "the group's name")
     seen = contents_of_rings(watch.process.pid)
-    watch.process.send_signal(signal.SIGINT)
-    outcome = stage.outcome(watch.report())
+    outcome = stage.outcome(watch.interrupt())
 
     assert any(record.trace_id.encode() in seen for record in outcome.sent)
     assert login["password"].encode() not in seen

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer, Producer, TopicPartition
 from steps import ARGUMENTS, PROPERTIES, RetryError, Steps, tell
 
 stopping = threading.Event()
@@ -37,6 +37,9 @@ def consume(group, topic):
         on_revoke=lambda *_: tell("revoke", time=time.time()),
     )
     steps = Steps(commit=lambda: consumer.commit(asynchronous=False))
+    if "relay" in ARGUMENTS:
+        producer = Producer({"bootstrap.servers": ARGUMENTS["brokers"]})
+        steps.relay = lambda text: (producer.produce(ARGUMENTS["relay"], text[::-1]), producer.flush())
     handed = queue.Queue()
     workers = int(ARGUMENTS.get("workers", 0))
     for _ in range(workers):

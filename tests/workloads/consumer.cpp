@@ -35,23 +35,31 @@ class Workload {
     rd_kafka_queue_t* queue = rd_kafka_queue_get_consumer(client);
     const std::string api = arguments_["api"];
     while (true) {
-      if (api == "event") {
-        take_event(client, queue);
-      } else if (api == "callback") {
-        rd_kafka_consume_callback_queue(queue, 100, on_message, this);
-      } else {
-        std::array<rd_kafka_message_t*, 10> messages{api == "batch" ? nullptr : rd_kafka_consumer_poll(client, -1)};
-        const ssize_t count = api == "batch"
-                                  ? rd_kafka_consume_batch_queue(queue, 100, messages.data(), messages.size())
-                                  : static_cast<ssize_t>(messages[0] != nullptr);
-        const auto taken = std::span{messages}.first(static_cast<std::size_t>(count));
-        handle(taken);
-        for (rd_kafka_message_t* message : taken) rd_kafka_message_destroy(message);
+      try {
+        take(api, client, queue);
+      } catch (const Thrown&) {
+        tell({{"event", "caught"}, {"time", now()}});
       }
     }
   }
 
  private:
+  struct Thrown {};
+
+  void take(const std::string& api, rd_kafka_t* client, rd_kafka_queue_t* queue) {
+    if (api == "event") {
+      take_event(client, queue);
+    } else if (api == "callback") {
+      rd_kafka_consume_callback_queue(queue, 100, on_message, this);
+    } else {
+      std::array<rd_kafka_message_t*, 10> messages{api == "batch" ? nullptr : rd_kafka_consumer_poll(client, -1)};
+      const ssize_t count = api == "batch" ? rd_kafka_consume_batch_queue(queue, 100, messages.data(), messages.size())
+                                           : static_cast<ssize_t>(messages[0] != nullptr);
+      const auto taken = std::span{messages}.first(static_cast<std::size_t>(count));
+      handle(taken);
+      for (rd_kafka_message_t* message : taken) rd_kafka_message_destroy(message);
+    }
+  }
   static void on_message(rd_kafka_message_t* message, void* self) {
     static_cast<Workload*>(self)->handle({&message, 1});
   }
@@ -112,6 +120,8 @@ class Workload {
   void run_step(const std::string& name, const std::string& argument) {
     if (name == "call") {
       call(std::to_string(std::stod(argument) / 1000));
+    } else if (name == "throw") {
+      throw Thrown{};
     } else if (name == "parse") {
       const int file = open(argument.c_str(), O_RDONLY);
       posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);

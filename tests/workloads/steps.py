@@ -4,9 +4,11 @@ import contextlib
 import json
 import mmap
 import os
+import resource
 import socket
 import ssl
 import sys
+import tempfile
 import threading
 import time
 
@@ -14,6 +16,7 @@ ARGUMENTS = dict(argument.split("=", 1) for argument in sys.argv[1:])
 PROPERTIES = {name: value for name, value in ARGUMENTS.items() if "." in name}
 TRUTH = os.open(ARGUMENTS["truth"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 SHARED_LOCK = threading.Lock()
+HOARD = []
 
 
 def tell(event, **fields):
@@ -115,6 +118,44 @@ class Steps:
 
     def fail(self, _):
         raise RetryError
+
+    def fork(self):
+        if (child := os.fork()) == 0:
+            os.execvp("true", ["true"])
+        assert os.waitpid(child, 0)[1] == 0
+
+    def become_itself(self):
+        if "AGAIN" not in os.environ:
+            os.execve(sys.executable, sys.orig_argv, os.environ | {"AGAIN": "1"})
+
+    def scratch(self, directory):
+        with tempfile.NamedTemporaryFile(dir=directory) as file:
+            self.fsync(file.name)
+
+    def visit(self, host, port):
+        with socket.create_connection((host, int(port))) as peer:
+            peer.sendall(b"GET / HTTP/1.1\r\n\r\n")
+            peer.recv(64)
+
+    def connect(self, port, count):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+        for _ in range(int(count)):
+            HOARD.append(socket.create_connection(("127.0.0.1", int(port))))
+            HOARD[-1].send(b"hello")
+
+    def threads(self, count):
+        threading.stack_size(1 << 16)
+        for _ in range(int(count)):
+            threading.Thread(target=time.sleep, args=[3600], daemon=True).start()
+
+    def reconnect(self):
+        """The new connection gets the descriptor of the old."""
+        self.redis.close()
+        self.__init__(self.commit)
+
+    def tell_redis(self, text):
+        self.redis.sendall(f"ECHO {text.upper()}\r\n".encode())
+        self.redis.recv(256)
 
     def exit(self, status):
         os._exit(int(status))

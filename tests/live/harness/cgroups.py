@@ -24,6 +24,10 @@ def cgroup(parent, settings=None):
         path.rmdir()
 
 
+def plain():
+    return cgroup(ROOT if IS_V2 else ROOT / "unified")
+
+
 def limited(controller, v1_settings, v2_controller, v2_settings):
     if not IS_V2:
         return cgroup(ROOT / controller, v1_settings)

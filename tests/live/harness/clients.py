@@ -28,11 +28,18 @@ def opentelemetry():
     return [f"-javaagent:{agent}", "-Dotel.javaagent.logging=none", *silent]
 
 
+def racing_java(*options):
+    return ["java", "-Xmx512m", *options, "-cp", f"{TOOLS}/jars/kafka4/*:{TOOLS}/java", "Racer"]
+
+
 COMMANDS = {
     "confluent-kafka": [sys.executable, WORKLOADS / "confluent.py"],
     "kcat": [sys.executable, WORKLOADS / "kcat.py"],
     "c++": [BUILD / "tests" / "consumer"],
     "c++-static": [BUILD / "tests" / "consumer_static"],
+    "racer": [BUILD / "tests" / "racer"],
+    "java-racer": racing_java(),
+    "java-racer-opentelemetry": racing_java(*opentelemetry()),
     "java-3": java("kafka3"),
     "java-4": java("kafka4"),
     "java-4-consumer": [*java("kafka4"), "group.protocol=consumer"],

@@ -5,4 +5,4 @@ ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("WHYLAG_BUILD", ROOT / "build"))
 TOOLS = ROOT / "build" / "tools"
 WORKLOADS = ROOT / "tests" / "workloads"
-WHYLAG = BUILD / "whylag"
+WHYLAG = Path(os.environ.get("WHYLAG_PROGRAM", BUILD / "whylag"))

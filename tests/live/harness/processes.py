@@ -39,3 +39,8 @@ def running(command, **options):
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def cpu_seconds(pid):
+    """Of all its threads, to the nanosecond."""
+    return time.clock_gettime(~pid << 3 | 2)

@@ -1,7 +1,9 @@
 """Apache Kafka, Redis and a TLS peer that is neither, on loopback."""
 
 import contextlib
+import os
 import secrets
+import signal
 import socketserver
 import ssl
 import subprocess
@@ -48,6 +50,15 @@ group.consumer.session.timeout.ms=2000
 group.consumer.min.heartbeat.interval.ms=200
 group.consumer.heartbeat.interval.ms=200
 """
+SECOND_NODE = """
+process.roles=broker
+node.id=2
+controller.quorum.voters=1@127.0.0.1:{controller}
+controller.listener.names=CONTROLLER
+listeners=PLAINTEXT://127.0.0.1:{port}
+log.dirs={directory}/second
+"""
+FORMAT = ["kafka.tools.StorageTool", "format", "-t", "d2h5bGFnLXRlc3QtYnJrcg", "-c"]
 
 
 @dataclass
@@ -60,6 +71,29 @@ class Broker:
     login: dict  # a workload's arguments for SASL_SSL
     ports: dict
     java: list
+    directory: Path
+
+    def start_node(self, stack, properties):
+        """Returns its process."""
+        with open(self.directory / "broker.log", "a") as log:
+            return stack.enter_context(running([*self.java, "kafka.Kafka", properties], stdout=log, stderr=log))
+
+    def restart(self, stack):
+        os.kill(self.pid, signal.SIGKILL)
+        os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
+        server = self.start_node(stack, self.directory / "server.properties")
+        self.pid = server.pid
+        wait_for_port(self.ports["plain"], server)
+
+    def add_node(self, stack):
+        """Node 2. Returns its process."""
+        (port,) = free_ports(1)
+        properties = self.directory / "second.properties"
+        properties.write_text(SECOND_NODE.format(port=port, directory=self.directory, **self.ports))
+        subprocess.run([*self.java, *FORMAT, properties], check=True, capture_output=True)
+        server = self.start_node(stack, properties)
+        wait_until(lambda: 2 in self.admin.list_topics(timeout=10).brokers, "the second broker")
+        return server
 
     def limit_rate(self, client_id, bytes_per_second):
         command = [*self.java, "kafka.admin.ConfigCommand", "--bootstrap-server", self.address, "--alter"]
@@ -91,8 +125,7 @@ def kafka(directory):
     java = ["java", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{TOOLS}/broker/*"]
     java.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
     with open(directory / "broker.log", "w") as log:
-        storage = ["kafka.tools.StorageTool", "format", "-t", "d2h5bGFnLXRlc3QtYnJrcg", "-c", properties]
-        storage += ["--add-scram", f"SCRAM-SHA-256=[name={user},password={password}]"]
+        storage = [*FORMAT, properties, "--add-scram", f"SCRAM-SHA-256=[name={user},password={password}]"]
         subprocess.run(java + storage, check=True, stdout=log, stderr=log)
         with running([*java, "kafka.Kafka", properties], stdout=log, stderr=log) as server:
             wait_for_port(ports["plain"], server)
@@ -100,7 +133,7 @@ def kafka(directory):
             admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
             login = {"brokers": sasl, "certificate": certificate, "mechanism": "SCRAM-SHA-256"}
             login |= {"user": user, "password": password}
-            yield Broker(address, tls, certificate, server.pid, admin, login, ports, java)
+            yield Broker(address, tls, certificate, server.pid, admin, login, ports, java, directory)
 
 
 @contextlib.contextmanager

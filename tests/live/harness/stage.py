@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import signal
 import subprocess
 import time
 import uuid
@@ -45,6 +46,11 @@ class Watch:
         self.said = process.stderr.readline()
         assert "watching" in self.said, self.said + process.stderr.read()
 
+    def interrupt(self, after=0):
+        time.sleep(after)
+        self.process.send_signal(signal.SIGINT)
+        return self.report()
+
     def report(self, status=0):
         output, said = self.process.communicate(timeout=120)
         print(self.said + said + output)
@@ -87,6 +93,11 @@ class Stage(contextlib.ExitStack):
     def outcome(self, report):
         self.traffic.flush()
         return Outcome(report, self.truth(), self.traffic.sent, self.topic, self.group)
+
+    @staticmethod
+    def in_seconds(seconds):
+        """A time for a fault."""
+        return time.monotonic() + seconds
 
     def spread(self, scenario, length):
         """A random point for each fault, in a part of the span that is its own."""

@@ -6,6 +6,7 @@ import (
 	"log"
 	"net"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -56,6 +57,19 @@ func spin(duration time.Duration) (sum int) {
 	return sum
 }
 
+// The stack grows, and the collections that follow shrink it again while the goroutine is back in its client.
+//
+//go:noinline
+func recurse(depth int) byte {
+	var frame [1024]byte
+	if depth == 0 {
+		time.AfterFunc(2*time.Millisecond, runtime.GC)
+		return 0
+	}
+	frame[depth%len(frame)] = recurse(depth - 1)
+	return frame[depth/2%len(frame)]
+}
+
 func handle(each record) {
 	start := now()
 	for _, step := range strings.FieldsFunc(string(each.value), func(letter rune) bool { return letter == ';' }) {
@@ -67,6 +81,8 @@ func handle(each record) {
 			call(duration)
 		case "spin":
 			spin(duration)
+		case "recurse":
+			recurse(count)
 		case "sleep":
 			time.Sleep(duration)
 		default:

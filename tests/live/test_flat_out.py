@@ -1,0 +1,54 @@
+"""A consumer too fast to be followed record by record loses precision, and no stall."""
+
+import signal
+import subprocess
+
+import pytest
+from harness.outcome import Outcome, epoch, holds, seconds_of
+from harness.processes import wait_until
+from pytest import approx
+
+RECORDS = 3_000_000
+STALLS = 20
+
+
+@pytest.mark.parametrize(
+    ("client", "partitions", "flags"),
+    [("racer", 1, []), ("racer", 3, []), ("java-racer", 3, []), ("java-racer", 3, ["--jvm-attach"])],
+)
+def test_twenty_stalls_in_twenty(stage, client, partitions, flags):
+    stage.traffic = stage.open_topic(stage.topic, partitions)
+    lines = ["x" * 30] * RECORDS
+    share = RECORDS // (STALLS + 2)
+    for number in range(1, STALLS + 1):
+        lines[number * share + stage.random.randrange(share)] = "call 200"
+    counted = stage.directory / "truth.count"
+
+    def count():
+        return int.from_bytes(counted.read_bytes(), "little") if counted.exists() else 0
+
+    def produce(partition, values):
+        command = ["kcat", "-P", "-b", stage.broker.address, "-t", stage.topic, "-p", str(partition)]
+        subprocess.run(command, input="\n".join(values), text=True, check=True)
+
+    roomy = {"queued.min.messages": 500_000} if client == "racer" else {}
+    consumer = stage.start(stage.command(client, roomy))
+    produce(0, ["x"])
+    wait_until(count, "the first record")
+    watch = stage.watch(["--pid", consumer.pid], 100, flags)
+    consumer.send_signal(signal.SIGSTOP)
+    for partition in range(partitions):
+        produce(partition, lines[partition::partitions])
+    consumer.send_signal(signal.SIGCONT)
+    wait_until(lambda: count() > RECORDS, "the last record")
+    outcome = Outcome(watch.interrupt(after=1), stage.truth(), [], stage.topic, stage.group)
+
+    assert len(outcome.works()) == STALLS
+    for stall in outcome.works():
+        (work,) = (each for each in outcome.consumer["slow_work"] if abs(epoch(each["start"]) - stall["start"]) < 0.1)
+        print(f"measured: flat out, range of {work['records']}")
+        assert holds(work, *stall["records"][0])
+        assert seconds_of(work["causes"][:1], "call", stage.redis) == approx(stall["end"] - stall["start"], rel=0.1)
+    assert outcome.consumer["records"] == approx(RECORDS, rel=0.02)
+    assert outcome.consumer["coverage"]["sampled_fraction"] < 0.5
+    assert outcome.report["probe"]["lost_events"] < 5
