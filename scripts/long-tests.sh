@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# The live tests that are too long for scripts/test.sh. It needs micromamba. Arguments go to pytest.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+prepare_kubernetes() {
+  micromamba create --quiet --yes --prefix "$tools/kubernetes" --channel conda-forge \
+    etcd kubernetes-server kubernetes-client kubernetes-helm
+}
+
+require_root
+build_for_live_tests
+once kubernetes "$0"
+"$tools/python/bin/pytest" -p no:cacheprovider tests/live/long/test_*.py "$@"

@@ -1,0 +1,45 @@
+"""The benchmark. scripts/bench.sh runs it, and docs/performance.md explains its tables."""
+
+import argparse
+import contextlib
+import random
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import bystanders
+import consumers
+import footprint
+from harness import servers
+from harness.paths import BUILD
+from harness.stage import Stage
+
+PARTS = {
+    "decoding": lambda *_: subprocess.run([BUILD / "tests" / "decoding_benchmark"], check=True),
+    "consumers": consumers.run,
+    "bystanders": bystanders.run,
+    "footprint": footprint.run,
+    "retention": footprint.run_for_retention,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser("scripts/bench.sh")
+    parser.add_argument("parts", nargs="*", choices=[[], *PARTS], help="all, if none is named")
+    parser.add_argument("--only", type=re.compile, default="", help="the cases that match this pattern")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rivals", action=argparse.BooleanOptionalAction, default=True)
+    options = parser.parse_args()
+    with contextlib.ExitStack() as stack:
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))
+        broker, redis = stack.enter_context(servers.kafka(directory)), stack.enter_context(servers.redis(directory))
+
+        def new_stage():
+            return Stage(broker, redis, Path(tempfile.mkdtemp(dir=directory)), random.Random(1))
+
+        for part in options.parts or PARTS:
+            PARTS[part](new_stage, options)
+
+
+main()

@@ -1,0 +1,87 @@
+"""Windows with a tool and without, in turn, on one process that keeps running."""
+
+import contextlib
+import statistics
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.processes import cpu_seconds
+
+WINDOW = 1.0
+
+
+@dataclass
+class Window:
+    count: int
+    seconds: float
+    cpu: float
+    tool_cpu: float
+
+
+@dataclass
+class Counted:
+    """A process that counts its work in a file."""
+
+    pid: int
+    file: Path
+
+    def count(self):
+        return int.from_bytes(self.file.read_bytes(), "little") if self.file.exists() else 0
+
+    def window(self, tool=None, seconds=WINDOW):
+        def read():
+            return self.count(), time.monotonic(), cpu_seconds(self.pid), cpu_seconds(tool) if tool else 0
+
+        before = read()
+        time.sleep(seconds)
+        return Window(*(later - earlier for earlier, later in zip(before, read(), strict=True)))
+
+
+def nothing(_pid):
+    return contextlib.nullcontext()
+
+
+def interleave(subject, tool, rounds):
+    """Each window under the tool, with the bare ones on either side. `tool` is a context that yields its PID."""
+    before = subject.window()
+    for _ in range(rounds):
+        with tool(subject.pid) as pid:
+            during = subject.window(pid)
+        after = subject.window()
+        yield before, during, after
+        before = after
+
+
+def throughput_lost(before, during, after):
+    return 1 - during.count / during.seconds / ((before.count + after.count) / (before.seconds + after.seconds))
+
+
+def cpu_each(*windows):
+    return sum(each.cpu for each in windows) / max(sum(each.count for each in windows), 1)
+
+
+def cpu_added(before, during, after):
+    """As a share of the CPU time for each record: what a consumer that is bound by its CPU loses."""
+    return 1 - cpu_each(before, after) / cpu_each(during)
+
+
+def time_added(before, during, after):
+    """As a share of the time between records: what a consumer that can just keep up with them loses."""
+    return (cpu_each(during) - cpu_each(before, after)) * during.count / during.seconds
+
+
+def summarise(shares):
+    """The median, and half the distance between the quartiles."""
+    low, median, high = statistics.quantiles(shares, n=4, method="inclusive")
+    return f"{median:.1%} ±{(high - low) * 50:.1f}"
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_heading(*cells):
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
