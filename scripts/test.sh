@@ -4,11 +4,17 @@
 source "$(dirname "$0")/common.sh"
 
 require_root
-scripts/test-tools.sh
-cmake --preset release --log-level=WARNING -DWHYLAG_TESTS=ON
-cmake --build --preset release --target whylag workloads --parallel "$(nproc)"
+build_for_live_tests
 cmake --preset sanitize --log-level=WARNING
-cmake --build --preset sanitize --target unit_tests fuzzers --parallel "$(nproc)"
-scripts/lint.sh
-ctest --test-dir build-sanitize --label-regex unit --parallel "$(nproc)" --output-on-failure --progress "$@"
-ctest --test-dir build --label-regex live --parallel "$(nproc)" --output-on-failure "$@"
+
+# The live tests mostly wait, and these get only the CPU time that they leave.
+chrt --idle 0 sh -c "cmake --build --preset sanitize --target unit_tests fuzzers --parallel $(nproc) && scripts/lint.sh" \
+  >build/checks.log 2>&1 &
+checks=$!
+
+status=0
+ctest --test-dir build --label-regex live --parallel "$(nproc)" --output-on-failure "$@" || status=1
+wait "$checks" || status=1
+cat build/checks.log
+ctest --test-dir build-sanitize --label-regex unit --parallel "$(nproc)" --output-on-failure --progress "$@" || status=1
+exit "$status"

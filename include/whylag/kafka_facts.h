@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "whylag/basics.h"
+#include "whylag/packed_trace_id.h"
 
 namespace whylag {
 
@@ -41,7 +42,7 @@ struct PartitionOffset {
 struct FetchedRecord {
   Offset offset = 0;
   std::optional<WallTime> timestamp;
-  TraceId trace_id;
+  PackedTraceId trace_id;
   SpanId span_id{};
   std::uint32_t count = 1;  // in a batch that was not opened, how many records from this offset on it stands for
 };

@@ -1,5 +1,6 @@
 """What a consumer loses, under whylag and under other tools."""
 
+import itertools
 import os
 import signal
 from dataclasses import dataclass
@@ -87,7 +88,7 @@ def measure(stage, client, case, filled, options):
         return summarise([measure(*each) for each in rounds])
 
     own = list(interleave(racer, lambda pid: observers.whylag(["--pid", pid]), options.rounds))
-    control = [(a[0], a[2], b[2]) for a, b in zip(own, own[1:], strict=False)]
+    control = [(a[0], a[2], b[2]) for a, b in itertools.pairwise(own)]
     others = [""] * (len(RIVALS) + 1)
     if options.rivals:
         others = [loss(interleave(racer, rival, RIVALS_ROUNDS)) for rival in RIVALS]

@@ -113,7 +113,7 @@ TEST(Differential, EveryTraceHeaderUnderEveryCodec) {
     Json records;
     for (const FetchedRecord& record : read.batches.at(0).records) {
       records.push_back(
-          Json::array({record.offset, record.timestamp.value().time_since_epoch().count(), record.trace_id}));
+          Json::array({record.offset, record.timestamp.value().time_since_epoch().count(), record.trace_id.text()}));
     }
     EXPECT_EQ(records, written["records"]) << written["codec"];
   }

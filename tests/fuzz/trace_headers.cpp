@@ -5,7 +5,7 @@
 namespace {
 
 void find_and_check(whylag::Bytes headers) {
-  const whylag::TraceId id = whylag::kafka::find_trace_context(headers).id;
+  const whylag::TraceId id = whylag::kafka::find_trace_context(headers).id.text();
   if (id.size() > 96 || id.find_first_not_of("0123456789abcdef.-") != whylag::TraceId::npos) std::abort();
 }
 

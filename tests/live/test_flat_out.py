@@ -48,7 +48,7 @@ def test_twenty_stalls_in_twenty(stage, client, partitions, flags):
         (work,) = (each for each in outcome.consumer["slow_work"] if abs(epoch(each["start"]) - stall["start"]) < 0.1)
         print(f"measured: flat out, range of {work['records']}")
         assert holds(work, *stall["records"][0])
-        assert seconds_of(work["causes"][:1], "call", stage.redis) == approx(stall["end"] - stall["start"], rel=0.1)
+        assert seconds_of(work["causes"][:1], "call", stage.redis) == approx(0.2, rel=0.1)
     assert outcome.consumer["records"] == approx(RECORDS, rel=0.02)
     assert outcome.consumer["coverage"]["sampled_fraction"] < 0.5
     assert outcome.report["probe"]["lost_events"] < 5

@@ -73,7 +73,8 @@ def test_exceptions_through_the_hooked_callback_and_poll(stage, client):
 
 @pytest.mark.parametrize("client", ["franz-go", "kafka-go"])
 def test_go_stacks_that_move_under_hooked_functions(stage, client):
-    changes = {"client": client, "arguments": stage.broker.login, "flags": ["--tls"], "each": "recurse 2000"}
+    login = stage.broker.login if client == "franz-go" else {}
+    changes = {"client": client, "arguments": login, "flags": ["--tls"], "each": "recurse 2000"}
     outcome = stage.play(dataclasses.replace(STALL, **changes))
     assert outcome.verdict == ("slow", "call", stage.redis)
     check_every_record_was_handled_once(stage)

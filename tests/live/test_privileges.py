@@ -57,12 +57,13 @@ def test_a_refused_program_that_is_needed_stops_it():
 
 @pytest.mark.parametrize("kind", ["plain", "fifo", "link"])
 def test_a_rigged_perf_map(stage, kind):
-    """The JVM's /tmp is its own. A plain map that names all of memory shows that the map is looked for."""
+    """The JVM's /tmp is its own. A plain map that names its compiled code shows that the map is looked for."""
     planted = stage.directory / "planted"
-    planted.write_text("1000 7fffffffffff canary\n")
     (stage.directory / "tmp").mkdir()
 
     def rig(stage):
+        code = re.findall(r"(\w+)-(\w+) rwxp", Path(f"/proc/{stage.consumer.pid}/maps").read_text())
+        planted.write_text("".join(f"{begin} {int(end, 16) - int(begin, 16):x} canary\n" for begin, end in code))
         path = stage.directory / "tmp" / f"perf-{stage.consumer.pid}.map"
         {
             "plain": lambda: os.link(planted, path),

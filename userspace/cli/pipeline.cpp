@@ -22,8 +22,8 @@ void Pipeline::add(Observation&& observation) {
     return sink_(end_period(observation.time, ledger_.cut({snapshot->began, observation.time})));
   }
   if (auto* record = std::get_if<RecordTaken>(&observation.what)) {
-    kafka::TraceContext trace = kafka::find_trace_context(record->encoded_headers);
-    record->trace_id = std::move(trace.id);
+    const kafka::TraceContext trace = kafka::find_trace_context(record->encoded_headers);
+    record->trace_id = trace.id.text();
     record->span_id = trace.span;
   } else if (const auto* client = std::get_if<ClientIdentified>(&observation.what)) {
     for (const auto& [id, name] : client->topics)

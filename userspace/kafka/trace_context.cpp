@@ -1,10 +1,11 @@
 #include "kafka/trace_context.h"
 
-#include <fmt/format.h>
+#include <endian.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <optional>
 #include <string_view>
 
 #include "kafka/wire_reader.h"
@@ -20,22 +21,8 @@ string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.d
 
 char lower(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 
-// Negative for what is no hex digit.
-int digit_value(char digit) {
-  static constexpr auto kValues = [] {
-    std::array<int, 256> values{};
-    values.fill(-1);
-    for (int value = 0; value < 16; ++value) {
-      values.at(static_cast<std::size_t>("0123456789abcdef"[value])) = value;
-      values.at(static_cast<std::size_t>("0123456789ABCDEF"[value])) = value;
-    }
-    return values;
-  }();
-  return kValues[static_cast<unsigned char>(digit)];
-}
-
 bool is_named(string_view key, string_view lower_case_name) {
-  return std::ranges::equal(key, lower_case_name, {}, lower);
+  return key.size() == lower_case_name.size() && (key == lower_case_name || std::ranges::equal(key, lower_case_name, {}, lower));
 }
 
 string_view until(string_view text, string_view delimiters) { return text.substr(0, text.find_first_of(delimiters)); }
@@ -45,29 +32,43 @@ string_view after(string_view text, string_view marker) {
   return at == string_view::npos ? string_view{} : text.substr(at + marker.size());
 }
 
-// Only hex digits get through, so no header can carry other text into a report.
-TraceId from_hex(string_view digits) {
-  if (digits.size() > kIdDigits) return {};
-  TraceId id(kIdDigits, '0');
-  auto out = id.end() - std::ssize(digits);
-  bool is_zero = true;
-  for (const char digit : digits) {
-    if (digit_value(digit) < 0) return {};
-    is_zero &= digit == '0';
-    *out++ = lower(digit);
-  }
-  return is_zero ? TraceId{} : id;
+// Eight at once, a byte of the word each. What is no hex digit sets a bit in `strays`.
+std::uint64_t from_eight_digits(const char* digits, std::uint64_t& strays) {
+  constexpr std::uint64_t kOnes = 0x0101010101010101;
+  const auto within = [](std::uint64_t bytes, std::uint64_t first, std::uint64_t last) {
+    return (bytes + (0x80 - first) * kOnes) & ~(bytes + (0x7f - last) * kOnes);
+  };
+  std::uint64_t word = 0;
+  std::memcpy(&word, digits, sizeof(word));
+  word = be64toh(word);
+  strays |= (word | ~(within(word, '0', '9') | within(word | 0x20 * kOnes, 'a', 'f'))) & 0x80 * kOnes;
+  word = (word & 0x0f * kOnes) + 9 * (word >> 6U & kOnes);
+  word = (word | word >> 4U) & 0x00ff00ff00ff00ffU;
+  word = (word | word >> 8U) & 0x0000ffff0000ffffU;
+  return (word | word >> 16U) & 0xffffffffU;
 }
 
-SpanId span_from_hex(string_view digits) {
-  std::uint64_t span = 0;
-  if (digits.size() > kIdDigits / 2) return {};
-  for (const char digit : digits) {
-    if (digit_value(digit) < 0) return {};
-    span = span << 4U | static_cast<unsigned>(digit_value(digit));
-  }
-  return SpanId{span};
+// Of up to 16 digits.
+inline std::optional<std::uint64_t> number_in(string_view digits) {
+  std::array<char, kIdDigits / 2> padded{};
+  if (digits.size() > padded.size()) return std::nullopt;
+  padded.fill('0');
+  std::ranges::copy(digits, padded.end() - digits.size());
+  std::uint64_t strays = 0;
+  const std::uint64_t high = from_eight_digits(padded.data(), strays);
+  const std::uint64_t low = from_eight_digits(&padded[8], strays);
+  return strays == 0 ? std::optional{high << 32U | low} : std::nullopt;
 }
+
+// Only hex digits get through, so no header can carry other text into a report.
+inline PackedTraceId from_hex(string_view digits) {
+  const std::size_t split = digits.size() - std::min(digits.size(), kIdDigits / 2);
+  const auto high = number_in(digits.substr(0, split));
+  const auto low = number_in(digits.substr(split));
+  return high && low ? PackedTraceId{*high, *low} : PackedTraceId{};
+}
+
+inline SpanId span_from_hex(string_view digits) { return SpanId{number_in(digits).value_or(0)}; }
 
 std::uint64_t from_decimal(string_view value) {
   std::uint64_t number = 0;
@@ -85,8 +86,8 @@ TraceContext from_traceparent(string_view value) {
 TraceContext from_elastic_binary(string_view value) {
   if (value.size() != 29 || value[1] != 0 || value[18] != 1) return {};
   const Bytes bytes{reinterpret_cast<const std::uint8_t*>(value.data()), value.size()};
-  return {from_hex(fmt::format("{:02x}", fmt::join(bytes.subspan(2, kIdDigits / 2), ""))),
-          SpanId{static_cast<std::uint64_t>(WireReader{bytes.subspan(19)}.int64())}};
+  const auto word_at = [&](std::size_t at) { return be64toh(value_in<std::uint64_t>(bytes, at)); };
+  return {{word_at(2), word_at(10)}, SpanId{word_at(19)}};
 }
 
 // A lone "0" or "1" is only a sampling decision.
@@ -111,7 +112,7 @@ TraceContext from_xray(string_view value) {
           span_from_hex(until(after(value, "Parent="), "; "))};
 }
 
-TraceContext from_datadog(string_view value) { return {from_hex(fmt::format("{:x}", from_decimal(value)))}; }
+TraceContext from_datadog(string_view value) { return {{.low = from_decimal(value)}}; }
 
 // The second field, in base64.
 TraceContext from_skywalking(string_view value) {
@@ -125,7 +126,8 @@ TraceContext from_skywalking(string_view value) {
     bits = bits << 6U | kBase64.find(field[i]);
     if (i % 4 != 0) id += lower(static_cast<char>(bits >> (6 - i % 4 * 2)));
   }
-  return {id.find_first_not_of("0123456789abcdef.-") == TraceId::npos ? id : TraceId{}};
+  if (id.empty() || id.find_first_not_of("0123456789abcdef.-") != TraceId::npos) return {};
+  return {{.other = std::make_shared<const TraceId>(std::move(id))}};
 }
 
 struct Format {
@@ -175,9 +177,7 @@ TraceContext find_trace_context(Bytes encoded_headers) {
   if (best->header == "x-b3-traceid") found.span = span_from_hex(b3_span);
   if (best->read != from_datadog) return found;
   found.span = SpanId{from_decimal(datadog_span)};
-  if (datadog_high_bits.size() != kIdDigits / 2) return found;
-  if (TraceId whole = from_hex(std::string{datadog_high_bits}.append(found.id, kIdDigits / 2)); !whole.empty())
-    found.id = whole;
+  if (datadog_high_bits.size() == kIdDigits / 2) found.id.high = number_in(datadog_high_bits).value_or(0);
   return found;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "whylag/basics.h"
+#include "whylag/packed_trace_id.h"
 
 namespace whylag::kafka {
 
 struct TraceContext {
-  TraceId id;
+  PackedTraceId id;
   SpanId span{};
 };
 

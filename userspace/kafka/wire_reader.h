@@ -33,10 +33,12 @@ class WireReader {
 
   std::uint64_t unsigned_varint() {
     std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && ok_; shift += 7) {
-      const auto byte = big_endian<std::uint8_t>();
-      value |= std::uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return value;
+    for (std::size_t at = 0; at < kLongestVarint && at < rest_.size(); ++at) {
+      const std::uint8_t byte = rest_[at];
+      value |= std::uint64_t{byte & 0x7fU} << 7 * at;
+      if (byte >= 0x80) continue;
+      rest_ = rest_.subspan(at + 1);
+      return value;
     }
     return reject<std::uint64_t>();
   }
@@ -105,6 +107,7 @@ class WireReader {
   // Over all of a message's arrays. It bounds what a short message can make its reader allocate.
   static constexpr std::int64_t kMostElements = 500'000;
   static constexpr std::size_t kLongestTopicName = 249;
+  static constexpr std::size_t kLongestVarint = 10;
 
   template <typename Value>
   Value reject() {

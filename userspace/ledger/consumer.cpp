@@ -159,7 +159,7 @@ SlowWork Consumer::describe(Work work) const {
   for (Record& record : work.records) {
     const PartitionLog* log = record.trace_id.empty() ? surroundings_.logs.find(record.partition) : nullptr;
     if (const FetchedRecord* fetched = log == nullptr ? nullptr : log->record_at(record.offset)) {
-      record.trace_id = fetched->trace_id;
+      record.trace_id = fetched->trace_id.text();
       record.span_id = fetched->span_id;
     }
   }

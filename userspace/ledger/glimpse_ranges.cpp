@@ -79,7 +79,7 @@ void Glimpses::set_ranges(SlowWork& work) const {
                                     ? log->record_at(work.ranges.front().last)
                                     : nullptr;
   if (record != nullptr && !record->trace_id.empty()) {
-    work.trace_ids = {record->trace_id};
+    work.trace_ids = {record->trace_id.text()};
     work.span_ids = {record->span_id};
   }
   if (work.in_progress) work = closed(std::move(work));

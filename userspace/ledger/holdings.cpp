@@ -147,7 +147,7 @@ SlowWork Holdings::candidates(const Floors& floors, Instant fetched_by) const {
     for (auto seen = first_from(partition.seen, first); seen < later && work.trace_ids.size() < kMostCandidateTraceIds;
          ++seen) {
       if (seen->trace_id.empty()) continue;
-      work.trace_ids.push_back(seen->trace_id);
+      work.trace_ids.push_back(seen->trace_id.text());
       work.span_ids.push_back(seen->span_id);
     }
   }

@@ -54,7 +54,7 @@ class Holdings {
     Offset offset = 0;
     Instant arrived;
     std::optional<Instant> finished;
-    TraceId trace_id;
+    PackedTraceId trace_id;
     SpanId span_id{};
   };
   struct Partition {

@@ -97,7 +97,7 @@ TEST(Decoder, AFetchInPiecesOfAnySize) {
     ASSERT_EQ(fetched.size(), 2);
     EXPECT_EQ(fetched[1].partition, (TopicPartition{kSpeltId, 1}));
     EXPECT_EQ(fetched[1].end, 90);
-    EXPECT_EQ(fetched[1].batches.at(0).records.at(0).trace_id, trace_of(5));
+    EXPECT_EQ(fetched[1].batches.at(0).records.at(0).trace_id.text(), trace_of(5));
     EXPECT_EQ(connection.all.back().client_id, "app");
   }
 }

@@ -34,7 +34,7 @@ TEST_P(EveryCodec, GivesOffsetsTimestampsAndTraceIds) {
   ASSERT_THAT(offsets_in(result), ElementsAre(10, 11, 14));
   const FetchedRecord& last = result.batches[0].records[2];
   EXPECT_EQ(last.timestamp, WallTime{std::chrono::milliseconds{kBaseTimestamp + 14}});
-  EXPECT_EQ(last.trace_id, trace_of(14));
+  EXPECT_EQ(last.trace_id.text(), trace_of(14));
 }
 
 TEST(Batches, OneThatInflatesPastTheLimitIsRefused) {
