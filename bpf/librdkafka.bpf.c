@@ -5,6 +5,7 @@
 #include "lookout.h"
 
 enum { MOST_BATCH_RECORDS = 1 << 20, FEWEST_FROM_ONE_QUEUE = 100 };
+enum { FIRST_SEARCHED_WORD = 5, LAST_IN_OPERATION = 9, LAST_IN_PARTITION = 20 };
 
 __u32 has_cpu_samples = 0;
 
@@ -38,22 +39,39 @@ static __always_inline __u64 copy_headers(const struct client_message* message, 
   return bpf_probe_read_user(destination, length, (const void*)message->headers) ? 0 : length;
 }
 
+// A message gets its topic only as it leaves the queue. One that has left shows where its operation's partition has it.
+static __noinline bool learn_layout(struct operation_layout* layout, __u64 address,
+                                    const struct client_message* message) {
+  for (__u64 outer = FIRST_SEARCHED_WORD; outer <= LAST_IN_OPERATION; outer++) {
+    const __u64 partition = read_pointer(message->operation + outer * sizeof(__u64));
+    for (__u64 inner = FIRST_SEARCHED_WORD; partition && inner <= LAST_IN_PARTITION; inner++) {
+      const __u64 field = partition + inner * sizeof(__u64);
+      if (read_pointer(field) != message->topic || (__s32)read_pointer(field + sizeof(__u64)) != message->partition)
+        continue;
+      *layout = (struct operation_layout){address - message->operation, outer * sizeof(__u64), inner * sizeof(__u64)};
+      return true;
+    }
+  }
+  return false;
+}
+
 // An operation that has been taken still links back to its queue's head. A thread that goes from queue to queue cannot
 // be followed by any one head, and nor can any thread without CPU samples: those keep their marks.
 static __always_inline bool may_mark(struct task_struct* task, struct poller* poller, struct thread* thread,
-                                     __u64 message, __u64 operation) {
+                                     __u64 address, const struct client_message* message) {
   if (is_member(&unmarked, task)) return false;
   struct lookout* lookout = &thread->lookout;
-  const __u64 head = read_pointer(operation + sizeof(__u64));
+  const __u64 head = read_pointer(message->operation + sizeof(__u64));
   poller->from_one_queue = head == lookout->head ? poller->from_one_queue + 1 : 0;
   lookout->head = head;
-  lookout->message_at = message - operation;
-  lookout->operation = operation;
+  lookout->operation = message->operation;
   if (affords_record(&poller->budget, poller->record.mark.header.time) ||
       poller->from_one_queue < FEWEST_FROM_ONE_QUEUE || !has_cpu_samples)
     return true;
+  poller->from_one_queue = 0;
+  if (!learn_layout(&lookout->layout, address, message)) return true;
   const struct wl_client process = {0, task->tgid};
-  bpf_map_update_elem(&queue_heads, &process, &lookout->message_at, BPF_ANY);
+  bpf_map_update_elem(&queue_heads, &process, &lookout->layout, BPF_ANY);
   suspend_marks(task);
   return false;
 }
@@ -68,7 +86,7 @@ static __noinline void emit_record(struct poller* poller, __u64 address) {
   if (!thread) return;
 
   struct wl_record* record = &poller->record;
-  if (!may_mark(task, poller, thread, address, message.operation)) return;
+  if (!may_mark(task, poller, thread, address, &message)) return;
   record->mark.header.type = WL_EVENT_RECORD;
   const __u64 topic_length = describe_message(&message, record);
   const __u64 headers_length = at_most(copy_headers(&message, record->text + topic_length), WL_RECORD_HEADER_BYTES);

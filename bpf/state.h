@@ -32,11 +32,18 @@ struct process_set {
   __type(value, __u32);
 };
 
+// Offsets in librdkafka's private structures, which differ between its versions.
+struct operation_layout {
+  __u16 message;
+  __u16 partition;
+  __u32 topic_in_partition;
+};
+
 // Where a handler's next record lies while its marks are suspended, and what was last seen there.
 struct lookout {
   __u64 handle;
   __u64 head;
-  __u64 message_at;  // in its operation
+  struct operation_layout layout;
   __u64 operation;
   bool has_news;
   __u64 event[(__builtin_offsetof(struct wl_record, text) + WL_TOPIC_BYTES) / sizeof(__u64) + 1];

@@ -94,12 +94,12 @@ static __noinline void summarise(struct capture* capture, __u32 available) {
   struct stream* stream = &capture->socket->received;
   struct wl_flow* flow = &capture->socket->kafka.responses;
   struct summariser* summariser = &capture->socket->summariser;
+  const bool is_in_records = summariser->walk.records_left > 0;
   // So long an ending means that the walk has gone astray, and may be among records.
-  if (summariser->walk.field == WL_FIELD_END && flow->body_left > LONGEST_ENDING) {
+  if (!is_in_records && summariser->walk.field == WL_FIELD_END && flow->body_left > LONGEST_ENDING) {
     flow->copy = false;
     return;
   }
-  const bool is_in_records = summariser->walk.records_left > 0;
   const __u32 taken = is_in_records ? walk_records(summariser, stream->piece, available)
                                     : walk_fields(summariser, stream->piece, available);
   flow->body_left -= taken;

@@ -6,10 +6,16 @@ import subprocess
 import pytest
 from harness.outcome import Outcome, epoch, holds, seconds_of
 from harness.processes import wait_until
+from harness.stage import Scenario
 from pytest import approx
 
 RECORDS = 3_000_000
 STALLS = 20
+
+
+def produce(stage, partition, values):
+    command = ["kcat", "-P", "-b", stage.broker.address, "-t", stage.topic, "-p", str(partition)]
+    subprocess.run(command, input="\n".join(values), text=True, check=True)
 
 
 @pytest.mark.parametrize(
@@ -27,18 +33,14 @@ def test_twenty_stalls_in_twenty(stage, client, partitions, flags):
     def count():
         return int.from_bytes(counted.read_bytes(), "little") if counted.exists() else 0
 
-    def produce(partition, values):
-        command = ["kcat", "-P", "-b", stage.broker.address, "-t", stage.topic, "-p", str(partition)]
-        subprocess.run(command, input="\n".join(values), text=True, check=True)
-
     roomy = {"queued.min.messages": 500_000} if client == "racer" else {}
     consumer = stage.start(stage.command(client, roomy))
-    produce(0, ["x"])
+    produce(stage, 0, ["x"])
     wait_until(count, "the first record")
     watch = stage.watch(["--pid", consumer.pid], 100, flags)
     consumer.send_signal(signal.SIGSTOP)
     for partition in range(partitions):
-        produce(partition, lines[partition::partitions])
+        produce(stage, partition, lines[partition::partitions])
     consumer.send_signal(signal.SIGCONT)
     wait_until(lambda: count() > RECORDS, "the last record")
     outcome = Outcome(watch.interrupt(after=1), stage.truth(), [], stage.topic, stage.group)
@@ -52,3 +54,20 @@ def test_twenty_stalls_in_twenty(stage, client, partitions, flags):
     assert outcome.consumer["records"] == approx(RECORDS, rel=0.02)
     assert outcome.consumer["coverage"]["sampled_fraction"] < 0.5
     assert outcome.report["probe"]["lost_events"] < 5
+    assert outcome.report["probe"]["decode_errors"] == 0
+
+
+def test_the_queue_of_a_recent_librdkafka_is_read_too(stage):
+    stage.begin(Scenario("confluent-kafka"))
+    watch = stage.watch(["--pid", stage.consumer.pid], 100)
+    lines, at = ["pad x"] * 60_000, stage.random.randrange(40_000, 50_000)
+    lines[at] = "call 700"
+    produce(stage, 0, lines)
+    wait_until(lambda: (stage.directory / "truth").read_bytes().count(b"\n") > len(lines), "the last record")
+    outcome = stage.outcome(watch.interrupt(after=1))
+
+    work = outcome.consumer["slow_work"][0]
+    assert (work["precision"], holds(work, stage.topic, 0, at + 1)) == ("range", True)
+    assert work["records"] == 1
+    assert seconds_of(work["causes"], "call", stage.redis) == approx(0.7, rel=0.05)
+    assert outcome.consumer["records"] == approx(len(lines), rel=0.02)

@@ -22,7 +22,8 @@ string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.d
 char lower(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 
 bool is_named(string_view key, string_view lower_case_name) {
-  return key.size() == lower_case_name.size() && (key == lower_case_name || std::ranges::equal(key, lower_case_name, {}, lower));
+  return key.size() == lower_case_name.size() &&
+         (key == lower_case_name || std::ranges::equal(key, lower_case_name, {}, lower));
 }
 
 string_view until(string_view text, string_view delimiters) { return text.substr(0, text.find_first_of(delimiters)); }
@@ -33,7 +34,7 @@ string_view after(string_view text, string_view marker) {
 }
 
 // Eight at once, a byte of the word each. What is no hex digit sets a bit in `strays`.
-std::uint64_t from_eight_digits(const char* digits, std::uint64_t& strays) {
+inline std::uint64_t from_eight_digits(const char* digits, std::uint64_t& strays) {
   constexpr std::uint64_t kOnes = 0x0101010101010101;
   const auto within = [](std::uint64_t bytes, std::uint64_t first, std::uint64_t last) {
     return (bytes + (0x80 - first) * kOnes) & ~(bytes + (0x7f - last) * kOnes);
