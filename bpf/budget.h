@@ -7,8 +7,12 @@
 // A rush after a stall stays exact. Hooks that are tried again get less, because they are likely to be too dear still.
 enum { RECORDS_ON_CREDIT = 10000, RECORDS_ON_TRIAL = 500, BYTES_ON_CREDIT = 16 << 20, ALWAYS_COPIED_BYTES = 2048 };
 
+// How long it takes to earn a hit of each kind of breakpoint.
+extern __u64 emulated_hit_interval, stepped_hit_interval;
+
 struct record_budget {
   __u64 paid_at;
+  __u64 owed_for_hits;
   bool was_spent;
 };
 
@@ -27,10 +31,18 @@ static __always_inline bool try_to_spend(__u64* paid_at, __u64 now, __u64 cost, 
   return true;
 }
 
+// The next record pays, so polls that come back empty are free: their consumer has time to spare.
+static __always_inline void count_hit(struct record_budget* budget, struct pt_regs* regs, bool begins_poll) {
+  if (begins_poll) budget->owed_for_hits = 0;
+  budget->owed_for_hits += bpf_get_attach_cookie(regs) & WL_STEPPED_SITE ? stepped_hit_interval : emulated_hit_interval;
+}
+
 static __always_inline bool affords_record(struct record_budget* budget, __u64 now) {
   if (budget->was_spent) budget->paid_at = now + (RECORDS_ON_CREDIT - RECORDS_ON_TRIAL) * settings.record_interval;
-  budget->was_spent =
-      !try_to_spend(&budget->paid_at, now, settings.record_interval, RECORDS_ON_CREDIT * settings.record_interval);
+  const __u64 cost =
+      budget->owed_for_hits > settings.record_interval ? budget->owed_for_hits : settings.record_interval;
+  budget->owed_for_hits = 0;
+  budget->was_spent = !try_to_spend(&budget->paid_at, now, cost, RECORDS_ON_CREDIT * settings.record_interval);
   return !budget->was_spent;
 }
 

@@ -184,11 +184,12 @@ static __noinline void emit_reached_record(struct marker* marker, __u64 address)
 
 SEC("uprobe")
 int on_go_hook(struct pt_regs* regs) {
-  const enum wl_go_hook hook = bpf_get_attach_cookie(regs);
+  const enum wl_go_hook hook = hook_of(regs);
   const struct go_call call = read_go_call(regs);
   struct task_struct* task = bpf_get_current_task_btf();
   struct marker* marker = is_member(&unmarked, task) ? 0 : begin_mark(task, WL_EVENT_GO_MARK, call.goroutine);
   if (!marker) return 0;
+  count_hit(&marker->budget, regs, hook == WL_GO_POLL);
   if (hook != WL_GO_POLL && !affords_record(&marker->budget, marker->record.mark.header.time)) {
     suspend_marks(task);
     return 0;

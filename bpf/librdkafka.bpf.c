@@ -131,11 +131,12 @@ SEC("uprobe")
 int on_hook_entry(struct pt_regs* regs) {
   const struct function_call function = read_function_call(regs);
   const __u64* argument = function.argument;
-  const enum wl_hook hook = bpf_get_attach_cookie(regs);
+  const enum wl_hook hook = hook_of(regs);
   struct task_struct* task = bpf_get_current_task_btf();
   struct poller* poller = current_poller(task, hook);
   if (!poller) return 0;
 
+  count_hit(&poller->budget, regs, hook != WL_HOOK_EVENT_MESSAGE && hook != WL_HOOK_APPLICATION_CALLBACK);
   poller->stack_at_entry[hook <= WL_HOOK_APPLICATION_CALLBACK ? at_most(hook, WL_HOOK_APPLICATION_CALLBACK) : 0] =
       function.stack;
   struct wl_call call = {};
@@ -184,10 +185,11 @@ SEC("uretprobe")
 int on_hook_return(struct pt_regs* regs) {
   const struct function_call function = read_function_call(regs);
   const __u64 result = function.result;
-  enum wl_hook hook = bpf_get_attach_cookie(regs);
+  enum wl_hook hook = hook_of(regs);
   struct task_struct* task = bpf_get_current_task_btf();
   struct poller* poller = current_poller(task, hook);
   if (!poller) return 0;
+  count_hit(&poller->budget, regs, false);
   if (hook == (int)WL_ANY_RETURN) hook = hook_entered_with(poller, function.stack);
   if (!hook) return 0;
 

@@ -95,6 +95,8 @@ static __always_inline void remove_member(struct wl_pid_set* set, const struct t
   if (is_member(set, task)) __sync_fetch_and_and(word_of(set, task), ~(1ULL << (task->tgid & 63)));
 }
 
+static __always_inline __u32 hook_of(struct pt_regs* regs) { return bpf_get_attach_cookie(regs) & ~WL_STEPPED_SITE; }
+
 // Userspace reads on a timer, so it is woken only when a ring starts to fill.
 static __always_inline __u64 wakeup_flag(void* ring, __u64 capacity) {
   return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > capacity / 8 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;

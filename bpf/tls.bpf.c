@@ -26,7 +26,7 @@ static __always_inline bool writes(enum wl_tls_hook hook) {
 
 SEC("uprobe")
 int on_tls_entry(struct pt_regs* regs) {
-  const enum wl_tls_hook hook = bpf_get_attach_cookie(regs);
+  const enum wl_tls_hook hook = hook_of(regs);
   const struct function_call native = read_function_call(regs);
   const struct go_call go = read_go_call(regs);
   struct task_struct* task = bpf_get_current_task_btf();
@@ -53,7 +53,7 @@ int on_tls_entry(struct pt_regs* regs) {
 // Returns the bytes moved. The session is 0 if the call's entry was not seen.
 static __always_inline int end_call(struct pt_regs* regs, struct task_struct* task, struct tls_thread* thread,
                                     struct tls_call* call) {
-  const enum wl_tls_hook hook = bpf_get_attach_cookie(regs);
+  const enum wl_tls_hook hook = hook_of(regs);
   int length = (int)read_function_call(regs).result;
   if (is_in_go(hook)) {
     const struct goroutine key = {read_go_call(regs).goroutine, task->tgid};

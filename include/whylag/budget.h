@@ -8,7 +8,11 @@ namespace whylag {
 struct Budget {
   double share = 0.01;
 
-  // A poll's two breakpoints, or following one record from the wire.
+  // A breakpoint that takes this long, and its program.
+  [[nodiscard]] Duration hit_interval(Duration hit) const {
+    return std::chrono::round<Duration>((hit + Span{500}) / share);
+  }
+  // Following one record, however cheaply it was seen.
   [[nodiscard]] Duration record_interval() const { return std::chrono::round<Duration>(Span{3000} / share); }
   // Copying a byte out of the kernel, and decoding it.
   [[nodiscard]] Duration byte_interval() const { return std::chrono::round<Duration>(Span{2} / share); }

@@ -180,6 +180,8 @@ struct wl_io {
 
 // The attach cookie of a C function's return instruction, which others may share. The stack shows whose call it ends.
 enum { WL_ANY_RETURN = 0 };
+// Added to the cookie of a breakpoint whose instruction the kernel must step.
+enum { WL_STEPPED_SITE = 1 << 16 };
 
 // The attach cookie of a librdkafka uprobe: what kind of function it sits on.
 enum wl_hook {

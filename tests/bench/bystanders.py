@@ -5,12 +5,22 @@ from harness import cgroups
 from harness.kernels import refusing
 from harness.paths import BUILD
 from harness.processes import wait_until
-from measuring import Counted, cpu_added, cpu_each, interleave, nothing, print_heading, print_row, summarise
+from measuring import (
+    ON_ONE_CORE,
+    Counted,
+    cpu_added,
+    cpu_each,
+    interleave,
+    nothing,
+    print_heading,
+    print_row,
+    summarise,
+)
 
 
 def measure(stage, kind, rounds):
     group = stage.enter_context(cgroups.plain())
-    command = ["taskset", "--cpu-list", 0, BUILD / "tests" / "bystander", kind, stage.directory / "count"]
+    command = [*ON_ONE_CORE, BUILD / "tests" / "bystander", kind, stage.directory / "count"]
     subject = Counted(stage.start([*cgroups.inside(group), *command]).pid, stage.directory / "count")
     wait_until(subject.count, "the bystander")
     tools = [

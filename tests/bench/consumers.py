@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import load
 import observers
 from measuring import (
+    ON_ONE_CORE,
     cpu_added,
     interleave,
     print_heading,
@@ -19,6 +20,7 @@ from measuring import (
 
 RIVALS = [observers.offcputime, observers.syscount, observers.bpftrace]
 RIVALS_ROUNDS = 3
+CREDIT_RUNS_OUT = 1.0
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def arguments_of(stage, client, case, filled):
 def under_opentelemetry(stage, plain, arguments):
     """The agent cannot be taken out again, so two JVMs take turns."""
     os.kill(plain.pid, signal.SIGSTOP)
-    traced = load.start_racer(stage, "java-racer-opentelemetry", arguments | {"group": "traced"}, "traced")
+    traced = load.start_racer(stage, "java-racer-opentelemetry", arguments | {"group": "traced"}, "traced", ON_ONE_CORE)
     load.warm_up(traced, "java")
     windows = []
     for number in range(2 * RIVALS_ROUNDS + 1):
@@ -81,13 +83,13 @@ def under_opentelemetry(stage, plain, arguments):
 
 def measure(stage, client, case, filled, options):
     arguments = arguments_of(stage, client, case, filled)
-    racer = load.start_racer(stage, client, arguments)
+    racer = load.start_racer(stage, client, arguments, prefix=ON_ONE_CORE)
     load.warm_up(racer, client)
 
     def loss(rounds, measure=time_added if case.rate else cpu_added):
         return summarise([measure(*each) for each in rounds])
 
-    own = list(interleave(racer, lambda pid: observers.whylag(["--pid", pid]), options.rounds))
+    own = list(interleave(racer, lambda pid: observers.whylag(["--pid", pid], settle=CREDIT_RUNS_OUT), options.rounds))
     control = [(a[0], a[2], b[2]) for a, b in itertools.pairwise(own)]
     others = [""] * (len(RIVALS) + 1)
     if options.rivals:

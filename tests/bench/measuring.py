@@ -9,6 +9,8 @@ from pathlib import Path
 from harness.processes import cpu_seconds
 
 WINDOW = 1.0
+# Where a process's threads happen to run changes its CPU time more than any tool does.
+ON_ONE_CORE = ["taskset", "--cpu-list", 0]
 
 
 @dataclass

@@ -29,9 +29,9 @@ uretprobe:LIBRARY:rd_kafka_consumer_poll /pid == $1/ { @taken[tid] = nsecs; }
 
 
 @contextlib.contextmanager
-def whylag(scope, *flags, **options):
+def whylag(scope, *flags, settle=SETTLE, **options):
     with serving([*scope, *flags], **options) as daemon:
-        time.sleep(SETTLE)
+        time.sleep(settle)
         yield daemon.pid
         daemon.stop()
 

@@ -168,7 +168,8 @@ void advise(Verdict& verdict, const CauseTime& cause, const ConsumerReport& cons
     verdict.advice = change_for(cause);
   }
   const auto top = std::ranges::find(consumer.functions, cause.cause, &SampledFunction::cause);
-  if (top != consumer.functions.end()) append(verdict.summary, fmt::format("Its top function is {}.", top->name));
+  if (top != consumer.functions.end() && top->is_named())
+    append(verdict.summary, fmt::format("Its top function is {}.", top->name));
   if (cause.cause != Cause::rebalance) advise_on_rebalances(verdict, consumer);
   judge_more_consumers(verdict, consumer);
   if (verdict.state != State::stuck) add_time_to_catch_up(verdict, consumer);

@@ -53,11 +53,21 @@ std::optional<WallTime> timestamp_of(const BatchHeader& header, std::int64_t del
   return time < 0 ? std::nullopt : std::optional{WallTime{std::chrono::milliseconds{time}}};
 }
 
+// Each record's length leads to the next, a cache miss away. Most are about as long as the last.
+void prefetch_records_after(Bytes record) {
+  constexpr std::size_t kRecordsAhead = 3;
+  constexpr std::size_t kCacheLine = 64;
+  const auto guess = reinterpret_cast<std::uintptr_t>(record.data()) + kRecordsAhead * record.size();
+  for (const std::uintptr_t address : {guess - kCacheLine, guess})
+    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 bool read_records(const BatchHeader& header, Bytes encoded, Offset fetch_offset, std::vector<FetchedRecord>& records) {
   WireReader in{encoded};
   std::int64_t previous_delta = -1;
   for (std::int32_t i = 0; i < header.count; ++i) {
     WireReader record{in.varint_bytes()};
+    prefetch_records_after(record.rest());
     record.int8();  // attributes
     const std::int64_t timestamp_delta = record.varint();
     const std::int64_t offset_delta = record.varint();

@@ -49,27 +49,31 @@ inline std::uint64_t from_eight_digits(const char* digits, std::uint64_t& strays
   return (word | word >> 16U) & 0xffffffffU;
 }
 
+inline std::optional<std::uint64_t> from_sixteen_digits(const char* digits) {
+  std::uint64_t strays = 0;
+  const std::uint64_t high = from_eight_digits(digits, strays);
+  const std::uint64_t low = from_eight_digits(digits + 8, strays);
+  return strays == 0 ? std::optional{high << 32U | low} : std::nullopt;
+}
+
 // Of up to 16 digits.
-inline std::optional<std::uint64_t> number_in(string_view digits) {
+std::optional<std::uint64_t> number_in(string_view digits) {
   std::array<char, kIdDigits / 2> padded{};
   if (digits.size() > padded.size()) return std::nullopt;
   padded.fill('0');
   std::ranges::copy(digits, padded.end() - digits.size());
-  std::uint64_t strays = 0;
-  const std::uint64_t high = from_eight_digits(padded.data(), strays);
-  const std::uint64_t low = from_eight_digits(&padded[8], strays);
-  return strays == 0 ? std::optional{high << 32U | low} : std::nullopt;
+  return from_sixteen_digits(padded.data());
 }
 
 // Only hex digits get through, so no header can carry other text into a report.
-inline PackedTraceId from_hex(string_view digits) {
+PackedTraceId from_hex(string_view digits) {
   const std::size_t split = digits.size() - std::min(digits.size(), kIdDigits / 2);
   const auto high = number_in(digits.substr(0, split));
   const auto low = number_in(digits.substr(split));
   return high && low ? PackedTraceId{*high, *low} : PackedTraceId{};
 }
 
-inline SpanId span_from_hex(string_view digits) { return SpanId{number_in(digits).value_or(0)}; }
+SpanId span_from_hex(string_view digits) { return SpanId{number_in(digits).value_or(0)}; }
 
 std::uint64_t from_decimal(string_view value) {
   std::uint64_t number = 0;
@@ -80,7 +84,10 @@ std::uint64_t from_decimal(string_view value) {
 // version-trace-span-flags, of 2, 32, 16 and 2 digits.
 TraceContext from_traceparent(string_view value) {
   if (value.size() < 55 || value[2] != '-' || value[35] != '-' || value[52] != '-') return {};
-  return {from_hex(value.substr(3, kIdDigits)), span_from_hex(value.substr(36, kIdDigits / 2))};
+  const auto high = from_sixteen_digits(&value[3]);
+  const auto low = from_sixteen_digits(&value[19]);
+  if (!high || !low) return {};
+  return {{*high, *low}, SpanId{from_sixteen_digits(&value[36]).value_or(0)}};
 }
 
 // A version, then the fields 0, 1 and 2, each after its number: trace, span and flags.

@@ -31,7 +31,7 @@ class WireReader {
   std::int32_t int32() { return big_endian<std::int32_t>(); }
   std::int64_t int64() { return big_endian<std::int64_t>(); }
 
-  std::uint64_t unsigned_varint() {
+  [[gnu::always_inline]] std::uint64_t unsigned_varint() {
     std::uint64_t value = 0;
     for (std::size_t at = 0; at < kLongestVarint && at < rest_.size(); ++at) {
       const std::uint8_t byte = rest_[at];
@@ -43,7 +43,7 @@ class WireReader {
     return reject<std::uint64_t>();
   }
 
-  std::int64_t varint() {
+  [[gnu::always_inline]] std::int64_t varint() {
     const std::uint64_t zigzag = unsigned_varint();
     return static_cast<std::int64_t>((zigzag >> 1U) ^ (0 - (zigzag & 1U)));
   }
@@ -67,7 +67,7 @@ class WireReader {
   Bytes bytes() { return nullable(flexible_ ? compact_length() : int32()); }
   // Where, if there were any, that many others stand in their place.
   Bytes bytes_replaced_by(std::int64_t size) { return take((flexible_ ? compact_length() : int32()) > 0 ? size : 0); }
-  Bytes varint_bytes() { return nullable(varint()); }
+  [[gnu::always_inline]] Bytes varint_bytes() { return nullable(varint()); }
 
   // Calls `read_element` for each element of an array. Returns false for a null array.
   template <typename Read>

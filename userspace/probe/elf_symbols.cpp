@@ -46,6 +46,11 @@ ElfFile::ElfFile(const Descriptor& file) : file_(file.get()), elf_(nullptr, elf_
   if (gelf_getclass(elf_.get()) != ELFCLASS64 || !is_within_bounds(elf_.get())) elf_.reset();
 }
 
+std::uint64_t ElfFile::entry_of(std::uint64_t function, Convention convention) const {
+  constexpr std::size_t kLongestOpening = 32;
+  return function + cheapest_entry(read(function, kLongestOpening), machine(), convention);
+}
+
 Machine ElfFile::machine() const {
   GElf_Ehdr header;
   return gelf_getehdr(elf_.get(), &header) != nullptr && header.e_machine == EM_AARCH64 ? Machine::arm64

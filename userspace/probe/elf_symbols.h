@@ -33,6 +33,8 @@ class ElfFile {
   // The file offsets of the functions that it defines, exported or not, whose names begin with `prefix`.
   [[nodiscard]] std::map<std::string, std::uint64_t> functions(std::string_view prefix) const;
   [[nodiscard]] Machine machine() const;
+  // The file offset for a breakpoint on the entry to the function at this one.
+  [[nodiscard]] std::uint64_t entry_of(std::uint64_t function, Convention convention = Convention::c) const;
   [[nodiscard]] std::optional<Section> section(std::string_view name) const;
   // Fewer where the file ends.
   [[nodiscard]] std::vector<std::uint8_t> read(std::uint64_t file_offset, std::size_t size) const;

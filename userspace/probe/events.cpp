@@ -1,7 +1,7 @@
 #include "probe/events.h"
 
 #include <arpa/inet.h>
-#include <fmt/format.h>
+#include <fmt/compile.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -29,11 +29,12 @@ std::string network_name(const wl_target& target) {
   if (target.port == 0) return {};
   Bytes address{target.address};
   const bool is_mapped = target.type == WL_TARGET_IPV6 && std::ranges::equal(address.first(12), kMappedIpv4);
-  const bool is_ipv4 = target.type == WL_TARGET_IPV4 || is_mapped;
   if (is_mapped) address = address.last(4);
+  if (target.type == WL_TARGET_IPV4 || is_mapped)
+    return fmt::format(FMT_COMPILE("{}.{}.{}.{}:{}"), address[0], address[1], address[2], address[3], target.port);
   std::array<char, INET6_ADDRSTRLEN> text{};
-  inet_ntop(is_ipv4 ? AF_INET : AF_INET6, address.data(), text.data(), text.size());
-  return is_ipv4 ? fmt::format("{}:{}", text.data(), target.port) : fmt::format("[{}]:{}", text.data(), target.port);
+  inet_ntop(AF_INET6, address.data(), text.data(), text.size());
+  return fmt::format("[{}]:{}", text.data(), target.port);
 }
 
 // An abstract socket's name starts with NUL, which is shown as @.

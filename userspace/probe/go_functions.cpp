@@ -107,7 +107,7 @@ std::optional<std::map<std::string_view, GoFunction>> find_go_functions(const El
     auto returns = find_ways_out(file.read(entry, size), file.machine()).value_or(WaysOut{}).returns;
     if (returns.empty()) return;
     for (std::uint64_t& each : returns) each += entry;
-    found[*wanted] = {entry, std::move(returns)};
+    found[*wanted] = {file.entry_of(entry, Convention::go), std::move(returns)};
   });
   return is_go ? std::optional{std::move(found)} : std::nullopt;
 }

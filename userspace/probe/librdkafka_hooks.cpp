@@ -68,7 +68,8 @@ Result<> LibrdkafkaHooks::attach() {
 }
 
 Result<bool> LibrdkafkaHooks::attach_to_file(Descriptor file) {
-  const auto functions = ElfFile{file}.functions("rd_kafka_");
+  const ElfFile elf{file};
+  const auto functions = elf.functions("rd_kafka_");
   HookedFile hooked{std::move(file)};
   std::vector<Site> exits;
   std::vector<Site> rare;
@@ -76,7 +77,7 @@ Result<bool> LibrdkafkaHooks::attach_to_file(Descriptor file) {
   for (const Hook& hook : kHooks) {
     const auto function = functions.find(std::string{hook.function});
     if (function == functions.end()) continue;
-    const Site site{function->second, hook.kind};
+    const Site site{elf.entry_of(function->second), hook.kind};
     if (hook.when == When::both) hooked.entries.push_back(site);
     if (hook.when == When::exit || hook.when == When::both) exits.push_back(site);
     if (hook.when == When::rare) rare.push_back(site);
@@ -109,9 +110,9 @@ Result<> LibrdkafkaHooks::attach_to_records(const HookedFile& hooked) {
 void LibrdkafkaHooks::attach_to_callback(std::uint64_t address) {
   if (callbacks_.size() >= kMostCallbacks || !callbacks_.insert(address).second) return;
   for (const Mapping& mapping : executable_mappings(pid_)) {
-    if (address < mapping.begin || address >= mapping.end) continue;
-    const Site site{address - mapping.begin + mapping.file_offset, WL_HOOK_APPLICATION_CALLBACK};
-    HookedFile hooked{open_mapped_file(pid_, mapping), {site}};
+    if (!mapping.holds(address)) continue;
+    HookedFile hooked{open_mapped_file(pid_, mapping)};
+    hooked.entries = {{ElfFile{hooked.file}.entry_of(mapping.file_offset_of(address)), WL_HOOK_APPLICATION_CALLBACK}};
     // Without its returns, the records of one poll are one batch.
     hooked.returns = returns_of(pid_, hooked.file, hooked.entries).value_or(Returns{});
     if (attach_to_records(hooked)) files_.push_back(std::move(hooked));

@@ -13,6 +13,15 @@ enum class Machine : std::uint8_t { x86_64, arm64 };
 // As most Go functions begin.
 bool checks_its_stack(Bytes code, Machine machine);
 
+// The kernel emulates a few instructions under a breakpoint. The others it steps, which takes a second trap: in a
+// virtual machine, five times as long in all.
+bool is_stepped(Bytes code, Machine machine);
+
+enum class Convention : std::uint8_t { c, go };
+
+// How far into a function a breakpoint can go so as not to be stepped, and still see the call as it was made.
+std::uint64_t cheapest_entry(Bytes code, Machine machine, Convention convention);
+
 // From the start of a function's code. A jump backwards wraps around.
 struct WaysOut {
   std::vector<std::uint64_t> returns;

@@ -23,6 +23,7 @@ Result<std::unique_ptr<Probe>> Probe::start(const Options& options, const std::f
   auto programs = Programs::load(options, [self = probe.get()](Bytes raw) { self->on_event(raw); });
   if (!programs) return fail(programs.error());
   probe->programs_ = std::move(*programs);
+  probe->dispose_of(probe->programs_->price_hits());
   probe->programs_->survey();
   for (int i = 0; i < kFirstRefreshes; ++i) {
     probe->programs_->wait(1ms);

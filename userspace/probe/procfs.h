@@ -18,6 +18,8 @@ struct Mapping {
   std::string path;
   bool is_executable = false;
 
+  [[nodiscard]] bool holds(std::uint64_t address) const { return begin <= address && address < end; }
+  [[nodiscard]] std::uint64_t file_offset_of(std::uint64_t address) const { return address - begin + file_offset; }
   [[nodiscard]] std::string_view file_name() const { return std::string_view{path}.substr(path.rfind('/') + 1); }
 };
 

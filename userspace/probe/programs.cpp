@@ -12,6 +12,7 @@
 #include <fstream>
 #include <utility>
 
+#include "probe/hit_costs.h"
 #include "probe/host.h"
 #include "probe/procfs.h"
 #include "whylag_bpf.skel.h"
@@ -105,6 +106,15 @@ void Programs::start_sampling() {
       "The kernel refused its CPU clocks ({}), so there are no CPU samples, and librdkafka's hooks are not held to "
       "--overhead.",
       describe_errno(errno));
+}
+
+Breakpoints Programs::price_hits() {
+  Breakpoints spent;
+  if (!allows_hooks(Hooked::librdkafka_entry)) return spent;
+  const HitCosts costs = measure_hit_costs(program(Hooked::librdkafka_entry), spent);
+  skeleton_.bss->emulated_hit_interval = options_.budget.hit_interval(costs.emulated).count();
+  skeleton_.bss->stepped_hit_interval = options_.budget.hit_interval(costs.stepped).count();
+  return spent;
 }
 
 void Programs::survey() {

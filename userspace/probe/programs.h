@@ -23,6 +23,8 @@ class Programs {
   Programs& operator=(const Programs&) = delete;
   ~Programs();
 
+  // Tells the governor what a breakpoint costs on this host. Returns those that it was measured with.
+  Breakpoints price_hits();
   // Puts the descendants of the scope's PIDs in scope, and announces the clients that are running.
   void survey();
   // Returns whether any is new.

@@ -1,5 +1,7 @@
 #include "probe/returns.h"
 
+#include <filesystem>
+
 #include "probe/exits.h"
 #include "probe/host.h"
 #include "probe/procfs.h"
@@ -7,6 +9,13 @@
 
 namespace whylag::probe {
 namespace {
+
+// Only the wheel's own C code calls its copy of a library, or is called back by it.
+bool is_of_python_wheel(const Descriptor& file) {
+  std::error_code ignored;
+  const auto path = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file.get()), ignored);
+  return path.parent_path().filename() == "confluent_kafka.libs";
+}
 
 bool may_throw(Pid pid) {
   const std::string executable = executable_of(pid);
@@ -20,7 +29,8 @@ bool may_throw(Pid pid) {
 
 Result<Returns> returns_of(Pid pid, const Descriptor& file, std::span<const Site> functions) {
   const bool is_filtered = status_number(pid, "Seccomp") > 0 && return_probes_trip_seccomp();
-  if (!is_filtered && !may_throw(pid)) return Returns{true, {functions.begin(), functions.end()}};
+  if (!is_filtered && (is_of_python_wheel(file) || !may_throw(pid)))
+    return Returns{true, {functions.begin(), functions.end()}};
   const ElfFile elf{file};
   std::set<std::uint64_t> all;
   for (const Site& function : functions) {

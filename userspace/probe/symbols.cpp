@@ -117,7 +117,7 @@ std::optional<std::string> Symbols::name_at(std::uint64_t address) {
   }
   auto& table = files_[mapping->file_id];
   if (!table) table = table_of(*mapping);
-  const auto symbol = table->find(address - mapping->begin + mapping->file_offset);
+  const auto symbol = table->find(mapping->file_offset_of(address));
   return symbol ? demangled(std::string{*symbol}) : fmt::format("[{}]", mapping->file_name());
 }
 

@@ -40,11 +40,12 @@ Result<bool> TlsHooks::attach_to_openssl(const Programs& programs, Pid pid, cons
                                                                                 {"SSL_write", WL_TLS_WRITE},
                                                                                 {"SSL_read_ex", WL_TLS_READ_EX},
                                                                                 {"SSL_write_ex", WL_TLS_WRITE_EX}}};
-  const auto functions = ElfFile{file}.functions("SSL_");
+  const ElfFile elf{file};
+  const auto functions = elf.functions("SSL_");
   std::vector<Site> sites;
   for (const auto& [name, hook] : kTransfers) {
     if (const auto found = functions.find(std::string{name}); found != functions.end())
-      sites.push_back({found->second, hook});
+      sites.push_back({elf.entry_of(found->second), hook});
   }
   if (sites.size() < 2 || !functions.contains("SSL_free")) return false;
   std::vector<Site> entries{{functions.at("SSL_free"), WL_TLS_FREE}};

@@ -10,6 +10,9 @@
 #include <cerrno>
 #include <thread>
 
+#include "probe/elf_symbols.h"
+#include "whylag/kernel_events.h"
+
 namespace whylag::probe {
 namespace {
 
@@ -47,6 +50,13 @@ Descriptor create_multi_link(int program, bool on_return, Pid pid, const std::st
                                  .on_return = on_return ? 1U : 0U,
                                  .pid = static_cast<std::uint32_t>(pid)};
   return Descriptor{static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request)))};
+}
+
+void mark_stepped(const ElfFile& file, std::vector<Site>& sites) {
+  constexpr std::size_t kLongestInstruction = 15;
+  for (Site& site : sites) {
+    if (is_stepped(file.read(site.file_offset, kLongestInstruction), file.machine())) site.cookie |= WL_STEPPED_SITE;
+  }
 }
 
 tl::unexpected<Error> refusal() {
@@ -100,8 +110,10 @@ void Breakpoints::take(Breakpoints other) {
 }
 
 Result<> Breakpoints::add(bpf_program* program, bool on_return, Pid pid, const Descriptor& file,
-                          std::span<const Site> sites) {
-  if (sites.empty()) return {};
+                          std::span<const Site> wanted) {
+  if (wanted.empty()) return {};
+  std::vector<Site> sites{wanted.begin(), wanted.end()};
+  if (!on_return) mark_stepped(ElfFile{file}, sites);
   const std::string path = fmt::format("/proc/self/fd/{}", file.get());
   if (bpf_program__expected_attach_type(program) == kUprobeMultiAttachType) {
     Descriptor link = create_multi_link(bpf_program__fd(program), on_return, pid, path, sites);

@@ -33,7 +33,7 @@ class Breakpoints {
 
   [[nodiscard]] bool empty() const { return single_links_.empty() && multi_links_.empty(); }
   void take(Breakpoints other);
-  Result<> add(bpf_program* program, bool on_return, Pid pid, const Descriptor& file, std::span<const Site> sites);
+  Result<> add(bpf_program* program, bool on_return, Pid pid, const Descriptor& file, std::span<const Site> wanted);
 
  private:
   std::vector<Link> single_links_;

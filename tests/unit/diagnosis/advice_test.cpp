@@ -32,5 +32,17 @@ TEST(Advice, TheTimeToCatchUpIsTheLagOverTheSurplus) {
   EXPECT_EQ(advised(Cause::cpu, {50, 50}, 0s, Trend::growing).catch_up, std::nullopt);
 }
 
+TEST(Advice, TheTopFunctionIsMentionedOnlyIfItHasAName) {
+  const auto summary_with = [](const std::string& function) {
+    ConsumerReport consumer;
+    consumer.functions = {{Cause::cpu, function, 9, 0.9}};
+    Verdict verdict{State::slow, Trend::growing, Cause::cpu};
+    diagnosis::advise(verdict, {Cause::cpu, {}, {}, 10s}, consumer, {});
+    return verdict.summary;
+  };
+  EXPECT_THAT(summary_with("resize"), testing::HasSubstr("top function is resize."));
+  EXPECT_THAT(summary_with("[no symbol]"), testing::Not(testing::HasSubstr("function")));
+}
+
 }  // namespace
 }  // namespace whylag::test

@@ -24,6 +24,29 @@ TEST(GoFunctions, OnArm64AReturnIsAWholeWord) {
   EXPECT_THAT(probe::find_ways_out(code, probe::Machine::arm64).value().returns, ElementsAre(8));
 }
 
+TEST(Breakpoints, AnEntryMovesToAnEmulatedInstructionWhileTheArgumentsStand) {
+  const auto entry = [](const Buffer& code, probe::Convention convention) {
+    return probe::cheapest_entry(code, probe::Machine::x86_64, convention);
+  };
+  const Buffer loads_rax_then_branches{0x48, 0x8b, 0x07, 0x48, 0x85, 0xc0, 0x74, 0x14};
+  EXPECT_EQ(entry(loads_rax_then_branches, probe::Convention::c), 6);
+  EXPECT_EQ(entry(loads_rax_then_branches, probe::Convention::go), 0);
+  const Buffer checks_go_stack{0x4c, 0x8d, 0x64, 0x24, 0xf0, 0x4d, 0x3b, 0x66, 0x10, 0x76, 0x30};
+  EXPECT_EQ(entry(checks_go_stack, probe::Convention::go), 9);
+  const Buffer lands_then_pushes{0xf3, 0x0f, 0x1e, 0xfa, 0x41, 0x57};
+  EXPECT_EQ(entry(lands_then_pushes, probe::Convention::c), 4);
+  const Buffer loads_rdi_then_jumps{0x48, 0x8b, 0x3f, 0xeb, 0x10};
+  EXPECT_EQ(entry(loads_rdi_then_jumps, probe::Convention::c), 0);
+  const Buffer lowers_stack_then_pushes{0x48, 0x83, 0xec, 0x08, 0x53};
+  EXPECT_EQ(entry(lowers_stack_then_pushes, probe::Convention::c), 0);
+}
+
+TEST(Breakpoints, ReturnsAndIndirectJumpsAreStepped) {
+  EXPECT_TRUE(probe::is_stepped(Buffer{0xc3}, probe::Machine::x86_64));
+  EXPECT_TRUE(probe::is_stepped(Buffer{0xff, 0x25, 0, 0, 0, 0}, probe::Machine::x86_64));
+  EXPECT_FALSE(probe::is_stepped(Buffer{0xe8, 0, 0, 0, 0}, probe::Machine::x86_64));
+}
+
 TEST(WaysOut, OnlyJumpsThatLeaveTheFunctionCount) {
   const Buffer x86{0x74, 0x02, 0xeb, 0xf0, 0xe9, 0x00, 0x01, 0x00, 0x00, 0xff, 0xe0};
   EXPECT_THAT(probe::find_ways_out(x86, probe::Machine::x86_64).value().jumps, ElementsAre(-12, 265));

@@ -1,0 +1,49 @@
+#include "probe/hit_costs.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
+#include "probe/elf_symbols.h"
+#include "probe/procfs.h"
+
+namespace whylag::probe {
+namespace {
+
+using Subject = void (*)(volatile int*);
+
+[[gnu::noinline]] void begins_with_a_store(volatile int* place) { *place = 0; }
+[[gnu::noinline]] void is_jumped_to(volatile int* place) { *place = 1; }
+[[gnu::noinline]] void begins_with_a_jump(volatile int* place) { is_jumped_to(place); }
+
+Duration median_time_of(Subject function) {
+  const volatile Subject subject = function;  // so that no copy of it is called instead
+  std::array<Duration, 101> times{};
+  int place = 0;
+  for (Duration& time : times) {
+    const auto start = std::chrono::steady_clock::now();
+    subject(&place);
+    time = std::chrono::steady_clock::now() - start;
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+}  // namespace
+
+HitCosts measure_hit_costs(bpf_program* program, Breakpoints& spent) {
+  const Pid self{static_cast<std::uint32_t>(getpid())};
+  const Descriptor file{open("/proc/self/exe", O_RDONLY | O_CLOEXEC)};
+  std::vector<Site> sites;
+  for (const Mapping& mapping : executable_mappings(self)) {
+    for (const Subject subject : {begins_with_a_jump, begins_with_a_store}) {
+      if (const auto address = reinterpret_cast<std::uintptr_t>(subject); mapping.holds(address))
+        sites.push_back({ElfFile{file}.entry_of(mapping.file_offset_of(address))});
+    }
+  }
+  if (!spent.add(program, false, self, file, sites)) return {};
+  return {median_time_of(begins_with_a_jump), median_time_of(begins_with_a_store)};
+}
+
+}  // namespace whylag::probe
