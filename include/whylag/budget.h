@@ -15,7 +15,7 @@ struct Budget {
   // Following one record, however cheaply it was seen.
   [[nodiscard]] Duration record_interval() const { return std::chrono::round<Duration>(Span{3000} / share); }
   // Copying a byte out of the kernel, and decoding it.
-  [[nodiscard]] Duration byte_interval() const { return std::chrono::round<Duration>(Span{2} / share); }
+  [[nodiscard]] Duration byte_interval() const { return std::chrono::round<Duration>(Span{3} / share); }
 };
 
 }  // namespace whylag

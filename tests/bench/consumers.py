@@ -20,7 +20,6 @@ from measuring import (
 
 RIVALS = [observers.offcputime, observers.syscount, observers.bpftrace]
 RIVALS_ROUNDS = 3
-CREDIT_RUNS_OUT = 1.0
 
 
 @dataclass(frozen=True)
@@ -31,11 +30,12 @@ class Case:
     codec: str = "none"
     tls: bool = False
     ping: bool = False
+    credit_lasts: float = 1
 
 
 CASES = [
-    Case("1,000 a second", rate=1000),
-    Case("10,000 a second", rate=10_000),
+    Case("1,000 a second", rate=1000, credit_lasts=4),
+    Case("10,000 a second", rate=10_000, credit_lasts=2.5),
     Case("flat out, 100 B", size=100),
     Case("flat out, 1 KiB"),
     Case("flat out, 100 KiB", size=100 << 10),
@@ -89,7 +89,7 @@ def measure(stage, client, case, filled, options):
     def loss(rounds, measure=time_added if case.rate else cpu_added):
         return summarise([measure(*each) for each in rounds])
 
-    own = list(interleave(racer, lambda pid: observers.whylag(["--pid", pid], settle=CREDIT_RUNS_OUT), options.rounds))
+    own = list(interleave(racer, lambda pid: observers.whylag(["--pid", pid], settle=case.credit_lasts), options.rounds))
     control = [(a[0], a[2], b[2]) for a, b in itertools.pairwise(own)]
     others = [""] * (len(RIVALS) + 1)
     if options.rivals:

@@ -6,6 +6,7 @@ namespace whylag::kafka {
 namespace {
 
 constexpr std::size_t kMostPartialFrames = 4096;
+constexpr std::size_t kMostReservedBytes = 1 << 17;
 
 bool continues(const Chunk& frame, const Chunk& chunk) {
   return chunk.correlation_id == frame.correlation_id && chunk.body_length == frame.body_length &&
@@ -37,6 +38,7 @@ std::optional<Chunk> FrameAssembler::add(Pid pid, Chunk chunk) {
     return chunk;
   } else {
     buffered_ += chunk.bytes.size();
+    if (!chunk.covers) chunk.bytes.reserve(std::min<std::size_t>(chunk.body_length, kMostReservedBytes));
     partials_.emplace(key, std::move(chunk));
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ledger/wait_rules.h"
+#include "whylag/time_order.h"
 
 namespace whylag::ledger {
 namespace {
@@ -214,12 +215,11 @@ void Recorder::record(Happening happening) {
 }
 
 std::vector<Happening> Recorder::take_until(Instant time) {
-  const auto later =
-      std::ranges::stable_partition(happenings_, [time](const Happening& each) { return each.time <= time; }).begin();
-  std::vector<Happening> taken{std::make_move_iterator(happenings_.begin()), std::make_move_iterator(later)};
-  happenings_.erase(happenings_.begin(), later);
-  std::ranges::stable_sort(taken, {}, &Happening::time);
-  for (const Happening& happening : taken) size_ -= size_of(happening);
+  std::vector<Happening> taken;
+  take_in_order(happenings_, time, [&](Happening&& happening) {
+    size_ -= size_of(happening);
+    taken.push_back(std::move(happening));
+  });
   return taken;
 }
 

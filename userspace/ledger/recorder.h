@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -77,7 +78,7 @@ class Recorder {
   void record(Happening happening);
 
   Surroundings& surroundings_;
-  std::vector<Happening> happenings_;
+  std::deque<Happening> happenings_;
   std::size_t size_ = 0;  // happenings, and the records in them
   std::map<Tid, Followed> threads_;
   std::map<SocketId, FetchSocket> fetch_sockets_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "probe/events.h"
+#include "whylag/time_order.h"
 
 namespace whylag::probe {
 namespace {
@@ -183,14 +184,8 @@ Instant Probe::finish() {
 }
 
 void Probe::deliver(const std::function<void(Observation&&)>& sink) {
-  std::vector<std::pair<Instant, std::size_t>> order;
-  for (std::size_t i = 0; i < pending_.size(); ++i) {
-    if (pending_[i].time <= watermark_) order.emplace_back(pending_[i].time, i);
-  }
-  std::ranges::sort(order);
-  for (const auto& [time, index] : order) sink(std::move(pending_[index]));
-  std::erase_if(pending_, [this](const Observation& each) { return each.time <= watermark_; });
-  if (pending_.capacity() > kKeptCapacity && pending_.capacity() > 8 * (order.size() + pending_.size()))
+  const std::size_t delivered = take_in_order(pending_, watermark_, sink);
+  if (pending_.capacity() > kKeptCapacity && pending_.capacity() > 8 * (delivered + pending_.size()))
     pending_.shrink_to_fit();
 }
 
