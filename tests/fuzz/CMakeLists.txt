@@ -1,7 +1,7 @@
 # libFuzzer targets, built by the sanitize preset. ctest runs each briefly; scripts/fuzz.sh runs them for long.
 # The parsers are compiled again, with coverage and optimised.
 file(GLOB parser_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/userspace/kafka/*.cpp)
-foreach(name elf_symbols go_functions jvm_counters machine_code procfs symbols)
+foreach(name elf_symbols exits go_functions jvm_counters machine_code procfs symbols)
   list(APPEND parser_sources ${PROJECT_SOURCE_DIR}/userspace/probe/${name}.cpp)
 endforeach()
 add_library(fuzzed_parsers STATIC ${parser_sources})

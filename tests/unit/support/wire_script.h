@@ -24,8 +24,8 @@ class WireScript : public Script {
     wait(time);
     FetchedBatch batch{next_, next_ + count - 1, {}};
     for (; next_ <= batch.last_offset; ++next_) {
-      batch.records.push_back(
-          {next_, std::chrono::floor<std::chrono::milliseconds>(wall_time() - age), "trace" + std::to_string(next_)});
+      const PackedTraceId trace{.other = std::make_shared<const TraceId>("trace" + std::to_string(next_))};
+      batch.records.push_back({next_, std::chrono::floor<std::chrono::milliseconds>(wall_time() - age), trace});
     }
     wire(Fetched{partition_, next_, count > 0 ? std::vector{batch} : std::vector<FetchedBatch>{}});
     wire(FetchAnswered{}).pass(10us);

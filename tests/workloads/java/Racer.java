@@ -31,18 +31,22 @@ public final class Racer {
     try (FileChannel file = FileChannel.open(Path.of(arguments.get("truth") + ".count"), StandardOpenOption.CREATE,
              StandardOpenOption.READ, StandardOpenOption.WRITE);
          Socket redis = new Socket("127.0.0.1", Integer.parseInt(arguments.get("redis")));
-         KafkaConsumer<String, String> consumer = new KafkaConsumer<>(Steps.properties(arguments.get("group")), text, text)) {
+         KafkaConsumer<String, String> consumer =
+             new KafkaConsumer<>(Steps.properties(arguments.get("group")), text, text)) {
       MappedByteBuffer counter = file.map(FileChannel.MapMode.READ_WRITE, 0, Long.BYTES);
       counter.order(ByteOrder.nativeOrder());
       consumer.subscribe(List.of(arguments.get("topic")));
       for (long count = 0;;) {
         for (ConsumerRecord<String, String> record : consumer.poll(Duration.ofSeconds(1))) {
-          if (record.value().startsWith("call ")) steps.handle(record);
+          if (record.value().startsWith("call "))
+            steps.handle(record);
           if (pings) {
             redis.getOutputStream().write(PING);
-            if (redis.getInputStream().read(reply) < 0) throw new IOException("Redis hung up");
+            if (redis.getInputStream().read(reply) < 0)
+              throw new IOException("Redis hung up");
           }
-          if (record.offset() + 1 == lap) consumer.seek(new TopicPartition(record.topic(), record.partition()), 0);
+          if (record.offset() + 1 == lap)
+            consumer.seek(new TopicPartition(record.topic(), record.partition()), 0);
           counter.putLong(0, ++count);
         }
       }
