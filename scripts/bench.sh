@@ -5,5 +5,5 @@ source "$(dirname "$0")/common.sh"
 
 require_root
 install_packages libbpf-tools bpftrace
-build_for_live_tests decoding_benchmark >&2
+{ build_for_live_tests && cmake --build --preset release --target decoding_benchmark; } >&2
 PYTHONPATH=tests/live "$tools/python/bin/python" tests/bench/main.py "$@"

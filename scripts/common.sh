@@ -34,7 +34,7 @@ install_build_packages() {
 build_for_live_tests() {
   scripts/test-tools.sh
   cmake --preset release --log-level=WARNING -DWHYLAG_TESTS=ON
-  cmake --build --preset release --target whylag workloads "$@" --parallel "$(nproc)"
+  cmake --build --preset release --target whylag workloads --parallel "$(nproc)"
 }
 
 require_root() {

@@ -38,8 +38,9 @@ class Histogram {
     std::uint64_t seen = 0;
     for (std::size_t i = 0; i < counts_.size(); ++i) {
       seen += counts_[i];
-      if (seen >= rank && seen < count_)
-        return Duration{std::llround(std::exp(static_cast<double>(first_ + i) * kLogStep))};
+      if (seen < rank) continue;
+      const Duration middle{std::llround(std::exp(static_cast<double>(first_ + i) * kLogStep))};
+      return rank == count_ ? max_ : std::min(middle, max_);
     }
     return max_;
   }

@@ -80,6 +80,9 @@ struct FileRead {
 };
 
 struct Stack {
+  static constexpr const char* kNoSymbol = "[no symbol]";
+  static constexpr const char* kOthers = "[other]";
+
   std::vector<std::string> frames;  // innermost first
   bool is_cut_short = false;
 

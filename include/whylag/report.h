@@ -88,8 +88,7 @@ struct SampledFunction {
   std::uint64_t samples = 0;
   double share = 0;  // of all the consumer's samples
 
-  // What stands in for a name, such as a file's, is in brackets.
-  [[nodiscard]] bool is_named() const { return !name.starts_with('['); }
+  [[nodiscard]] bool is_named() const { return name != Stack::kNoSymbol && name != Stack::kOthers; }
 };
 
 struct Latency {

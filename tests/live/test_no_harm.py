@@ -96,7 +96,8 @@ def test_a_consumer_that_calls_exec_is_hooked_again(stage):
     scenario = Scenario(arguments=churn.QUICK_SESSIONS, each="call 2", rate=20, seconds=9, meanwhile=exec_then_stall)
     outcome = stage.play(scenario)
     assert stage.consumer.poll() is None
-    outcome.check_faults("call", stage.redis)
+    stall = outcome.listed(outcome.faults[0])
+    assert (stall["precision"], stall["trace_ids"]) == ("record", [outcome.faults[0].trace_id])
 
 
 def test_a_library_that_has_been_replaced_on_disk(stage):

@@ -21,12 +21,12 @@ Client make_client(rd_kafka_type_t type, const std::map<std::string, std::string
   return client;
 }
 
-// The embedded broker holds an empty fetch for the whole wait, and a rebalance for the session timeout less a second.
-Client join_group(const std::string& broker) {
+// The embedded broker holds an empty fetch for the whole wait.
+Client join_group(const std::string& broker, std::chrono::milliseconds session_timeout) {
   Client consumer = make_client(RD_KAFKA_CONSUMER, {{"bootstrap.servers", broker},
                                                     {"group.id", "billing"},
                                                     {"fetch.wait.max.ms", "20"},
-                                                    {"session.timeout.ms", "2500"},
+                                                    {"session.timeout.ms", std::to_string(session_timeout.count())},
                                                     {"heartbeat.interval.ms", "200"},
                                                     {"auto.commit.interval.ms", "100"}});
   rd_kafka_topic_partition_list_t* topics = rd_kafka_topic_partition_list_new(1);

@@ -110,8 +110,10 @@ void Glimpses::pass_unseen(Tid handler, const Record& head, Offset until, Instan
 std::vector<Work> Glimpses::on_head(Tid handler, const std::optional<Record>& head, Interval busy,
                                     Instant last_rebalance) {
   Handler& known = handlers_[handler];
-  if (known.head) partitions_[known.head->partition].floor = known.head->offset;
-  if (known.head_arrived) raise_floors(handler, *known.head_arrived);
+  const bool has_moved =
+      known.head && (!head || head->partition != known.head->partition || head->offset != known.head->offset);
+  if (has_moved) partitions_[known.head->partition].floor = known.head->offset;
+  if (has_moved && known.head_arrived) raise_floors(handler, *known.head_arrived);
   known.head = head;
   known.head_arrived.reset();
   if (!head) return {};

@@ -29,6 +29,15 @@ void Holdings::on_fetching(const TopicPartition& partition, Offset offset) {
                   [&](const Held& held) { return held.record.offset >= offset && held.record.partition == partition; });
   }
   known.next = std::max(known.next, offset);
+  known.may_have_missed_fetch = false;
+}
+
+void Holdings::on_loss() {
+  for (auto& [key, partition] : partitions_) partition.may_have_missed_fetch = true;
+}
+
+bool Holdings::may_hold_unseen() const {
+  return std::ranges::any_of(partitions_, [](const auto& entry) { return entry.second.may_have_missed_fetch; });
 }
 
 void Holdings::on_arrival(Instant time, const RecordsArrived& arrived) {
@@ -78,6 +87,7 @@ std::optional<Instant> Holdings::on_commit(const PartitionOffset& commit, bool f
 
 void Holdings::on_rest() {
   has_rested_ = true;
+  for (auto& [key, partition] : partitions_) partition.may_have_missed_fetch = false;
   const bool has_news =
       std::ranges::any_of(partitions_, [](const auto& entry) { return entry.second.floor != entry.second.next; });
   if (!has_news) return;
@@ -135,7 +145,6 @@ Floors Holdings::floors(bool or_just_finished) const {
 
 SlowWork Holdings::candidates(const Floors& floors, Instant fetched_by) const {
   SlowWork work;
-  work.precision = Precision::range;
   for (const auto& [key, partition] : partitions_) {
     const auto floor = floors.find(key);
     const Offset first = floor != floors.end() ? floor->second : std::min(partition.floor, partition.first_asked);

@@ -30,6 +30,8 @@ class Holdings {
   std::optional<Instant> on_commit(const PartitionOffset& commit, bool follows_processing);
   // Nothing fetched so far is unfinished.
   void on_rest();
+  // Until each partition is fetched again, more of it may be in hand than was seen.
+  void on_loss();
   // The partitions may be anywhere after a rebalance.
   void forget_floors() { partitions_.clear(); }
   // Forgets the records that were finished by then.
@@ -42,6 +44,7 @@ class Holdings {
 
   [[nodiscard]] const std::deque<Held>& unfinished() const { return unfinished_; }
   [[nodiscard]] std::uint64_t arrivals() const { return arrivals_; }
+  [[nodiscard]] bool may_hold_unseen() const;
   // Partitions are kept as fetches name them, which may be by ID.
   [[nodiscard]] TopicPartition as_fetched(const TopicPartition& partition, const PartitionLogs& logs) const;
   // No record below these can be in hand. With `or_just_finished`, they allow for the last rest having been false.
@@ -65,6 +68,7 @@ class Holdings {
     std::optional<Offset> committed;
     std::deque<Seen> seen;
     std::optional<Offset> first_arrived = {};
+    bool may_have_missed_fetch = false;
   };
 
   Partition& open(const TopicPartition& key, Offset first);

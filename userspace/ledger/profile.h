@@ -6,7 +6,7 @@
 
 namespace whylag::ledger {
 
-inline Stack other_stacks() { return {{"[other]"}, true}; }
+inline Stack other_stacks() { return {{Stack::kOthers}, true}; }
 
 // A consumer's CPU samples.
 class Profile {

@@ -151,6 +151,7 @@ void RangeHandler::lose_events() {
   chains_.clear();
   stretch_.reset();
   marks_.work.reset();
+  holdings_.on_loss();
   has_lost_events_ = true;
 }
 

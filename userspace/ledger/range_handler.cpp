@@ -152,18 +152,21 @@ void RangeHandler::end_stretch() {
 
 void RangeHandler::add_stall(Stall stall) {
   if (stall.time.end - stall.time.begin < surroundings_.settings.thresholds.slow) return;
+  stall.has_offsets = !holdings_.may_hold_unseen();
   unlisted_stalls_.push_back(std::move(stall));
   if ((has_rested_ && !marks_.work) || unlisted_stalls_.size() >= kMostUnlistedStalls) list_stalls();
 }
 
 void RangeHandler::list_stalls(bool even_without_offsets) {
   for (const Stall& stall : std::exchange(unlisted_stalls_, {})) {
-    SlowWork work = holdings_.candidates(stall.floors, stall.fetched_by);
+    SlowWork work = stall.has_offsets ? holdings_.candidates(stall.floors, stall.fetched_by) : SlowWork{};
+    work.precision = Precision::range;
     work.start = stall.time.begin;
     work.time = stall.time.end - stall.time.begin;
     work.in_progress = stall.in_progress;
     work.causes = surroundings_.reasons.list(stall.causes);
-    if (even_without_offsets || !work.ranges.empty()) consumer_.add_stall(kWholeProcess, std::move(work));
+    if (even_without_offsets || !stall.has_offsets || !work.ranges.empty())
+      consumer_.add_stall(kWholeProcess, std::move(work));
   }
 }
 

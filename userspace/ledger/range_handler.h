@@ -80,6 +80,7 @@ class RangeHandler {
     Instant fetched_by;
     Tally causes;
     bool in_progress = false;
+    bool has_offsets = true;
   };
 
   // What the hooks in a Go client say.

@@ -99,7 +99,7 @@ Stack Symbols::name(Instant now, std::span<const __u64> addresses) {
     }
     // Past code with no frame pointer, the rest is noise.
     if (!name) {
-      if (stack.frames.empty()) stack.frames.emplace_back("[no symbol]");
+      if (stack.frames.empty()) stack.frames.emplace_back(Stack::kNoSymbol);
       break;
     }
     stack.is_cut_short &= std::ranges::count(kOutermost, *name) == 0;
