@@ -8,7 +8,7 @@
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 const volatile struct wl_settings settings = {};
-__u64 lost_events = 0;
+__u64 lost_events = 0, ring_full_from = 0, ring_full_until = 0;
 __u64 emulated_hit_interval = 0, stepped_hit_interval = 0;
 __u32 window_open = 0;
 struct wl_pid_set in_pid_scope = {}, watched = {}, unmarked = {};

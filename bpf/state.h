@@ -7,6 +7,8 @@
 
 extern const volatile struct wl_settings settings;
 extern __u64 lost_events;
+// When the timing ring first and last had no room, since userspace last looked.
+extern __u64 ring_full_from, ring_full_until;
 extern __u32 window_open;
 // The processes under --pid; those known to be consumers; and of these, those whose marks have cost too much.
 extern struct wl_pid_set in_pid_scope, watched, unmarked;
@@ -138,7 +140,10 @@ static __always_inline void emit(struct thread* thread, struct wl_header* event,
   event->role = thread->role;
   event->after_loss = thread->lost_event;
   thread->lost_event = bpf_ringbuf_output(&timing_ring, event, size, wakeup_flag(&timing_ring, TIMING_RING_BYTES)) != 0;
-  if (thread->lost_event) count_loss();
+  if (!thread->lost_event) return;
+  count_loss();
+  ring_full_until = event->time;
+  if (!ring_full_from) ring_full_from = event->time;
 }
 
 // Clamps in a way that the compiler cannot hide from the verifier.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The live tests that are too long for scripts/test.sh. It needs micromamba. Arguments go to pytest.
+# The live tests that are too long for scripts/test.sh. It needs micromamba.
+# With arguments, for pytest, only tests/live/long runs.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -12,3 +13,4 @@ require_root
 build_for_live_tests
 once kubernetes "$0"
 "$tools/python/bin/pytest" -p no:cacheprovider tests/live/long/test_*.py "$@"
+(($# > 0)) || "$tools/python/bin/pytest" -p no:cacheprovider -n 2 -m thorough tests/live

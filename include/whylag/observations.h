@@ -208,6 +208,11 @@ struct SnapshotEnded {
   Instant began;
 };
 
+// Any event of the process's threads may be missing until then.
+struct RingFull {
+  Instant until;
+};
+
 struct Observation {
   Instant time;
   Pid pid{};
@@ -216,7 +221,7 @@ struct Observation {
   bool after_loss = false;
   std::variant<Wait, Transfer, SocketReset, FileRead, CpuSample, CallStack, PollEntered, PollReturned, RecordTaken,
                LoopEnded, MarksSuspended, Glimpsed, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
-               ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded>
+               ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded, RingFull>
       what;
 };
 

@@ -89,7 +89,9 @@ def measure(stage, client, case, filled, options):
     def loss(rounds, measure=time_added if case.rate else cpu_added):
         return summarise([measure(*each) for each in rounds])
 
-    own = list(interleave(racer, lambda pid: observers.whylag(["--pid", pid], settle=case.credit_lasts), options.rounds))
+    own = list(
+        interleave(racer, lambda pid: observers.whylag(["--pid", pid], settle=case.credit_lasts), options.rounds)
+    )
     control = [(a[0], a[2], b[2]) for a, b in itertools.pairwise(own)]
     others = [""] * (len(RIVALS) + 1)
     if options.rivals:

@@ -14,6 +14,10 @@ from harness.stage import Stage  # noqa: E402
 collect_ignore = ["long"]
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "thorough: left to scripts/long-tests.sh")
+
+
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
     with servers.kafka(tmp_path_factory.mktemp("kafka")) as started:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
+from harness.cases import thorough
 from harness.clients import java
 from harness.outcome import seconds_of, total
 from harness.stage import Scenario
@@ -17,8 +18,8 @@ with_and_without_the_agent = pytest.mark.parametrize("flags", [AGENT, []], ids=[
 @pytest.mark.parametrize(
     "client",
     [
-        *("java-3", "java-4-consumer", "java-newest", "java-opentelemetry"),
-        *("spring-fat-jar", "spring-opentelemetry", "streams", "streams-opentelemetry"),
+        *("java-3", "java-4-consumer", "java-newest", "java-opentelemetry", "spring-fat-jar", "streams"),
+        *thorough("spring-opentelemetry", "streams-opentelemetry"),
     ],
 )
 def test_a_lookup_that_now_and_then_stalls(stage, client):

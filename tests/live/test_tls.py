@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 from harness import churn
+from harness.cases import thorough
 from harness.stage import Scenario
 
 CLIENTS = ["confluent-kafka", "kafka-python", "kafkajs", "franz-go", "java-4"]
@@ -39,7 +40,9 @@ def test_kcat_whose_reader_now_and_then_stalls(stage):
     check_wire(stage, outcome)
 
 
-@pytest.mark.parametrize("client", [*CLIENTS, "kcat"])
+@pytest.mark.parametrize(
+    "client", ["confluent-kafka", "java-4", *thorough("kafka-python", "kafkajs", "franz-go", "kcat")]
+)
 def test_a_second_member_keeps_dying_and_coming_back(stage, client):
     scenario = Scenario(arguments=churn.QUICK_SESSIONS, each="call 2", rate=20, partitions=4, seconds=12)
     outcome = play(stage, replace(scenario, meanwhile=churn.die_for_good(2)), client)

@@ -4,20 +4,13 @@ from dataclasses import replace
 
 import pytest
 from harness import churn
+from harness.cases import thorough
 from harness.stage import Scenario
 
-CLIENTS = [
-    "java-3",
-    "java-4",
-    "java-4-consumer",
-    "franz-go",
-    "sarama",
-    "kafka-go",
-    "kafkajs",
-    "kafka-python",
-    "aiokafka",
-]
-each_client = pytest.mark.parametrize("client", CLIENTS)
+CLIENTS = ["java-4", "java-4-consumer", "franz-go", "kafkajs"]
+LIKE_THOSE = ["java-3", "sarama", "kafka-go", "kafka-python", "aiokafka"]
+each_client = pytest.mark.parametrize("client", [*CLIENTS, *LIKE_THOSE])
+each_kind_of_client = pytest.mark.parametrize("client", [*CLIENTS, *thorough(*LIKE_THOSE)])
 java_and_go = pytest.mark.parametrize("client", ["java-4", "franz-go"])
 
 
@@ -31,7 +24,7 @@ def topics_of(consumer):
     return {each["topic"] for each in consumer["partitions"]}
 
 
-@each_client
+@each_kind_of_client
 def test_idle_on_an_empty_topic_is_healthy(stage, client):
     """The window holds the longest default fetch, of 10 s, only where it must."""
     outcome = play(stage, Scenario(client, seconds=12 if client == "kafka-go" else 7))
@@ -53,7 +46,7 @@ def test_a_lookup_that_now_and_then_stalls(stage, client):
     outcome.check_ledger()
 
 
-@each_client
+@each_kind_of_client
 def test_a_second_member_keeps_dying_and_coming_back(stage, client):
     arguments = {} if client == "java-4-consumer" else churn.QUICK_SESSIONS
     scenario = Scenario(client, arguments, each="call 2", rate=20, partitions=4, seconds=12)

@@ -75,6 +75,8 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
     notes.push_back(
         {"lost_events",
          fmt::format("Events were lost for {} of handler time. Work in those gaps is not counted.", show(lost))});
+  } else if (evidence.has_gaps) {
+    notes.push_back({"lost_events", "Events were lost or shed. Work in those gaps is not counted."});
   }
   if (consumer.totals.estimated_records > 0) {
     notes.push_back(

@@ -77,7 +77,9 @@ struct ThreadSampled {
   Cause cause = Cause::cpu;
   Stack stack;
 };
-struct EventsLost {};
+struct EventsLost {
+  std::optional<Instant> until;  // if more will be
+};
 
 struct Happening {
   Instant time;

@@ -25,7 +25,7 @@ void Ledger::add(Observation&& observation) {
   if (process == running_.end()) {
     const auto& what = observation.what;
     if (std::holds_alternative<ThreadExited>(what) || std::holds_alternative<ProcessExited>(what) ||
-        std::holds_alternative<LookedUp>(what))
+        std::holds_alternative<LookedUp>(what) || std::holds_alternative<RingFull>(what))
       return;
     process =
         running_.emplace(pid, std::make_unique<Views>(pid, *settings_, std::max(time, settings_->start.monotonic)))

@@ -205,7 +205,8 @@ void Process::on(const Observation& at, const ThreadExited& /*exited*/) {
   if (found == threads_.end()) return;
   Thread& thread = found->second.thread;
   thread.exit(at.time);
-  if (thread.was_given_work() && !thread.is_handler()) former_workers_.add(thread.totals());
+  if (found->second.role == Role::application && thread.was_given_work() && !thread.is_handler())
+    former_workers_.add(thread.totals());
   exited_threads_.push_front(threads_.extract(found));
   if (exited_threads_.size() > kMostExitedThreads) exited_threads_.pop_back();
 }

@@ -75,6 +75,7 @@ class Process {
   void on(const Observation& at, const LookedUp& found);
   void on(const Observation& /*at*/, const Chunk& /*chunk*/) {}
   void on(const Observation& /*at*/, const SnapshotEnded& /*ended*/) {}
+  void on(const Observation& /*at*/, const RingFull& /*full*/) {}
   void on(const Observation& /*at*/, const CallStack& /*call*/) {}
   void on(const Observation& at, const CpuSample& sample);
 

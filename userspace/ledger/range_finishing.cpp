@@ -145,7 +145,8 @@ void RangeHandler::on(const RebalanceBegun& begun) {
 }
 
 // A call's end may be among what was lost.
-void RangeHandler::lose_events() {
+void RangeHandler::on(const EventsLost& lost) {
+  if (lost.until) blind_ = {now_ <= blind_.end ? blind_.begin : now_, std::max(blind_.end, *lost.until)};
   calls_.clear();
   stray_calls_.clear();
   chains_.clear();
@@ -198,6 +199,7 @@ void RangeHandler::finish(const std::vector<Record>& records, std::span<const In
       const auto possible = std::max(own, std::ranges::upper_bound(call_ends, arrived));
       if (possible != call_ends.end()) end = std::min(*possible, by);
     }
+    if (arrived < blind_.end) end = std::min(end, blind_.begin);
     end = std::max(end, arrived);
     work.start = std::clamp(work.end, arrived, end);
     work.end = end;

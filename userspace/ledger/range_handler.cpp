@@ -33,6 +33,12 @@ RangeHandler::RangeHandler(Surroundings& surroundings, Consumer& consumer, Insta
 }
 
 void RangeHandler::advance(Instant time) {
+  if (now_ < std::min(time, blind_.end)) {
+    consumer_.account(kWholeProcess, {now_, std::min(time, blind_.end), Reason::lost_events});
+    now_ = std::min(time, blind_.end);
+    still_since_.reset();
+    has_lost_events_ = true;
+  }
   if (time <= now_) return;
   if (busy_.empty() && pauses_.empty()) {
     if (!still_since_) still_since_ = now_;

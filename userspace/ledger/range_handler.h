@@ -35,7 +35,7 @@ class RangeHandler {
   void on(const OffsetsCommitted& committed);
   void on(const RebalanceBegun& begun);
   void on(const GoMark& mark);
-  void lose_events();
+  void on(const EventsLost& lost);
   // Lists what is in progress. Unless it is the last time, all goes on afterwards.
   void close(bool is_last);
   void restart();
@@ -175,6 +175,7 @@ class RangeHandler {
   bool is_rebalancing_ = false;
   bool rests_are_doubtful_ = false;
   bool has_lost_events_ = false;
+  Interval blind_;
   bool is_never_idle_ = false;
 };
 

@@ -43,6 +43,8 @@ void Recorder::add(const Observation& observation) {
     on_transfer(observation, *transfer);
   } else if (const auto* fact = std::get_if<KafkaFact>(&observation.what)) {
     on_fact(observation, *fact);
+  } else if (const auto* full = std::get_if<RingFull>(&observation.what)) {
+    record({observation.time, EventsLost{full->until}});
   } else if (const auto* closed = std::get_if<SocketReset>(&observation.what)) {
     calls_.reset(observation.time, closed->inode);
   } else if (const auto* read = std::get_if<FileRead>(&observation.what)) {
@@ -214,13 +216,11 @@ void Recorder::record(Happening happening) {
   happenings_.push_back(std::move(happening));
 }
 
-std::vector<Happening> Recorder::take_until(Instant time) {
-  std::vector<Happening> taken;
-  take_in_order(happenings_, time, [&](Happening&& happening) {
+void Recorder::take_until(Instant time, const std::function<void(const Happening&)>& sink) {
+  take_in_order(happenings_, time, [&](const Happening& happening) {
     size_ -= size_of(happening);
-    taken.push_back(std::move(happening));
+    sink(happening);
   });
-  return taken;
 }
 
 void Recorder::prune(Instant time) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -48,7 +49,7 @@ class Recorder {
 
   void add(const Observation& observation);
   // In time order.
-  std::vector<Happening> take_until(Instant time);
+  void take_until(Instant time, const std::function<void(const Happening&)>& sink);
   // Forgets the threads that had exited by then.
   void prune(Instant time);
 

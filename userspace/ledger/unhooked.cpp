@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 // Longer than the usual 5 s between commits, and than the time between the probe's interim snapshots.
 constexpr Duration kReplayDelay = 12s;
 constexpr Duration kReplayStep = 1s;
-constexpr std::size_t kMostRecorded = 300'000;
+constexpr std::size_t kMostRecorded = 150'000;
 constexpr std::size_t kMostGoroutines = 1024;
 constexpr double kBusyShare = 0.2;
 
@@ -70,10 +70,10 @@ std::size_t Unhooked::size() const {
 
 void Unhooked::replay_until(Instant time) {
   Ties ties{recorder_, consumers_, surroundings_.logs};
-  for (const Happening& happening : recorder_.take_until(time)) {
+  recorder_.take_until(time, [&](const Happening& happening) {
     replayed_ = std::max(replayed_, happening.time);
     std::visit([&](const auto& what) { replay(what, ties); }, happening.what);
-  }
+  });
   replayed_ = std::max(replayed_, time);
   recorder_.prune(time - kReplayDelay);
 }
@@ -165,8 +165,8 @@ void Unhooked::replay(const ThreadSampled& sample, Ties& ties) {
   for (Consumer* consumer : ties.of_thread(sample.thread)) consumer->add_sample(sample.cause, sample.stack);
 }
 
-void Unhooked::replay(const EventsLost& /*lost*/, Ties& /*ties*/) {
-  for (Consumer& consumer : consumers_.all()) handler_of(consumer).lose_events();
+void Unhooked::replay(const EventsLost& lost, Ties& /*ties*/) {
+  for (Consumer& consumer : consumers_.all()) handler_of(consumer).on(lost);
 }
 
 template <typename Fetch>

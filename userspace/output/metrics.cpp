@@ -101,6 +101,7 @@ class Exposition {
   std::string text() && {
     for (const auto& [key, value] : largest_) add(*key.first, key.second, value);
     std::vector<prometheus::MetricFamily> all;
+    all.reserve(families_.size());
     for (auto& [name, family] : families_) all.push_back(std::move(family));
     return prometheus::TextSerializer{}.Serialize(all);
   }

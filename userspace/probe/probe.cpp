@@ -158,6 +158,14 @@ void Probe::recover_from_loss() {
   programs_->survey();
 }
 
+// The byte ring may have gone on meanwhile, and a thread's next event comes too late to say so.
+void Probe::tell_of_overflow() {
+  const auto full = programs_->take_overflow();
+  if (!full) return;
+  for (const auto& [pid, process] : processes_)
+    pending_.push_back({.time = full->begin, .pid = pid, .what = RingFull{full->end}});
+}
+
 void Probe::read(Duration timeout) {
   const Instant due = pending_.empty() || !std::holds_alternative<SnapshotEnded>(pending_.back().what)
                           ? next_interim_snapshot_
@@ -166,6 +174,7 @@ void Probe::read(Duration timeout) {
   const Instant asked = now();
   const auto left_from = programs_->drain();
   is_behind_ = left_from.has_value();
+  tell_of_overflow();
   watermark_ = std::min(asked, left_from.value_or(asked)) - kReorderWindow;
   refresh_clients();
   watch_consumers();
@@ -180,6 +189,7 @@ Instant Probe::finish() {
   programs_->snapshot(WL_SNAPSHOT_LAST);
   watermark_ = now();
   drain_until(watermark_);
+  tell_of_overflow();
   return watermark_;
 }
 

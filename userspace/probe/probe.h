@@ -51,6 +51,7 @@ class Probe {
   void watch_consumers();
   void take_snapshot();
   void recover_from_loss();
+  void tell_of_overflow();
   Processes::iterator forget(Processes::iterator process);
   Processes::iterator give_up(Processes::iterator process, Instant time);
   // Removing breakpoints is slow, and must not hold up collection.

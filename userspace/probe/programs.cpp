@@ -60,7 +60,7 @@ Result<std::unique_ptr<Programs>> Programs::load(const Options& options, EventSi
   auto loaded = load_programs(options);
   if (!loaded) return fail(loaded.error());
   std::unique_ptr<Programs> programs{new Programs{options, std::move(*loaded), std::move(sink)}};
-  const auto& maps = programs->skeleton_.maps;
+  const auto& maps = programs->loaded_.skeleton->maps;
   for (const Pid pid : options.scope.pids) bpf_map_update_elem(bpf_map__fd(maps.scope_roots), &pid, &pid, BPF_ANY);
   programs->set_pods(options.scope.pods);
 
@@ -80,7 +80,7 @@ Result<std::unique_ptr<Programs>> Programs::load(const Options& options, EventSi
       return fail(fmt::format("cannot read from the BPF programs: {}.", describe_errno(errno)));
     }
   }
-  const bpf_object* object = programs->skeleton_.obj;
+  const bpf_object* object = programs->loaded_.skeleton->obj;
   for (const bpf_map* map = nullptr; (map = bpf_object__next_map(object, map)) != nullptr;)
     programs->kernel_memory_ += memory_of(map);
   programs->start_sampling();
@@ -88,7 +88,7 @@ Result<std::unique_ptr<Programs>> Programs::load(const Options& options, EventSi
 }
 
 void Programs::start_sampling() {
-  const int program = bpf_program__fd(skeleton_.progs.on_cpu_clock);
+  const int program = bpf_program__fd(loaded_.skeleton->progs.on_cpu_clock);
   if (program < 0) return;
   perf_event_attr clock{};
   clock.type = PERF_TYPE_SOFTWARE;
@@ -100,7 +100,7 @@ void Programs::start_sampling() {
     Descriptor event{static_cast<int>(syscall(SYS_perf_event_open, &clock, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC))};
     if (event && ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, program) == 0) cpu_clocks_.push_back(std::move(event));
   }
-  skeleton_.bss->has_cpu_samples = cpu_clocks_.size();
+  loaded_.skeleton->bss->has_cpu_samples = cpu_clocks_.size();
   if (!cpu_clocks_.empty()) return;
   std::ranges::find(loaded_.features, "stacks", &Feature::name)->failure = fmt::format(
       "The kernel refused its CPU clocks ({}), so there are no CPU samples, and librdkafka's hooks are not held to "
@@ -112,18 +112,18 @@ Breakpoints Programs::price_hits() {
   Breakpoints spent;
   if (!allows_hooks(Hooked::librdkafka_entry)) return spent;
   const HitCosts costs = measure_hit_costs(program(Hooked::librdkafka_entry), spent);
-  skeleton_.bss->emulated_hit_interval = options_.budget.hit_interval(costs.emulated).count();
-  skeleton_.bss->stepped_hit_interval = options_.budget.hit_interval(costs.stepped).count();
+  loaded_.skeleton->bss->emulated_hit_interval = options_.budget.hit_interval(costs.emulated).count();
+  loaded_.skeleton->bss->stepped_hit_interval = options_.budget.hit_interval(costs.stepped).count();
   return spent;
 }
 
 void Programs::survey() {
-  skeleton_.bss->announces_clients = 1;
-  run_iterator(skeleton_.links.survey_tasks);
+  loaded_.skeleton->bss->announces_clients = 1;
+  run_iterator(loaded_.skeleton->links.survey_tasks);
 }
 
 bool Programs::set_pods(const std::set<Cgroup>& pods) {
-  const int set = bpf_map__fd(skeleton_.maps.pods);
+  const int set = bpf_map__fd(loaded_.skeleton->maps.pods);
   const std::uint8_t member = 1;
   for (const Cgroup& pod : pods_) {
     if (const wl_cgroup key{pod.id, pod.hierarchy}; !pods.contains(pod)) bpf_map_delete_elem(set, &key);
@@ -136,38 +136,40 @@ bool Programs::set_pods(const std::set<Cgroup>& pods) {
 }
 
 void Programs::open_window() {
-  skeleton_.bss->named_processes = skeleton_.bss->announces_clients = 0;
-  skeleton_.bss->window_open = 1;
-  run_iterator(skeleton_.links.survey_tasks);
-  skeleton_.bss->named_processes = std::numeric_limits<__u32>::max();
+  loaded_.skeleton->bss->named_processes = loaded_.skeleton->bss->announces_clients = 0;
+  loaded_.skeleton->bss->window_open = 1;
+  run_iterator(loaded_.skeleton->links.survey_tasks);
+  loaded_.skeleton->bss->named_processes = std::numeric_limits<__u32>::max();
 }
 
-void Programs::watch(std::uint32_t kernel_pid) { word_of(skeleton_.bss->watched, kernel_pid) |= bit_of(kernel_pid); }
+void Programs::watch(std::uint32_t kernel_pid) {
+  word_of(loaded_.skeleton->bss->watched, kernel_pid) |= bit_of(kernel_pid);
+}
 
 void Programs::unwatch(std::uint32_t kernel_pid) {
-  word_of(skeleton_.bss->watched, kernel_pid) &= ~bit_of(kernel_pid);
+  word_of(loaded_.skeleton->bss->watched, kernel_pid) &= ~bit_of(kernel_pid);
   snapshot(WL_SNAPSHOT_FORGET);
 }
 
 void Programs::resume_marks(std::uint32_t kernel_pid) const {
-  word_of(skeleton_.bss->unmarked, kernel_pid) &= ~bit_of(kernel_pid);
+  word_of(loaded_.skeleton->bss->unmarked, kernel_pid) &= ~bit_of(kernel_pid);
 }
 
 bool Programs::are_marks_suspended(std::uint32_t kernel_pid) const {
-  return (word_of(skeleton_.bss->unmarked, kernel_pid) & bit_of(kernel_pid)) != 0;
+  return (word_of(loaded_.skeleton->bss->unmarked, kernel_pid) & bit_of(kernel_pid)) != 0;
 }
 
 void Programs::set_queue_head(std::uint32_t kernel_pid, ClientHandle client, std::uint64_t head) const {
   const wl_client key{static_cast<std::uint64_t>(client), kernel_pid};
-  bpf_map_update_elem(bpf_map__fd(skeleton_.maps.queue_heads), &key, &head, BPF_ANY);
+  bpf_map_update_elem(bpf_map__fd(loaded_.skeleton->maps.queue_heads), &key, &head, BPF_ANY);
 }
 
 void Programs::snapshot(wl_snapshot kind) {
-  skeleton_.bss->snapshot_kind = kind;
-  run_iterator(skeleton_.links.snapshot_tasks);
+  loaded_.skeleton->bss->snapshot_kind = kind;
+  run_iterator(loaded_.skeleton->links.snapshot_tasks);
 }
 
-void Programs::reconsider_sockets() { skeleton_.bss->dull_round += 1ULL << 40U; }
+void Programs::reconsider_sockets() { loaded_.skeleton->bss->dull_round += 1ULL << 40U; }
 
 // Edge-triggered, because a ring is readable for any event.
 void Programs::wait(Duration timeout) const {
@@ -186,6 +188,12 @@ std::optional<Instant> Programs::drain() {
   return left_from;
 }
 
+std::optional<Interval> Programs::take_overflow() {
+  const __u64 from = std::atomic_ref{loaded_.skeleton->bss->ring_full_from}.exchange(0);
+  if (from == 0) return std::nullopt;
+  return Interval{Instant{Duration{from}}, Instant{Duration{std::max(from, loaded_.skeleton->bss->ring_full_until)}}};
+}
+
 Result<> Programs::allows_hooks(Hooked where) const {
   if (!options_.uprobes) return fail("uprobes are off, by --no-uprobes. Allow them.");
   if (bpf_program__fd(program(where)) < 0)
@@ -194,14 +202,14 @@ Result<> Programs::allows_hooks(Hooked where) const {
 }
 
 bpf_program* Programs::program(Hooked where) const {
-  const auto& all = skeleton_.progs;
+  const auto& all = loaded_.skeleton->progs;
   const std::array in_order{all.on_hook_entry, all.on_hook_return, all.on_tls_entry,
                             all.on_tls_return, all.on_go_hook,     all.on_agent_write};
   return in_order.at(static_cast<std::size_t>(where));
 }
 
 std::vector<Pid> Programs::pids_in_scope() const {
-  const int set = bpf_map__fd(skeleton_.maps.pid_scope);
+  const int set = bpf_map__fd(loaded_.skeleton->maps.pid_scope);
   std::vector<Pid> pids;
   std::uint32_t key = 0;
   for (const void* previous = nullptr; bpf_map_get_next_key(set, previous, &key) == 0; previous = &key) {
@@ -213,8 +221,8 @@ std::vector<Pid> Programs::pids_in_scope() const {
 // The kernel skips a program that is already running on the same CPU, and counts that itself. A skipped socket
 // event is not counted: most are of processes out of scope, and a gap in a Kafka stream is a decode error.
 std::uint64_t Programs::lost_events() const {
-  std::uint64_t lost = skeleton_.bss->lost_events;
-  for (const bpf_program* program : {skeleton_.progs.on_switch, skeleton_.progs.on_waking}) {
+  std::uint64_t lost = loaded_.skeleton->bss->lost_events;
+  for (const bpf_program* program : {loaded_.skeleton->progs.on_switch, loaded_.skeleton->progs.on_waking}) {
     bpf_prog_info info{};
     std::uint32_t size = sizeof(info);
     if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0) lost += info.recursion_misses;

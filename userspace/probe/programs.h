@@ -45,6 +45,9 @@ class Programs {
   // Passes the rings' events to the sink. If there are too many to take at once, returns the time of the first left.
   std::optional<Instant> drain();
 
+  // When the timing ring had no room, if it has had none since this was last asked.
+  std::optional<Interval> take_overflow();
+
   // An error says why there may not be these hooks, with the remedy.
   [[nodiscard]] Result<> allows_hooks(Hooked where) const;
   [[nodiscard]] bpf_program* program(Hooked where) const;
@@ -63,7 +66,6 @@ class Programs {
 
   Options options_;
   Loaded loaded_;
-  whylag_bpf& skeleton_ = *loaded_.skeleton;
   EventSink sink_;
   std::vector<Ring> rings_;
   Descriptor wake_ups_;

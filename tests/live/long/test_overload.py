@@ -30,6 +30,7 @@ class Strain:
         self.stage, self.group = stage, stage.enter_context(cgroups.plain())
         if is_started:
             stage.consumer = stage.start([*cgroups.inside(self.group), *stage.command(client, arguments)])
+            wait_until(lambda: stage.truth("work"), "the consumer's first record", 120)
         else:
             stage.begin(Scenario(client, arguments or {}, cgroups.inside(self.group)))
         self.daemon = stage.enter_context(serving(["--cgroup", self.group, "--max-memory", f"{MOST_MEMORY >> 20}MiB"]))
@@ -54,7 +55,9 @@ class Strain:
     @contextlib.contextmanager
     def applied(self, rate=20, each="call 2", true_causes=("cpu_wait",)):
         stop = threading.Event()
-        threading.Thread(target=self.sample, args=[stop], daemon=True).start()
+        sampler = threading.Thread(target=self.sample, args=[stop])
+        sampler.start()
+        self.stage.callback(sampler.join)
         self.stage.callback(stop.set)
         with self.stage.traffic.flowing(rate, each):
             self.judge(3)
@@ -172,7 +175,6 @@ def test_a_leader_that_changes(own_stage, client):
     stage.traffic = Traffic(stage.broker, stage.topic, 1, stage.random, {})
     stage.traffic.send("")
     strain = Strain(stage, client, is_started=True)
-    wait_until(lambda: stage.truth("work"), "the consumer's first record")
     with strain.applied(true_causes=("cpu_wait", "delivery", "rebalance")):
         leader.terminate()
         strain.judge(10)

@@ -103,6 +103,20 @@ TEST(HandlerTime, ACommitIsFollowedThroughTwoOfTheClientsThreads) {
   EXPECT_EQ(std::tie(call.target, call.kind, call.time), std::tuple("10.0.0.9:9092", "commit", 30ms));
 }
 
+TEST(HandlerTime, OnlyAnApplicationThreadThatExitsWasAWorker) {
+  const auto hands_off_to = [](Role role) {
+    Wait parked{.activity = Activity::futex};
+    parked.waker = kHandler;
+    Script script;
+    script.as(kHelper, role).block(0ms, timed_out()).as(kHandler).poll().idle(20ms).take(7);
+    script.as(kHelper, role).blocked_for(20ms, parked).as(kHandler).poll();
+    script.as(kHelper, role).block(1s, timed_out()).say(ThreadExited{});
+    return script.as(kHandler).blocked_for(1s, Script::on_queue()).report().evidence.handed_off.has_value();
+  };
+  EXPECT_TRUE(hands_off_to(Role::application));
+  EXPECT_FALSE(hands_off_to(Role::client_main));
+}
+
 TEST(HandlerTime, ParsingRunsFromAReadToTheNextUnrelatedIo) {
   const Wait disk{.activity = Activity::read, .target = file("/rates.json")};
   Script script;

@@ -50,6 +50,24 @@ TEST(Ranges, AWindowThatEndsBetweenTwoEmptyFetchesIsStillIdle) {
   EXPECT_EQ(script.diagnosed().verdict.state, State::healthy);
 }
 
+TEST(Ranges, WhileOnlyFetchesAreSeenNoCallIsBlamedAndNoRecordIsLate) {
+  WireScript script;
+  script.keep_up(5).fetch(50ms, 1).send(database());
+  script.say(RingFull{kStart.monotonic + script.elapsed() + 20s});
+  for (int seconds = 0; seconds < 20; ++seconds) {
+    const Offset offset = script.next_offset();
+    script.seek(offset + 1);
+    script.wire(Fetching{{{{"orders", 0}, offset}}, 500ms}).pass(1s);
+    const FetchedRecord record{offset, script.wall_time()};
+    script.wire(Fetched{{"orders", 0}, offset + 1, {{offset, offset, {record}}}}).wire(FetchAnswered{});
+  }
+  script.lose_events().receive(database());
+  const ConsumerReport report = script.keep_up(5).diagnosed();
+  EXPECT_EQ(report.verdict.state, State::unknown);
+  EXPECT_EQ(time_of(report.handler_time, Cause::unknown, "lost_events"), 20s);
+  EXPECT_LT(report.latency.value().max, 100ms);
+}
+
 TEST(Ranges, ASinkForMetricsIsNoCall) {
   Target statsd = peer("10.0.0.9:8125", 7);
   statsd.datagram = true;

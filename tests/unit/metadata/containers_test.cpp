@@ -55,7 +55,7 @@ TEST(Containers, TheKubeletsLogsServeWhereTheRuntimeIsUnknown) {
 
 TEST(Containers, AFileOfAnyOtherShapeNamesNothing) {
   for (const char* text :
-       {"", "[1]", R"({"Config": 4})", R"({"Config": {"Labels": [null]}, "Name": {}})", "{\"Name\": \"/cut"}) {
+       {"", "[1]", R"({"Config": 4})", R"({"Config": {"Labels": [null]}, "Name": {}})", R"({"Name": "/cut)"}) {
     EXPECT_EQ(place_given("var/lib/docker/containers/{0}/config.v2.json", text), Place{}) << text;
   }
 }
