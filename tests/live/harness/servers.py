@@ -86,7 +86,9 @@ class Broker:
         wait_for_port(self.ports["plain"], server)
 
     def add_node(self, stack):
-        """Node 2. Returns its process."""
+        """Node 2, which coordinates no group. Returns its process."""
+        self.admin.describe_consumer_groups(["any"])
+        wait_until(lambda: "__consumer_offsets" in self.admin.list_topics(timeout=10).topics, "the offsets' topic")
         (port,) = free_ports(1)
         properties = self.directory / "second.properties"
         properties.write_text(SECOND_NODE.format(port=port, directory=self.directory, **self.ports))
