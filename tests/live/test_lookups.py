@@ -8,9 +8,9 @@ from harness.processes import free_ports
 from harness.stage import Scenario
 
 
-def by_id(flags=()):
+def by_id(flags=(), seconds=4):
     """This client names a topic by its ID alone."""
-    return Scenario("franz-go", each="call 2", rate=20, seconds=4, flags=["--no-uprobes", *flags])
+    return Scenario("franz-go", each="call 2", rate=20, seconds=seconds, flags=["--no-uprobes", *flags])
 
 
 def topic_of(outcome):
@@ -29,7 +29,8 @@ def test_a_lookup_over_tls_gives_the_name_and_joins_no_group(stage):
     config = stage.directory / "kafka.properties"
     lines = ["\ufeffsecurity.protocol = SSL", f"ssl.ca.location={stage.broker.certificate}", f"group.id=x{stage.group}"]
     config.write_bytes("\r\n".join(lines).encode())
-    outcome = stage.play(by_id(["--brokers", stage.broker.tls_address, "--kafka-config", config]))
+    # The group shows in a heartbeat, within 3 s, and a round of look-ups must follow that.
+    outcome = stage.play(by_id(["--brokers", stage.broker.tls_address, "--kafka-config", config], seconds=7))
     assert topic_of(outcome) == stage.topic
     assert outcome.notes == {"no_hooks"}
     assert outcome.consumer["rebalances"] == []
