@@ -30,7 +30,7 @@ add_executable(decoding_benchmark bench/decoding.cpp)
 target_include_directories(decoding_benchmark PRIVATE unit)
 target_link_libraries(decoding_benchmark PRIVATE whylag_kafka)
 
-# The live tests mostly wait, so suites run side by side. The guest takes every core.
+# The live tests mostly wait, so suites run side by side. An emulated guest is slow enough alone.
 file(GLOB live_suites CONFIGURE_DEPENDS live/test_*.py)
 foreach(suite IN LISTS live_suites)
   cmake_path(GET suite STEM name)

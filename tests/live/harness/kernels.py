@@ -8,7 +8,8 @@ import subprocess
 from .outcome import seconds_of
 from .paths import BUILD, TOOLS, WHYLAG
 
-X86 = ["qemu-system-x86_64"]
+# With a thread for each CPU, QEMU may run a stale copy of code that the kernel is patching, and the guest panics.
+X86 = ["qemu-system-x86_64", "-accel", "tcg,thread=single"]
 
 # The demo brings a broker, a producer, a pricing service and a consumer with three faults.
 DEMO_ON_A_WHOLE_HOST = """
@@ -69,7 +70,7 @@ poweroff -f
     (root / "init").chmod(0o755)
     subprocess.run("find . | cpio --quiet --create --format=newc > ../initramfs", shell=True, cwd=root, check=True)
     subprocess.run(["mkfs.ext4", "-q", directory / "disk", "256M"], check=True)
-    command = [*machine, "-accel", "tcg", "-nic", "none", "-m", "1536", "-smp", "2", "-no-reboot", "-display", "none"]
+    command = [*machine, "-nic", "none", "-m", "1536", "-smp", "2", "-no-reboot", "-display", "none"]
     command += ["-serial", f"file:{directory}/console", "-append", "console=ttyS0 console=ttyAMA0 quiet panic=-1"]
     command += ["-drive", f"file={directory}/disk,format=raw,if=none,id=disk", "-device", "nvme,drive=disk,serial=1"]
     command += ["-kernel", kernel, "-initrd", directory / "initramfs"]

@@ -11,7 +11,7 @@ SYSTEM = TOOLS / "arm64" / "root"
 def test_the_demo_on_a_whole_host(tmp_path):
     libraries = {f"lib/{each.name}": each for each in SYSTEM.glob("**/aarch64-linux-gnu/*.so.*") if each.exists()}
     files = libraries | {"bin/whylag": ROOT / "build-arm64" / "whylag", "bin/busybox": SYSTEM / "bin" / "busybox"}
-    machine = ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72"]
+    machine = ["qemu-system-aarch64", "-accel", "tcg", "-machine", "virt", "-cpu", "cortex-a72"]
     results = kernels.boot(tmp_path, machine, TOOLS / "arm64" / "vmlinuz", files, kernels.DEMO_ON_A_WHOLE_HOST)
     assert "on aarch64" in results["doctor"]
     assert "refused" not in results["doctor"]
