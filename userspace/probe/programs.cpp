@@ -108,7 +108,7 @@ void Programs::start_sampling() {
       describe_errno(errno));
 }
 
-Breakpoints Programs::price_hits() {
+Breakpoints Programs::price_hits() const {
   Breakpoints spent;
   if (!allows_hooks(Hooked::librdkafka_entry)) return spent;
   const HitCosts costs = measure_hit_costs(program(Hooked::librdkafka_entry), spent);
@@ -117,7 +117,7 @@ Breakpoints Programs::price_hits() {
   return spent;
 }
 
-void Programs::survey() {
+void Programs::survey() const {
   loaded_.skeleton->bss->announces_clients = 1;
   run_iterator(loaded_.skeleton->links.survey_tasks);
 }
@@ -135,18 +135,18 @@ bool Programs::set_pods(const std::set<Cgroup>& pods) {
   return !std::ranges::includes(std::exchange(pods_, pods), pods);
 }
 
-void Programs::open_window() {
+void Programs::open_window() const {
   loaded_.skeleton->bss->named_processes = loaded_.skeleton->bss->announces_clients = 0;
   loaded_.skeleton->bss->window_open = 1;
   run_iterator(loaded_.skeleton->links.survey_tasks);
   loaded_.skeleton->bss->named_processes = std::numeric_limits<__u32>::max();
 }
 
-void Programs::watch(std::uint32_t kernel_pid) {
+void Programs::watch(std::uint32_t kernel_pid) const {
   word_of(loaded_.skeleton->bss->watched, kernel_pid) |= bit_of(kernel_pid);
 }
 
-void Programs::unwatch(std::uint32_t kernel_pid) {
+void Programs::unwatch(std::uint32_t kernel_pid) const {
   word_of(loaded_.skeleton->bss->watched, kernel_pid) &= ~bit_of(kernel_pid);
   snapshot(WL_SNAPSHOT_FORGET);
 }
@@ -164,12 +164,12 @@ void Programs::set_queue_head(std::uint32_t kernel_pid, ClientHandle client, std
   bpf_map_update_elem(bpf_map__fd(loaded_.skeleton->maps.queue_heads), &key, &head, BPF_ANY);
 }
 
-void Programs::snapshot(wl_snapshot kind) {
+void Programs::snapshot(wl_snapshot kind) const {
   loaded_.skeleton->bss->snapshot_kind = kind;
   run_iterator(loaded_.skeleton->links.snapshot_tasks);
 }
 
-void Programs::reconsider_sockets() { loaded_.skeleton->bss->dull_round += 1ULL << 40U; }
+void Programs::reconsider_sockets() const { loaded_.skeleton->bss->dull_round += 1ULL << 40U; }
 
 // Edge-triggered, because a ring is readable for any event.
 void Programs::wait(Duration timeout) const {
@@ -188,7 +188,7 @@ std::optional<Instant> Programs::drain() {
   return left_from;
 }
 
-std::optional<Interval> Programs::take_overflow() {
+std::optional<Interval> Programs::take_overflow() const {
   const __u64 from = std::atomic_ref{loaded_.skeleton->bss->ring_full_from}.exchange(0);
   if (from == 0) return std::nullopt;
   return Interval{Instant{Duration{from}}, Instant{Duration{std::max(from, loaded_.skeleton->bss->ring_full_until)}}};

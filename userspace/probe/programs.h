@@ -24,21 +24,21 @@ class Programs {
   ~Programs();
 
   // Tells the governor what a breakpoint costs on this host. Returns those that it was measured with.
-  Breakpoints price_hits();
+  [[nodiscard]] Breakpoints price_hits() const;
   // Puts the descendants of the scope's PIDs in scope, and announces the clients that are running.
-  void survey();
+  void survey() const;
   // Returns whether any is new.
   bool set_pods(const std::set<Cgroup>& pods);
   // From here on consumers are watched, and so are the first of the processes that the scope names.
-  void open_window();
-  void watch(std::uint32_t kernel_pid);
-  void unwatch(std::uint32_t kernel_pid);
+  void open_window() const;
+  void watch(std::uint32_t kernel_pid) const;
+  void unwatch(std::uint32_t kernel_pid) const;
   void resume_marks(std::uint32_t kernel_pid) const;
   [[nodiscard]] bool are_marks_suspended(std::uint32_t kernel_pid) const;
   void set_queue_head(std::uint32_t kernel_pid, ClientHandle client, std::uint64_t head) const;
-  void snapshot(wl_snapshot kind);
+  void snapshot(wl_snapshot kind) const;
   // The sockets that were not worth a look get another.
-  void reconsider_sockets();
+  void reconsider_sockets() const;
 
   // Ends early for news of a process, and for a ring that starts to fill. Other events wake no one.
   void wait(Duration timeout) const;
@@ -46,7 +46,7 @@ class Programs {
   std::optional<Instant> drain();
 
   // When the timing ring had no room, if it has had none since this was last asked.
-  std::optional<Interval> take_overflow();
+  [[nodiscard]] std::optional<Interval> take_overflow() const;
 
   // An error says why there may not be these hooks, with the remedy.
   [[nodiscard]] Result<> allows_hooks(Hooked where) const;
