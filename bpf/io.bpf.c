@@ -105,6 +105,8 @@ static __always_inline bool is_tcp_client(struct sock* sock) {
 static __always_inline bool inspect_transfer(struct task_struct* task, struct sock* sock, __u32 length, bool is_send,
                                              struct capture* capture) {
   struct socket_state* socket = capture->socket;
+  const bool has_shown_all = socket->protocol > WL_PROTOCOL_TLS && socket->protocol < WL_PROTOCOL_HTTP2;
+  if (socket->peer_type && has_shown_all) return true;
   struct system_call call;
   read_system_call(task, &call);
   // A transfer that the call in the registers did not make (io_uring's, say) has its bytes elsewhere.
@@ -112,7 +114,7 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
   if (!file || sock_of_file(file) != sock) return true;
 
   const __u64 destination = locate_buffers(&call, is_send ? &socket->sent : &socket->received, length);
-  if (is_send && destination) remember_destination(socket, destination);
+  if (is_send && destination && !socket->peer_type) remember_destination(socket, destination);
   if (is_send && socket->protocol == WL_PROTOCOL_UNKNOWN && !socket->kafka.requests.in_step) sniff(socket);
   if (socket->protocol >= WL_PROTOCOL_HTTP2) return inspect_http2(socket, is_send ? &socket->sent : &socket->received);
   if (!is_tcp_client(sock)) return true;
@@ -125,14 +127,14 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
   return capture->call_api_key >= 0 || !(socket->kafka.confirmed || capture->saw_consumer_request);
 }
 
-static __always_inline void on_transfer(void* context, struct task_struct* task, struct sock* sock, __u32 length,
-                                        bool is_send) {
-  struct capture capture = {.inode = inode_of_socket(sock), .call_api_key = -1};
+static __always_inline void on_transfer(void* context, struct task_struct* task, struct sock* sock, __u64 inode,
+                                        __u32 length, bool is_send) {
+  struct capture capture = {.inode = inode, .call_api_key = -1};
   if (capture.inode == 0 || (!is_member(&watched, task) && is_dull(capture.inode))) return;
   capture.socket = state_of_socket(capture.inode, is_send);
   const bool may_be_tls = !capture.socket || capture.socket->protocol == WL_PROTOCOL_UNKNOWN ||
                           capture.socket->protocol == WL_PROTOCOL_TLS || capture.socket->is_read_at_tls_library;
-  if (settings.read_tls && may_be_tls && is_tcp_client(sock)) note_tls_socket(task, sock, is_send);
+  if (settings.read_tls && may_be_tls && is_tcp_client(sock)) note_tls_socket(task, sock, inode, is_send);
   if (capture.socket && capture.socket->is_read_at_tls_library) return;
   const bool is_worth_an_event = !capture.socket || inspect_transfer(task, sock, length, is_send, &capture);
   if (capture.saw_consumer_request) watch(task);
@@ -149,7 +151,7 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   struct thread* thread = is_worth_an_event ? watched_thread(task) : 0;
   if (!thread) return;
   clear_target(&thread->io.target);
-  describe_socket(sock, &thread->io.target);
+  describe_socket(sock, inode, &thread->io.target);
   thread->io.api_key = capture.call_api_key;
   thread->io.goroutine = goroutine_of(user_registers(task));
   if (thread->io.target.type != WL_TARGET_NONE) {
@@ -176,11 +178,8 @@ static __always_inline bool is_worth_a_look(struct task_struct* task, struct soc
   if (is_member(&watched, task)) return true;
   if (!settings.whole_host && !settings.cgroup_id && !is_member(&in_pid_scope, task)) return false;
   if (sock->sk_protocol != IPPROTO_TCP || sock->sk_max_ack_backlog != 0) return false;
-  const struct socket* socket = sock->sk_socket;
-  const struct file* file = socket ? socket->file : 0;
-  if (!file) return false;
-  const __u64 inode = file->f_inode->i_ino;
-  if (is_dull(inode)) return false;
+  const __u64 inode = inode_of_socket(sock);
+  if (inode == 0 || is_dull(inode)) return false;
   if (in_scope(task)) return true;
   find_dull(inode);
   return false;
@@ -189,7 +188,7 @@ static __always_inline bool is_worth_a_look(struct task_struct* task, struct soc
 SEC("tp_btf/sock_send_length")
 int BPF_PROG(on_socket_send, struct sock* sock, int length) {
   struct task_struct* task = bpf_get_current_task_btf();
-  if (length > 0 && is_worth_a_look(task, sock)) on_transfer(ctx, task, sock, length, true);
+  if (length > 0 && is_worth_a_look(task, sock)) on_transfer(ctx, task, sock, inode_of_socket(sock), length, true);
   return 0;
 }
 
@@ -197,7 +196,7 @@ SEC("tp_btf/sock_recv_length")
 int BPF_PROG(on_socket_receive, struct sock* sock, int length, int flags) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (length > 0 && !(flags & (MSG_PEEK | MSG_ERRQUEUE)) && is_worth_a_look(task, sock))
-    on_transfer(ctx, task, sock, length, false);
+    on_transfer(ctx, task, sock, inode_of_socket(sock), length, false);
   return 0;
 }
 
@@ -209,8 +208,10 @@ int BPF_PROG(on_socket_state, struct sock* sock, int old_state, int new_state) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread* thread = watched_thread(task);
   if (!thread) return 0;
+  const __u64 inode = inode_of_socket(sock);
+  if (new_state == TCP_SYN_SENT) bpf_map_delete_elem(&sockets, &inode);
   clear_target(&thread->io.target);
-  thread->io.target.inode = inode_of_socket(sock);
+  thread->io.target.inode = inode;
   emit_io(thread, WL_EVENT_SOCKET_RESET, 0);
   return 0;
 }
@@ -253,10 +254,11 @@ int BPF_PROG(on_syscall_exit, struct pt_regs* regs, long result) {
   struct file* file = file_at(task, call.argument[0]);
   if (type_of_file(file) == S_IFSOCK) {
     if (!settings.sockets_at_syscall_exit || (receive_flags(&call) & (MSG_PEEK | MSG_ERRQUEUE))) return 0;
+    const __u64 inode = BPF_CORE_READ(file, f_inode, i_ino);
     if (activity == WL_ACTIVITY_WRITE) {
-      on_transfer(ctx, task, sock_of_file(file), result, true);
+      on_transfer(ctx, task, sock_of_file(file), inode, result, true);
     } else {
-      on_transfer(ctx, task, sock_of_file(file), result, false);
+      on_transfer(ctx, task, sock_of_file(file), inode, result, false);
     }
   } else if (settings.files_at_syscall_exit && activity == WL_ACTIVITY_READ) {
     struct thread* thread = watched_thread(task);

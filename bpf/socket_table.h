@@ -35,13 +35,14 @@ struct summariser {
 
 struct socket_state {
   __u8 protocol;
-  __u8 address[16];  // where an unconnected datagram socket last sent
-  __u16 port;
-  bool is_read_at_tls_library;
-  __u8 dull_sends;  // in a row, of a process that is not watched
-  // Of a TLS session: its socket, whose peer is in `address` and `port`.
+  // A connection's peer, once it has a type. Else where an unconnected datagram socket last sent.
   __u8 peer_type;
-  __u64 socket_inode;
+  __u8 address[16];
+  __u16 port;
+  bool is_accepted;
+  bool is_read_at_tls_library;
+  __u8 dull_sends;     // in a row, of a process that is not watched
+  __u64 socket_inode;  // of a TLS session
   __u64 unanswered_since;
   struct stream sent;
   struct stream received;
@@ -61,6 +62,9 @@ struct {
 // An accepted socket inherits its listener's backlog, which tells a server's end from a client's.
 static __always_inline bool is_accepted(struct sock* sock) { return BPF_CORE_READ(sock, sk_max_ack_backlog) != 0; }
 
-static __always_inline __u64 inode_of_socket(struct sock* sock) {
-  return BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
+// Only for a tracepoint's own argument, which can be read with no helper.
+static __always_inline __u64 inode_of_socket(const struct sock* sock) {
+  const struct socket* socket = sock->sk_socket;
+  const struct file* file = socket ? socket->file : 0;
+  return file ? file->f_inode->i_ino : 0;
 }

@@ -15,11 +15,9 @@ static __always_inline void clear_target(struct wl_target* target) {
 }
 
 static __always_inline struct file* file_at(struct task_struct* task, __u32 descriptor) {
-  struct fdtable* table = BPF_CORE_READ(task, files, fdt);
+  const struct fdtable* table = task->files->fdt;
   struct file* file = 0;
-  if (descriptor < BPF_CORE_READ(table, max_fds)) {
-    bpf_probe_read_kernel(&file, sizeof(void*), BPF_CORE_READ(table, fd) + descriptor);
-  }
+  if (descriptor < table->max_fds) bpf_probe_read_kernel(&file, sizeof(void*), table->fd + descriptor);
   return file;
 }
 
@@ -104,10 +102,8 @@ static __always_inline void describe_unix_peer(struct sock* sock, struct wl_targ
   if (bpf_probe_read_kernel(target->name, length, path) == 0) target->name_length = length;
 }
 
-static __noinline void describe_socket(struct sock* sock, struct wl_target* target) {
-  const __u64 inode = inode_of_socket(sock);
+static __always_inline void read_peer(struct sock* sock, struct wl_target* target) {
   const __u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
-  target->inode = inode;
   target->datagram = BPF_CORE_READ(sock, sk_type) == SOCK_DGRAM;
   target->accepted = family != AF_UNIX && is_accepted(sock);
   if (family == AF_UNIX) {
@@ -122,13 +118,33 @@ static __noinline void describe_socket(struct sock* sock, struct wl_target* targ
     return;
   }
   if (family != AF_UNIX) target->port = bpf_ntohs(BPF_CORE_READ(sock, __sk_common.skc_dport));
+}
 
-  const struct socket_state* state = bpf_map_lookup_elem(&sockets, &inode);
+static __always_inline void remember_peer(struct socket_state* state, const struct wl_target* peer) {
+  state->peer_type = peer->type;
+  state->is_accepted = peer->accepted;
+  state->port = peer->port;
+  __builtin_memcpy(state->address, peer->address, sizeof(state->address));
+}
+
+static __always_inline void recall_peer(const struct socket_state* state, struct wl_target* peer) {
+  if (state->peer_type) peer->type = state->peer_type;
+  peer->accepted = state->is_accepted;
+  peer->port = state->port;
+  __builtin_memcpy(peer->address, state->address, sizeof(peer->address));
+}
+
+// A connection's peer is read once, because that takes a helper call for each field.
+static __noinline void describe_socket(struct sock* sock, __u64 inode, struct wl_target* target) {
+  struct socket_state* state = bpf_map_lookup_elem(&sockets, &inode);
+  target->inode = inode;
+  if (!state || !state->peer_type) read_peer(sock, target);
   if (state) {
     target->protocol = state->protocol;
     if (target->port == 0) {
-      target->port = state->port;
-      __builtin_memcpy(target->address, state->address, sizeof(target->address));
+      recall_peer(state, target);
+    } else if (!target->datagram) {
+      remember_peer(state, target);
     }
   }
   if (target->port == DNS_PORT) target->protocol = WL_PROTOCOL_DNS;
@@ -137,11 +153,12 @@ static __noinline void describe_socket(struct sock* sock, struct wl_target* targ
 static __always_inline void describe_descriptor(struct task_struct* task, __u32 descriptor, struct wl_target* target) {
   struct file* file = file_at(task, descriptor);
   if (!file) return;
-  const __u32 type = type_of_file(file);
+  const struct inode* inode = BPF_CORE_READ(file, f_inode);
+  const __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
   target->descriptor = (__s32)descriptor;
-  target->inode = BPF_CORE_READ(file, f_inode, i_ino);
+  target->inode = BPF_CORE_READ(inode, i_ino);
   if (type == S_IFSOCK) {
-    describe_socket(sock_of_file(file), target);
+    describe_socket(sock_of_file(file), target->inode, target);
   } else if (type == S_IFIFO) {
     target->type = WL_TARGET_PIPE;
   } else if (type == S_IFCHR) {

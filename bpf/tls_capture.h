@@ -34,11 +34,11 @@ static __always_inline struct tls_thread* tls_thread_of(struct task_struct* task
   return bpf_task_storage_get(&tls_threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
-static __always_inline void note_tls_socket(struct task_struct* task, struct sock* sock, bool is_send) {
+static __always_inline void note_tls_socket(struct task_struct* task, struct sock* sock, __u64 inode, bool is_send) {
   struct tls_thread* thread = bpf_task_storage_get(&tls_threads, task, 0, 0);
   if (!thread) return;
   clear_target(&thread->socket);
-  describe_socket(sock, &thread->socket);
+  describe_socket(sock, inode, &thread->socket);
   thread->has_socket = true;
   thread->was_send = is_send;
 }
@@ -59,9 +59,7 @@ static __always_inline void claim_socket(struct tls_thread* thread, __u64 id, bo
   session = state_of_socket(id, true);
   if (!session) return;
   session->socket_inode = thread->socket.inode;
-  session->peer_type = thread->socket.type;
-  session->port = thread->socket.port;
-  __builtin_memcpy(session->address, thread->socket.address, sizeof(session->address));
+  remember_peer(session, &thread->socket);
 }
 
 // From here on the socket's own transfers are not told. Returns whether that is news.
@@ -78,11 +76,9 @@ static __always_inline void emit_tls_transfer(struct task_struct* task, const st
   if (!thread) return;
   struct wl_target* peer = &thread->io.target;
   clear_target(peer);
-  peer->type = capture->socket->peer_type;
+  recall_peer(capture->socket, peer);
   peer->inode = capture->socket->socket_inode;
-  peer->port = capture->socket->port;
   peer->protocol = WL_PROTOCOL_KAFKA;
-  __builtin_memcpy(peer->address, capture->socket->address, sizeof(peer->address));
   thread->io.api_key = capture->call_api_key;
   thread->io.goroutine = 0;
   emit_io(thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, 0);
