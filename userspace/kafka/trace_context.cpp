@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <optional>
 #include <string_view>
@@ -21,7 +22,7 @@ string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.d
 
 char lower(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 
-bool is_named(string_view key, string_view lower_case_name) {
+inline bool is_named(string_view key, string_view lower_case_name) {
   return key.size() == lower_case_name.size() &&
          (key == lower_case_name || std::ranges::equal(key, lower_case_name, {}, lower));
 }
@@ -33,27 +34,18 @@ string_view after(string_view text, string_view marker) {
   return at == string_view::npos ? string_view{} : text.substr(at + marker.size());
 }
 
-// Eight at once, a byte of the word each. What is no hex digit sets a bit in `strays`.
-inline std::uint64_t from_eight_digits(const char* digits, std::uint64_t& strays) {
-  constexpr std::uint64_t kOnes = 0x0101010101010101;
-  const auto within = [](std::uint64_t bytes, std::uint64_t first, std::uint64_t last) {
-    return (bytes + (0x80 - first) * kOnes) & ~(bytes + (0x7f - last) * kOnes);
-  };
-  std::uint64_t word = 0;
-  std::memcpy(&word, digits, sizeof(word));
-  word = be64toh(word);
-  strays |= (word | ~(within(word, '0', '9') | within(word | 0x20 * kOnes, 'a', 'f'))) & 0x80 * kOnes;
-  word = (word & 0x0f * kOnes) + 9 * (word >> 6U & kOnes);
-  word = (word | word >> 4U) & 0x00ff00ff00ff00ffU;
-  word = (word | word >> 8U) & 0x0000ffff0000ffffU;
-  return (word | word >> 16U) & 0xffffffffU;
-}
-
-inline std::optional<std::uint64_t> from_sixteen_digits(const char* digits) {
-  std::uint64_t strays = 0;
-  const std::uint64_t high = from_eight_digits(digits, strays);
-  const std::uint64_t low = from_eight_digits(digits + 8, strays);
-  return strays == 0 ? std::optional{high << 32U | low} : std::nullopt;
+[[gnu::always_inline]] inline std::optional<std::uint64_t> from_sixteen_digits(const char* text) {
+  using Digits [[gnu::vector_size(16)]] = std::uint8_t;
+  using Pairs [[gnu::vector_size(16)]] = std::uint16_t;
+  using Octets [[gnu::vector_size(8)]] = std::uint8_t;
+  static_assert(std::endian::native == std::endian::little);
+  Digits digits{};
+  std::memcpy(&digits, text, sizeof(digits));
+  const auto is_letter = std::bit_cast<Digits>((digits | 0x20) - 'a' < 6);
+  const auto is_hex = std::bit_cast<std::array<std::uint64_t, 2>>(is_letter | std::bit_cast<Digits>(digits - '0' < 10));
+  if (~(is_hex[0] & is_hex[1]) != 0) return std::nullopt;
+  const auto pairs = std::bit_cast<Pairs>((digits & 0x0f) + (is_letter & 9));
+  return be64toh(std::bit_cast<std::uint64_t>(__builtin_convertvector(pairs << 4 | pairs >> 8, Octets)));
 }
 
 // Of up to 16 digits.
@@ -156,9 +148,7 @@ constexpr std::array kFormats{
     Format{"sw8", from_skywalking},
 };
 
-}  // namespace
-
-TraceContext find_trace_context(Bytes encoded_headers) {
+[[gnu::noinline]] TraceContext find_in_any_format(Bytes encoded_headers) {
   WireReader in{encoded_headers};
   TraceContext found;
   const Format* best = kFormats.end();
@@ -187,6 +177,23 @@ TraceContext find_trace_context(Bytes encoded_headers) {
   found.span = SpanId{from_decimal(datadog_span)};
   if (datadog_high_bits.size() == kIdDigits / 2) found.id.high = number_in(datadog_high_bits).value_or(0);
   return found;
+}
+
+}  // namespace
+
+// Most traced records end in the header that no other can outrank.
+TraceContext find_trace_context(Bytes encoded_headers) {
+  WireReader in{encoded_headers};
+  string_view key;
+  string_view value;
+  for (std::int64_t left = in.varint(); left > 0 && in.ok(); --left) {
+    key = as_text(in.varint_bytes());
+    value = as_text(in.varint_bytes());
+  }
+  if (key == kFormats.front().header) {
+    if (TraceContext context = from_traceparent(value); !context.id.empty()) return context;
+  }
+  return find_in_any_format(encoded_headers);
 }
 
 }  // namespace whylag::kafka
