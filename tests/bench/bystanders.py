@@ -1,5 +1,7 @@
 """What a process that is no consumer loses. It is in scope, as it would be on a whole host."""
 
+import os
+
 import observers
 from harness import cgroups
 from harness.kernels import refusing
@@ -27,13 +29,14 @@ def measure(stage, kind, rounds):
         nothing,
         lambda _: observers.whylag(["--cgroup", group]),
         lambda _: observers.whylag(["--cgroup", group], env=refusing("on_socket_send")),
+        lambda _: observers.offcputime(os.getpid()),
     ]
     losses = (summarise([cpu_added(*each) for each in interleave(subject, tool, rounds)]) for tool in tools)
     print_row(kind, f"{cpu_each(subject.window()) * 1e9:,.0f} ns", *losses)
 
 
 def run(new_stage, options):
-    print_heading("Bound by", "Each takes", "Control", "whylag", "whylag at `sys_exit`, as on 6.1")
+    print_heading("Bound by", "Each takes", "Control", "whylag", "whylag at `sys_exit`, as on 6.1", "offcputime, of another")
     for kind in filter(options.only.search, ("syscalls", "switches", "loopback")):
         with new_stage() as stage:
             measure(stage, kind, options.rounds)

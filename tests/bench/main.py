@@ -14,6 +14,7 @@ import footprint
 from harness import servers
 from harness.paths import BUILD
 from harness.stage import Stage
+from measuring import ON_ONE_CORE
 
 PARTS = {
     "decoding": lambda *_: subprocess.run([BUILD / "tests" / "decoding_benchmark"], check=True),
@@ -33,7 +34,8 @@ def main():
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))
-        broker, redis = stack.enter_context(servers.kafka(directory)), stack.enter_context(servers.redis(directory))
+        broker = stack.enter_context(servers.kafka(directory))
+        redis = stack.enter_context(servers.redis(directory, ON_ONE_CORE))
 
         def new_stage():
             return Stage(broker, redis, Path(tempfile.mkdtemp(dir=directory)), random.Random(1))

@@ -139,10 +139,10 @@ def kafka(directory):
 
 
 @contextlib.contextmanager
-def redis(directory):
+def redis(directory, prefix=()):
     (port,) = free_ports(1)
     # Redis ends a blocked command on its timer's next tick.
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--hz", 500]
+    command = [*prefix, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--hz", 500]
     with running(command, cwd=directory, stdout=subprocess.DEVNULL) as server:
         wait_for_port(port, server)
         yield port
