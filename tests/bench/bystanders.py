@@ -36,7 +36,9 @@ def measure(stage, kind, rounds):
 
 
 def run(new_stage, options):
-    print_heading("Bound by", "Each takes", "Control", "whylag", "whylag at `sys_exit`, as on 6.1", "offcputime, of another")
+    print_heading(
+        "Bound by", "Each takes", "Control", "whylag", "whylag at `sys_exit`, as on 6.1", "offcputime, of another"
+    )
     for kind in filter(options.only.search, ("syscalls", "switches", "loopback")):
         with new_stage() as stage:
             measure(stage, kind, options.rounds)
