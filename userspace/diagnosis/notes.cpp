@@ -63,7 +63,11 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
   if (evidence.polled_by_changing_threads) {
     notes.push_back({"handed_off", "Changing threads poll this client, so no thread's time can be tied to a record."});
   }
-  if (evidence.records_from_the_future > 0) {
+  if (evidence.clock_was_stepped) {
+    notes.push_back({"clock_skew",
+                     "This host's clock was stepped during the window, so the latency of the records that were then on "
+                     "their way is too low."});
+  } else if (evidence.records_from_the_future > 0) {
     notes.push_back({"clock_skew",
                      fmt::format("{} had a timestamp in the future, by up to {}: the producer's clock is ahead of this "
                                  "host's. Their latency counts from when they were first seen here, and is too low.",

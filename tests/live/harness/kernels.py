@@ -82,7 +82,7 @@ poweroff -f
     return dict(re.findall(r"<(\S+)>\n(.*?)</\1>", console, re.DOTALL))
 
 
-def check_demo(report):
+def check_slow_records(report):
     """Returns the demo's consumer."""
     consumer = max(report["consumers"], key=lambda each: each["records"] or 0)
     assert {each["group"] for each in report["consumers"]} == {"billing"}
@@ -92,6 +92,11 @@ def check_demo(report):
     assert file.endswith("/rates.json")
     assert seconds_of(consumer["handler_time"], "parse", file) > 0.1
     assert seconds_of(consumer["handler_time"], "disk", file) > 0
-    assert "other_member" in [each["trigger"] for each in consumer["rebalances"]]
     assert report["probe"]["decode_errors"] == 0
+    return consumer
+
+
+def check_demo(report):
+    consumer = check_slow_records(report)
+    assert "other_member" in [each["trigger"] for each in consumer["rebalances"]]
     return consumer
