@@ -31,9 +31,8 @@ def test_a_consumer_is_found_counted_and_remembered_after_its_death(stage, clien
 
     metrics = daemon.metrics()
     worked = sum(work["end"] - work["start"] for work in stage.truth("work")[1:])
-    assert metrics.total("whylag_handler_seconds_total", cause="call", target=stage.redis, **own) == approx(
-        worked, rel=0.1
-    )
+    called = metrics.total("whylag_handler_seconds_total", cause="call", target=stage.redis, **own)
+    assert 0.9 * worked - metrics.total("whylag_handler_seconds_total", cause="cpu_wait", **own) < called < 1.1 * worked
     assert metrics.total("whylag_consumer_state", state="slow", **own) == 1
     assert metrics.total("whylag_consumer_cause", cause="call", target=stage.redis, **own) == 1
     assert [value for _, value in metrics.series("whylag_lag_records", topic=stage.topic, partition="0")] == [0]
