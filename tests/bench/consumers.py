@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import statistics
 from dataclasses import dataclass
 
 import load
@@ -89,20 +90,25 @@ def measure(stage, client, case, filled, options):
     def loss(rounds, measure=time_added if case.rate else cpu_added):
         return summarise([measure(*each) for each in rounds])
 
-    own = list(
-        interleave(racer, lambda pid: observers.whylag(["--pid", pid], settle=case.credit_lasts), options.rounds)
-    )
+    def under(tool, rounds):
+        return list(interleave(racer, tool, rounds, times_programs=not case.rate))
+
+    def loss_and_programs(rounds):
+        in_programs = statistics.median(during.share_in_programs for _, during, _ in rounds)
+        return loss(rounds) + ("" if case.rate else f" ({in_programs:.1%})")
+
+    own = under(lambda pid: observers.whylag(["--pid", pid], settle=case.credit_lasts), options.rounds)
     control = [(a[0], a[2], b[2]) for a, b in itertools.pairwise(own)]
     others = [""] * (len(RIVALS) + 1)
     if options.rivals:
-        others = [loss(interleave(racer, rival, RIVALS_ROUNDS)) for rival in RIVALS]
+        others = [loss_and_programs(under(rival, RIVALS_ROUNDS)) for rival in RIVALS]
         others.append(loss(under_opentelemetry(stage, racer, arguments)) if "java" in client else "")
     print_row(
         "Java" if "java" in client else "librdkafka",
         case.name,
         f"{sum(each[0].count for each in own) / sum(each[0].seconds for each in own):,.0f}",
         loss(control),
-        loss(own),
+        loss_and_programs(own),
         "" if case.rate else loss(own, throughput_lost),
         summarise([during.tool_cpu / during.seconds for _, during, _ in own]),
         *others,

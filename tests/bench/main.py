@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import random
 import re
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -32,6 +33,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--rivals", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))
         broker = stack.enter_context(servers.kafka(directory))

@@ -1,6 +1,9 @@
 """Windows with a tool and without, in turn, on one process that keeps running."""
 
 import contextlib
+import ctypes
+import os
+import re
 import statistics
 import time
 from dataclasses import dataclass
@@ -19,6 +22,7 @@ class Window:
     seconds: float
     cpu: float
     tool_cpu: float
+    share_in_programs: float = 0
 
 
 @dataclass
@@ -40,16 +44,37 @@ class Counted:
         return Window(*(later - earlier for earlier, later in zip(before, read(), strict=True)))
 
 
+def seconds_in_programs(tool):
+    nanoseconds = {}
+    for descriptor in Path(f"/proc/{tool}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            nanoseconds |= dict(re.findall(r"prog_id:\s+(\d+)\nrun_time_ns:\s+(\d+)", descriptor.read_text()))
+    return sum(map(int, nanoseconds.values())) / 1e9
+
+
+def share_in_programs(subject, tool):
+    """Time in a tool's BPF programs, against the subject's CPU time. Timing costs, so it has its own window."""
+    timing = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0)
+    assert timing >= 0, "the kernel does not time BPF programs"
+    try:
+        before, window = seconds_in_programs(tool), subject.window(seconds=WINDOW / 2)
+        return (seconds_in_programs(tool) - before) / window.cpu
+    finally:
+        os.close(timing)
+
+
 def nothing(_pid):
     return contextlib.nullcontext()
 
 
-def interleave(subject, tool, rounds):
+def interleave(subject, tool, rounds, times_programs=False):
     """Each window under the tool, with the bare ones on either side. `tool` is a context that yields its PID."""
     before = subject.window()
     for _ in range(rounds):
         with tool(subject.pid) as pid:
             during = subject.window(pid)
+            if times_programs:
+                during.share_in_programs = share_in_programs(subject, pid)
         after = subject.window()
         yield before, during, after
         before = after
