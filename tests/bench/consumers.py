@@ -39,7 +39,7 @@ CASES = [
     Case("10,000 a second", rate=10_000, credit_lasts=2.5),
     Case("flat out, 100 B", size=100),
     Case("flat out, 1 KiB"),
-    Case("flat out, 100 KiB", size=100 << 10),
+    Case("flat out, 100 KiB", size=100 << 10, credit_lasts=2.5),
     Case("flat out, lz4", codec="lz4"),
     Case("flat out, zstd", codec="zstd"),
     Case("flat out, TLS", tls=True),
@@ -107,6 +107,7 @@ def measure(stage, client, case, filled, options):
         "Java" if "java" in client else "librdkafka",
         case.name,
         f"{sum(each[0].count for each in own) / sum(each[0].seconds for each in own):,.0f}",
+        f"{sum(each[0].cpu for each in own) / sum(each[0].seconds for each in own):.0%}",
         loss(control),
         loss_and_programs(own),
         "" if case.rate else loss(own, throughput_lost),
@@ -117,9 +118,8 @@ def measure(stage, client, case, filled, options):
 
 def run(new_stage, options):
     rivals = [each.__name__ for each in RIVALS]
-    print_heading(
-        "Client", "Case", "Records/s", "Control", "whylag", "By throughput", "whylag's CPU", *rivals, "OpenTelemetry"
-    )
+    own = ["whylag", "By throughput", "whylag's CPU"]
+    print_heading("Client", "Case", "Records/s", "Its CPU", "Control", *own, *rivals, "OpenTelemetry")
     filled = {}
     for client in ("racer", "java-racer"):
         for case in CASES:

@@ -53,12 +53,12 @@ def seconds_in_programs(tool):
 
 
 def share_in_programs(subject, tool):
-    """Time in a tool's BPF programs, against the subject's CPU time. Timing costs, so it has its own window."""
+    """The share of a core that a tool's BPF programs take. Timing them costs, so it has a window of its own."""
     timing = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0)
     assert timing >= 0, "the kernel does not time BPF programs"
     try:
         before, window = seconds_in_programs(tool), subject.window(seconds=WINDOW / 2)
-        return (seconds_in_programs(tool) - before) / window.cpu
+        return (seconds_in_programs(tool) - before) / window.seconds
     finally:
         os.close(timing)
 
