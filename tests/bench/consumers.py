@@ -91,11 +91,11 @@ def measure(stage, client, case, filled, options):
         return summarise([measure(*each) for each in rounds])
 
     def under(tool, rounds):
-        return list(interleave(racer, tool, rounds, times_programs=not case.rate))
+        return list(interleave(racer, tool, rounds, times_programs=True))
 
     def loss_and_programs(rounds):
         in_programs = statistics.median(during.share_in_programs for _, during, _ in rounds)
-        return loss(rounds) + ("" if case.rate else f" ({in_programs:.1%})")
+        return f"{loss(rounds)} ({in_programs:.1%})"
 
     own = under(lambda pid: observers.whylag(["--pid", pid], settle=case.credit_lasts), options.rounds)
     control = [(a[0], a[2], b[2]) for a, b in itertools.pairwise(own)]

@@ -25,6 +25,16 @@ class Window:
     share_in_programs: float = 0
 
 
+def seconds_compiling(pid):
+    """A JVM's compilers work in bursts for minutes."""
+    nanoseconds = 0
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if "CompilerThre" in (thread / "comm").read_text():
+                nanoseconds += int((thread / "schedstat").read_text().split()[0])
+    return nanoseconds / 1e9
+
+
 @dataclass
 class Counted:
     """A process that counts its work in a file."""
@@ -37,7 +47,8 @@ class Counted:
 
     def window(self, tool=None, seconds=WINDOW):
         def read():
-            return self.count(), time.monotonic(), cpu_seconds(self.pid), cpu_seconds(tool) if tool else 0
+            compiling = seconds_compiling(self.pid)
+            return self.count(), time.monotonic(), cpu_seconds(self.pid) - compiling, cpu_seconds(tool) if tool else 0
 
         before = read()
         time.sleep(seconds)
