@@ -151,4 +151,5 @@ def test_the_demo_finds_its_three_faults():
     (path,) = (entry["target"] for entry in load["causes"] if entry["cause"] == "parse")
     assert seconds_of(load["causes"], "disk", path) > 0
     assert not Path(path).parent.exists()
-    assert any(each["paused_seconds"] > 1 for each in consumer["rebalances"])
+    assert 1 < consumer["rebalances"][0]["paused_seconds"] < 3
+    assert (consumer["verdict"]["state"], consumer["verdict"]["cause"]) == ("slow", "call")

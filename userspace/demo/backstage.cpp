@@ -33,8 +33,7 @@ void serve_prices(const Descriptor& listener) {
 
 void be_second_member(const std::string& broker) {
   std::this_thread::sleep_for(kSecondMemberJoins);
-  // The embedded broker makes the rebalance last this long, less a second.
-  const Client member = join_group(broker, 2500ms);
+  const Client member = join_group(broker);
   while (true) {
     if (rd_kafka_message_t* message = rd_kafka_consumer_poll(member.get(), 100)) rd_kafka_message_destroy(message);
   }

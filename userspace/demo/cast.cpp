@@ -21,12 +21,13 @@ Client make_client(rd_kafka_type_t type, const std::map<std::string, std::string
   return client;
 }
 
-// The embedded broker holds an empty fetch for the whole wait.
-Client join_group(const std::string& broker, std::chrono::milliseconds session_timeout) {
+// The embedded broker holds an empty fetch for the whole wait. It holds a first join for 3 s, which a session must
+// outlast, and makes a later rebalance last for the session less a second.
+Client join_group(const std::string& broker) {
   Client consumer = make_client(RD_KAFKA_CONSUMER, {{"bootstrap.servers", broker},
                                                     {"group.id", "billing"},
                                                     {"fetch.wait.max.ms", "20"},
-                                                    {"session.timeout.ms", std::to_string(session_timeout.count())},
+                                                    {"session.timeout.ms", "3200"},
                                                     {"heartbeat.interval.ms", "200"},
                                                     {"auto.commit.interval.ms", "100"}});
   rd_kafka_topic_partition_list_t* topics = rd_kafka_topic_partition_list_new(1);

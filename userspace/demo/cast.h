@@ -32,7 +32,7 @@ using Client = std::unique_ptr<rd_kafka_t, decltype(&rd_kafka_destroy)>;
 
 // These end the process on failure, which its parent reports.
 Client make_client(rd_kafka_type_t type, const std::map<std::string, std::string>& properties);
-Client join_group(const std::string& broker, std::chrono::milliseconds session_timeout);
+Client join_group(const std::string& broker);
 
 sockaddr_in loopback(std::uint16_t port);
 

@@ -47,8 +47,7 @@ void run_consumer(const Channel& parent, const Addresses& addresses, const std::
   const sockaddr_in address = loopback(addresses.pricing_port);
   if (connect(pricing.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) return;
 
-  // The embedded broker holds a first join for 3 s, and never answers a member whose session ends meanwhile.
-  const Client consumer = join_group(addresses.broker, 6s);
+  const Client consumer = join_group(addresses.broker);
   for (bool is_ready = false;;) {
     const std::unique_ptr<rd_kafka_message_t, decltype(&rd_kafka_message_destroy)> message{
         rd_kafka_consumer_poll(consumer.get(), 100), rd_kafka_message_destroy};
