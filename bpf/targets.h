@@ -153,10 +153,9 @@ static __noinline void describe_socket(struct sock* sock, __u64 inode, struct wl
 static __always_inline void describe_descriptor(struct task_struct* task, __u32 descriptor, struct wl_target* target) {
   struct file* file = file_at(task, descriptor);
   if (!file) return;
-  const struct inode* inode = BPF_CORE_READ(file, f_inode);
-  const __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+  const __u32 type = type_of_file(file);
   target->descriptor = (__s32)descriptor;
-  target->inode = BPF_CORE_READ(inode, i_ino);
+  target->inode = BPF_CORE_READ(file, f_inode, i_ino);
   if (type == S_IFSOCK) {
     describe_socket(sock_of_file(file), target->inode, target);
   } else if (type == S_IFIFO) {
