@@ -4,9 +4,10 @@
 source "$(dirname "$0")/common.sh"
 
 run_under() {
-  local directory=build-${1%%,*}
+  local directory=build-${1%%,*} linked=
+  [[ $1 != thread ]] || linked="-u thrd_create $PWD/build/tests/libc11_threads.a"
   cmake --preset sanitize -B "$directory" --log-level=WARNING -DWHYLAG_SANITIZERS="$1" -DWHYLAG_TESTS=OFF -DCMAKE_CXX_FLAGS=-O1 \
-    -DCMAKE_CXX_STANDARD_LIBRARIES="-u thrd_create $PWD/build/tests/libc11_threads.a"
+    -DCMAKE_CXX_STANDARD_LIBRARIES="$linked"
   cmake --build "$directory" --target whylag
   WHYLAG_PROGRAM=$PWD/$directory/whylag "$tools/python/bin/pytest" -p no:cacheprovider -n 2 --dist loadfile "${@:2}"
 }
