@@ -162,7 +162,8 @@ def test_no_uprobes_sets_no_breakpoint_and_says_so(stage):
         with open(f"/proc/{stage.consumer.pid}/maps") as maps:
             assert "[uprobes]" not in maps.read()
 
-    outcome = stage.play(dataclasses.replace(STALL, flags=["--no-uprobes"], meanwhile=look_for_breakpoints))
+    stalls = Scenario("c++", each="call 2", rate=10, faults=["call 700"] * 2, fault_span=(0.1, 0.6), seconds=5)
+    outcome = stage.play(dataclasses.replace(stalls, flags=["--no-uprobes"], meanwhile=look_for_breakpoints))
     assert outcome.verdict == ("slow", "call", stage.redis)
     assert outcome.consumer["coverage"]["precision"] == "range"
     assert any("--no-uprobes" in note["message"] for note in outcome.consumer["notes"])

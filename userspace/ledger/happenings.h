@@ -12,7 +12,7 @@ enum class Effort : std::uint8_t {
   work,         // running, runnable, or blocked on a disk, pipe or socket
   nap,          // a short sleep, which a runtime's own threads take too
   timed_futex,  // a sleep in a thread that otherwise idles in epoll; for any other thread, most likely idling
-  lock,         // a wait that another thread ended: for a lock, if both of them poll
+  lock,         // a wait that another thread ended: for a lock, or for work to do
   pause,        // the runtime has stopped the application
 };
 

@@ -40,8 +40,8 @@ RangeHandler::Chain& RangeHandler::chain_for(std::uint64_t caller) {
     chain.partitions.insert(each->record.partition);
     if (!chain.record && std::ranges::count(chains_, each->number, &Chain::record) == 0) chain.record = each->number;
   }
-  // With no new record to set it off, it follows a wait that the kernel did not see.
-  chain.floors = holdings_.floors(news == held.end());
+  // With no new record to set it off, it follows a wait that the kernel did not see, which may have seemed a rest.
+  chain.floors = holdings_.floors(news == held.end() && (fetches_ahead_ || held.empty()));
   chains_.push_back(std::move(chain));
   return chains_.back();
 }

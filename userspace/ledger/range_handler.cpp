@@ -99,6 +99,7 @@ void RangeHandler::begin_call(const CallBegun& call) {
     if (holds_work()) busy_[call.id] = {call.reason, now_};
     return;
   }
+  fetches_ahead_ = fetches_ahead_ || awaits_fetch(now_);
   // The answer to the fetch that was in flight when whylag came is not seen, and this may be its record.
   if (holdings_.arrivals() == 0 && first_fetch_ && now_ - *first_fetch_ < kTakingTime) has_rested_ = false;
   if (!holds_work() && may_be_held_back() && now_ - last_finish_ < kTakingTime) holdings_.put_back();
@@ -179,6 +180,7 @@ void RangeHandler::list_stalls(bool even_without_offsets) {
 void RangeHandler::on(const FetchSent& sent) {
   if (!first_fetch_) first_fetch_ = now_;
   is_rebalancing_ = false;
+  fetches_ahead_ = fetches_ahead_ || !calls_.empty();
   std::erase_if(fetch_due_, [&](const auto& entry) { return entry.second < now_; });
   fetch_due_[sent.socket] = now_ + sent.fetching.max_wait + kFetchGrace;
   for (const auto& [partition, offset] : sent.fetching.offsets) {
@@ -208,6 +210,10 @@ bool RangeHandler::is_fetching(Instant time) const {
   if (marks_.work || marks_.is_polling) return marks_.is_polling;
   const auto& held = holdings_.unfinished();
   if (!held.empty()) return is_fetching(held.front().socket, time) && is_fetching(held.back().socket, time);
+  return awaits_fetch(time);
+}
+
+bool RangeHandler::awaits_fetch(Instant time) const {
   return std::ranges::any_of(fetch_due_, [time](const auto& entry) { return entry.second >= time; });
 }
 

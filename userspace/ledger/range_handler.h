@@ -121,6 +121,7 @@ class RangeHandler {
   }
   [[nodiscard]] bool is_fetching(SocketId socket, Instant time) const;
   [[nodiscard]] bool is_fetching(Instant time) const;
+  [[nodiscard]] bool awaits_fetch(Instant time) const;
   [[nodiscard]] bool is_long(const Call& wait) const {
     return now_ - wait.begun >= surroundings_.settings.thresholds.slow;
   }
@@ -170,6 +171,7 @@ class RangeHandler {
   } paced_;
   Work in_hand_;
   bool has_rested_ = false;
+  bool fetches_ahead_ = false;  // a call has overlapped a fetch, so a rest may be a wait inside a handler
   bool may_hold_more_ = false;  // records were taken for finished with no rest to show it
   std::uint64_t arrivals_before_period_ = 0;
   bool is_rebalancing_ = false;

@@ -18,9 +18,16 @@ bool polls(const ThreadTraits* thread) {
   return thread != nullptr && thread->role == Role::application && !thread->fetches.empty();
 }
 
+// Idling ends with a wake-up too, but never with one from a JVM's own threads, nor a poller's from its client's.
+bool was_locked_out(const ThreadTraits& thread, const ThreadTraits* waker) {
+  if (waker == nullptr) return false;
+  if (waker->role == Role::runtime || waker->role == Role::collector) return polls(&thread) || thread.calls > 0;
+  return polls(&thread) && (polls(waker) || waker->role == Role::client_other);
+}
+
 bool is_part_of_work(const ThreadBusy& busy, const ThreadTraits& thread, const Recorder& recorder, bool is_jvm) {
   switch (busy.effort) {
-    case Effort::lock: return polls(&thread) && polls(recorder.traits_of(busy.waker));
+    case Effort::lock: return was_locked_out(thread, recorder.traits_of(busy.waker));
     case Effort::nap: return thread.calls > 0;
     case Effort::timed_futex:
       if (is_jvm && thread.role == Role::application && thread.idles_without_timeout()) return true;

@@ -123,6 +123,7 @@ class Outcome:
     def check_ranges(self, cause, target, is_tight=True):
         """Every planted record is in the range of a stall of its length."""
         assert self.faults
+        spare_records = 0
         for record in self.faults:
             start, end = self.true_span(record)
             (work,) = (
@@ -134,7 +135,9 @@ class Outcome:
             assert work["seconds"] == approx(end - start, rel=0.05)
             assert (work["causes"][0]["cause"], work["causes"][0]["target"]) == (cause, target)
             if is_tight and (in_hand := self.in_hand_if_keeping_up(record, start)):
-                assert work["records"] <= in_hand
+                spare_records += max(work["records"] - in_hand, 0)
+        # A runtime's own thread that waits for a CPU from one record to the next hides the rest between them.
+        assert spare_records <= (len(self.faults) > 1)
 
     def in_hand_if_keeping_up(self, planted, time):
         """At most this many records were in the consumer as it took one that was sent while it was idle."""

@@ -6,12 +6,10 @@
 namespace whylag::test {
 namespace {
 
-constexpr std::uint64_t kLock = 0x9000;
 constexpr Tid kMainThread{3};
 
 Wait in_epoll() { return {.activity = Activity::multiplex}; }
 Wait timed_out() { return {.activity = Activity::futex, .futex = kLock, .timed = true}; }
-Wait woken_by(Tid waker) { return {.activity = Activity::futex, .futex = kLock, .waker = waker}; }
 
 TEST(HandlerTime, RunQueueTimeAfterAReplyIsNotChargedToThePeer) {
   const auto time = Script{}.take(7).call(database(), 20ms, 80ms).poll().handler_time();

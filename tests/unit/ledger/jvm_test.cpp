@@ -91,6 +91,24 @@ TEST(Pauses, NorIsItWithoutTheAgent) {
   EXPECT_EQ(time_of(report.slow_work.at(0).causes, Cause::call), 10ms);
 }
 
+TEST(JvmLocks, APollerThatTheJvmOrTheClientLocksOutIsNotAtRest) {
+  for (const Role holder : {Role::runtime, Role::collector, Role::client_other}) {
+    WireScript script{"orders", Runtime::jvm};
+    script.as(kHelper, holder).block(1us, {.activity = Activity::futex}).as(kHandler);
+    script.keep_up(5).fetch(50ms, 1).prefetch().block(2ms, woken_by(kHelper));
+    const ConsumerReport report = script.await(database(), 2s).fetch(50ms, 0).diagnosed();
+    EXPECT_THAT(slow_offsets(report), ElementsAre(std::pair{105, 105}));
+    EXPECT_EQ(report.records, 6U);
+  }
+}
+
+TEST(JvmLocks, APollerThatAwaitsItsWorkerSharesNoneOfTheCall) {
+  WireScript script{"orders", Runtime::jvm};
+  script.fetch(50ms, 0).fetch(50ms, 1);
+  script.as(kHelper).call(database(), 1s).as(kHandler).blocked_for(1s, woken_by(kHelper));
+  EXPECT_EQ(time_of(script.fetch(50ms, 0).diagnosed().handler_time, Cause::lock), 0s);
+}
+
 TEST(Pauses, AVmThreadThatWaitsForACpuHasStoppedNothingYet) {
   AgentScript script;
   script.as(kVmThread, Role::collector).block(1s, {.activity = Activity::futex}, 50ms);

@@ -32,6 +32,19 @@ TEST(Ranges, ARecordThatTheClientHeldBackStaysInTheRange) {
   EXPECT_EQ(std::tuple(range.first, range.last), std::tuple(110, 111));
 }
 
+TEST(Ranges, APauseBeforeTheCallAddsNoRecordWhereFetchesWaitForTheHandler) {
+  WireScript script;
+  script.keep_up(5).fetch(50ms, 1).wait(2ms).await(database(), 2s).fetch(50ms, 0);
+  EXPECT_THAT(script.diagnosed().slow_work.at(0).trace_ids, ElementsAre("trace105"));
+}
+
+TEST(Ranges, ARetryAfterAnUnseenWaitKeepsItsRecordWhereTheClientFetchesAhead) {
+  WireScript script;
+  script.keep_up(5).fetch(50ms, 1).prefetch().await(database(), 5ms);
+  script.fetch(50ms, 1).wait(2ms).await(database(), 2s).await(database(), 5ms).fetch(50ms, 0);
+  EXPECT_THAT(script.diagnosed().slow_work.at(0).trace_ids, ElementsAre("trace105", "trace106"));
+}
+
 TEST(Ranges, KeepingUpIsHealthyAndTheLongPollIsIdle) {
   const ConsumerReport report = WireScript{}.keep_up(20).fetch(400ms, 0).diagnosed();
   EXPECT_EQ(report.verdict.state, State::healthy);
@@ -98,7 +111,7 @@ TEST(Ranges, ACallThatNeverEndsIsStuckAtItsRecord) {
 
 TEST(Ranges, ItIsStuckEvenIfTheClientPausedBeforeHandingTheRecordOver) {
   WireScript script;
-  script.fetch(50ms, 0).fetch(50ms, 1).wire(Fetching{{{{"orders", 0}, 101}}, 500ms});
+  script.fetch(50ms, 0).fetch(50ms, 1).prefetch();
   Target redis = cache();
   redis.protocol = Protocol::redis;
   script.wait(5ms).send(redis);

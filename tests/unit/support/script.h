@@ -18,7 +18,10 @@ inline constexpr Tid kHandler{1};
 inline constexpr Tid kHelper{2};
 inline constexpr ClientHandle kClient{0x1000};
 inline constexpr std::uint64_t kQueueFutex = 0x2028;
+inline constexpr std::uint64_t kLock = 0x9000;
 inline constexpr Clocks kStart{Instant{1000s}, std::chrono::sys_days{std::chrono::January / 1 / 2026}};
+
+inline Wait woken_by(Tid waker) { return {.activity = Activity::futex, .futex = kLock, .waker = waker}; }
 
 inline Duration time_of(const Causes& causes, Cause cause, std::optional<std::string> target = std::nullopt) {
   return total_of(causes, [&](const CauseTime& entry) {

@@ -8,8 +8,8 @@ namespace whylag::test {
 
 class WireScript : public Script {
  public:
-  explicit WireScript(std::string topic = "orders")
-      : Script(ProcessFound{"node", "/bin/node", false, "no hooks."}), partition_{std::move(topic), 0} {
+  explicit WireScript(std::string topic = "orders", Runtime runtime = {})
+      : Script(ProcessFound{"app", "/bin/app", false, "no hooks.", runtime}), partition_{std::move(topic), 0} {
     wait(1us).wire(StillMember{});
   }
 
@@ -18,10 +18,15 @@ class WireScript : public Script {
     return *this;
   }
 
+  // The next fetch goes out before the records in hand are handled.
+  WireScript& prefetch() {
+    wire(Fetching{{{partition_, next_}}, 500ms});
+    return *this;
+  }
+
   // A fetch that is answered after `time`, with records that were produced `age` before that.
   WireScript& fetch(Duration time, int count, Duration age = {}) {
-    wire(Fetching{{{partition_, next_}}, 500ms});
-    wait(time);
+    prefetch().wait(time);
     FetchedBatch batch{next_, next_ + count - 1, {}};
     for (; next_ <= batch.last_offset; ++next_) {
       const PackedTraceId trace{.other = std::make_shared<const TraceId>("trace" + std::to_string(next_))};
