@@ -97,7 +97,13 @@ def each_record_parses_a_file_from_a_slow_disk(stage, client):
 @incident(5)
 def a_second_member_joins_and_leaves(stage, client):
     scenario = Scenario(
-        client, churn.QUICK_SESSIONS, each="call 2", rate=20, partitions=4, seconds=12, meanwhile=churn.die_for_good(2)
+        client,
+        churn.QUICK_SESSIONS,
+        each="call 2",
+        rate=20,
+        partitions=4,
+        seconds=None,
+        meanwhile=churn.die_for_good(2),
     )
     assert triggers(expect(stage.play(scenario), ("rebalancing", "rebalance"))) == {"other_member"}
 

@@ -92,7 +92,7 @@ def check_rebalances(outcome, at_least):
 @each_client
 def test_a_second_member_keeps_dying_and_coming_back(stage, client):
     scenario = Scenario(
-        client, churn.QUICK_SESSIONS, each="call 2", rate=40, partitions=4, seconds=9, meanwhile=churn.die(3)
+        client, churn.QUICK_SESSIONS, each="call 2", rate=40, partitions=4, seconds=None, meanwhile=churn.die(3)
     )
     outcome = stage.play(scenario)
     check_rebalances(outcome, at_least=3)
@@ -102,7 +102,7 @@ def test_a_second_member_keeps_dying_and_coming_back(stage, client):
 def test_a_second_member_keeps_joining_and_leaving(stage):
     heartbeats = {"heartbeat.interval.ms": 2000}
     scenario = Scenario(
-        arguments=heartbeats, each="call 2", rate=40, partitions=4, seconds=12, meanwhile=churn.leave_politely(2)
+        arguments=heartbeats, each="call 2", rate=40, partitions=4, seconds=None, meanwhile=churn.leave_politely(2)
     )
     check_rebalances(stage.play(scenario), at_least=4)
 

@@ -44,7 +44,7 @@ def test_kcat_whose_reader_now_and_then_stalls(stage):
     "client", ["confluent-kafka", "java-4", *thorough("kafka-python", "kafkajs", "franz-go", "kcat")]
 )
 def test_a_second_member_keeps_dying_and_coming_back(stage, client):
-    scenario = Scenario(arguments=churn.QUICK_SESSIONS, each="call 2", rate=20, partitions=4, seconds=12)
+    scenario = Scenario(arguments=churn.QUICK_SESSIONS, each="call 2", rate=20, partitions=4, seconds=None)
     outcome = play(stage, replace(scenario, meanwhile=churn.die_for_good(2)), client)
     assert outcome.verdict == ("rebalancing", "rebalance", None)
     assert {each["trigger"] for each in outcome.consumer["rebalances"]} == {"other_member"}

@@ -49,7 +49,7 @@ def test_a_lookup_that_now_and_then_stalls(stage, client):
 @each_kind_of_client
 def test_a_second_member_keeps_dying_and_coming_back(stage, client):
     arguments = {} if client == "java-4-consumer" else churn.QUICK_SESSIONS
-    scenario = Scenario(client, arguments, each="call 2", rate=20, partitions=4, seconds=12)
+    scenario = Scenario(client, arguments, each="call 2", rate=20, partitions=4, seconds=None)
     outcome = play(stage, replace(scenario, meanwhile=churn.die_for_good(2)))
     assert outcome.verdict == ("rebalancing", "rebalance", None)
     assert topics_of(outcome.consumer) == {stage.topic}

@@ -1,6 +1,5 @@
 """Other members of the consumer's group, coming and going."""
 
-import contextlib
 import os
 import signal
 import time
@@ -10,15 +9,7 @@ from .processes import wait_until
 QUICK_SESSIONS = {"session.timeout.ms": 2000, "heartbeat.interval.ms": 200}
 
 
-def favour(pid):
-    """A member that starts up takes every core, and the consumer's wait for one would outweigh the rebalance."""
-    for thread in os.listdir(f"/proc/{pid}/task"):
-        with contextlib.suppress(ProcessLookupError):
-            os.setpriority(os.PRIO_PROCESS, int(thread), -10)
-
-
 def join(stage, number, arguments):
-    favour(stage.consumer.pid)
     truth = f"member-{number}"
     member = stage.start(stage.command(stage.scenario.client, arguments, truth))
     wait_until(lambda: stage.truth("work", truth), "the new member's first record")

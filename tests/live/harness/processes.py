@@ -41,6 +41,13 @@ def running(command, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
+def favour(pid):
+    """Puts its threads ahead of the brokers, compilers and other suites, so that it waits only for what is planted."""
+    for thread in os.listdir(f"/proc/{pid}/task"):
+        with contextlib.suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, int(thread), -10)
+
+
 def cpu_seconds(pid):
     """Of all its threads, to the nanosecond."""
     return time.clock_gettime(~pid << 3 | 2)

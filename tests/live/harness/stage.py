@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from .clients import COMMANDS
 from .outcome import Outcome
 from .paths import WHYLAG
-from .processes import running, wait_until
+from .processes import favour, running, wait_until
 from .traffic import Traffic
 
 
@@ -32,7 +32,7 @@ class Scenario:
     faults: Sequence[str] = ()
     fault_span: tuple = (0.05, 0.5)  # as shares of the window, or of the backlog
 
-    seconds: float = 6
+    seconds: float | None = 6  # with None, the window ends when `meanwhile` returns
     flags: Sequence = ()  # whylag's
     before: Callable | None = None  # called with the stage before the probe attaches
     meanwhile: Callable | None = None  # and once it is watching
@@ -121,16 +121,18 @@ class Stage(contextlib.ExitStack):
         )
         wait_until(lambda: self.truth("work") or self.consumer.poll() is not None, "the consumer's first record")
         assert self.consumer.poll() is None
+        favour(self.consumer.pid)
 
     def play(self, scenario):
         self.begin(scenario)
+        seconds = scenario.seconds or 300
         with self.traffic.flowing(scenario.rate, scenario.each) as faults:
             time.sleep(0.5 + self.random.random() / 2)
             if scenario.before:
                 scenario.before(self)
-            watch = self.watch(["--pid", self.consumer.pid], scenario.seconds, scenario.flags)
-            faults += [(time.monotonic() + at, fault) for at, fault in self.spread(scenario, scenario.seconds)]
+            watch = self.watch(["--pid", self.consumer.pid], seconds, scenario.flags)
+            faults += [(time.monotonic() + at, fault) for at, fault in self.spread(scenario, seconds)]
             if scenario.meanwhile:
                 scenario.meanwhile(self)
-            report = watch.report()
+            report = watch.report() if scenario.seconds else watch.interrupt()
         return self.outcome(report)

@@ -11,7 +11,7 @@ import time
 
 import pytest
 from confluent_kafka.admin import NewTopic
-from harness import cgroups, churn, servers
+from harness import cgroups, servers
 from harness.daemon import serving
 from harness.outcome import holds, seconds_of
 from harness.processes import wait_until
@@ -161,7 +161,6 @@ def own_stage(redis_port, tmp_path):
 @pytest.mark.parametrize("client", ["confluent-kafka", "java-4"])
 def test_a_broker_that_restarts(own_stage, client):
     strain = Strain(own_stage, client)
-    churn.favour(own_stage.consumer.pid)
     with strain.applied(true_causes=("cpu_wait", "delivery", "rebalance")):
         own_stage.broker.restart(own_stage)
         strain.judge(15)
