@@ -63,8 +63,11 @@ void RangeHandler::on_still(Instant since) {
   const auto records = holdings_.take(since, any_record);
   may_hold_more_ = false;
   check_pace(count_of(records), 0, since);
-  finish(records, {}, since);
-  if (!may_be_held_back()) holdings_.on_rest();
+  finish_provisionally(records, {}, since);
+  if (!may_be_held_back()) {
+    confirm_finished();
+    holdings_.on_rest();
+  }
   consumer_.found_empty(since);
   has_rested_ = true;
   last_slack_ = since;
@@ -182,8 +185,20 @@ void RangeHandler::finish_what_can_be_done() {
   may_hold_more_ = true;
 }
 
-// The records share the calls evenly, in order. With no calls they share the time.
 void RangeHandler::finish(const std::vector<Record>& records, std::span<const Instant> call_ends, Instant by) {
+  finish_provisionally(records, call_ends, by);
+  confirm_finished();
+}
+
+void RangeHandler::confirm_finished() {
+  for (const Work& work : provisional_) consumer_.finish_estimated(work);
+  provisional_.clear();
+}
+
+// The records share the calls evenly, in order. With no calls they share the time.
+void RangeHandler::finish_provisionally(const std::vector<Record>& records, std::span<const Instant> call_ends,
+                                        Instant by) {
+  if (!records.empty()) confirm_finished();
   Work work{kWholeProcess, {}, {}, false, {}, {}};
   for (std::size_t i = 0; i < records.size(); ++i) {
     const Instant arrived = std::min(records[i].arrived.value_or(by), by);
@@ -205,7 +220,7 @@ void RangeHandler::finish(const std::vector<Record>& records, std::span<const In
     work.end = end;
     work.records = {records[i]};
     work.records.front().partition = surroundings_.logs.named(records[i].partition);
-    consumer_.finish_estimated(work);
+    provisional_.push_back(work);
     last_finish_ = std::max(last_finish_, end);
   }
 }

@@ -12,7 +12,6 @@ using namespace std::chrono_literals;
 // Threads that hand over to one another are runnable in between, so a gap this long is a real one.
 constexpr Duration kStillness = 500us;
 constexpr Duration kFetchGrace = 300ms;
-constexpr Duration kTakingTime = 200ms;
 constexpr Duration kQuietFetching = 1s;
 constexpr Duration kShortestLongPoll = 5s;
 constexpr Duration kLongestUncounted = 15s;
@@ -47,6 +46,7 @@ void RangeHandler::advance(Instant time) {
     still_since_.reset();
   }
   spend(time);
+  if (now_ - last_finish_ >= kTakingTime) confirm_finished();
 }
 
 void RangeHandler::spend(Instant end) {
@@ -102,7 +102,11 @@ void RangeHandler::begin_call(const CallBegun& call) {
   fetches_ahead_ = fetches_ahead_ || awaits_fetch(now_);
   // The answer to the fetch that was in flight when whylag came is not seen, and this may be its record.
   if (holdings_.arrivals() == 0 && first_fetch_ && now_ - *first_fetch_ < kTakingTime) has_rested_ = false;
-  if (!holds_work() && may_be_held_back() && now_ - last_finish_ < kTakingTime) holdings_.put_back();
+  // What is put back counts twice in the pace, so a peer that is always called late soon stops getting records.
+  if (!holds_work() && may_be_held_back() && now_ - last_finish_ < kTakingTime) {
+    holdings_.put_back();
+    provisional_.clear();
+  }
   // A peer that is mostly called with no record in hand is some other part of the program's.
   std::int64_t& with_work = calls_with_work_[call.reason];
   with_work += holds_work() ? 1 : -1;
@@ -224,6 +228,7 @@ bool RangeHandler::is_held_up(Instant time) const {
 }
 
 void RangeHandler::close(bool is_last) {
+  confirm_finished();
   for (const Chain& chain : chains_) {
     if (!chain.open_call) continue;
     const Call& call = calls_.at(*chain.open_call);

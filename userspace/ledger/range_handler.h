@@ -51,6 +51,9 @@ class RangeHandler {
   [[nodiscard]] bool is_exact() const { return marks_.own_works > marks_.other_works; }
 
  private:
+  // How long a client may keep a record to itself with nothing to show for it.
+  static constexpr Duration kTakingTime = std::chrono::milliseconds{200};
+
   struct Call {
     Reason reason = Reason::unknown;
     Instant begun;
@@ -108,6 +111,8 @@ class RangeHandler {
   void end_chain(std::list<Chain>::iterator chain, Instant time);
   Chain& chain_for(std::uint64_t caller);
   void finish(const std::vector<Record>& records, std::span<const Instant> call_ends, Instant by);
+  void finish_provisionally(const std::vector<Record>& records, std::span<const Instant> call_ends, Instant by);
+  void confirm_finished();
   [[nodiscard]] Holdings::Chooser what_can_be_done() const;
   void finish_what_can_be_done();
   void end_stretch();
@@ -169,6 +174,8 @@ class RangeHandler {
     std::size_t records = 0;
     std::size_t calls = 0;
   } paced_;
+  // The records last taken for finished, until no call can show that they were not.
+  std::vector<Work> provisional_;
   Work in_hand_;
   bool has_rested_ = false;
   bool fetches_ahead_ = false;  // a call has overlapped a fetch, so a rest may be a wait inside a handler

@@ -63,6 +63,14 @@ TEST(Ranges, AWindowThatEndsBetweenTwoEmptyFetchesIsStillIdle) {
   EXPECT_EQ(script.diagnosed().verdict.state, State::healthy);
 }
 
+TEST(Ranges, ARecordThatWaitsUnseenBeforeItsCallIsCountedOnceWithThatWait) {
+  WireScript script;
+  script.keep_up(10).fetch(50ms, 1).prefetch().wait(30ms).await(database(), 5ms);
+  const ConsumerReport report = script.fetch(50ms, 0).diagnosed();
+  EXPECT_EQ(report.records, 11U);
+  EXPECT_GE(report.latency.value().max, 34ms);
+}
+
 TEST(Ranges, WhileOnlyFetchesAreSeenNoCallIsBlamedAndNoRecordIsLate) {
   WireScript script;
   script.keep_up(5).fetch(50ms, 1).send(database());
