@@ -64,6 +64,8 @@ struct Fetching {
   std::vector<PartitionOffset> offsets;
   Duration max_wait{};
   std::int32_t min_bytes = 1;
+  // It reads committed records, in a session whose first answer, the only whole one, was not seen.
+  bool may_hide_transaction = false;
 };
 
 // Follows the response's Fetched facts.

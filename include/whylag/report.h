@@ -184,6 +184,7 @@ struct Evidence {
   std::optional<Stall> stall;
   std::optional<Rates> rates;
   std::optional<OpenTransaction> open_transaction;
+  bool may_hide_transaction = false;  // on a partition of which its fetch session has said nothing
   // What threads other than the polling one did, where they seem to do the work.
   std::optional<Causes> handed_off;
   bool polled_by_changing_threads = false;

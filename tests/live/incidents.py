@@ -3,13 +3,13 @@
 import subprocess
 import time
 
-from confluent_kafka import Producer
 from harness import cgroups, churn, network
 from harness.clients import java
 from harness.files import kept_out_of_the_cache, write_json
 from harness.outcome import holds, seconds_of, total
 from harness.processes import wait_until
 from harness.stage import Scenario
+from harness.transactions import READ_COMMITTED, leave_transaction_open
 from pytest import approx
 
 LIBRDKAFKA, JAVA = "confluent-kafka", "java-4"
@@ -242,17 +242,7 @@ def a_broker_quota(stage, client):
 
 @incident(21)
 def an_open_transaction(stage, client):
-    producer = Producer({"bootstrap.servers": stage.broker.address, "transactional.id": stage.group, "log_level": 0})
-    producer.init_transactions(60)
-
-    def leave_open(stage):
-        producer.begin_transaction()
-        producer.produce(stage.topic, "call 2")
-        producer.flush(30)
-
-    outcome = stage.play(
-        Scenario(client, {"isolation.level": "read_committed"}, each="call 2", rate=10, before=leave_open)
-    )
+    outcome = stage.play(Scenario(client, READ_COMMITTED, each="call 2", rate=10, before=leave_transaction_open(stage)))
     assert "Restarting the consumer will not help" in said(expect(outcome, ("starved", "delivery", "open_transaction")))
 
 

@@ -1,11 +1,13 @@
 """Clients with no function to hook, explained from the wire. The probe attaches after they have started."""
 
+import time
 from dataclasses import replace
 
 import pytest
 from harness import churn
 from harness.cases import thorough
 from harness.stage import Scenario
+from harness.transactions import READ_COMMITTED, leave_transaction_open
 
 CLIENTS = ["java-4", "java-4-consumer", "franz-go", "kafkajs"]
 LIKE_THOSE = ["java-3", "sarama", "kafka-go", "kafka-python", "aiokafka"]
@@ -81,6 +83,18 @@ def test_two_groups_in_one_process_and_one_is_slow(stage, client):
 @pytest.mark.parametrize("client", ["java-4", "java-4-consumer"])
 def test_a_sleeping_java_handler(stage, client):
     assert stage.play(Scenario(client, each="sleep 80", rate=20)).verdict == ("slow", "sleep", None)
+
+
+def test_a_transaction_that_was_already_open_on_a_quiet_topic_is_never_healthy(stage):
+    leave_open = leave_transaction_open(stage)
+
+    def outlast_the_fetch(stage):
+        leave_open(stage)
+        time.sleep(1.5)
+
+    outcome = play(stage, Scenario("java-4", READ_COMMITTED, before=outlast_the_fetch))
+    assert outcome.verdict[0] == "unknown"
+    assert "transaction" in outcome.consumer["verdict"]["summary"]
 
 
 def test_the_whole_backlog_was_fetched_before_the_probe_came(stage):

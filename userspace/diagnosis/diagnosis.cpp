@@ -197,6 +197,12 @@ Ruling inconclusive(const Case& at) {
         fmt::format("No fetch has been answered for {}, so what waits at the broker is not known.", show(*silence)),
         "See whether the broker can be reached, and whether the consumer has paused its partitions.");
   }
+  if (evidence.may_hide_transaction && !at.consumer.latency) {
+    return verdict(State::unknown,
+                   "It is idle, but it reads only committed records, and its fetches do not show whether a transaction "
+                   "that was already open holds any back.",
+                   "If records are missing, look for one with `kafka-transactions.sh describe-producers`.");
+  }
   if (evidence.is_never_idle) {
     const auto cause = leading(at.consumer.handler_time).value_or(CauseTime{});
     return verdict(State::unknown,

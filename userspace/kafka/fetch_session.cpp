@@ -12,14 +12,18 @@ constexpr std::size_t kMostSessionPartitions = 10'000;
 }  // namespace
 
 void FetchSession::on_request(const FetchRequest& request, Decoded& out) {
-  if (request.session_epoch <= 0) partitions_.clear();
+  if (request.session_epoch <= 0) {
+    partitions_.clear();
+    was_seen_to_open_ = true;
+  }
   for (const TopicPartition& partition : request.forgotten) partitions_.erase(partition);
   for (const auto& [partition, offset] : request.offsets) {
     if (offset >= 0 && (partitions_.size() < kMostSessionPartitions || partitions_.contains(partition))) {
       partitions_[partition].asked = offset;
     }
   }
-  Fetching fetching{{}, std::max<Duration>(request.max_wait, {}), request.min_bytes};
+  Fetching fetching{
+      {}, std::max<Duration>(request.max_wait, {}), request.min_bytes, request.read_committed && !was_seen_to_open_};
   for (const auto& [partition, known] : partitions_) {
     if (known.asked) fetching.offsets.push_back({partition, *known.asked});
   }

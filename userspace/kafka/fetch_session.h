@@ -23,6 +23,7 @@ class FetchSession {
   };
 
   std::map<TopicPartition, Partition> partitions_;
+  bool was_seen_to_open_ = false;
 };
 
 }  // namespace whylag::kafka

@@ -9,6 +9,7 @@ using namespace std::chrono_literals;
 
 constexpr std::uint64_t kFewestRewinds = 3;
 constexpr Duration kAnswerGrace = 200ms;
+constexpr Duration kBetweenFetches = 2s;
 // A throttled client gets a burst of quick answers before it is throttled again.
 constexpr Duration kQuotaMemory = 3s;
 
@@ -29,6 +30,7 @@ void FetchHistory::add(Instant time, KafkaFact& fact) {
 }
 
 void FetchHistory::on_fetching(Instant time, const Fetching& fetching) {
+  if (fetching.may_hide_transaction) may_hide_transaction_until_ = time + fetching.max_wait + kBetweenFetches;
   for (const auto& [key, offset] : fetching.offsets) {
     if (partitions_.size() >= PartitionLogs::kMostPartitions && !partitions_.contains(key)) continue;
     Partition& partition = partitions_[key];
@@ -57,7 +59,7 @@ void FetchHistory::on_fetched(Instant time, Fetched& fetched) {
   const bool was_held_back =
       partition.end && partition.end->offset == fetched.end && partition.high_watermark > fetched.end;
   if (!was_held_back) partition.held_back_since = time;
-  partition.high_watermark = fetched.high_watermark.value_or(partition.high_watermark);
+  if (fetched.high_watermark) partition.high_watermark = fetched.high_watermark;
   partition.end = {fetched.end, time};
   const Instant due = partition.asked + partition.max_wait;
   partition.end_true_at = fetched.batches.empty() && time >= due ? due : partition.asked;
@@ -99,16 +101,18 @@ Delay FetchHistory::explain(const Partition& partition, const FetchedBatch& batc
 
 void FetchHistory::complete(ConsumerReport& report, const PartitionLogs& logs, Instant now) const {
   Evidence& evidence = report.evidence;
+  std::size_t stated = 0;
   for (const auto& [key, partition] : partitions_) {
     const auto lag = std::ranges::find(report.partitions, logs.named(key), &PartitionLag::partition);
     if (lag == report.partitions.end()) continue;
+    stated += partition.high_watermark ? 1 : 0;
 
     // If the handler has not got that far, the transaction is not yet what holds it up.
     if (partition.end && partition.high_watermark > partition.end->offset && lag->records.value_or(0) == 0) {
       const Duration time = answered_at_ - partition.held_back_since;
       if (!evidence.open_transaction || time > evidence.open_transaction->time) {
         evidence.open_transaction = {
-            {lag->partition, partition.end->offset}, time, partition.high_watermark - partition.end->offset};
+            {lag->partition, partition.end->offset}, time, *partition.high_watermark - partition.end->offset};
       }
     }
 
@@ -121,6 +125,8 @@ void FetchHistory::complete(ConsumerReport& report, const PartitionLogs& logs, I
     if (lag->end) lag->records = *lag->end - rewinds.offset;
     lag->age = std::max(lag->age.value_or(0s), time);
   }
+  evidence.may_hide_transaction =
+      now < may_hide_transaction_until_ && (stated == 0 || stated < report.partitions.size());
 }
 
 }  // namespace whylag::ledger

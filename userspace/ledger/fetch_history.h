@@ -29,7 +29,7 @@ class FetchHistory {
     std::optional<Sighting> end;
     Instant end_true_at;  // at the earliest: an answer may have been long on its way
     bool was_answered_late = false;
-    Offset high_watermark = 0;
+    std::optional<Offset> high_watermark;
     Instant held_back_since;
     Offset fetched_to = 0;
     Rewinds rewinds;
@@ -43,6 +43,7 @@ class FetchHistory {
   std::map<TopicPartition, Partition> partitions_;
   Instant throttled_until_ = Instant::min();
   Instant answered_at_;
+  Instant may_hide_transaction_until_ = Instant::min();
 };
 
 }  // namespace whylag::ledger

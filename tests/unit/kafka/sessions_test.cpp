@@ -56,6 +56,19 @@ TEST(FetchSession, AnEmptyAnswerMeansCaughtUpUnlessItWasThrottled) {
   EXPECT_THAT(ends_in(session, response), ElementsAre());
 }
 
+TEST(FetchSession, OnlyOneJoinedLateCanHideATransaction) {
+  kafka::FetchSession session;
+  const auto may_hide = [&](std::int32_t epoch, bool read_committed) {
+    kafka::Decoded out;
+    session.on_request({.read_committed = read_committed, .session_epoch = epoch}, out);
+    return std::get<Fetching>(out.facts.at(0).what).may_hide_transaction;
+  };
+  EXPECT_FALSE(may_hide(7, false));
+  EXPECT_TRUE(may_hide(8, true));
+  EXPECT_FALSE(may_hide(0, true));
+  EXPECT_FALSE(may_hide(1, true));
+}
+
 TEST(Reconciliation, ANewTargetIsARebalanceUntilTheMemberOwnsIt) {
   const std::vector<TopicPartition> both{{"id:a", 0}, {"id:a", 1}};
   const std::vector<TopicPartition> one{both[0]};

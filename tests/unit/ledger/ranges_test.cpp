@@ -63,6 +63,19 @@ TEST(Ranges, AWindowThatEndsBetweenTwoEmptyFetchesIsStillIdle) {
   EXPECT_EQ(script.diagnosed().verdict.state, State::healthy);
 }
 
+TEST(Ranges, AnIdleReaderOfCommittedRecordsIsHealthyOnlyOnceItsPartitionsEndIsStated) {
+  for (const bool is_stated : {false, true}) {
+    WireScript script;
+    for (int i = 0; i < 4; ++i) {
+      script.wire(Fetching{.max_wait = 500ms, .may_hide_transaction = true});
+      script.wait(500ms);
+      if (is_stated && i == 0) script.wire(Fetched{{"orders", 0}, 100, {}, 100});
+      script.wire(FetchAnswered{}).pass(10us);
+    }
+    EXPECT_EQ(script.diagnosed().verdict.state, is_stated ? State::healthy : State::unknown);
+  }
+}
+
 TEST(Ranges, ARecordThatWaitsUnseenBeforeItsCallIsCountedOnceWithThatWait) {
   WireScript script;
   script.keep_up(10).fetch(50ms, 1).prefetch().wait(30ms).await(database(), 5ms);
