@@ -79,7 +79,9 @@ TEST(Delivery, FetchingOneOffsetAgainAndAgainIsStuckUntilThatEnds) {
     if (recovers) script.keep_up(40);
     const Verdict verdict = script.diagnosed().verdict;
     EXPECT_EQ(verdict.state == State::stuck, !recovers);
-    if (!recovers) EXPECT_THAT(verdict.summary, HasSubstr("offset 102"));
+    if (!recovers) {
+      EXPECT_THAT(verdict.summary, HasSubstr("offset 102"));
+    }
   }
 }
 
