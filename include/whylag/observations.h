@@ -91,7 +91,10 @@ struct Stack {
   }
 };
 struct CpuSample {
-  Stack stack;
+  // Not a round number, which would beat with the program's timers.
+  static constexpr Duration kEvery = Duration{std::chrono::seconds{1}} / 49;
+
+  Stack stack;  // empty if it could not be read
 };
 // Where the reply to a slow call was read.
 struct CallStack {

@@ -11,6 +11,7 @@ constexpr std::size_t kMostFunctions = 20;
 }  // namespace
 
 void Profile::add(Cause cause, const Stack& stack, std::uint64_t samples) {
+  if (stack.frames.empty()) return;
   const bool has_room = samples_.size() < kMostStacks || samples_.contains({cause, stack});
   samples_[{cause, has_room ? stack : other_stacks()}] += samples;
 }

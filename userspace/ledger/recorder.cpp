@@ -59,7 +59,7 @@ void Recorder::add(const Observation& observation) {
     }
   } else if (const auto* sample = std::get_if<CpuSample>(&observation.what)) {
     if (Followed* thread = follow(observation, observation.time)) {
-      thread->clock->run(observation.time);
+      thread->clock->run_to_sample(observation.time);
       record({observation.time, ThreadSampled{observation.tid, thread->clock->cause_of_running(), sample->stack}});
     }
   } else if (surroundings_.runtime == Runtime::go) {
@@ -87,7 +87,10 @@ void Recorder::on_go_mark(const Observation& at) {
 Recorder::Followed* Recorder::follow(const Observation& at, Instant first_seen) {
   if (threads_.size() >= kMostRecordedThreads && !threads_.contains(at.tid)) return nullptr;
   Followed& thread = threads_[at.tid];
-  if (!std::holds_alternative<KafkaFact>(at.what)) thread.traits.role = at.role;
+  if (!std::holds_alternative<KafkaFact>(at.what)) {
+    thread.traits.role = at.role;
+    if (at.after_loss && thread.clock) thread.clock->spend(first_seen, Reason::idle);
+  }
   if (thread.clock) return &thread;
   thread.clock.emplace(std::max(first_seen, surroundings_.first_seen),
                        [this, &thread, tid = at.tid](const Segment& segment) {
@@ -107,7 +110,6 @@ void Recorder::on_wait(const Observation& at, const Wait& wait) {
     return;
   }
   ThreadClock& clock = *thread->clock;
-  if (at.after_loss) clock.spend(wait.blocked, Reason::idle);
   clock.run(wait.blocked);
   if (wait.activity != Activity::runnable) {
     on_block(*thread, at.tid, wait);

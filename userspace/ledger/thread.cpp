@@ -87,7 +87,7 @@ void Thread::read_file(Instant time, const FileRead& read) {
 }
 
 void Thread::add_sample(Instant time, const Stack& stack) {
-  clock_.run(time);
+  clock_.run_to_sample(time);
   is_idle_ = false;
   for (Consumer* consumer : served_) consumer->add_sample(clock_.cause_of_running(), stack);
 }

@@ -2,16 +2,30 @@
 
 #include <algorithm>
 
+#include "whylag/observations.h"
+
 namespace whylag::ledger {
 namespace {
 
 // 4 MB/s, which is slower than common parsers of JSON, CSV and XML in interpreted languages.
 constexpr Duration kParseAllowancePerByte{250};
 constexpr std::size_t kMostHeldSegments = 4096;
+// The kernel skips a sample that falls inside another tool's BPF program.
+constexpr Duration kLongestUnsampledRun = 3 * CpuSample::kEvery;
 
 }  // namespace
 
 void ThreadClock::run(Instant end) {
+  compute(is_sampled_ && end - now_ > kLongestUnsampledRun ? now_ + CpuSample::kEvery : end);
+  spend(end, Reason::contended);
+}
+
+void ThreadClock::run_to_sample(Instant end) {
+  is_sampled_ = true;
+  run(end);
+}
+
+void ThreadClock::compute(Instant end) {
   if (parsing_ && end > now_) {
     const Duration parsed = std::min(parsing_->allowance, end - now_);
     parsing_->allowance -= parsed;

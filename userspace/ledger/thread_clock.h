@@ -17,8 +17,10 @@ class ThreadClock {
 
   [[nodiscard]] Instant now() const { return now_; }
 
-  // On the CPU: `parse` while a file's allowance lasts, then `cpu`.
+  // On the CPU: `parse` while a file's allowance lasts, then `cpu`. For a thread that is known to be sampled, a long
+  // time with no sample means that the CPU itself stood still, as when a hypervisor takes it away.
   void run(Instant end);
+  void run_to_sample(Instant end);
   void spend(Instant end, Reason reason, std::uint64_t count = 0);
   void count(Reason reason) { spend(now_, reason, 1); }
 
@@ -43,12 +45,14 @@ class ThreadClock {
     Duration allowance;
   };
 
+  void compute(Instant end);
   void book(Instant end, Reason reason, std::uint64_t count, bool is_deferred);
 
   Instant now_;
   Sink sink_;
   std::vector<Held> held_;
   std::optional<Parsing> parsing_;
+  bool is_sampled_ = false;
 };
 
 }  // namespace whylag::ledger

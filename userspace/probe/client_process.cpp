@@ -139,7 +139,7 @@ void ClientProcess::on_stack(const wl_stack& event, Observations& out) {
   Observation observation = observation_at(event.header);
   Stack stack = symbols_.name(observation.time,
                               std::span{event.frames}.first(std::min<std::size_t>(event.depth, WL_STACK_FRAMES)));
-  if (stack.frames.empty()) return;
+  if (stack.frames.empty() && event.header.type != WL_EVENT_CPU_SAMPLE) return;
   if (event.header.type == WL_EVENT_CPU_SAMPLE) {
     observation.what = CpuSample{std::move(stack)};
   } else {

@@ -15,13 +15,12 @@
 #include "probe/hit_costs.h"
 #include "probe/host.h"
 #include "probe/procfs.h"
+#include "whylag/observations.h"
 #include "whylag_bpf.skel.h"
 
 namespace whylag::probe {
 namespace {
 
-// Not a round number, which would beat with the program's timers.
-constexpr Duration kSampleEvery = Duration{std::chrono::seconds{1}} / 49;
 // Of one ring. An event takes a few times its size once it is an observation.
 constexpr std::size_t kMostBytesAtOnce = 4 << 20;
 constexpr std::size_t kLeastEventCost = 320;
@@ -94,7 +93,7 @@ void Programs::start_sampling() {
   clock.type = PERF_TYPE_SOFTWARE;
   clock.size = sizeof(clock);
   clock.config = PERF_COUNT_SW_CPU_CLOCK;
-  clock.sample_period = kSampleEvery.count();
+  clock.sample_period = CpuSample::kEvery.count();
   clock.exclude_idle = 1;
   for (int cpu = 0; cpu < libbpf_num_possible_cpus(); ++cpu) {
     Descriptor event{static_cast<int>(syscall(SYS_perf_event_open, &clock, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC))};

@@ -7,6 +7,7 @@ import subprocess
 
 from .outcome import seconds_of
 from .paths import BUILD, TOOLS, WHYLAG
+from .processes import running
 
 # With a thread for each CPU, QEMU may run a stale copy of code that the kernel is patching, and the guest panics.
 X86 = ["qemu-system-x86_64", "-accel", "tcg,thread=single"]
@@ -45,13 +46,13 @@ def copy_files(files, root):
         shutil.copy(source, root / name)
 
 
-def boot_x86(directory, version, script, **programs):
+def boot_x86(directory, version, script, meanwhile=None, **programs):
     files = with_libraries(whylag=WHYLAG, busybox=shutil.which("busybox"), **programs)
-    return boot(directory, X86, TOOLS / "kernels" / version, files, script)
+    return boot(directory, X86, TOOLS / "kernels" / version, files, script, meanwhile)
 
 
-def boot(directory, machine, kernel, files, script):
-    """Runs the script as init, and returns the files that it leaves in /results."""
+def boot(directory, machine, kernel, files, script, meanwhile=None):
+    """Runs the script as init, and returns the files that it leaves in /results. `meanwhile` is given QEMU."""
     root = directory / "root"
     copy_files(files, root)
     (root / "init").write_text(f"""#!/bin/busybox sh
@@ -74,8 +75,12 @@ poweroff -f
     command += ["-serial", f"file:{directory}/console", "-append", "console=ttyS0 console=ttyAMA0 quiet panic=-1"]
     command += ["-drive", f"file={directory}/disk,format=raw,if=none,id=disk", "-device", "nvme,drive=disk,serial=1"]
     command += ["-kernel", kernel, "-initrd", directory / "initramfs"]
+    (directory / "console").touch()
     try:
-        subprocess.run(command, check=True, timeout=600, stdin=subprocess.DEVNULL)
+        with running(command) as qemu:
+            if meanwhile:
+                meanwhile(qemu)
+            assert qemu.wait(timeout=600) == 0
     finally:
         console = (directory / "console").read_text()
         print(console)

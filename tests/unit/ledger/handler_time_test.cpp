@@ -24,6 +24,26 @@ TEST(HandlerTime, ThrottlingIsToldFromContention) {
   EXPECT_EQ(time_of(time, Cause::cpu_wait, "contended"), 10ms);
 }
 
+TEST(HandlerTime, ACpuThatStoodStillWasNotComputing) {
+  Script script;
+  script.take(7);
+  for (int sample = 0; sample < 10; ++sample) script.pass(2 * CpuSample::kEvery).say(CpuSample{});
+  const auto time = script.pass(400ms).say(CpuSample{}).poll().handler_time();
+  EXPECT_EQ(time_of(time, Cause::cpu), 21 * CpuSample::kEvery);
+  EXPECT_EQ(time_of(time, Cause::cpu_wait, "contended"), 400ms - CpuSample::kEvery);
+}
+
+TEST(HandlerTime, OnlyAThreadThatIsSampledCanShowAStandstillWithNoSample) {
+  EXPECT_EQ(time_of(Script{}.take(7).pass(400ms).poll().handler_time(), Cause::cpu), 400ms);
+  EXPECT_EQ(time_of(Script{}.take(7).say(CpuSample{}).pass(400ms).poll().handler_time(), Cause::cpu),
+            CpuSample::kEvery);
+}
+
+TEST(HandlerTime, LostSamplesAreNoStandstill) {
+  const auto time = Script{}.take(7).pass(400ms).lose_events().say(CpuSample{}).poll().handler_time();
+  EXPECT_EQ(time_of(time, Cause::unknown, "lost_events"), 400ms);
+}
+
 TEST(HandlerTime, ALongPollIsIdleEvenIfItBeganBeforeTheHooks) {
   EXPECT_EQ(time_of(Script{}.idle(5s).handler_time(), Cause::idle), 5s);
 }

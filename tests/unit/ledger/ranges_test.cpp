@@ -63,6 +63,14 @@ TEST(Ranges, AWindowThatEndsBetweenTwoEmptyFetchesIsStillIdle) {
   EXPECT_EQ(script.diagnosed().verdict.state, State::healthy);
 }
 
+TEST(Ranges, ACpuThatStoodStillWasNotComputing) {
+  WireScript script;
+  script.keep_up(5).fetch(50ms, 1).pass(900ms).say(CpuSample{});
+  const auto report = script.await(database(), 5ms).keep_up(5).diagnosed();
+  EXPECT_EQ(report.verdict.cause, Cause::cpu_wait);
+  EXPECT_LT(time_of(report.handler_time, Cause::cpu), 2 * CpuSample::kEvery);
+}
+
 TEST(Ranges, AnIdleReaderOfCommittedRecordsIsHealthyOnlyOnceItsPartitionsEndIsStated) {
   for (const bool is_stated : {false, true}) {
     WireScript script;
