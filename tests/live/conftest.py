@@ -9,13 +9,34 @@ pytest.register_assert_rewrite("harness", "incidents")
 
 from harness import servers  # noqa: E402
 from harness.stage import Stage  # noqa: E402
+from harness.standstills import MachineStoodStillError, Standstills  # noqa: E402
 
 # scripts/long-tests.sh names these.
 collect_ignore = ["long"]
+STANDSTILLS = pytest.StashKey()
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "thorough: left to scripts/long-tests.sh")
+    config.stash[STANDSTILLS] = Standstills()
+    config.add_cleanup(config.stash[STANDSTILLS].close)
+
+
+def pytest_itemcollected(item):
+    if "stage" in item.fixturenames:
+        item.add_marker(pytest.mark.flaky(reruns=1, only_rerun=MachineStoodStillError.__name__))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    standstills = item.config.stash[STANDSTILLS]
+    standstills.take_longest()
+    try:
+        return (yield)
+    except Exception as failure:
+        if seconds := standstills.take_longest():
+            raise MachineStoodStillError(f"for {seconds:.2f} s during this test") from failure
+        raise
 
 
 @pytest.fixture(scope="session")
