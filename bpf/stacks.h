@@ -6,9 +6,8 @@
 // By frame pointers.
 static __always_inline void emit_stack(void* context, struct thread* thread, enum wl_event_type type) {
   struct wl_stack* stack = bpf_ringbuf_reserve(&timing_ring, sizeof(*stack), 0);
-  const bool after_loss = thread->lost_event;
-  thread->lost_event = !stack;
   if (!stack) {
+    thread->lost_event = true;
     count_loss();
     return;
   }
@@ -17,7 +16,8 @@ static __always_inline void emit_stack(void* context, struct thread* thread, enu
                                      .tid = thread->tid,
                                      .type = type,
                                      .role = thread->role,
-                                     .after_loss = after_loss};
+                                     .after_loss = thread->lost_event};
+  thread->lost_event = false;
   const long bytes = bpf_get_stack(context, stack->frames, sizeof(stack->frames), BPF_F_USER_STACK);
   stack->depth = bytes > 0 ? (__u64)bytes / sizeof(stack->frames[0]) : 0;
   bpf_ringbuf_submit(stack, BPF_RB_NO_WAKEUP);
