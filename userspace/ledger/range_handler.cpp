@@ -53,8 +53,7 @@ void RangeHandler::spend(Instant end) {
   std::map<Reason, std::int64_t> shares;
   for (const auto& [id, busy] : busy_) ++shares[busy.reason];
   for (const auto& [id, call] : calls_) ++shares[call.reason];
-  const Reason unexplained = hints_.size() == 1 ? hints_.begin()->second : Reason::unknown;
-  if (shares.empty()) shares[is_held_up(end) ? unexplained : Reason::idle] = 1;
+  if (shares.empty()) shares[is_held_up(end) ? hinted_reason() : Reason::idle] = 1;
   const auto count = std::max<std::int64_t>(std::ssize(busy_) + std::ssize(calls_), 1);
   // A pause holds up all else, so none of it is a peer's fault.
   if (!pauses_.empty()) {
@@ -74,6 +73,14 @@ void RangeHandler::spend(Instant end) {
     if (marks_.work) marks_.work->causes.add(reason, segment.end - segment.begin);
     now_ = segment.end;
   }
+}
+
+// Any of a JVM's housekeeping threads may once have met the poller at a lock, and has been waiting ever since.
+Reason RangeHandler::hinted_reason() const {
+  if (hints_.size() == 1) return hints_.begin()->second.reason;
+  const auto is_pollers = [](const auto& entry) { return entry.second.is_pollers; };
+  return std::ranges::count_if(hints_, is_pollers) == 1 ? std::ranges::find_if(hints_, is_pollers)->second.reason
+                                                        : Reason::unknown;
 }
 
 void RangeHandler::begin_busy(const ThreadBusy& busy) {

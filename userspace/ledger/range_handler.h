@@ -24,7 +24,7 @@ class RangeHandler {
   void advance(Instant time);
   void begin_busy(const ThreadBusy& busy);
   // A wait that may be idling. It explains only time in which the consumer is held up.
-  void begin_hint(const ThreadBusy& busy) { hints_[busy.id] = busy.reason; }
+  void begin_hint(const ThreadBusy& busy, bool is_pollers) { hints_[busy.id] = {busy.reason, is_pollers}; }
   void begin_call(const CallBegun& call);
   // A request to a peer that has never answered, which may be a sink for logs.
   void begin_doubtful_call(const CallBegun& call);
@@ -59,6 +59,10 @@ class RangeHandler {
     Instant begun;
     bool is_doubtful = false;
     Span paused_before{};
+  };
+  struct Hint {
+    Reason reason = Reason::unknown;
+    bool is_pollers = false;
   };
   struct Chain {
     std::optional<std::uint64_t> open_call;
@@ -106,6 +110,7 @@ class RangeHandler {
   void close_marked_work();
   void forget_stalls_since(Instant time);
   void spend(Instant end);
+  [[nodiscard]] Reason hinted_reason() const;
   [[nodiscard]] Tally causes_of(const Call& call) const;
   void on_still(Instant since);
   void end_chain(std::list<Chain>::iterator chain, Instant time);
@@ -139,7 +144,7 @@ class RangeHandler {
   Instant start_;
   Instant now_;
   std::map<std::uint64_t, Call> busy_;
-  std::map<std::uint64_t, Reason> hints_;
+  std::map<std::uint64_t, Hint> hints_;
   std::set<std::uint64_t> pauses_;
   Span paused_{};
   Marks marks_;

@@ -98,11 +98,12 @@ void Unhooked::replay(const ThreadBusy& busy, Ties& ties) {
   // Go's monitor thread waits in a timed futex whatever the goroutines wait for.
   const bool is_hint =
       busy.effort == Effort::timed_futex && thread->role == Role::application && surroundings_.runtime != Runtime::go;
+  const bool is_jvm = surroundings_.runtime == Runtime::jvm;
   for (Consumer* consumer : ties.of_thread(busy.thread)) {
-    if (is_part_of_work(busy, *thread, recorder_, surroundings_.runtime == Runtime::jvm)) {
+    if (is_part_of_work(busy, *thread, recorder_, is_jvm)) {
       handler_of(*consumer).begin_busy(busy);
     } else if (is_hint) {
-      handler_of(*consumer).begin_hint(busy);
+      handler_of(*consumer).begin_hint(busy, is_jvm && polls(thread));
     }
   }
 }

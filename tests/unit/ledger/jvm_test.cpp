@@ -109,6 +109,19 @@ TEST(JvmLocks, APollerThatAwaitsItsWorkerSharesNoneOfTheCall) {
   EXPECT_EQ(time_of(script.fetch(50ms, 0).diagnosed().handler_time, Cause::lock), 0s);
 }
 
+// Its fetches are answered while it works, so it is never seen to block in epoll.
+TEST(JvmLocks, APollersSleepOutranksTheWaitOfAThreadThatItOnceWoke) {
+  const Wait timed_out{.activity = Activity::futex, .futex = kLock, .timed = true};
+  Script script{ProcessFound{"java", "/bin/java", false, "no hooks.", Runtime::jvm}};
+  const TopicPartition partition{"orders", 0};
+  const auto produced = std::chrono::floor<std::chrono::milliseconds>(script.wall_time());
+  script.wire(StillMember{}).wire(Fetching{{{partition, 100}}, 500ms});
+  script.wire(Fetched{partition, 101, {{100, 100, {{100, produced, {}}}}}}).wire(FetchAnswered{});
+  script.as(kHelper).block(1us, woken_by(kHandler));
+  script.as(kHandler).block(2s, timed_out).as(kHelper).blocked_for(2s, timed_out).as(kHandler);
+  EXPECT_EQ(time_of(script.handler_time(), Cause::sleep), 2s);
+}
+
 TEST(Pauses, AVmThreadThatWaitsForACpuHasStoppedNothingYet) {
   AgentScript script;
   script.as(kVmThread, Role::collector).block(1s, {.activity = Activity::futex}, 50ms);
