@@ -120,6 +120,17 @@ static __always_inline bool is_java_client_thread(const char* name) {
          (starts_with(start[0], "consume") && starts_with(start[1], "_backgr"));
 }
 
+// These wake on timers, and would pass for workers that sleep once a handler has met them at a lock.
+static __always_inline bool is_jvm_housekeeper(const char* name) {
+  __u64 start[2] = {};
+  bpf_probe_read_kernel_str(start, sizeof(start), name);
+  // "Monitor Deflation Thread", "Service Thread", "Sweeper thread" and "Common-Cleaner".
+  return (starts_with(start[0], "Monitor") && starts_with(start[1], "Deflati")) ||
+         (starts_with(start[0], "Service") && starts_with(start[1], "Thread")) ||
+         (starts_with(start[0], "Sweeper") && starts_with(start[1], "thread")) ||
+         (starts_with(start[0], "Common-") && starts_with(start[1], "leaner"));
+}
+
 // By librdkafka's and HotSpot's names for their threads. The collector's run only while the application is stopped.
 static __noinline enum wl_role role_named(const char* name) {
   __u64 start = 0;
@@ -129,7 +140,7 @@ static __noinline enum wl_role role_named(const char* name) {
   if (starts_with(start, "rdk:") || is_java_client_thread(name)) return WL_ROLE_CLIENT_OTHER;
   if (starts_with(start, "VM Thre") || starts_with(start, "GC Thre")) return WL_ROLE_COLLECTOR;
   const bool is_runtime = starts_with(start, "C1 Comp") || starts_with(start, "C2 Comp") || starts_with(start, "G1 ") ||
-                          starts_with(start, "VM ");
+                          starts_with(start, "VM ") || is_jvm_housekeeper(name);
   return is_runtime ? WL_ROLE_RUNTIME : WL_ROLE_APPLICATION;
 }
 
