@@ -86,7 +86,7 @@ static __always_inline void begin_wait(struct task_struct* task, struct thread* 
 
   if (state & TASK_STOPPED_OR_TRACED) {
     // The saved system call is the one that the signal interrupted.
-    wait->activity = WL_ACTIVITY_OTHER;
+    wait->activity = WL_ACTIVITY_STOPPED;
     wait->uninterruptible = true;
     return;
   }
@@ -148,7 +148,8 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
     const __u64 now = bpf_ktime_get_ns();
     glimpse(previous, leaving, now);
     begin_wait(previous, leaving, preempted ? 0 : state, now, false);
-    if (leaving->role == WL_ROLE_COLLECTOR && leaving->wait.activity == WL_ACTIVITY_FUTEX) tell_of_parking(leaving);
+    const bool parks = leaving->wait.activity == WL_ACTIVITY_FUTEX || leaving->wait.activity == WL_ACTIVITY_STOPPED;
+    if (leaving->role == WL_ROLE_COLLECTOR && parks) tell_of_parking(leaving);
   }
   struct thread* arriving = known_thread(next);
   if (arriving && arriving->wait.blocked) end_wait(arriving, bpf_ktime_get_ns());

@@ -150,6 +150,7 @@ enum wl_activity {
   WL_ACTIVITY_MULTIPLEX,
   WL_ACTIVITY_FUTEX,
   WL_ACTIVITY_SLEEP,
+  WL_ACTIVITY_STOPPED,
 };
 
 // Off the CPU from `blocked` to the header's time, and runnable from `woken`.

@@ -41,7 +41,8 @@ enum class Activity : std::uint8_t {
   connect,
   multiplex,
   futex,
-  sleep
+  sleep,
+  stopped  // by a signal or a debugger
 };
 
 // The thread was off the CPU from `blocked` to the observation's time, and runnable from `woken`.

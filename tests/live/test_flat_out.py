@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import time
 
 import pytest
 from harness.outcome import Outcome, epoch, holds, seconds_of
@@ -39,9 +40,11 @@ def test_twenty_stalls_in_twenty(stage, client, partitions, flags):
     wait_until(count, "the first record")
     watch = stage.watch(["--pid", consumer.pid], 100, flags)
     consumer.send_signal(signal.SIGSTOP)
+    stopped_at = time.monotonic()
     for partition in range(partitions):
         produce(stage, partition, lines[partition::partitions])
     consumer.send_signal(signal.SIGCONT)
+    stopped = time.monotonic() - stopped_at
     wait_until(lambda: count() > RECORDS, "the last record")
     outcome = Outcome(watch.interrupt(after=1), stage.truth(), [], stage.topic, stage.group)
 
@@ -50,7 +53,10 @@ def test_twenty_stalls_in_twenty(stage, client, partitions, flags):
         (work,) = (each for each in outcome.consumer["slow_work"] if abs(epoch(each["start"]) - stall["start"]) < 0.1)
         print(f"measured: flat out, range of {work['records']}")
         assert holds(work, *stall["records"][0])
-        assert seconds_of(work["causes"][:1], "call", stage.redis) == approx(0.2, rel=0.1)
+        called = seconds_of(work["causes"][:1], "call", stage.redis)
+        assert 0.18 < called < stall["end"] - stall["start"] + 0.02
+    assert "handed_off" not in outcome.notes
+    assert seconds_of(outcome.consumer["handler_time"], "unknown") == approx(stopped, abs=0.5)
     assert outcome.consumer["records"] == approx(RECORDS, rel=0.02)
     assert outcome.consumer["coverage"]["sampled_fraction"] < 0.5
     assert outcome.report["probe"]["lost_events"] < 5

@@ -10,7 +10,8 @@ constexpr std::size_t kMostPauses = 16'384;
 }  // namespace
 
 std::optional<Interval> Pauses::add(Instant time, Tid thread, const Wait& wait) {
-  const bool was_parked = wait.activity == Activity::futex;
+  // SIGSTOP wakes every thread in order to stop it.
+  const bool was_parked = wait.activity == Activity::futex || wait.activity == Activity::stopped;
   std::optional<Interval> known;
   if (was_parked && active_.erase(thread) > 0 && active_.empty()) known = finish(wait.blocked);
   if (was_parked && wait.in_progress) return known;

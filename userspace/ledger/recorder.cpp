@@ -96,7 +96,8 @@ Recorder::Followed* Recorder::follow(const Observation& at, Instant first_seen) 
                        [this, &thread, tid = at.tid](const Segment& segment) {
                          if (segment.reason == Reason::idle) return;
                          add_busy(tid, {segment.begin, segment.end}, segment.reason, Effort::work);
-                         if (surroundings_.reasons.cause_of(segment.reason) != Cause::call)
+                         const Cause cause = surroundings_.reasons.cause_of(segment.reason);
+                         if (cause != Cause::call && cause != Cause::unknown)
                            thread.traits.busy.add(segment.reason, segment.end - segment.begin);
                        });
   return &thread;

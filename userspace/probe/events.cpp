@@ -11,7 +11,7 @@
 namespace whylag::probe {
 namespace {
 
-static_assert(static_cast<int>(Activity::sleep) == WL_ACTIVITY_SLEEP &&
+static_assert(static_cast<int>(Activity::stopped) == WL_ACTIVITY_STOPPED &&
                   static_cast<int>(Protocol::grpc) == WL_PROTOCOL_GRPC &&
                   static_cast<int>(Role::collector) == WL_ROLE_COLLECTOR,
               "these enumerations are cast to one another");

@@ -91,6 +91,26 @@ TEST(Pauses, NorIsItWithoutTheAgent) {
   EXPECT_EQ(time_of(report.slow_work.at(0).causes, Cause::call), 10ms);
 }
 
+TEST(Pauses, AJvmThatASignalHasStoppedIsNotCollecting) {
+  const Wait stopped{.activity = Activity::stopped, .uninterruptible = true};
+  AgentScript script;
+  script.returned(7, 7).as(kVmThread, Role::collector).blocked_for(1ms, {.activity = Activity::futex});
+  script.blocked_for({}, {.activity = Activity::stopped, .in_progress = true, .is_interim = true});
+  const Causes causes = script.as(kHandler).block(2s, stopped).handler_time();
+  EXPECT_EQ(time_of(causes, Cause::gc), 0s);
+  EXPECT_EQ(time_of(causes, Cause::unknown), 2s);
+}
+
+TEST(Pauses, ThreadsThatASignalHasStoppedAreNotWorkers) {
+  const auto seems_to_hand_off = [](const Wait& wait) {
+    WireScript script{"orders", Runtime::jvm};
+    script.keep_up(5).as(kHelper).block(2s, wait).as(kHandler).blocked_for(2s, {.activity = Activity::multiplex});
+    return script.fetch(50ms, 0).report().evidence.handed_off.has_value();
+  };
+  EXPECT_FALSE(seems_to_hand_off({.activity = Activity::stopped, .uninterruptible = true}));
+  EXPECT_TRUE(seems_to_hand_off({.activity = Activity::path, .uninterruptible = true}));
+}
+
 TEST(JvmLocks, APollerThatTheJvmOrTheClientLocksOutIsNotAtRest) {
   for (const Role holder : {Role::runtime, Role::collector, Role::client_other}) {
     WireScript script{"orders", Runtime::jvm};
