@@ -6,23 +6,15 @@ import pytest
 from harness import kernels
 
 
-@pytest.fixture(scope="module", params=["6.1", "6.12"])
-def guest(request, tmp_path_factory):
-    results = kernels.boot_x86(tmp_path_factory.mktemp("guest"), request.param, kernels.DEMO_ON_A_WHOLE_HOST)
-    return results | {"version": request.param}
-
-
-def test_every_program_passes_the_verifier(guest):
-    assert f"Linux {guest['version']}." in guest["doctor"]
-    assert ("sys_exit" in guest["doctor"]) == (guest["version"] == "6.1")
+@pytest.mark.parametrize("version", ["6.1", "6.12"])
+def test_every_program_loads_and_the_demos_faults_are_found_on_the_whole_host_too(tmp_path, version):
+    guest = kernels.boot_x86(tmp_path, version, kernels.DEMO_ON_A_WHOLE_HOST)
+    assert f"Linux {version}." in guest["doctor"]
+    assert ("sys_exit" in guest["doctor"]) == (version == "6.1")
     assert "refused" not in guest["doctor"]
     assert "whylag can run here" in guest["doctor"]
 
-
-def test_the_demo_finds_its_faults(guest):
     consumer = kernels.check_demo(json.loads(guest["demo"]))
     assert all(each["end"] is not None for each in consumer["partitions"])
 
-
-def test_the_whole_host_finds_them_too_and_no_other_traffic(guest):
     assert kernels.check_demo(json.loads(guest["host"]))["command"] == "demo-consumer"
