@@ -23,8 +23,7 @@ def pytest_configure(config):
 
 
 def pytest_itemcollected(item):
-    if "stage" in item.fixturenames:
-        item.add_marker(pytest.mark.flaky(reruns=1, only_rerun=MachineStoodStillError.__name__))
+    item.add_marker(pytest.mark.flaky(reruns=1, only_rerun=MachineStoodStillError.__name__))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -35,6 +34,7 @@ def pytest_runtest_call(item):
         return (yield)
     except Exception as failure:
         if seconds := standstills.take_longest():
+            standstills.wait_for_calm()
             raise MachineStoodStillError(f"for {seconds:.2f} s during this test") from failure
         raise
 
