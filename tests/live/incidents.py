@@ -195,8 +195,10 @@ def costly_deserialization(stage, client):
     """It is given priority, so that the tests beside it do not make its wait for a CPU the cause."""
     outcome = stage.play(Scenario(client, prefix=["nice", "-n", "-15"], each="decode 200000", rate=25, partitions=2))
     top = expect(outcome, ("slow", "cpu")).consumer["top_functions"]
-    assert top[0]["function"] in said(outcome)
     assert outcome.consumer["verdict"]["more_consumers_help"]
+    if client == JAVA and top[0]["function"] == "[no symbol]":
+        raise UndecidedError("compiled Java has no names without a perf map")
+    assert top[0]["function"] in said(outcome)
 
 
 @incident(16)
