@@ -47,8 +47,8 @@ static __always_inline bool affords_record(struct record_budget* budget, __u64 n
 }
 
 // The hooks do nothing from here on, and userspace takes them out.
-static __always_inline void suspend_marks(struct task_struct* task) {
-  if (add_member(&unmarked, task)) announce_process(task, WL_EVENT_MARKS_SUSPENDED);
+static __always_inline void suspend_hooks(struct task_struct* task) {
+  if (add_member(&hooks_suspended, task)) announce_process(task, WL_EVENT_HOOKS_SUSPENDED);
 }
 
 // Nor is a response copied that would fill the ring.

@@ -31,6 +31,7 @@ static __always_inline struct wl_chunk chunk_at(const struct capture* capture, c
       .api_version = flow->frame.api_version,
       .client_id_length = flow->client_id_length,
       .is_request = is_request,
+      .broker = capture->socket->peer,
   };
 }
 

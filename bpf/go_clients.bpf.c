@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-// Uprobes on franz-go's and kafka-go's hand-over functions. A mark's handle is its goroutine.
+// Uprobes on franz-go's and kafka-go's hand-over functions. An event's handle is its goroutine.
 #include "arch.h"
-#include "marks.h"
+#include "hook_events.h"
 
 enum { MOST_GO_HEADERS = 12, MOST_HEADER_TEXT = 127, MOST_FRANZ_STEPS = 1 << 20, LOWEST_POINTER = 1 << 16 };
 
@@ -158,28 +158,28 @@ static __noinline __u64 step_through_fetches(struct franz_place* place, __s32* p
 }
 
 // A record names its own partition too, which confirms the layout.
-static __always_inline void emit_franz_record(struct marker* marker, enum wl_moment moment) {
-  struct wl_record* record = &marker->record;
+static __always_inline void emit_franz_record(struct hook_state* state, enum wl_moment moment) {
+  struct wl_record* record = &state->record;
   struct franz_record read;
-  const __u64 address = step_through_fetches(&marker->place, &record->partition);
+  const __u64 address = step_through_fetches(&state->place, &record->partition);
   if (bpf_probe_read_user(&read, sizeof(read), (const void*)address) || read.partition != record->partition) return;
   record->offset = read.offset;
   record->timestamp = milliseconds_of(&read.time);
   if (set_text(record, &read.topic, &read.headers)) emit_moment(record, moment);
 }
 
-static long emit_returned_record(__u32 step, struct marker** marker) {
-  if ((*marker)->place.fetch >= (*marker)->place.fetch_count) return 1;
-  emit_franz_record(*marker, WL_MOMENT_RECORD_RETURNED);
+static long emit_returned_record(__u32 step, struct hook_state** state) {
+  if ((*state)->place.fetch >= (*state)->place.fetch_count) return 1;
+  emit_franz_record(*state, WL_MOMENT_RECORD_RETURNED);
   return 0;
 }
 
 // The iterator's Next is inlined. It steps past its record and then calls the hooked function.
-static __noinline void emit_reached_record(struct marker* marker, __u64 address) {
+static __noinline void emit_reached_record(struct hook_state* state, __u64 address) {
   struct franz_iterator at;
   if (bpf_probe_read_user(&at, sizeof(at), (const void*)address) || at.record == 0) return;
-  marker->place = (struct franz_place){at.fetches.first, at.fetches.length, 0, at.topic, at.partition, at.record - 1};
-  emit_franz_record(marker, WL_MOMENT_RECORD_REACHED);
+  state->place = (struct franz_place){at.fetches.first, at.fetches.length, 0, at.topic, at.partition, at.record - 1};
+  emit_franz_record(state, WL_MOMENT_RECORD_REACHED);
 }
 
 SEC("uprobe")
@@ -187,23 +187,24 @@ int on_go_hook(struct pt_regs* regs) {
   const enum wl_go_hook hook = hook_of(regs);
   const struct go_call call = read_go_call(regs);
   struct task_struct* task = bpf_get_current_task_btf();
-  struct marker* marker = is_member(&unmarked, task) ? 0 : begin_mark(task, WL_EVENT_GO_MARK, call.goroutine);
-  if (!marker) return 0;
-  count_hit(&marker->budget, regs, hook == WL_GO_POLL);
-  if (hook != WL_GO_POLL && !affords_record(&marker->budget, marker->record.mark.header.time)) {
-    suspend_marks(task);
+  struct hook_state* state =
+      is_member(&hooks_suspended, task) ? 0 : begin_hook_event(task, WL_EVENT_GO_HOOK, call.goroutine);
+  if (!state) return 0;
+  count_hit(&state->budget, regs, hook == WL_GO_POLL);
+  if (hook != WL_GO_POLL && !affords_record(&state->budget, state->record.event.header.time)) {
+    suspend_hooks(task);
     return 0;
   }
 
   if (hook == WL_GO_FRANZ_NEXT) {
-    emit_reached_record(marker, call.word[0]);
+    emit_reached_record(state, call.word[0]);
     return 0;
   }
-  emit_moment(&marker->record, hook == WL_GO_POLL ? WL_MOMENT_POLL_ENTRY : WL_MOMENT_POLL_RETURN);
-  if (hook == WL_GO_KAFKA_GO_MESSAGE) emit_kafka_go_message(&marker->record, call.stack);
+  emit_moment(&state->record, hook == WL_GO_POLL ? WL_MOMENT_POLL_ENTRY : WL_MOMENT_POLL_RETURN);
+  if (hook == WL_GO_KAFKA_GO_MESSAGE) emit_kafka_go_message(&state->record, call.stack);
   if (hook == WL_GO_FRANZ_FETCHES) {
-    marker->place = (struct franz_place){call.word[0], call.word[1], 0, 0, 0, 0};
-    bpf_loop(MOST_FRANZ_STEPS, emit_returned_record, &marker, 0);
+    state->place = (struct franz_place){call.word[0], call.word[1], 0, 0, 0, 0};
+    bpf_loop(MOST_FRANZ_STEPS, emit_returned_record, &state, 0);
   }
   return 0;
 }

@@ -20,15 +20,17 @@ struct user_address {
   __u8 ipv6[16];
 };
 
-enum { TLS_CLIENT_ANNOUNCED_SECONDS = 60, MOST_HTTP2_FRAMES = 4, DULL_SOCKETS = 1 << 14, MOST_DULL_SENDS = 8 };
+enum { TLS_CLIENT_ANNOUNCED_SECONDS = 60, MOST_HTTP2_FRAMES = 4, IGNORED_SOCKETS = 1 << 14, MOST_FRUITLESS_SENDS = 8 };
 
 // The sockets of other processes than consumers that are not worth a look, until userspace next changes the round.
 // Each lies at its inode's place, with the round added.
-__u64 dull_round = 0;
-static __u64 dull_sockets[DULL_SOCKETS];
+__u64 ignoring_round = 0;
+static __u64 ignored_sockets[IGNORED_SOCKETS];
 
-static __always_inline bool is_dull(__u64 inode) { return dull_sockets[inode % DULL_SOCKETS] == inode + dull_round; }
-static __always_inline void find_dull(__u64 inode) { dull_sockets[inode % DULL_SOCKETS] = inode + dull_round; }
+static __always_inline bool is_ignored(__u64 inode) {
+  return ignored_sockets[inode % IGNORED_SOCKETS] == inode + ignoring_round;
+}
+static __always_inline void ignore(__u64 inode) { ignored_sockets[inode % IGNORED_SOCKETS] = inode + ignoring_round; }
 
 // When each process was last announced as a TLS client.
 struct {
@@ -64,13 +66,13 @@ static __always_inline void remember_destination(struct socket_state* socket, __
   struct user_address address = {};
   if (bpf_probe_read_user(&address, __builtin_offsetof(struct user_address, ipv6), (const void*)destination)) return;
   if (address.family == AF_INET) {
-    __builtin_memcpy(socket->address, address.ipv4, sizeof(address.ipv4));
+    __builtin_memcpy(socket->peer.address, address.ipv4, sizeof(address.ipv4));
   } else if (address.family == AF_INET6) {
-    bpf_probe_read_user(socket->address, sizeof(address.ipv6), ((const struct user_address*)destination)->ipv6);
+    bpf_probe_read_user(socket->peer.address, sizeof(address.ipv6), ((const struct user_address*)destination)->ipv6);
   } else {
     return;
   }
-  socket->port = bpf_ntohs(address.port);
+  socket->peer.port = bpf_ntohs(address.port);
 }
 
 static __noinline void sniff(struct socket_state* socket) {
@@ -95,6 +97,24 @@ static __noinline bool inspect_http2(struct socket_state* socket, const struct s
   return !is_upkeep || at != stream->call_left;
 }
 
+// Before the window opens no process is watched, and a JVM may be waiting for its agent.
+static __always_inline bool is_tried_as_server(const struct task_struct* task) {
+  return !window_open || is_member(&watched, task);
+}
+
+static __noinline void inspect_served(struct task_struct* task, struct socket_state* socket, bool is_send) {
+  const struct stream* stream = is_send ? &socket->sent : &socket->received;
+  __u8 start[WL_REQUEST_HEADER_BYTES] = {};
+  const __u64 length = stream->piece_left < stream->call_left ? stream->piece_left : stream->call_left;
+  if (bpf_probe_read_user(start, at_most(length, sizeof(start)), (const void*)stream->piece)) return;
+  if (!is_send) {
+    wl_note_received(&socket->serving, start, stream->call_left);
+  } else if (wl_is_answer(&socket->serving, start, length) && add_member(&kafka_servers, task)) {
+    remove_member(&watched, task);
+    announce_process(task, WL_EVENT_SERVES_KAFKA);
+  }
+}
+
 static __always_inline bool is_tcp_client(struct sock* sock) {
   const __u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
   return (family == AF_INET || family == AF_INET6) && BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP &&
@@ -106,7 +126,7 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
                                              struct capture* capture) {
   struct socket_state* socket = capture->socket;
   const bool has_shown_all = socket->protocol > WL_PROTOCOL_TLS && socket->protocol < WL_PROTOCOL_HTTP2;
-  if (socket->peer_type && has_shown_all) return true;
+  if (socket->peer.type && has_shown_all) return true;
   struct system_call call;
   read_system_call(task, &call);
   // A transfer that the call in the registers did not make (io_uring's, say) has its bytes elsewhere.
@@ -114,39 +134,48 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
   if (!file || sock_of_file(file) != sock) return true;
 
   const __u64 destination = locate_buffers(&call, is_send ? &socket->sent : &socket->received, length);
-  if (is_send && destination && !socket->peer_type) remember_destination(socket, destination);
+  if (is_send && destination && !socket->peer.type) remember_destination(socket, destination);
   if (is_send && socket->protocol == WL_PROTOCOL_UNKNOWN && !socket->kafka.requests.in_step) sniff(socket);
   if (socket->protocol >= WL_PROTOCOL_HTTP2) return inspect_http2(socket, is_send ? &socket->sent : &socket->received);
-  if (!is_tcp_client(sock)) return true;
+  if (!is_tcp_client(sock)) {
+    if (is_tried_as_server(task) && is_accepted(sock)) inspect_served(task, socket, is_send);
+    return true;
+  }
   if (is_send && socket->protocol == WL_PROTOCOL_TLS) announce_tls_client(task);
   if (socket->protocol > WL_PROTOCOL_KAFKA) return true;
 
+  if (!socket->peer.type) read_ip_peer(sock, &socket->peer);
   check_sequence(socket, sock, is_send);
   capture_kafka(task, capture, is_send);
+  note_waiter(socket, task, capture);
   if (socket->kafka.confirmed) socket->protocol = WL_PROTOCOL_KAFKA;
   return capture->call_api_key >= 0 || !(socket->kafka.confirmed || capture->saw_consumer_request);
+}
+
+// A consumer that has just begun asks for versions, metadata and its coordinator before it joins.
+static __always_inline void ignore_if_fruitless(const struct capture* capture) {
+  const bool may_lead_on = capture->call_api_key > 0 || capture->saw_consumer_request;
+  capture->socket->fruitless_sends = may_lead_on ? 0 : capture->socket->fruitless_sends + 1;
+  if (capture->socket->fruitless_sends < MOST_FRUITLESS_SENDS) return;
+  capture->socket->fruitless_sends = 0;
+  ignore(capture->inode);
 }
 
 static __always_inline void on_transfer(void* context, struct task_struct* task, struct sock* sock, __u64 inode,
                                         __u32 length, bool is_send) {
   struct capture capture = {.inode = inode, .call_api_key = -1};
-  if (capture.inode == 0 || (!is_member(&watched, task) && is_dull(capture.inode))) return;
+  if (capture.inode == 0 || (!is_member(&watched, task) && is_ignored(capture.inode))) return;
   capture.socket = state_of_socket(capture.inode, is_send);
+  if (!capture.socket && is_tried_as_server(task) && is_accepted(sock))
+    capture.socket = state_of_socket(capture.inode, true);
   const bool may_be_tls = !capture.socket || capture.socket->protocol == WL_PROTOCOL_UNKNOWN ||
                           capture.socket->protocol == WL_PROTOCOL_TLS || capture.socket->is_read_at_tls_library;
   if (settings.read_tls && may_be_tls && is_tcp_client(sock)) note_tls_socket(task, sock, inode, is_send);
   if (capture.socket && capture.socket->is_read_at_tls_library) return;
   const bool is_worth_an_event = !capture.socket || inspect_transfer(task, sock, length, is_send, &capture);
   if (capture.saw_consumer_request) watch(task);
-  if (is_send && capture.socket && !is_member(&watched, task) && !(settings.read_tls && may_be_tls)) {
-    // A consumer that has just begun asks for versions, metadata and its coordinator before it joins.
-    const bool may_lead_on = capture.call_api_key > 0 || capture.saw_consumer_request;
-    capture.socket->dull_sends = may_lead_on ? 0 : capture.socket->dull_sends + 1;
-    if (capture.socket->dull_sends >= MOST_DULL_SENDS) {
-      capture.socket->dull_sends = 0;
-      find_dull(capture.inode);
-    }
-  }
+  if (is_send && capture.socket && !is_member(&watched, task) && !(settings.read_tls && may_be_tls))
+    ignore_if_fruitless(&capture);
 
   struct thread* thread = is_worth_an_event ? watched_thread(task) : 0;
   if (!thread) return;
@@ -177,11 +206,11 @@ static __always_inline void on_file_read(struct task_struct* task, struct thread
 static __always_inline bool is_worth_a_look(struct task_struct* task, struct sock* sock) {
   if (is_member(&watched, task)) return true;
   if (!settings.whole_host && !settings.cgroup_id && !is_member(&in_pid_scope, task)) return false;
-  if (sock->sk_protocol != IPPROTO_TCP || sock->sk_max_ack_backlog != 0) return false;
+  if (sock->sk_protocol != IPPROTO_TCP || (sock->sk_max_ack_backlog != 0 && !is_tried_as_server(task))) return false;
   const __u64 inode = inode_of_socket(sock);
-  if (inode == 0 || is_dull(inode)) return false;
+  if (inode == 0 || is_ignored(inode)) return false;
   if (in_scope(task)) return true;
-  find_dull(inode);
+  ignore(inode);
   return false;
 }
 
@@ -197,22 +226,6 @@ int BPF_PROG(on_socket_receive, struct sock* sock, int length, int flags) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (length > 0 && !(flags & (MSG_PEEK | MSG_ERRQUEUE)) && is_worth_a_look(task, sock))
     on_transfer(ctx, task, sock, inode_of_socket(sock), length, false);
-  return 0;
-}
-
-// A call that is given up ends when its socket is closed, and a new socket has none in flight. These states are
-// entered in the task that connects or closes.
-SEC("tp_btf/inet_sock_set_state")
-int BPF_PROG(on_socket_state, struct sock* sock, int old_state, int new_state) {
-  if (new_state != TCP_SYN_SENT && new_state != TCP_FIN_WAIT1 && new_state != TCP_LAST_ACK) return 0;
-  struct task_struct* task = bpf_get_current_task_btf();
-  struct thread* thread = watched_thread(task);
-  if (!thread) return 0;
-  const __u64 inode = inode_of_socket(sock);
-  if (new_state == TCP_SYN_SENT) bpf_map_delete_elem(&sockets, &inode);
-  clear_target(&thread->io.target);
-  thread->io.target.inode = inode;
-  emit_io(thread, WL_EVENT_SOCKET_RESET, 0);
   return 0;
 }
 

@@ -57,8 +57,10 @@ struct wl_connection {
   struct wl_flow requests;
   struct wl_flow responses;
   struct wl_request_id pending[WL_PENDING_REQUESTS];
+  __s32 last_fetch;  // its correlation ID
   __u16 pending_mask;
-  bool confirmed;  // a response has matched a request
+  bool awaits_fetch;  // the header of its response has not been read
+  bool confirmed;     // a response has matched a request
 };
 
 enum wl_header_step { WL_HEADER_INCOMPLETE, WL_HEADER_VALID, WL_HEADER_INVALID };
@@ -126,6 +128,10 @@ WL_INLINE enum wl_header_step wl_request_header_byte(struct wl_connection* conne
   connection->pending_mask |= (__u16)(1U << slot);
   // Other length-prefixed protocols can pass the checks above with zeros, but not with a client ID as well.
   const bool is_kafka = connection->confirmed || flow->client_id_length > 0;
+  if (is_kafka && flow->frame.api_key == WL_API_FETCH) {
+    connection->last_fetch = flow->frame.correlation_id;
+    connection->awaits_fetch = true;
+  }
   return wl_begin_body(flow, body, is_kafka && wl_is_decoded(flow->frame.api_key));
 }
 
@@ -145,5 +151,23 @@ WL_INLINE enum wl_header_step wl_response_header_byte(struct wl_connection* conn
   }
   connection->pending_mask &= (__u16) ~(1U << slot);
   connection->confirmed = true;
+  if (correlation_id == connection->last_fetch) connection->awaits_fetch = false;
   return wl_begin_body(flow, body, wl_is_decoded(flow->frame.api_key));
+}
+
+WL_INLINE bool wl_is_reading_fetch(const struct wl_flow* responses) {
+  return responses->body_left > 0 && responses->frame.api_key == WL_API_FETCH;
+}
+
+WL_INLINE bool wl_is_fetch_unanswered(const struct wl_connection* connection) {
+  return connection->awaits_fetch || wl_is_reading_fetch(&connection->responses);
+}
+
+// The stated size of the Fetch response that has been begun, or 0. A client may read only that, and give up.
+WL_INLINE __u32 wl_begun_answer_bytes(const struct wl_connection* connection) {
+  const struct wl_flow* flow = &connection->responses;
+  if (wl_is_reading_fetch(flow)) return flow->body_length + (WL_RESPONSE_HEADER_BYTES - 4);
+  const bool is_only_request = (connection->pending_mask & (connection->pending_mask - 1)) == 0;
+  const bool has_length = flow->in_step && flow->body_left == 0 && flow->header_bytes >= 4;
+  return connection->awaits_fetch && is_only_request && has_length ? (__u32)wl_int32(flow->header) : 0;
 }

@@ -110,6 +110,7 @@ struct sock_common {
 struct sock {
   struct sock_common __sk_common;
   __u32 sk_max_ack_backlog;
+  int sk_err;
   __u16 sk_type;
   __u16 sk_protocol;
   struct socket* sk_socket;
@@ -156,6 +157,7 @@ struct task_struct {
   struct sched_entity se;
   int exit_code;
   unsigned in_iowait : 1;
+  unsigned frozen : 1;
   int pid;
   int tgid;
   struct task_struct* real_parent;
@@ -178,7 +180,8 @@ struct bpf_iter__task {
 
 enum cgroup_subsys_id { CGROUP_SUBSYS_COUNT };
 
-enum { TASK_UNINTERRUPTIBLE = 0x2, TASK_STOPPED_OR_TRACED = 0xc, PF_EXITING = 0x4, PF_KTHREAD = 0x200000 };
+enum { TASK_UNINTERRUPTIBLE = 0x2, TASK_STOPPED_OR_TRACED = 0xc, TASK_FROZEN = 0x8000 };
+enum { PF_EXITING = 0x4, PF_KTHREAD = 0x200000 };
 enum {
   AF_UNIX = 1,
   AF_INET = 2,
@@ -189,5 +192,5 @@ enum {
   MSG_ERRQUEUE = 0x2000
 };
 enum { S_IFMT = 0170000, S_IFSOCK = 0140000, S_IFREG = 0100000, S_IFBLK = 060000, S_IFDIR = 040000 };
-enum { TCP_SYN_SENT = 2, TCP_FIN_WAIT1 = 4, TCP_LAST_ACK = 9 };
+enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT = 2, TCP_FIN_WAIT1 = 4, TCP_CLOSE = 7, TCP_CLOSE_WAIT = 8, TCP_LAST_ACK = 9 };
 enum { S_IFCHR = 020000, S_IFIFO = 010000 };

@@ -2,7 +2,7 @@
 // Uprobes on librdkafka's hand-over functions. The attach cookie says which kind of function was hit.
 #include "arch.h"
 #include "budget.h"
-#include "lookout.h"
+#include "queue_sampler.h"
 
 enum { MOST_BATCH_RECORDS = 1 << 20, FEWEST_FROM_ONE_QUEUE = 100 };
 enum { FIRST_SEARCHED_WORD = 5, LAST_IN_OPERATION = 9, LAST_IN_PARTITION = 20 };
@@ -56,27 +56,27 @@ static __noinline bool learn_layout(struct operation_layout* layout, __u64 addre
 }
 
 // An operation that has been taken still links back to its queue's head. A thread that goes from queue to queue cannot
-// be followed by any one head, and nor can any thread without CPU samples: those keep their marks.
-static __always_inline bool may_mark(struct task_struct* task, struct poller* poller, struct thread* thread,
-                                     __u64 address, const struct client_message* message) {
-  if (is_member(&unmarked, task)) return false;
-  struct lookout* lookout = &thread->lookout;
+// be followed by any one head, and nor can any thread without CPU samples: those keep their hooks.
+static __always_inline bool may_stay_hooked(struct task_struct* task, struct poller* poller, struct thread* thread,
+                                            __u64 address, const struct client_message* message) {
+  if (is_member(&hooks_suspended, task)) return false;
+  struct queue_sampler* sampler = &thread->sampler;
   const __u64 head = read_pointer(message->operation + sizeof(__u64));
-  poller->from_one_queue = head == lookout->head ? poller->from_one_queue + 1 : 0;
-  lookout->head = head;
-  lookout->operation = message->operation;
-  if (affords_record(&poller->budget, poller->record.mark.header.time) ||
+  poller->from_one_queue = head == sampler->head ? poller->from_one_queue + 1 : 0;
+  sampler->head = head;
+  sampler->operation = message->operation;
+  if (affords_record(&poller->budget, poller->record.event.header.time) ||
       poller->from_one_queue < FEWEST_FROM_ONE_QUEUE || !has_cpu_samples)
     return true;
   poller->from_one_queue = 0;
-  if (!learn_layout(&lookout->layout, address, message)) return true;
+  if (!learn_layout(&sampler->layout, address, message)) return true;
   const struct wl_client process = {0, task->tgid};
-  bpf_map_update_elem(&queue_heads, &process, &lookout->layout, BPF_ANY);
-  suspend_marks(task);
+  bpf_map_update_elem(&queue_heads, &process, &sampler->layout, BPF_ANY);
+  suspend_hooks(task);
   return false;
 }
 
-// The caller has filled the record's mark.
+// The caller has filled the record's hook event.
 static __noinline void emit_record(struct poller* poller, __u64 address) {
   struct client_message message;
   if (bpf_probe_read_user(&message, sizeof(message), (const void*)address)) return;
@@ -86,31 +86,31 @@ static __noinline void emit_record(struct poller* poller, __u64 address) {
   if (!thread) return;
 
   struct wl_record* record = &poller->record;
-  if (!may_mark(task, poller, thread, address, &message)) return;
-  record->mark.header.type = WL_EVENT_RECORD;
+  if (!may_stay_hooked(task, poller, thread, address, &message)) return;
+  record->event.header.type = WL_EVENT_RECORD;
   const __u64 topic_length = describe_message(&message, record);
   const __u64 headers_length = at_most(copy_headers(&message, record->text + topic_length), WL_RECORD_HEADER_BYTES);
   record->headers_length = headers_length;
-  emit(thread, &record->mark.header, __builtin_offsetof(struct wl_record, text) + topic_length + headers_length);
+  emit(thread, &record->event.header, __builtin_offsetof(struct wl_record, text) + topic_length + headers_length);
 }
 
 static long emit_batch_record(__u32 index, struct poller** poller) {
   emit_record(*poller, read_pointer((*poller)->poll.argument + index * sizeof(__u64)));
-  return is_member(&unmarked, bpf_get_current_task_btf());
+  return is_member(&hooks_suspended, bpf_get_current_task_btf());
 }
 
-static __always_inline void set_mark(struct poller* poller, enum wl_hook hook, const struct wl_call* call) {
-  poller->record.mark.header.time = bpf_ktime_get_ns();
-  poller->record.mark.hook = hook;
-  poller->record.mark.call = *call;
+static __always_inline void set_hook_event(struct poller* poller, enum wl_hook hook, const struct wl_call* call) {
+  poller->record.event.header.time = bpf_ktime_get_ns();
+  poller->record.event.hook = hook;
+  poller->record.event.call = *call;
 }
 
-static __always_inline void emit_mark(struct task_struct* task, struct poller* poller, enum wl_event_type type) {
+static __always_inline void emit_hook_event(struct task_struct* task, struct poller* poller, enum wl_event_type type) {
   struct thread* thread = watched_thread(task);
   if (!thread) return;
-  poller->record.mark.header.type = type;
-  if (poller->poll.handle) thread->lookout.handle = poller->poll.handle;
-  emit(thread, &poller->record.mark.header, sizeof(struct wl_mark));
+  poller->record.event.header.type = type;
+  if (poller->poll.handle) thread->sampler.handle = poller->poll.handle;
+  emit(thread, &poller->record.event.header, sizeof(struct wl_hook_event));
 }
 
 static __always_inline struct wl_call call_on_queue(__u64 address, __u64 argument) {
@@ -120,7 +120,7 @@ static __always_inline struct wl_call call_on_queue(__u64 address, __u64 argumen
 }
 
 static __always_inline struct poller* current_poller(struct task_struct* task, enum wl_hook hook) {
-  if (is_member(&unmarked, task) && hook != WL_HOOK_ASSIGN && hook != WL_HOOK_CLOSE) return 0;
+  if (is_member(&hooks_suspended, task) && hook != WL_HOOK_ASSIGN && hook != WL_HOOK_CLOSE) return 0;
   if (!is_member(&watched, task) && !in_scope(task)) return 0;
   struct poller* poller = bpf_task_storage_get(&pollers, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
   if (!poller) count_loss();
@@ -145,11 +145,11 @@ int on_hook_entry(struct pt_regs* regs) {
     case WL_HOOK_MESSAGE_DESTROY:
       // Names the record of a poll that began before the hooks were in place, and so returned unseen.
       if (poller->has_polled) return 0;
-      set_mark(poller, hook, &call);
+      set_hook_event(poller, hook, &call);
       emit_record(poller, argument[0]);
       return 0;
     case WL_HOOK_APPLICATION_CALLBACK:
-      set_mark(poller, hook, &poller->poll);
+      set_hook_event(poller, hook, &poller->poll);
       emit_record(poller, argument[0]);
       return 0;
     case WL_HOOK_QUEUE_POLL: poller->event_poll = call = call_on_queue(argument[0], 0); break;
@@ -167,8 +167,8 @@ int on_hook_entry(struct pt_regs* regs) {
       poller->has_polled = window_open;
       watch(task);
   }
-  set_mark(poller, hook, &call);
-  emit_mark(task, poller, WL_EVENT_HOOK_ENTRY);
+  set_hook_event(poller, hook, &call);
+  emit_hook_event(task, poller, WL_EVENT_HOOK_ENTRY);
   return 0;
 }
 
@@ -187,7 +187,7 @@ int on_hook_return(struct pt_regs* regs) {
   const __u64 result = function.result;
   enum wl_hook hook = hook_of(regs);
   struct task_struct* task = bpf_get_current_task_btf();
-  struct poller* poller = current_poller(task, hook);
+  struct poller* poller = is_anothers_return_probe(regs, task) ? 0 : current_poller(task, hook);
   if (!poller) return 0;
   count_hit(&poller->budget, regs, false);
   if (hook == (int)WL_ANY_RETURN) hook = hook_entered_with(poller, function.stack);
@@ -195,8 +195,8 @@ int on_hook_return(struct pt_regs* regs) {
 
   const bool is_event = hook == WL_HOOK_QUEUE_POLL || hook == WL_HOOK_EVENT_MESSAGE;
   if (!is_event) poller->has_polled = window_open;
-  set_mark(poller, hook, is_event ? &poller->event_poll : &poller->poll);
-  if (hook != WL_HOOK_EVENT_MESSAGE) emit_mark(task, poller, WL_EVENT_HOOK_RETURN);
+  set_hook_event(poller, hook, is_event ? &poller->event_poll : &poller->poll);
+  if (hook != WL_HOOK_EVENT_MESSAGE) emit_hook_event(task, poller, WL_EVENT_HOOK_RETURN);
   switch (hook) {
     case WL_HOOK_CONSUMER_POLL:
     case WL_HOOK_QUEUE_CONSUME:

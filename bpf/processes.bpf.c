@@ -11,7 +11,7 @@ const volatile struct wl_settings settings = {};
 __u64 lost_events = 0, ring_full_from = 0, ring_full_until = 0;
 __u64 emulated_hit_interval = 0, stepped_hit_interval = 0;
 __u32 window_open = 0;
-struct wl_pid_set in_pid_scope = {}, watched = {}, unmarked = {};
+struct wl_pid_set in_pid_scope = {}, watched = {}, hooks_suspended = {}, kafka_servers = {};
 
 enum { MOST_ANCESTORS = 64, MOST_WATCHED_ON_SIGHT = 32 };
 
@@ -57,6 +57,8 @@ int survey_tasks(struct bpf_iter__task* context) {
   struct ancestry ancestry = {.task = BPF_CORE_READ(task, group_leader)};
   bpf_loop(MOST_ANCESTORS, step_to_parent, &ancestry, 0);
   if (ancestry.reaches_root) add_to_pid_scope(task);
+  if (announces_clients && task->pid == task->tgid && is_member(&kafka_servers, task))
+    announce_process(task, WL_EVENT_SERVES_KAFKA);
   if (!in_scope(task)) return 0;
   // A consumer with no hooks may send nothing for seconds, and the user has pointed at this process.
   if (ancestry.reaches_root && task->pid == task->tgid && named_processes < MOST_WATCHED_ON_SIGHT) {
@@ -65,6 +67,9 @@ int survey_tasks(struct bpf_iter__task* context) {
     if (!window_open) announce_process(task, WL_EVENT_PROCESS_NAMED);
   }
   if (announces_clients) announce_client_thread(task, task->comm);
+  // A stopped consumer sends nothing to be found by. On a whole host, most stopped processes are something else.
+  if (announces_clients && task->pid == task->tgid && !settings.whole_host && is_stopped(task, task->__state))
+    announce_process(task, WL_EVENT_PROCESS_STOPPED);
   if (announces_clients && task->pid == task->tgid && is_member(&watched, task))
     announce_process(task, WL_EVENT_PROCESS_WATCHED);
   return 0;
@@ -105,7 +110,7 @@ int BPF_PROG(on_exit, struct task_struct* task) {
   }
   if (BPF_CORE_READ(task, signal, live.counter) != 0) return 0;
 
-  if (is_member(&watched, task) || in_scope(task)) {
+  if (is_member(&watched, task) || is_member(&kafka_servers, task) || in_scope(task)) {
     struct wl_process event;
     __builtin_memset(&event, 0, sizeof(event));
     const int group_status = BPF_CORE_READ(task, signal, group_exit_code);
@@ -120,6 +125,7 @@ int BPF_PROG(on_exit, struct task_struct* task) {
   bpf_map_delete_elem(&scope_roots, &pid);
   remove_member(&in_pid_scope, task);
   remove_member(&watched, task);
-  remove_member(&unmarked, task);
+  remove_member(&hooks_suspended, task);
+  remove_member(&kafka_servers, task);
   return 0;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // One event for each time that a watched thread is off the CPU: block, wake and run, and what it waited on.
 #include "arch.h"
-#include "lookout.h"
+#include "queue_sampler.h"
 #include "scope.h"
 #include "targets.h"
 
@@ -24,7 +24,7 @@ static __always_inline __u64 throttle_clock(struct cfs_rq* queue) {
 }
 
 // The queue is kept because the thread may run again on another CPU.
-static __always_inline void mark_throttle_clock(struct task_struct* task, struct thread* thread) {
+static __always_inline void note_throttle_clock(struct task_struct* task, struct thread* thread) {
   if (!bpf_core_field_exists(task->se.cfs_rq)) return;
   struct cfs_rq* queue = BPF_CORE_READ(task, se.cfs_rq);
   thread->run_queue = (__u64)queue;
@@ -64,11 +64,21 @@ static __always_inline int narrow_multiplexed_wait(struct task_struct* task, con
   return polled.descriptor;
 }
 
+static __always_inline void describe_stop(struct wl_wait* wait) {
+  clear_target(&wait->target);
+  wait->activity = WL_ACTIVITY_STOPPED;
+  wait->timeout = 0;
+  wait->futex = 0;
+  wait->timed = false;
+  wait->uninterruptible = true;
+}
+
 static __always_inline void begin_wait(struct task_struct* task, struct thread* thread, __u32 state, __u64 now,
                                        bool from_snapshot) {
   struct wl_wait* wait = &thread->wait;
   thread->seen_by_scheduler = true;
-  mark_throttle_clock(task, thread);
+  thread->is_frozen = (state & TASK_FROZEN) != 0;
+  note_throttle_clock(task, thread);
   clear_target(&wait->target);
   wait->blocked = now;
   wait->timeout = 0;
@@ -84,10 +94,9 @@ static __always_inline void begin_wait(struct task_struct* task, struct thread* 
     return;
   }
 
-  if (state & TASK_STOPPED_OR_TRACED) {
-    // The saved system call is the one that the signal interrupted.
-    wait->activity = WL_ACTIVITY_STOPPED;
-    wait->uninterruptible = true;
+  // The saved system call is the one that was interrupted.
+  if (is_stopped(task, state)) {
+    describe_stop(wait);
     return;
   }
 
@@ -124,7 +133,7 @@ static __always_inline void end_wait(struct thread* thread, __u64 now) {
   struct wl_wait* wait = &thread->wait;
   fill_wait(wait, thread, now);
   emit(thread, &wait->header, SIZE_WITH_TARGET(wait));
-  tell_of_glimpse(thread, now);
+  tell_of_queue_sample(thread, now);
   if (wait->activity != WL_ACTIVITY_RUNNABLE) thread->last_waker = wait->waker;
   // These are cleared here and not when a wait begins, because a wake-up can overtake the switch.
   wait->blocked = 0;
@@ -146,7 +155,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
   struct thread* leaving = watched_thread(previous);
   if (leaving) {
     const __u64 now = bpf_ktime_get_ns();
-    glimpse(previous, leaving, now);
+    sample_and_tell(previous, leaving, now);
     begin_wait(previous, leaving, preempted ? 0 : state, now, false);
     const bool parks = leaving->wait.activity == WL_ACTIVITY_FUTEX || leaving->wait.activity == WL_ACTIVITY_STOPPED;
     if (leaving->role == WL_ROLE_COLLECTOR && parks) tell_of_parking(leaving);
@@ -174,11 +183,16 @@ int BPF_PROG(on_waking, struct task_struct* task) {
   struct wl_wait* wait = &thread->wait;
   wait->woken = bpf_ktime_get_ns();
   wait->waker = 0;
-  mark_throttle_clock(task, thread);
+  note_throttle_clock(task, thread);
+  if ((task->__state & TASK_FROZEN) && !thread->is_frozen && wait->blocked) {
+    // It was frozen in its sleep, at some time since the last snapshot, which has told of the wait until then.
+    if (wait->blocked < thread->last_snapshot) wait->blocked = thread->last_snapshot;
+    describe_stop(wait);
+  }
 
   struct task_struct* current = bpf_get_current_task_btf();
   if (current->tgid != task->tgid || !is_waking_on_purpose(current)) return 0;
-  if (is_member(&unmarked, task) && wait->blocked) look_out(&thread->lookout);
+  if (is_member(&hooks_suspended, task) && wait->blocked) sample_queue(&thread->sampler);
   const struct thread* waker = known_thread(current);
   wait->waker = waker ? waker->tid : visible_id(current);
   wait->waker_of_waker = waker ? waker->last_waker : 0;
@@ -195,6 +209,13 @@ int BPF_PROG(on_fault, unsigned long address) {
 // The field's width differs between kernels.
 static __always_inline bool is_on_cpu(struct task_struct* task) { return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu); }
 
+// cgroup v1 freezes and thaws a sleeping thread without waking it, so no tracepoint shows where one wait became
+// another.
+static __always_inline bool has_changed_in_its_sleep(struct task_struct* task, const struct thread* thread) {
+  const __u32 state = task->__state;
+  return state != 0 && thread->wait.blocked && !thread->wait.woken && ((state & TASK_FROZEN) != 0) != thread->is_frozen;
+}
+
 // Seeds the waits that began before a process was watched, and reports those that have not ended.
 SEC("iter.s/task")
 int snapshot_tasks(struct bpf_iter__task* context) {
@@ -203,7 +224,11 @@ int snapshot_tasks(struct bpf_iter__task* context) {
     bpf_task_storage_delete(&threads, task);
   struct thread* thread = task && snapshot_kind != WL_SNAPSHOT_FORGET ? watched_thread(task) : 0;
   if (!thread || (thread->seen_by_scheduler && snapshot_kind == WL_SNAPSHOT_NEW_THREADS)) return 0;
-  if (!thread->seen_by_scheduler && !is_on_cpu(task)) begin_wait(task, thread, task->__state, bpf_ktime_get_ns(), true);
+  if (!is_on_cpu(task) && (!thread->seen_by_scheduler || has_changed_in_its_sleep(task, thread))) {
+    const __u64 began = bpf_ktime_get_ns();
+    if (thread->seen_by_scheduler) end_wait(thread, began);
+    begin_wait(task, thread, task->__state, began, true);
+  }
 
   // A copy, because the thread may be switched meanwhile.
   struct wl_wait* wait = bpf_ringbuf_reserve(&timing_ring, sizeof(*wait), 0);
@@ -212,6 +237,7 @@ int snapshot_tasks(struct bpf_iter__task* context) {
     return 0;
   }
   const __u64 now = bpf_ktime_get_ns();
+  thread->last_snapshot = now;
   bpf_probe_read_kernel(wait, sizeof(*wait), &thread->wait);
   if (wait->blocked == 0 || is_on_cpu(task)) {
     wait->activity = WL_ACTIVITY_RUNNABLE;

@@ -68,7 +68,7 @@ static __always_inline bool in_scope(struct task_struct* task) {
   if (!settings.whole_host && !is_member(&in_pid_scope, task) && !(settings.cgroup_id && in_cgroup_scope(task))) {
     return false;
   }
-  if (task->flags & PF_KTHREAD) return false;
+  if ((task->flags & PF_KTHREAD) || is_member(&kafka_servers, task)) return false;
   if (settings.only_pods && !in_named_pod(task, 0) &&
       !(settings.pod_hierarchy && in_named_pod(task, settings.pod_hierarchy)))
     return false;
@@ -116,4 +116,12 @@ static __always_inline struct thread* watched_thread(struct task_struct* task) {
     thread->role = role_named(task->comm);
   }
   return thread;
+}
+
+// A return probe that is a perf event runs for every process that has one at the same place in the same file.
+static __always_inline bool is_anothers_return_probe(struct pt_regs* regs, struct task_struct* task) {
+  const __u32 owner = bpf_get_attach_cookie(regs) >> WL_COOKIE_PID_SHIFT;
+  if (owner == 0) return false;
+  const struct thread* thread = known_thread(task);
+  return owner != (thread ? thread->pid : visible_pid(task));
 }

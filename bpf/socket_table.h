@@ -4,6 +4,8 @@
 
 #include "fetch_walk.h"
 #include "kernel_types.h"
+#include "serving.h"
+#include "whylag/kernel_events.h"
 
 // How far the bytes of one system call have been walked. It lives in the map, where the verifier does not
 // track its values from one turn of a loop to the next.
@@ -33,17 +35,25 @@ struct summariser {
   __u8 header[2 * (WL_BATCH_HEADER_BYTES + 3)];  // the second half is for the verifier
 };
 
+// Who waits for a connection to open, or for the answer to a Fetch on it. It may end in an interrupt, with no task.
+struct waiter {
+  __u64 socket;  // as its chunks name it. 0 if no one waits
+  __u32 pid;
+  __u32 kernel_pid;
+  __u32 answer_bytes;
+};
+
 struct socket_state {
   __u8 protocol;
   // A connection's peer, once it has a type. Else where an unconnected datagram socket last sent.
-  __u8 peer_type;
-  __u8 address[16];
-  __u16 port;
+  struct wl_peer peer;
   bool is_accepted;
   bool is_read_at_tls_library;
-  __u8 dull_sends;     // in a row, of a process that is not watched
-  __u64 socket_inode;  // of a TLS session
+  __u8 fruitless_sends;  // in a row, of a process that is not watched
+  __u64 socket_inode;    // of a TLS session
   __u64 unanswered_since;
+  struct waiter waiter;
+  struct wl_serving serving;
   struct stream sent;
   struct stream received;
   struct wl_connection kafka;

@@ -10,8 +10,10 @@ extern __u64 lost_events;
 // When the timing ring first and last had no room, since userspace last looked.
 extern __u64 ring_full_from, ring_full_until;
 extern __u32 window_open;
-// The processes under --pid; those known to be consumers; and of these, those whose marks have cost too much.
-extern struct wl_pid_set in_pid_scope, watched, unmarked;
+// The processes under --pid; those known to be consumers; and of these, those whose hooks have cost too much.
+extern struct wl_pid_set in_pid_scope, watched, hooks_suspended;
+// Brokers and proxies, which are out of scope whatever the user named.
+extern struct wl_pid_set kafka_servers;
 
 enum { TIMING_RING_BYTES = 8 << 20, BYTE_RING_BYTES = 8 << 20, MOST_PROCESSES = 16384 };
 
@@ -41,8 +43,8 @@ struct operation_layout {
   __u32 topic_in_partition;
 };
 
-// Where a handler's next record lies while its marks are suspended, and what was last seen there.
-struct lookout {
+// Where a handler's next record lies while its hooks are suspended, and what was last seen there.
+struct queue_sampler {
   __u64 handle;
   __u64 head;
   struct operation_layout layout;
@@ -58,7 +60,9 @@ struct thread {
   __u32 last_waker;
   bool lost_event;
   bool seen_by_scheduler;
+  bool is_frozen;  // by cgroup v1, when its wait began
   __u8 role;
+  __u64 last_snapshot;
   __u64 fault_address;
   __u64 run_queue;
   __u64 throttle_clock;
@@ -67,7 +71,7 @@ struct thread {
   __u64 read_last_page;
   struct wl_wait wait;
   struct wl_io io;
-  struct lookout lookout;
+  struct queue_sampler sampler;
 };
 
 struct {
@@ -83,8 +87,12 @@ static __always_inline __u64* word_of(struct wl_pid_set* set, const struct task_
   return &set->words[(__u32)task->tgid % WL_MOST_PIDS / 64];
 }
 
-static __always_inline bool is_member(struct wl_pid_set* set, const struct task_struct* task) {
-  return *word_of(set, task) >> (task->tgid & 63) & 1;
+static __always_inline bool holds_pid(const struct wl_pid_set* set, __u32 kernel_pid) {
+  return set->words[kernel_pid % WL_MOST_PIDS / 64] >> (kernel_pid & 63) & 1;
+}
+
+static __always_inline bool is_member(const struct wl_pid_set* set, const struct task_struct* task) {
+  return holds_pid(set, task->tgid);
 }
 
 // Returns whether it is new.
@@ -95,6 +103,12 @@ static __always_inline bool add_member(struct wl_pid_set* set, const struct task
 
 static __always_inline void remove_member(struct wl_pid_set* set, const struct task_struct* task) {
   if (is_member(set, task)) __sync_fetch_and_and(word_of(set, task), ~(1ULL << (task->tgid & 63)));
+}
+
+// By a signal, a debugger, or either version of the cgroup freezer.
+static __always_inline bool is_stopped(struct task_struct* task, __u32 state) {
+  if (state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN)) return true;
+  return state != 0 && BPF_CORE_READ_BITFIELD_PROBED(task, frozen);
 }
 
 static __always_inline __u32 hook_of(struct pt_regs* regs) { return bpf_get_attach_cookie(regs) & ~WL_STEPPED_SITE; }

@@ -102,43 +102,57 @@ static __always_inline void describe_unix_peer(struct sock* sock, struct wl_targ
   if (bpf_probe_read_kernel(target->name, length, path) == 0) target->name_length = length;
 }
 
+// Leaves the peer as it is for a socket of another family.
+static __always_inline void read_ip_peer(struct sock* sock, struct wl_peer* peer) {
+  const __u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
+  if (family == AF_INET) {
+    peer->type = WL_TARGET_IPV4;
+    bpf_core_read(peer->address, 4, &sock->__sk_common.skc_daddr);
+  } else if (family == AF_INET6 && bpf_core_field_exists(sock->__sk_common.skc_v6_daddr)) {
+    peer->type = WL_TARGET_IPV6;
+    bpf_core_read(peer->address, 16, &sock->__sk_common.skc_v6_daddr);
+  } else {
+    return;
+  }
+  peer->port = bpf_ntohs(BPF_CORE_READ(sock, __sk_common.skc_dport));
+}
+
+static __always_inline void set_peer(struct wl_target* target, const struct wl_peer* peer) {
+  if (peer->type) target->type = peer->type;
+  target->port = peer->port;
+  __builtin_memcpy(target->address, peer->address, sizeof(target->address));
+}
+
 static __always_inline void read_peer(struct sock* sock, struct wl_target* target) {
   const __u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
   target->datagram = BPF_CORE_READ(sock, sk_type) == SOCK_DGRAM;
   target->accepted = family != AF_UNIX && is_accepted(sock);
   if (family == AF_UNIX) {
     describe_unix_peer(sock, target);
-  } else if (family == AF_INET) {
-    target->type = WL_TARGET_IPV4;
-    bpf_core_read(target->address, 4, &sock->__sk_common.skc_daddr);
-  } else if (family == AF_INET6 && bpf_core_field_exists(sock->__sk_common.skc_v6_daddr)) {
-    target->type = WL_TARGET_IPV6;
-    bpf_core_read(target->address, 16, &sock->__sk_common.skc_v6_daddr);
   } else {
-    return;
+    struct wl_peer peer = {};
+    read_ip_peer(sock, &peer);
+    set_peer(target, &peer);
   }
-  if (family != AF_UNIX) target->port = bpf_ntohs(BPF_CORE_READ(sock, __sk_common.skc_dport));
 }
 
-static __always_inline void remember_peer(struct socket_state* state, const struct wl_target* peer) {
-  state->peer_type = peer->type;
-  state->is_accepted = peer->accepted;
-  state->port = peer->port;
-  __builtin_memcpy(state->address, peer->address, sizeof(state->address));
+static __always_inline void remember_peer(struct socket_state* state, const struct wl_target* target) {
+  state->is_accepted = target->accepted;
+  state->peer.type = target->type;
+  state->peer.port = target->port;
+  __builtin_memcpy(state->peer.address, target->address, sizeof(state->peer.address));
 }
 
-static __always_inline void recall_peer(const struct socket_state* state, struct wl_target* peer) {
-  if (state->peer_type) peer->type = state->peer_type;
-  peer->accepted = state->is_accepted;
-  peer->port = state->port;
-  __builtin_memcpy(peer->address, state->address, sizeof(peer->address));
+static __always_inline void recall_peer(const struct socket_state* state, struct wl_target* target) {
+  target->accepted = state->is_accepted;
+  set_peer(target, &state->peer);
 }
 
 // A connection's peer is read once, because that takes a helper call for each field.
 static __noinline void describe_socket(struct sock* sock, __u64 inode, struct wl_target* target) {
   struct socket_state* state = bpf_map_lookup_elem(&sockets, &inode);
   target->inode = inode;
-  if (!state || !state->peer_type) read_peer(sock, target);
+  if (!state || !state->peer.type) read_peer(sock, target);
   if (state) {
     target->protocol = state->protocol;
     if (target->port == 0) {

@@ -75,7 +75,7 @@ static __always_inline int end_call(struct pt_regs* regs, struct task_struct* ta
 SEC("uretprobe")
 int on_tls_return(struct pt_regs* regs) {
   struct task_struct* task = bpf_get_current_task_btf();
-  struct tls_thread* thread = tls_thread_of(task);
+  struct tls_thread* thread = is_anothers_return_probe(regs, task) ? 0 : tls_thread_of(task);
   if (!thread) return 0;
 
   struct tls_call call = {};

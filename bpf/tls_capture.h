@@ -63,9 +63,11 @@ static __always_inline void claim_socket(struct tls_thread* thread, __u64 id, bo
 }
 
 // From here on the socket's own transfers are not told. Returns whether that is news.
-static __always_inline bool take_over_socket(const struct socket_state* session) {
-  struct socket_state* socket = state_of_socket(session->socket_inode, true);
-  if (!socket || socket->is_read_at_tls_library) return false;
+static __always_inline bool take_over_socket(const struct task_struct* task, const struct capture* capture) {
+  struct socket_state* socket = state_of_socket(capture->socket->socket_inode, true);
+  if (!socket) return false;
+  note_waiter(socket, task, capture);
+  if (socket->is_read_at_tls_library) return false;
   socket->is_read_at_tls_library = true;
   socket->protocol = WL_PROTOCOL_KAFKA;
   return true;
@@ -94,5 +96,5 @@ static __always_inline void on_plaintext(struct task_struct* task, __u64 id, __u
   if (!session->kafka.requests.in_step) wl_lose_step(&session->kafka.responses);
   if (capture.saw_consumer_request) watch(task);
   if (!session->kafka.confirmed && !capture.saw_consumer_request) return;
-  if (take_over_socket(session) || capture.call_api_key >= 0) emit_tls_transfer(task, &capture, is_send);
+  if (take_over_socket(task, &capture) || capture.call_api_key >= 0) emit_tls_transfer(task, &capture, is_send);
 }

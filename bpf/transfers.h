@@ -14,6 +14,14 @@ static __always_inline struct socket_state* state_of_socket(__u64 inode, bool cr
   return bpf_map_lookup_elem(&sockets, &inode);
 }
 
+// `socket` is the TCP socket's own state, which outlives that of a TLS session on it.
+static __always_inline void note_waiter(struct socket_state* socket, const struct task_struct* task,
+                                        const struct capture* capture) {
+  const struct wl_connection* kafka = &capture->socket->kafka;
+  socket->waiter = (struct waiter){wl_is_fetch_unanswered(kafka) ? capture->inode : 0, capture->pid, task->tgid,
+                                   wl_begun_answer_bytes(kafka)};
+}
+
 static __always_inline void emit_io(struct thread* thread, enum wl_event_type type, __u64 bytes) {
   struct wl_io* io = &thread->io;
   io->header.type = type;

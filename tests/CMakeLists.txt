@@ -29,7 +29,7 @@ add_custom_target(workloads DEPENDS consumer consumer_static racer bystander str
 
 add_executable(decoding_benchmark bench/decoding.cpp)
 target_include_directories(decoding_benchmark PRIVATE unit)
-target_link_libraries(decoding_benchmark PRIVATE whylag_kafka)
+target_link_libraries(decoding_benchmark PRIVATE whylag_protocols)
 
 # The live tests mostly wait, so suites run side by side. An emulated guest is slow enough alone.
 file(GLOB live_suites CONFIGURE_DEPENDS live/test_*.py)
@@ -41,4 +41,8 @@ foreach(suite IN LISTS live_suites)
   set_tests_properties(${name} PROPERTIES LABELS live TIMEOUT 1200 ENVIRONMENT WHYLAG_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 set_tests_properties(live.debian_kernels PROPERTIES RUN_SERIAL ON)
-set_tests_properties(live.wire_clients live.tls live.jvm PROPERTIES COST 10)
+set_tests_properties(live.wire_clients live.tls live.jvm live.diagnosis live.no_harm PROPERTIES COST 10)
+
+add_test(NAME captures COMMAND ${PROJECT_SOURCE_DIR}/build/tools/python/bin/pytest -p no:cacheprovider
+                               ${CMAKE_CURRENT_SOURCE_DIR}/captures)
+set_tests_properties(captures PROPERTIES LABELS captures TIMEOUT 600 ENVIRONMENT WHYLAG_BUILD=${PROJECT_BINARY_DIR})

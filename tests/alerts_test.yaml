@@ -75,7 +75,7 @@ tests:
         exp_alerts:
           - exp_labels: {consumergroup: billing, consumer_pod: a, severity: critical}
             exp_annotations:
-              summary: billing has work waiting, and no partition is advancing.
+              summary: "billing is stuck: at least one partition or handler is making no progress."
               cause: pipe
               target: stdout
               runbook_url: docs/runbook.md#states
@@ -97,6 +97,34 @@ tests:
               cause: probe
               target: node-1
               runbook_url: docs/runbook.md#the-probe
+
+  - name: a partition that stays held up, against short pauses and one that is only unseen
+    interval: 1m
+    input_series:
+      - {series: 'whylag_partition_state{consumergroup="billing", topic="orders", partition="0", state="paused"}', values: 1x6 stale}
+      - {series: 'whylag_partition_state{consumergroup="billing", consumer_pod="a", topic="orders", partition="1", state="blocked"}', values: 1x2 stale}
+      - {series: 'whylag_partition_state{consumergroup="billing", consumer_pod="b", topic="orders", partition="1", state="failing"}', values: _x3 1x3 stale}
+      - {series: 'whylag_partition_state{consumergroup="calm", topic="orders", partition="0", state="paused"}', values: 1x2 stale 1x2 stale}
+      - {series: 'whylag_partition_state{consumergroup="calm", topic="orders", partition="1", state="paused"}', values: _x2 1x2 stale}
+      - {series: 'whylag_partition_state{consumergroup="calm", topic="orders", partition="2", state="unseen"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: WhylagPartitionHeldUp, eval_time: 4m}
+      - alertname: WhylagPartitionHeldUp
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {consumergroup: billing, topic: orders, partition: "0", severity: warning}
+            exp_annotations:
+              summary: billing is not advancing on orders/0.
+              cause: paused
+              target: orders/0
+              runbook_url: docs/runbook.md#partitions
+          - exp_labels: {consumergroup: billing, topic: orders, partition: "1", severity: warning}
+            exp_annotations:
+              summary: billing is not advancing on orders/1.
+              cause: failing
+              target: orders/1
+              runbook_url: docs/runbook.md#partitions
+      - {alertname: WhylagPartitionHeldUp, eval_time: 7m}
 
   - name: a storm, against one rebalance that many members see
     interval: 1m

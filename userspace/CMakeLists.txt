@@ -1,27 +1,41 @@
-# One library a folder. They share only the structs in include/whylag/, and cli alone wires them together.
+# One library a folder. It sees include/whylag/, its own headers and those of the folders that it links, and no others:
+# each folder's include directory holds nothing but a link to that folder.
 function(add_folder folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
   add_library(whylag_${folder} STATIC ${sources})
-  target_include_directories(whylag_${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  set(headers ${CMAKE_CURRENT_BINARY_DIR}/headers/${folder})
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${headers}/${folder} SYMBOLIC)
+  target_include_directories(whylag_${folder} PUBLIC ${headers} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(whylag_${folder} PUBLIC fmt::fmt tl::expected ${ARGN})
 endfunction()
 
-add_subdirectory(jvm_agent)
-add_folder(probe agent_jar bpf_skeleton PkgConfig::bpf Zydis::Zydis Threads::Threads)
-add_folder(kafka PkgConfig::codecs)
+add_subdirectory(clients/java/agent)
+
+# Sources of events.
+add_folder(runtimes PkgConfig::bpf Zydis::Zydis)
+add_folder(probe whylag_runtimes bpf_skeleton Threads::Threads)
+add_folder(clients whylag_probe agent_jar)
+add_folder(protocols PkgConfig::codecs)
 add_folder(lookup PkgConfig::rdkafka Threads::Threads)
-add_folder(ledger)
-add_folder(diagnosis)
 add_folder(metadata nlohmann_json::nlohmann_json)
+add_folder(capture msgpack PkgConfig::codecs)
+
+# Events to verdicts.
+add_folder(analysis)
+add_folder(diagnosis)
+add_folder(session whylag_clients whylag_protocols whylag_lookup whylag_metadata whylag_capture whylag_analysis
+           whylag_diagnosis)
+target_compile_definitions(whylag_session PUBLIC WHYLAG_VERSION="${PROJECT_VERSION}")
+
+# What the user sees.
 add_folder(output nlohmann_json::nlohmann_json PkgConfig::ncurses PkgConfig::prometheus)
 add_folder(http PkgConfig::httplib Threads::Threads)
 add_folder(compare nlohmann_json::nlohmann_json)
 add_folder(demo PkgConfig::rdkafka nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_options(whylag_demo PRIVATE -fno-omit-frame-pointer)
-add_folder(cli CLI11::CLI11 whylag_probe whylag_kafka whylag_lookup whylag_ledger whylag_diagnosis whylag_output
-           whylag_metadata whylag_http whylag_compare whylag_demo)
-target_compile_definitions(whylag_cli PRIVATE WHYLAG_VERSION="${PROJECT_VERSION}")
+add_folder(cli CLI11::CLI11 whylag_session whylag_output whylag_http whylag_compare whylag_demo)
 
 add_executable(whylag cli/main.cpp)
 target_link_libraries(whylag PRIVATE whylag_cli)

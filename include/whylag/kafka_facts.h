@@ -24,6 +24,7 @@ struct Chunk {
   std::vector<std::uint8_t> bytes;
   // In a Fetch response whose records the kernel has replaced by summaries: how much of the body the bytes stand for.
   std::optional<std::uint32_t> covers = {};
+  std::string broker = {};  // ip:port
 
   [[nodiscard]] std::size_t covered() const { return covers.value_or(bytes.size()); }
 };
@@ -48,15 +49,27 @@ struct FetchedRecord {
 };
 
 // Why records came late, where the wire shows it.
-enum class Delay : std::uint8_t { unknown, fetch_min_bytes, fetch_backoff, quota, open_transaction, broker, producer };
+enum class Delay : std::uint8_t {
+  unknown,
+  fetch_min_bytes,
+  fetch_backoff,
+  quota,
+  open_transaction,
+  broker,
+  producer,
+  paused,
+  fetch_error,
+  no_answer,
+  refetch,
+  unowned
+};
 
 struct FetchedBatch {
   Offset first_offset = 0;
   Offset last_offset = 0;
   // Those that the application will be given: none of a control batch, an aborted one, or below the fetch offset.
   std::vector<FetchedRecord> records;
-  bool opened = true;            // if not, the records are estimates, or there are none
-  Delay delay = Delay::unknown;  // the ledger fills this in
+  bool opened = true;  // if not, the records are estimates, or there are none
 };
 
 // With a fetch session, all of the session's partitions that have been seen, not only those in the request.
@@ -66,6 +79,8 @@ struct Fetching {
   std::int32_t min_bytes = 1;
   // It reads committed records, in a session whose first answer, the only whole one, was not seen.
   bool may_hide_transaction = false;
+  std::vector<TopicPartition> forgotten = {};  // by this request, from its session
+  bool is_whole = true;  // not in a session whose opening was not seen, which may hold other partitions too
 };
 
 // Follows the response's Fetched facts.
@@ -79,6 +94,25 @@ struct Fetched {
   std::vector<FetchedBatch> batches;
   // Past `end` while a transaction is open under read_committed. Nothing if the broker did not state it.
   std::optional<Offset> high_watermark = {};
+};
+
+// Comes before FetchAnswered. An error of the whole response is told for each partition that was asked for, unless it
+// only resets the fetch session.
+struct FetchFailed {
+  TopicPartition partition;
+  std::string error;  // Kafka's name for it
+};
+
+// From a Metadata response, for each topic in it.
+struct TopicDescribed {
+  struct Partition {
+    std::int32_t number = 0;
+    std::string leader;  // host:port as it is advertised, or empty if there is none
+  };
+
+  std::string topic;
+  std::string error;  // Kafka's name for it, or empty
+  std::vector<Partition> partitions;
 };
 
 struct TopicNamed {
@@ -141,9 +175,11 @@ struct KafkaFact {
   std::string client_id;
   std::optional<std::string> group;
   std::variant<Fetching, Fetched, FetchAnswered, TopicNamed, Committed, CommitFailed, StillMember, RebalanceAnnounced,
-               MembershipLost, LeftGroup, Joining, Assigned, ClientSoftware, OtherGroup, NotDecoded>
+               MembershipLost, LeftGroup, Joining, Assigned, ClientSoftware, OtherGroup, NotDecoded, FetchFailed,
+               TopicDescribed>
       what;
   SocketId socket{};
+  std::string broker = {};  // ip:port
 };
 
 }  // namespace whylag

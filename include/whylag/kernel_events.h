@@ -32,7 +32,7 @@ struct wl_client {
 
 struct wl_settings {
   __u64 slow_call;        // from this long, a call's stack is taken
-  __u64 record_interval;  // the budget: how long it takes to earn the marks of a record,
+  __u64 record_interval;  // the budget: how long it takes to earn the hook events of a record,
   __u64 byte_interval;    // and the copying of a fetched byte
   __u64 page_bytes;
   __u64 cgroup_id;         // 0 without a cgroup scope
@@ -64,13 +64,16 @@ enum wl_event_type {
   WL_EVENT_CHUNK,
   WL_EVENT_CPU_SAMPLE,
   WL_EVENT_CALL_STACK,
-  WL_EVENT_GO_MARK,
-  WL_EVENT_AGENT_MARK,
+  WL_EVENT_GO_HOOK,
+  WL_EVENT_AGENT_HOOK,
   WL_EVENT_AGENT_READY,
-  WL_EVENT_MARKS_SUSPENDED,
-  WL_EVENT_GLIMPSE,  // a wl_record of the next record to be handed over, with an offset of -1 for none
-  // Processes that may be consumers: named by the scope, with a thread of the Java client's, or a TLS client.
+  WL_EVENT_HOOKS_SUSPENDED,
+  WL_EVENT_QUEUE_SAMPLE,  // a wl_record of the next record to be handed over, with an offset of -1 for none
+  WL_EVENT_CONNECTION_LOST,
+  WL_EVENT_SERVES_KAFKA,
+  // Processes that may be consumers: named by the scope, stopped, with a thread of the Java client's, or a TLS client.
   WL_EVENT_PROCESS_NAMED,
+  WL_EVENT_PROCESS_STOPPED,
   WL_EVENT_JAVA_CLIENT,
   WL_EVENT_TLS_CLIENT,
 };
@@ -119,6 +122,13 @@ enum wl_protocol {
   WL_PROTOCOL_MYSQL,
   WL_PROTOCOL_HTTP2,
   WL_PROTOCOL_GRPC,
+};
+
+// The far end of an IP socket.
+struct wl_peer {
+  __u8 address[16];
+  __u16 port;
+  __u8 type;  // a wl_target_type
 };
 
 // Always an event's last member: only `name_length` bytes of `name` are sent.
@@ -179,10 +189,22 @@ struct wl_io {
   struct wl_target target;
 };
 
+enum wl_loss { WL_LOSS_REFUSED, WL_LOSS_DROPPED, WL_LOSS_ABANDONED };
+
+struct wl_connection_lost {
+  struct wl_header header;
+  __u64 socket;
+  __u32 answer_bytes;  // 0 if the length of the Fetch response had not been read
+  struct wl_peer peer;
+  __u8 how;  // a wl_loss
+};
+
 // The attach cookie of a C function's return instruction, which others may share. The stack shows whose call it ends.
 enum { WL_ANY_RETURN = 0 };
 // Added to the cookie of a breakpoint whose instruction the kernel must step.
 enum { WL_STEPPED_SITE = 1 << 16 };
+// The upper half of a return probe's cookie is its process's PID, where the kernel does not keep it to that process.
+enum { WL_COOKIE_PID_SHIFT = 32 };
 
 // The attach cookie of a librdkafka uprobe: what kind of function it sits on.
 enum wl_hook {
@@ -216,7 +238,7 @@ enum wl_tls_hook {
 // The attach cookie of a uprobe on a Go client.
 enum wl_go_hook { WL_GO_POLL = 1, WL_GO_FRANZ_FETCHES, WL_GO_FRANZ_NEXT, WL_GO_KAFKA_GO_MESSAGE };
 
-// What a Go hook or the JVM agent has seen. The agent's Marks.java has the same numbers.
+// What a Go hook or the JVM agent has seen. The agent's HookEvents.java has the same numbers.
 enum wl_moment {
   WL_MOMENT_POLL_ENTRY = 1,  // from the agent, with the group in place of a topic
   WL_MOMENT_POLL_RETURN,
@@ -238,14 +260,14 @@ struct wl_call {
   __u64 argument;  // a batch's array, a callback, or a list of partitions
 };
 
-struct wl_mark {
+struct wl_hook_event {
   struct wl_header header;
   struct wl_call call;
   __u8 hook;  // a wl_hook, or from Go and the agent a wl_moment
 };
 
 struct wl_record {
-  struct wl_mark mark;
+  struct wl_hook_event event;
   __s64 offset;
   __s64 timestamp;  // milliseconds since the epoch, or -1
   __s32 partition;
@@ -286,4 +308,5 @@ struct wl_chunk {
   __s16 client_id_length;
   __u8 is_request;
   __u8 is_summarised;
+  struct wl_peer broker;
 };

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "whylag/observations.h"
+#include "whylag/events.h"
 
 namespace whylag {
 
@@ -36,16 +36,24 @@ enum class Cause : std::uint8_t {
   rebalance,
   idle,
   delivery,
+  batching,
+  stopped,
   unknown
 };
 template <>
 inline constexpr auto kNames<Cause> = names("call", "disk", "parse", "cpu", "cpu_wait", "lock", "gc", "sleep", "pipe",
-                                            "rebalance", "idle", "delivery", "unknown");
+                                            "rebalance", "idle", "delivery", "batching", "stopped", "unknown");
 
 enum class State : std::uint8_t { crashing, stuck, unknown, healthy, rebalancing, starved, slow };
 template <>
 inline constexpr auto kNames<State> =
     names("crashing", "stuck", "unknown", "healthy", "rebalancing", "starved", "slow");
+
+enum class PartitionState : std::uint8_t { caught_up, flowing, blocked, paused, failing, unseen };
+template <>
+inline constexpr auto kNames<PartitionState> = names("caught_up", "flowing", "blocked", "paused", "failing", "unseen");
+
+constexpr bool is_held_up(PartitionState state) { return state > PartitionState::flowing; }
 
 enum class Trend : std::uint8_t { growing, steady, shrinking };
 template <>
@@ -84,7 +92,8 @@ template <>
 inline constexpr auto kNames<GroupKind> = names("share", "streams");
 template <>
 inline constexpr auto kNames<Delay> =
-    names("", "fetch_min_bytes", "fetch_backoff", "quota", "open_transaction", "broker", "producer");
+    names("", "fetch_min_bytes", "fetch_backoff", "quota", "open_transaction", "broker", "producer", "paused",
+          "fetch_error", "no_answer", "refetch", "unowned");
 
 template <>
 inline constexpr auto kNames<ExitReason> = names("success", "error", "signal", "oom", "unknown");

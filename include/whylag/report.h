@@ -1,4 +1,4 @@
-// The report: what the ledger found, and what the diagnosis makes of it. docs/report.md describes each field.
+// The report: what the analysis found, and what the diagnosis makes of it. docs/report.md describes each field.
 #pragma once
 
 #include <map>
@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "whylag/basics.h"
+#include "whylag/events.h"
 #include "whylag/histogram.h"
 #include "whylag/names.h"
-#include "whylag/observations.h"
 
 namespace whylag {
 
@@ -23,6 +23,15 @@ struct Thresholds {
   [[nodiscard]] Duration budget_of(const std::string& topic) const {
     const auto found = topic_budgets.find(topic);
     return found == topic_budgets.end() ? budget : found->second;
+  }
+  [[nodiscard]] Duration largest_budget() const {
+    Duration largest = budget;
+    for (const auto& [topic, own] : topic_budgets) largest = std::max(largest, own);
+    return largest;
+  }
+  // How long work may wait with no progress before it is stuck. With no topic, the longest that any may.
+  [[nodiscard]] Duration too_long(const std::optional<TopicPartition>& partition = std::nullopt) const {
+    return std::max(stuck_after, partition ? budget_of(partition->topic) : largest_budget());
   }
 };
 
@@ -113,6 +122,12 @@ struct PartitionLag {
   std::optional<std::int64_t> records;
   std::optional<Duration> age;
   std::optional<double> produced_per_second;
+  PartitionState state = PartitionState::unseen;
+  std::string error;  // Kafka's name for it
+  // Bounds on how long the oldest unfinished record has waited. They hold where `age` is not known, too.
+  Duration least_age{};
+  std::optional<Duration> most_age;
+  Duration unseen_for{};  // since a fetch of it was last answered, or since whylag came
 };
 
 struct OffsetRange {
@@ -149,6 +164,7 @@ struct Rebalance {
   Trigger trigger = Trigger::unknown;
   bool is_trigger_stated = false;
   std::string reason;  // as the client states it
+  Causes causes = {};  // of the handlers' time during it
 };
 
 struct Note {
@@ -162,11 +178,32 @@ struct Rates {
   Duration measured_over{};
 };
 
+// Work that has made no progress, and for how long.
 struct Stall {
+  enum class Kind : std::uint8_t {
+    waiting,           // records wait, or a handler has not come back to poll
+    retrying,          // the client seeks back to one record
+    repeating,         // the group moves on before the commit, so the same records come again
+    fetch_error,       // the broker answers with an error
+    no_answer,         // the broker does not answer
+    oversized_answer,  // the client hangs up on the answer
+    refused,           // the broker cannot be reached
+    paused,            // the client does not ask
+    unowned,           // no member has the partition
+  };
+
+  Kind kind = Kind::waiting;
   Duration time{};
-  std::optional<PartitionOffset> at;
+  std::optional<TopicPartition> partition;
+  std::optional<Offset> offset;
   Causes causes;
-  std::uint64_t retries = 0;
+  bool is_offset_exact = true;  // else the record is this one, or one after it
+  std::uint64_t count = 0;      // of the fetches of that offset; or the bytes of the answer
+  bool do_records_wait = true;  // as far as is known
+  std::string broker = {};
+  std::string error = {};
+
+  [[nodiscard]] bool is_loop() const { return kind == Kind::retrying || kind == Kind::repeating; }
 };
 
 struct OpenTransaction {
@@ -175,34 +212,50 @@ struct OpenTransaction {
   std::int64_t held_back = 0;
 };
 
-// What the verdict needs beyond the report's public fields.
+// A reason why records that seem to be in time may not be. Each rules out `healthy`, and the first is the one told.
+enum class Doubt : std::uint8_t {
+  clock_stepped,
+  share_group,
+  encrypted,   // with no hooks either
+  handed_off,  // other threads seem to do the work
+  lost_events,
+  handler_unseen,  // a client is in the group, and no thread was seen to poll it
+  restoring,       // Kafka Streams is rebuilding a store
+  broker_refuses,
+  member_silent,  // it heartbeats, and neither fetches nor is seen to poll
+  partition_of_unknown_owner,
+  hidden_transaction,  // a fetch session says nothing of a partition that does not change
+  hidden_wait,         // records have set off no call, where all others do
+  commits_trail,
+  gathering,  // it seems to gather records for a later write
+  never_idle,
+};
+
+// Whose settings the advice is to name.
+enum class ClientFamily : std::uint8_t { unknown, librdkafka, java, go };
+
+// What the verdict needs beyond the report's public fields, as things stand at the end of a period.
 struct Evidence {
   std::map<std::string, Duration> p99_by_topic;
   // How the late records, finished or not, spent their time inside the window.
   Causes late_time;
-  // The longest that work has now been waiting with no partition advancing.
-  std::optional<Stall> stall;
+  std::vector<Stall> stalls;  // longest first
   std::optional<Rates> rates;
   std::optional<OpenTransaction> open_transaction;
-  bool may_hide_transaction = false;  // on a partition of which its fetch session has said nothing
-  // What threads other than the polling one did, where they seem to do the work.
-  std::optional<Causes> handed_off;
-  bool polled_by_changing_threads = false;
-  std::uint64_t records_from_the_future = 0;
-  Duration clock_skew{};
+  // Each with what it concerns, in a few words, where there is something to name.
+  std::map<Doubt, std::string> doubts;
+  Causes work_elsewhere;                         // with Doubt::handed_off
   std::set<std::pair<int, int>> undecoded_apis;  // key and version
-  bool has_no_partitions = false;
-  // At range precision: its fetches bring nothing; it was still busy after all that it can have finished was
-  // accounted for; a commit or a burst of calls showed records unfinished that had seemed done.
-  bool fetches_are_empty = false;
-  bool is_never_idle = false;
-  bool rests_are_doubtful = false;
+  bool is_pooled = false;                        // its records are not followed thread by thread
+  bool has_empty_assignment = false;
+  bool is_assignment_known = false;
+  bool has_idle_member = false;  // it polls, and fetches nothing
+  bool is_fetching = false;      // in a session that is being answered, and may name no partition
+  std::map<std::string, std::string> topic_errors;
   // The least that a backlog which was never seen on the wire can have waited.
   Duration backlog_age{};
-  bool has_gaps = false;  // events were lost, at times that cannot be told
-  Duration throttled{};
-  bool clock_was_stepped = false;
   std::optional<GroupKind> other_group;
+  ClientFamily client = ClientFamily::unknown;
   std::string why_unhooked;
   std::string why_tls_is_unread;  // empty if it is read, or there is none
 };
@@ -211,6 +264,7 @@ struct TopicTotals {
   std::uint64_t records = 0;
   // The rest is over those that had a timestamp.
   std::uint64_t over_budget = 0;
+  std::uint64_t unproven = 0;  // in time by the estimate, and not by the upper bound
   Histogram latencies;
   Buckets buckets;
   Span unfetched{};
@@ -235,6 +289,15 @@ struct Totals {
   // Of the records that are late and not finished, and of waits that only their end can explain.
   Causes waiting_time;
   Duration unsettled{};
+  // Doubts about the past, which no later period clears.
+  std::set<Doubt> doubts;
+  std::uint64_t records_from_the_future = 0;
+  Duration clock_skew{};
+  std::uint64_t records_with_event_time = 0;
+  std::map<TopicPartition, std::uint64_t> records_skipped;
+  std::map<std::string, std::string> topics_named;  // by ID, under which earlier periods have them
+  bool commits_trail = false;
+  Duration throttled{};
 
   [[nodiscard]] std::uint64_t sum(std::uint64_t (*of)(const TopicTotals&)) const {
     std::uint64_t all = 0;
@@ -292,6 +355,10 @@ struct ConsumerReport {
   Place place;
   Instant first_seen;  // tells apart processes that had the same PID
 };
+
+inline bool has_doubt(const ConsumerReport& consumer, Doubt doubt) {
+  return consumer.evidence.doubts.contains(doubt) || consumer.totals.doubts.contains(doubt);
+}
 
 // Lower is worse.
 inline int urgency_of(State state) {

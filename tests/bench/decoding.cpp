@@ -1,7 +1,7 @@
 // How fast fetched records of 1 KiB with trace headers are decoded, beside the codec alone.
 #include <random>
 
-#include "kafka/record_batches.h"
+#include "protocols/kafka/record_batches.h"
 #include "support/batches.h"
 
 namespace whylag::test {

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "fields.h"
-#include "kafka/decoder.h"
-#include "kafka/record_batches.h"
+#include "protocols/kafka/decoder.h"
+#include "protocols/kafka/record_batches.h"
 #include "support/kernel_stream.h"
 
 namespace whylag::test {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "kafka/fetch.h"
-#include "kafka/membership.h"
-#include "kafka/metadata.h"
+#include "protocols/kafka/fetch.h"
+#include "protocols/kafka/membership.h"
+#include "protocols/kafka/metadata.h"
 
 namespace whylag::test {
 namespace {
@@ -121,14 +121,31 @@ Compared compare(const std::vector<kafka::GroupOffsets>& read, const Json& messa
   return groups;
 }
 
-Compared compare(const std::vector<TopicNamed>& read, const Json& message) {
+std::string leader_of(const Json& partition, const Json& brokers) {
+  std::string address;
+  for (const Json& broker : brokers) {
+    if (broker["node_id"] == partition["leader_id"])
+      address = fmt::format("{}:{}", broker["host"].get<std::string>(), broker["port"].get<int>());
+  }
+  return address;
+}
+
+Compared compare(const kafka::MetadataResponse& read, const Json& message) {
+  Compared names{Row{}, Row{}};
   Compared topics{Row{}, Row{}};
-  for (const auto& [id, name] : read) topics.read.push_back(Row{id, name});
+  for (const auto& [id, name] : read.names) names.read.push_back(Row{id, name});
+  for (const TopicDescribed& topic : read.topics) {
+    topics.read.push_back(topic.error);
+    for (const auto& [number, leader] : topic.partitions) topics.read.push_back(Row{number, leader});
+  }
   for (const Json& topic : message["topics"]) {
     if (topic.contains("topic_id") && !topic["name"].is_null())
-      topics.written.push_back(Row{topic_of(topic), topic["name"]});
+      names.written.push_back(Row{topic_of(topic), topic["name"]});
+    topics.written.push_back(topic["error_code"] == 0 ? "" : kafka::name_of(topic["error_code"]));
+    for (const Json& partition : topic["partitions"])
+      topics.written.push_back(Row{partition["partition_index"], leader_of(partition, message["brokers"])});
   }
-  return topics;
+  return {Row{names.read, topics.read}, Row{names.written, topics.written}};
 }
 
 Compared compare(const kafka::JoinGroupRequest& read, const Json& message) {

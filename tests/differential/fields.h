@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "kafka/protocol.h"
+#include "protocols/kafka/protocol.h"
 
 namespace whylag::test {
 

@@ -1,21 +1,20 @@
 # libFuzzer targets, built by the sanitize preset. ctest runs each briefly; scripts/fuzz.sh runs them for long.
 # The parsers are compiled again, with coverage and optimised.
-file(GLOB parser_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/userspace/kafka/*.cpp)
-foreach(name elf_symbols exits go_functions jvm_counters machine_code procfs symbols)
-  list(APPEND parser_sources ${PROJECT_SOURCE_DIR}/userspace/probe/${name}.cpp)
-endforeach()
+file(GLOB_RECURSE parser_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/userspace/protocols/*.cpp
+     ${PROJECT_SOURCE_DIR}/userspace/runtimes/*.cpp ${PROJECT_SOURCE_DIR}/userspace/capture/*.cpp)
 add_library(fuzzed_parsers STATIC ${parser_sources})
 target_include_directories(fuzzed_parsers PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
                            ${PROJECT_SOURCE_DIR}/userspace ../unit)
-target_link_libraries(fuzzed_parsers PUBLIC fmt::fmt PkgConfig::codecs PkgConfig::bpf Zydis::Zydis)
+target_link_libraries(fuzzed_parsers PUBLIC fmt::fmt msgpack PkgConfig::codecs PkgConfig::bpf Zydis::Zydis)
 target_compile_options(fuzzed_parsers PUBLIC -O1 -fsanitize=fuzzer-no-link)
 set_target_properties(fuzzed_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_custom_target(fuzzers)
-foreach(name framing messages batches trace_headers foreign_files)
+foreach(name framing messages batches trace_headers foreign_files captures)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE fuzzed_parsers -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
   add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -max_total_time=5 -max_len=512)
   set_tests_properties(fuzz.${name} PROPERTIES LABELS unit)
 endforeach()
+target_link_libraries(fuzz_captures PRIVATE whylag_session)

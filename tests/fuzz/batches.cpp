@@ -1,7 +1,7 @@
 // Record batches. The input is also planted, compressed by each codec in turn, as the records of a valid batch.
 #include "support/batches.h"
 
-#include "kafka/record_batches.h"
+#include "protocols/kafka/record_batches.h"
 
 namespace {
 

@@ -2,10 +2,10 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-#include "probe/exits.h"
-#include "probe/go_functions.h"
-#include "probe/jvm_counters.h"
-#include "probe/symbols.h"
+#include "runtimes/go/functions.h"
+#include "runtimes/hotspot/counters.h"
+#include "runtimes/native/exits.h"
+#include "runtimes/native/symbols.h"
 
 namespace {
 
@@ -48,22 +48,22 @@ void read_as_elf(Bytes input) {
   if (write(file.get(), &sound, sizeof(sound)) < 0 || write(file.get(), table.data(), table.size()) < 0) std::abort();
   for (std::size_t at = 1; at < 1 + 3 * changes; at += 3)
     pwrite(file.get(), &input[at + 2], 1, static_cast<off_t>(value_in<std::uint16_t>(input, at) % sizeof(sound)));
-  const probe::ElfFile elf{file};
-  probe::SymbolTable symbols;
-  const auto add = std::bind_front(&probe::SymbolTable::add, &symbols);
+  const runtimes::ElfFile elf{file};
+  runtimes::SymbolTable symbols;
+  const auto add = std::bind_front(&runtimes::SymbolTable::add, &symbols);
   elf.each_function(add);
-  probe::find_exits(elf, sizeof(SoundFile) + 64);
-  probe::each_go_function(elf, add);
-  probe::find_go_functions(elf, std::array<std::string_view, 2>{"", "a"});
+  runtimes::find_exits(elf, sizeof(SoundFile) + 64);
+  runtimes::each_go_function(elf, add);
+  runtimes::find_go_functions(elf, std::array<std::string_view, 2>{"", "a"});
 }
 
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  probe::SymbolTable table;
+  runtimes::SymbolTable table;
   if (table.add_perf_map(std::string{data, data + size}) > size || table.find(1).value_or("").size() > size)
     std::abort();
-  probe::read_jvm_counters({data, size});
+  runtimes::read_jvm_counters({data, size});
   read_as_elf({data, size});
   return 0;
 }

@@ -1,6 +1,6 @@
 // The kernel's framing feeding the decoder. The input is a series of calls: a byte for direction and length, then
 // bytes.
-#include "kafka/decoder.h"
+#include "protocols/kafka/decoder.h"
 #include "support/kernel_stream.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,5 +1,5 @@
 // Exchanges on one connection. Each is an API key, a version, and a request and a response behind 16-bit lengths.
-#include "kafka/conversation.h"
+#include "protocols/kafka/conversation.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static whylag::kafka::Inflater inflater;

@@ -1,5 +1,5 @@
 // A record's headers. The input is also tried as the value of every header that is known.
-#include "kafka/trace_context.h"
+#include "protocols/kafka/trace_context.h"
 #include "support/wire_writer.h"
 
 namespace {

@@ -57,7 +57,7 @@ ExitStatus run_compare(const CompareOptions& options) {
     if (!page.lines().empty()) page.line("");
     print_group(page, change);
   }
-  const auto written = Destination::open({}).and_then([&](Destination out) { return out.write(page.text()); });
+  const auto written = Destination::for_report({}).and_then([&](Destination out) { return out.write(page.text()); });
   if (!written) return complain(written.error(), ExitStatus::could_not_observe);
   return std::ranges::any_of(changes, &compare::GroupChange::is_regression) ? ExitStatus::failed_on_state
                                                                             : ExitStatus::reported;

@@ -7,9 +7,10 @@
 namespace whylag::cli {
 
 ExitStatus run_demo(DemoOptions options) {
-  if (const auto destination = Destination::open(options.report.output); !destination) {
+  if (const auto destination = Destination::for_report(options.report.output); !destination)
     return complain(destination.error(), ExitStatus::bad_usage);
-  }
+  if (const auto capture = Destination::for_capture(options.report.record); !capture)
+    return complain(capture.error(), ExitStatus::bad_usage);
   if (const auto ready = probe::check_privileges().and_then(probe::find_kernel_features); !ready) {
     return complain(ready.error(), ExitStatus::could_not_observe);
   }

@@ -2,6 +2,7 @@
 #include <sys/utsname.h>
 
 #include "cli/commands.h"
+#include "clients/process.h"
 #include "probe/probe.h"
 
 namespace whylag::cli {
@@ -48,7 +49,7 @@ ExitStatus run_doctor() {
   // An empty scope: the programs are loaded and attached, and observe no process.
   std::vector<probe::Feature> optional;
   if (is_ready) {
-    const auto probe = probe::Probe::start({.tls = true, .jvm_attach = true});
+    const auto probe = probe::Probe::start({.tls = true, .jvm_attach = true}, clients::follow_all_clients());
     is_ready = print_requirement("BPF programs", probe, "verified and attached");
     if (probe) optional = (*probe)->features();
   }

@@ -11,6 +11,7 @@ ExitStatus run(const std::vector<std::string>& arguments) {
   const auto invocation = parse_arguments(arguments);
   if (!invocation) return complain(invocation.error(), ExitStatus::bad_usage);
   if (const auto* report = std::get_if<ReportOptions>(&*invocation)) return run_report(*report);
+  if (const auto* replay = std::get_if<ReplayOptions>(&*invocation)) return run_replay(*replay);
   if (const auto* demo = std::get_if<DemoOptions>(&*invocation)) return run_demo(*demo);
   if (const auto* top = std::get_if<TopOptions>(&*invocation)) return run_top(*top);
   if (const auto* serve = std::get_if<ServeOptions>(&*invocation)) return run_serve(*serve);

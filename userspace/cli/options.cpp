@@ -119,19 +119,32 @@ void add_output_options(CLI::App& command, ReportOptions& options) {
   add_text(command, "--output", "FILE", options.output, "Write the report here, not to stdout");
 }
 
+void add_fail_on(CLI::App& command, ReportOptions& options) {
+  add_option(command, "--fail-on", "STATE,...", "Exit with status 3 if a consumer is in one of these states",
+             [&](const std::string& text) { return add_state(options.fail_on, text); })
+      ->delimiter(',');
+}
+
+void add_record(CLI::App& command, ReportOptions& options) {
+  add_text(command, "--record", "FILE", options.record, "Also save a capture, for `whylag replay`");
+}
+
+void add_question_options(CLI::App& command, session::Question& options) {
+  add_text(command, "--group", "NAME", options.group, "Report only this consumer group");
+  add_option(command, "--budget", "[TOPIC=]TIME", "The end-to-end latency target (500ms); repeatable",
+             [&](const std::string& text) { return set_budget(options.thresholds, text); })
+      ->delimiter(',');
+  add_duration(command, "--slow", options.thresholds.slow, "List work that takes this long (100ms)");
+  add_duration(command, "--stuck-after", options.thresholds.stuck_after, "Call a consumer stuck after this long (10s)");
+}
+
 void add_watch_options(CLI::App& command, ReportOptions& options) {
   add_option(command, "--pid", "N", "Watch this process and its descendants; repeatable",
              [&](const std::string& text) { return add_pid(options.pids, text); });
   add_text(command, "--cgroup", "PATH", options.cgroup, "Watch this cgroup and those below it");
   add_text(command, "--namespace", "NAME", options.name_space, "Watch only the pods of this Kubernetes namespace");
   add_text(command, "--host-root", "PATH", options.host_root, "Where the host's files are mounted (/)");
-  add_text(command, "--group", "NAME", options.group, "Report only this consumer group");
-
-  add_option(command, "--budget", "[TOPIC=]TIME", "The end-to-end latency target (500ms); repeatable",
-             [&](const std::string& text) { return set_budget(options.thresholds, text); });
-  add_duration(command, "--slow", options.thresholds.slow, "List work that takes this long (100ms)");
-  add_duration(command, "--stuck-after", options.thresholds.stuck_after, "Call a consumer stuck after this long (10s)");
-
+  add_question_options(command, options);
   command.add_flag_callback(
       "--no-uprobes", [&] { options.uprobes = false; }, "Set no breakpoints in any process");
   command.add_flag_callback(
@@ -140,7 +153,7 @@ void add_watch_options(CLI::App& command, ReportOptions& options) {
       "--tls", [&] { options.tls = true; }, "Read Kafka's plaintext at TLS libraries");
   command.add_flag_callback(
       "--jvm-attach", [&] { options.jvm_attach = true; }, "Load an agent into JVMs, for exact records");
-  add_text(command, "--brokers", "HOST:PORT", options.brokers, "Ask these brokers for topic names and end offsets");
+  add_text(command, "--brokers", "HOST:PORT", options.brokers, "Ask these brokers about the group's partitions");
   add_text(command, "--kafka-config", "FILE", options.kafka_config, "librdkafka properties for --brokers: TLS, SASL");
   add_parsed(command, "--overhead", "N%", options.budget.share, parse_overhead,
              "The share of a handler's time that whylag may cost (1%)");
@@ -150,6 +163,7 @@ void add_watch_options(CLI::App& command, ReportOptions& options) {
 
 void add_serve_options(CLI::App& command, ServeOptions& options) {
   add_watch_options(command, options.report);
+  add_record(command, options.report);
   add_parsed(command, "--listen", "IP:PORT", options.listen, http::parse_address,
              "For /metrics, /healthz and /readyz (127.0.0.1:9737)");
   add_parsed(command, "--ui-listen", "IP:PORT|off", options.ui_listen, parse_optional_address,
@@ -220,14 +234,30 @@ void add_report_options(CLI::App& command, ReportOptions& options) {
   add_watch_options(command, options);
   add_duration(command, "--duration", options.duration, "How long to watch (30s)");
   add_output_options(command, options);
-  add_option(command, "--fail-on", "STATE,...", "Exit with status 3 if a consumer is in one of these states",
-             [&](const std::string& text) { return add_state(options.fail_on, text); })
-      ->delimiter(',');
+  add_record(command, options);
+  add_fail_on(command, options);
   command.footer(
       "With `-- COMMAND...`, starts the command and watches only it. With no scope, watches the whole host.");
 }
 
+void add_replay_options(CLI::App& command, ReplayOptions& options) {
+  command.add_option("FILE", options.capture, "A capture saved with --record")->required();
+  add_question_options(command, options.report);
+  add_output_options(command, options.report);
+  add_fail_on(command, options.report);
+}
+
 }  // namespace
+
+std::string describe_scope(const ReportOptions& options) {
+  std::vector<std::string> parts;
+  parts.reserve(options.pids.size() + 1);
+  for (const Pid pid : options.pids) parts.push_back(fmt::format("pid {}", static_cast<std::uint32_t>(pid)));
+  if (options.cgroup) parts.push_back("cgroup " + *options.cgroup);
+  if (!options.command.empty()) parts.push_back(options.command.front());
+  const std::string scope = parts.empty() ? "the whole host" : fmt::format("{}", fmt::join(parts, ", "));
+  return options.name_space ? fmt::format("namespace {} in {}", *options.name_space, scope) : scope;
+}
 
 Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
   ReportOptions options;
@@ -241,12 +271,15 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(32);
   CLI::App& report = *app.add_subcommand("report", "Watch consumers for a while, then say why they are late");
+  CLI::App& replay = *app.add_subcommand("replay", "Report on a capture, with no root");
   CLI::App& top = *app.add_subcommand("top", "Show consumers live, worst first");
   CLI::App& serve = *app.add_subcommand("serve", "Watch for good, and serve metrics and reports");
   CLI::App& compare = *app.add_subcommand("compare", "Show what changed between two saved reports");
   CLI::App& demo = *app.add_subcommand("demo", "Watch a sample consumer with planted faults");
   const CLI::App& doctor = *app.add_subcommand("doctor", "Say what this host supports, and what is missing");
   add_report_options(report, options);
+  ReplayOptions replayed;
+  add_replay_options(replay, replayed);
   add_watch_options(top, options);
   add_duration(top, "--duration", options.duration, "How far back to look (30s)");
   ServeOptions served;
@@ -257,6 +290,7 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
   CompareOptions compared;
   add_compare_options(compare, compared);
   add_output_options(demo, options);
+  add_record(demo, options);
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);
@@ -272,20 +306,22 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
 
   if (serve) {
     if (const auto applied = apply_other_sources(serve, config); !applied) return fail(applied.error());
-    options = {.brokers = served.report.brokers, .kafka_config = served.report.kafka_config};
+    options = served.report;
   }
   if (has_command && (!report || options.command.empty()))
     return fail("`--` needs a command, as in `whylag report -- python3 app.py`.");
   if (has_command && (!options.pids.empty() || options.cgroup || options.name_space))
     return fail("a command is watched alone. Leave out --pid, --cgroup and --namespace, or the command.");
   if (options.kafka_config && !options.brokers) return fail("--kafka-config is for look-ups. Give --brokers too.");
+  if (options.record == "-") return fail("--record: a capture is not written to stdout. Give a FILE.");
   if (report) return options;
+  if (replay) return replayed;
   if (top) return TopOptions{options};
   if (serve) return served;
   if (compare) return compared;
   if (demo) return DemoOptions{options};
   if (doctor) return DoctorOptions{};
-  return fail("name a command: report, top, serve, compare, demo or doctor. See `whylag --help`.");
+  return fail("name a command: report, replay, top, serve, compare, demo or doctor. See `whylag --help`.");
 }
 
 }  // namespace whylag::cli

@@ -10,8 +10,7 @@
 #include "compare/comparison.h"
 #include "http/listener.h"
 #include "http/span_sender.h"
-#include "whylag/budget.h"
-#include "whylag/report.h"
+#include "session/options.h"
 #include "whylag/result.h"
 
 namespace whylag::cli {
@@ -26,26 +25,18 @@ enum class ExitStatus : std::uint8_t {
 
 enum class Format : std::uint8_t { text, json, html, trace };
 
-struct ReportOptions {
-  std::vector<Pid> pids;
-  std::optional<std::string> cgroup;
-  std::optional<std::string> name_space;
-  std::optional<std::string> host_root;
+struct ReportOptions : session::WatchOptions {
   std::vector<std::string> command;
-  std::optional<std::string> group;
   Duration duration = std::chrono::seconds{30};
   Format format = Format::text;
   std::optional<std::string> output;
-  Thresholds thresholds;
+  std::optional<std::string> record;
   std::set<State> fail_on;
-  std::optional<std::string> brokers;
-  std::optional<std::string> kafka_config;
-  bool uprobes = true;
-  bool payload = true;
-  bool tls = false;
-  bool jvm_attach = false;
-  std::uint64_t max_memory = 200 << 20;
-  Budget budget;
+};
+
+struct ReplayOptions {
+  std::string capture;
+  ReportOptions report;
 };
 
 struct DemoOptions {
@@ -78,8 +69,10 @@ struct Answer {
   std::string text;
 };
 
-using Invocation =
-    std::variant<ReportOptions, DemoOptions, DoctorOptions, TopOptions, ServeOptions, CompareOptions, Answer>;
+using Invocation = std::variant<ReportOptions, ReplayOptions, DemoOptions, DoctorOptions, TopOptions, ServeOptions,
+                                CompareOptions, Answer>;
+
+std::string describe_scope(const ReportOptions& options);
 
 // Without the program's name.
 Result<Invocation> parse_arguments(std::vector<std::string> arguments);

@@ -1,11 +1,11 @@
 #include "cli/routes.h"
 
 #include "cli/quantities.h"
-#include "cli/usage.h"
 #include "diagnosis/diagnosis.h"
 #include "output/formats.h"
 #include "output/printable.h"
 #include "probe/probe.h"
+#include "session/usage.h"
 
 namespace whylag::cli {
 namespace {
@@ -28,7 +28,7 @@ void Routes::set_status(output::DaemonStatus status) {
 
 // Restarts may be minutes apart, so older crashes count too.
 std::vector<ConsumerReport> Routes::recent_verdicts() const {
-  auto report = history_.last(kVerdictWindow, ledger::Detail::verdicts_only);
+  auto report = history_.last(kVerdictWindow, session::Detail::verdicts_only);
   if (!report) return {};
   auto consumers =
       history_.exits({report->start.monotonic - output::kSeriesLinger + kVerdictWindow, report->start.monotonic});
@@ -47,7 +47,7 @@ http::Response Routes::metrics() {
   const output::Counters counters = counters_;
   output::DaemonStatus status = status_;
   lock.unlock();
-  status.cpu = cpu_time();
+  status.cpu = session::cpu_time();
   status.since_collection = probe::now() - collected_at_.load();
   return {200, output::to_metrics(counters, recent, status), "text/plain; version=0.0.4; charset=utf-8"};
 }

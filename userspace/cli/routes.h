@@ -4,15 +4,15 @@
 #include <mutex>
 
 #include "cli/options.h"
-#include "ledger/history.h"
 #include "output/metrics.h"
+#include "session/history.h"
 
 namespace whylag::cli {
 
 // What the daemon's listeners answer. The collecting thread updates it, and theirs read it.
 class Routes {
  public:
-  Routes(const ServeOptions& options, const ledger::History& history)
+  Routes(const ServeOptions& options, const session::History& history)
       : options_(options), history_(history), counters_(options.max_series) {}
 
   void add(const Report& period, output::DaemonStatus status);
@@ -27,7 +27,7 @@ class Routes {
   [[nodiscard]] http::Response metrics();
 
   const ServeOptions& options_;
-  const ledger::History& history_;
+  const session::History& history_;
   std::atomic<Instant> collected_at_{};
   // Answers are made one at a time, so that many requests take no more memory than one.
   std::mutex scraping_;

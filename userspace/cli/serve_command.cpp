@@ -1,14 +1,17 @@
 #include <csignal>
 
 #include "cli/commands.h"
+#include "cli/delivery.h"
 #include "cli/privileges.h"
 #include "cli/routes.h"
 #include "cli/span_export.h"
 #include "cli/terminal.h"
-#include "cli/watching.h"
 
 namespace whylag::cli {
 namespace {
+
+using session::Failure;
+using session::Watch;
 
 class Daemon {
  public:
@@ -23,12 +26,13 @@ class Daemon {
     if (!listening) return tl::unexpected{Failure{listening.error()}};
     if (options_.otlp) spans_.emplace(*options_.otlp, options_.otlp_rate);
     return Watch::start(options_.report, std::nullopt,
-                        Periods{kPeriod, history_, std::bind_front(&Daemon::end_period, this)})
+                        session::Periods{kPeriod, history_, std::bind_front(&Daemon::end_period, this)})
         .map([this](std::unique_ptr<Watch> watch) { watch_ = std::move(watch); });
   }
 
-  void run() {
+  void run(Destination& capture) {
     constexpr Duration kCollectEvery = std::chrono::milliseconds{250};
+    if (options_.report.record) watch_->record_to(capture.release_emptied());
     routes_.set_status(status());
     routes_.on_collected(probe::now());
     for (const probe::Feature& feature : watch_->probe().features()) {
@@ -38,10 +42,13 @@ class Daemon {
         {{"listen", show(scrapers_->address())},
          {"ui_listen", people_ ? show(people_->address()) : ""},
          {"version", WHYLAG_VERSION}});
-    while (!is_interrupted()) {
+    while (!session::is_interrupted()) {
       watch_->collect(kCollectEvery);
       routes_.on_collected(probe::now());
+      log_recording_failure();
     }
+    if (options_.report.record) watch_->finish();
+    log_recording_failure();
     log("info", "stopping");
   }
 
@@ -71,6 +78,12 @@ class Daemon {
     log_changes(period);
   }
 
+  void log_recording_failure() {
+    const auto failure = watch_->recording_failure();
+    if (failure && !std::exchange(has_recording_failed_, true))
+      log("warning", describe_recording_failure(*options_.report.record, *failure));
+  }
+
   void log_changes(const Report& period) {
     const auto known = std::exchange(running_, {});
     for (const ConsumerReport& each : period.consumers) {
@@ -89,7 +102,7 @@ class Daemon {
   }
 
   const ServeOptions& options_;
-  ledger::History history_;
+  session::History history_;
   Routes routes_;
   std::unique_ptr<http::Listener> scrapers_;
   std::unique_ptr<http::Listener> people_;
@@ -97,6 +110,7 @@ class Daemon {
   std::unique_ptr<Watch> watch_;
   std::set<std::pair<Pid, std::optional<std::string>>> running_;
   bool was_losing_ = false;
+  bool has_recording_failed_ = false;
 };
 
 }  // namespace
@@ -104,10 +118,12 @@ class Daemon {
 ExitStatus run_serve(const ServeOptions& options) {
   // A log reader or an OTLP endpoint may go away.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  auto capture = Destination::for_capture(options.report.record);
+  if (!capture) return complain(capture.error(), ExitStatus::bad_usage);
   drop_privileges(options.report);
   Daemon daemon{options};
-  if (const auto started = daemon.start(); !started) return complain(started.error().error, started.error().status);
-  daemon.run();
+  if (const auto started = daemon.start(); !started) return complain(started.error());
+  daemon.run(*capture);
   return ExitStatus::reported;
 }
 

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
+#include "cli/delivery.h"
 #include "cli/privileges.h"
 #include "cli/terminal.h"
-#include "cli/watching.h"
 #include "diagnosis/diagnosis.h"
 #include "output/screen.h"
 
@@ -13,15 +13,15 @@ ExitStatus run_top(const TopOptions& top) {
   const ReportOptions& options = top.report;
   if (const auto usable = output::Screen::check(); !usable) return complain(usable.error(), ExitStatus::bad_usage);
   drop_privileges(options);
-  ledger::History history{options.duration};
+  session::History history{options.duration};
   bool has_news = false;
-  const auto watch =
-      Watch::start(options, std::nullopt, Periods{kRedrawEvery, history, [&](const Report&) { has_news = true; }});
-  if (!watch) return complain(watch.error().error, watch.error().status);
+  const auto watch = session::Watch::start(
+      options, std::nullopt, session::Periods{kRedrawEvery, history, [&](const Report&) { has_news = true; }});
+  if (!watch) return complain(watch.error());
   const auto screen = output::Screen::open();
   if (!screen) return complain(screen.error(), ExitStatus::bad_usage);
 
-  while (!is_interrupted() && (*screen)->read_keys()) {
+  while (!session::is_interrupted() && (*screen)->read_keys()) {
     (*watch)->collect(kReadKeysEvery);
     auto report = std::exchange(has_news, false) ? history.last(options.duration) : std::nullopt;
     if (!report) continue;

@@ -5,7 +5,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "demo/cast.h"
+#include "demo/processes.h"
 
 namespace whylag::demo {
 namespace {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "demo/cast.h"
+#include "demo/processes.h"
 
 namespace whylag::demo {
 namespace {
@@ -38,11 +38,11 @@ Result<std::unique_ptr<Demo>> Demo::start() {
     return fail("cannot write the demo's file under /var/tmp: " + describe_errno(errno) + ". Make it writable.");
   }
 
-  auto backstage = Child::start("demo-backstage", run_backstage);
-  if (!backstage) return fail(backstage.error());
-  demo->backstage_ = std::move(*backstage);
+  auto servers = Child::start("demo-servers", run_servers);
+  if (!servers) return fail(servers.error());
+  demo->servers_ = std::move(*servers);
   Addresses addresses;
-  std::istringstream{demo->backstage_->channel().receive(kStartTimeout).value_or("")} >> addresses.broker >>
+  std::istringstream{demo->servers_->channel().receive(kStartTimeout).value_or("")} >> addresses.broker >>
       addresses.pricing_port;
   if (addresses.pricing_port == 0)
     return fail("the demo's broker did not start. Check that the loopback interface is up.");

@@ -20,13 +20,13 @@ class Demo {
   ~Demo();
 
   [[nodiscard]] Pid consumer() const { return consumer_->pid(); }
-  void begin_faults() const { backstage_->channel().send("begin"); }
+  void begin_faults() const { servers_->channel().send("begin"); }
 
  private:
   Demo() = default;
 
   std::string directory_;
-  std::unique_ptr<Child> backstage_;
+  std::unique_ptr<Child> servers_;
   std::unique_ptr<Child> consumer_;
 };
 

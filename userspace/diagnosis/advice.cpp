@@ -11,13 +11,43 @@ namespace {
 constexpr double kHotShare = 0.7;
 constexpr double kFewestRecordsASecond = 2;
 
-std::string change_for_delivery(const std::string& target) {
-  const std::map<std::string_view, std::string_view> changes{
-      {name_of(Delay::fetch_min_bytes),
-       "Lower fetch.min.bytes, or fetch.max.wait.ms (fetch.wait.max.ms in librdkafka)."},
-      {name_of(Delay::fetch_backoff),
-       "Let the client buffer more or wait less: in librdkafka, raise queued.min.messages and "
-       "queued.max.messages.kbytes, or lower fetch.queue.backoff.ms."},
+// A setting by the name that the consumer's client gives it.
+struct ClientWords {
+  std::string_view fetch_wait;
+  std::string_view buffering;
+  std::string_view refetching;
+  std::string_view batching;
+};
+
+ClientWords words_of(ClientFamily client) {
+  switch (client) {
+    case ClientFamily::librdkafka:
+      return {"fetch.wait.max.ms",
+              "raise queued.min.messages and queued.max.messages.kbytes, or lower fetch.queue.backoff.ms",
+              "Do not pause and resume, or seek, for each record: each time, librdkafka drops what it has fetched.",
+              "Lower the timeout or the size of the batch that it asks for, or flush its own buffer sooner."};
+    case ClientFamily::java:
+      return {"fetch.max.wait.ms", "poll again at once (in Spring, lower idleBetweenPolls), and raise max.poll.records",
+              "Do not seek or reassign for each record: each time, the client drops what it has fetched.",
+              "Flush the application's buffer sooner, or make it smaller."};
+    case ClientFamily::go:
+    case ClientFamily::unknown: break;
+  }
+  return {"the fetch's longest wait", "raise its buffer's size, or lower its pause between fetches",
+          "Do not pause, seek or reassign for each record: each time, the client drops what it has fetched.",
+          "Flush the batch sooner, or make it smaller."};
+}
+
+std::string change_for_delivery(const std::string& target, const ClientWords& client) {
+  const std::map<std::string_view, std::string> changes{
+      {name_of(Delay::fetch_min_bytes), fmt::format("Lower fetch.min.bytes, or {}.", client.fetch_wait)},
+      {name_of(Delay::fetch_backoff), fmt::format("Let the client fetch sooner: {}.", client.buffering)},
+      {name_of(Delay::refetch), std::string{client.refetching}},
+      {name_of(Delay::paused), "Find where the application pauses partitions, and why it has not resumed them."},
+      {name_of(Delay::fetch_error), "Mend what the error names: the client only asks again."},
+      {name_of(Delay::no_answer), "See whether the broker is up, and can be reached from this host."},
+      {name_of(Delay::unowned),
+       "Have the group rebalance, or shorten the metadata's refresh interval so that it sees new partitions."},
       {name_of(Delay::quota), "Raise the client's consumer_byte_rate or request_percentage quota."},
       {name_of(Delay::open_transaction),
        "Have the producer commit or abort sooner; `kafka-transactions.sh describe-producers` names it. Restarting the "
@@ -42,7 +72,7 @@ std::string change_for_call(const CauseTime& call, bool each_is_quick) {
   return fmt::format("Look at {}, and give calls to it a timeout.", peer_of(call));
 }
 
-std::string change_for(const CauseTime& cause) {
+std::string change_for(const CauseTime& cause, const ClientWords& client) {
   switch (cause.cause) {
     case Cause::disk:
     case Cause::parse:
@@ -59,7 +89,9 @@ std::string change_for(const CauseTime& cause) {
       return "Find the member that keeps joining and leaving. Static membership (group.instance.id) and the "
              "cooperative-sticky assignor shorten pauses.";
     case Cause::idle:
-    case Cause::delivery: return change_for_delivery(cause.target);
+    case Cause::delivery: return change_for_delivery(cause.target, client);
+    case Cause::batching: return std::string{client.batching};
+    case Cause::stopped: return "Resume it: send SIGCONT, detach the debugger, or thaw its cgroup.";
     case Cause::call:
     case Cause::unknown: break;
   }
@@ -83,9 +115,10 @@ void advise_on_call(Verdict& verdict, const CauseTime& call, const ConsumerRepor
   };
   const bool each_is_quick = mean < thresholds.slow && std::ranges::none_of(consumer.slow_work, is_slow_call);
   if (each_is_quick) {
+    const double calls = static_cast<double>(*all->count) / static_cast<double>(*consumer.records);
     append(verdict.summary,
-           fmt::format("It makes {:.1f} calls a record, of {} each.",
-                       static_cast<double>(*all->count) / static_cast<double>(*consumer.records), show(mean)));
+           calls >= 0.5 ? fmt::format("It makes {:.1f} calls a record, of {} each.", calls, show(mean))
+                        : fmt::format("It makes a call of {} for every {:.0f} records.", show(mean), 1 / calls));
   }
   verdict.advice = change_for_call(call, each_is_quick);
 }
@@ -103,6 +136,20 @@ void advise_on_rebalances(Verdict& verdict, const ConsumerReport& consumer) {
   }
 }
 
+// A handler that is busy through a rebalance is in its callback, and the whole group may be waiting for it.
+void explain_long_rebalances(Verdict& verdict, const ConsumerReport& consumer) {
+  const auto longest = std::ranges::max_element(consumer.rebalances, {}, &Rebalance::paused);
+  if (longest == consumer.rebalances.end() || longest->paused < std::chrono::seconds{1}) return;
+  const auto is_work = [](const CauseTime& each) {
+    return each.cause != Cause::rebalance && each.cause != Cause::idle && each.cause != Cause::unknown;
+  };
+  const auto work = std::ranges::find_if(longest->causes, is_work);
+  if (work == longest->causes.end() || total_of(longest->causes, is_work) < longest->paused / 2) return;
+  append(verdict.summary, fmt::format("Its longest pause was {}, of which it spent {} {} ({}).", show(longest->paused),
+                                      show(work->time), doing(*work), name_of(work->cause)));
+  verdict.advice = "Move that work out of the rebalance callback, or make it shorter.";
+}
+
 // Only work that keeps the handlers busy, and that is spread over partitions, can be shared out.
 void judge_more_consumers(Verdict& verdict, const ConsumerReport& consumer) {
   const auto hot = verdict.state == State::slow ? find_hot_partition(consumer) : std::nullopt;
@@ -111,7 +158,7 @@ void judge_more_consumers(Verdict& verdict, const ConsumerReport& consumer) {
   if (hot) {
     append(verdict.summary, fmt::format("{} carries {:.0f}% of its traffic.", show(hot->partition), 100 * hot->share));
     append(verdict.advice, "More consumers will not help: one partition has one consumer. Spread the keys.");
-  } else if (verdict.state != State::slow) {
+  } else if (verdict.state != State::slow || verdict.cause == Cause::batching || verdict.cause == Cause::stopped) {
     append(verdict.advice, "More consumers will not help.");
   } else if (consumer.partitions.size() == 1) {
     append(verdict.advice, "More consumers will not help it: it has only one partition.");
@@ -151,8 +198,9 @@ std::optional<HotPartition> find_hot_partition(const ConsumerReport& consumer) {
   double all = 0;
   std::size_t of_its_topic = 0;
   for (const PartitionLag& each : partitions) {
-    if (!each.produced_per_second) return std::nullopt;
-    all += *each.produced_per_second;
+    // A fetch session says nothing of a partition that gets no records.
+    if (!each.produced_per_second && is_held_up(each.state)) return std::nullopt;
+    all += each.produced_per_second.value_or(0);
     of_its_topic += each.partition.topic == busiest->partition.topic ? 1 : 0;
   }
   if (of_its_topic < 2 || all < kFewestRecordsASecond || *busiest->produced_per_second < kHotShare * all)
@@ -165,12 +213,16 @@ void advise(Verdict& verdict, const CauseTime& cause, const ConsumerReport& cons
   if (cause.cause == Cause::call) {
     advise_on_call(verdict, cause, consumer, thresholds);
   } else {
-    verdict.advice = change_for(cause);
+    verdict.advice = change_for(cause, words_of(consumer.evidence.client));
   }
   const auto top = std::ranges::find(consumer.functions, cause.cause, &SampledFunction::cause);
   if (top != consumer.functions.end() && top->is_named())
     append(verdict.summary, fmt::format("Its top function is {}.", top->name));
-  if (cause.cause != Cause::rebalance) advise_on_rebalances(verdict, consumer);
+  if (cause.cause == Cause::rebalance) {
+    explain_long_rebalances(verdict, consumer);
+  } else {
+    advise_on_rebalances(verdict, consumer);
+  }
   judge_more_consumers(verdict, consumer);
   if (verdict.state != State::stuck) add_time_to_catch_up(verdict, consumer);
 }

@@ -9,6 +9,51 @@
 namespace whylag::diagnosis {
 namespace {
 
+void note_timestamps(const ConsumerReport& consumer, std::vector<Note>& notes) {
+  const Totals& totals = consumer.totals;
+  if (has_doubt(consumer, Doubt::clock_stepped)) {
+    notes.push_back({"clock_skew",
+                     "This host's clock was stepped during the window, so the records that were then on their way have "
+                     "no latency."});
+  } else if (totals.records_from_the_future > 0) {
+    notes.push_back({"clock_skew",
+                     fmt::format("{} had a timestamp in the future, by up to {}: the producer's clock is ahead of this "
+                                 "host's. Their latency counts from when they were first seen here, and is too low.",
+                                 show_count(totals.records_from_the_future, "record"), show(totals.clock_skew))});
+  }
+  if (totals.records_with_event_time > 0) {
+    notes.push_back({"old_timestamps", fmt::format("{} reached the broker over 2 minutes after their timestamps, which "
+                                                   "must be event time. Their latency counts from that arrival.",
+                                                   show_count(totals.records_with_event_time, "record"))});
+  }
+}
+
+void note_offsets(const ConsumerReport& consumer, std::vector<Note>& notes) {
+  const Evidence& evidence = consumer.evidence;
+  std::uint64_t skipped = 0;
+  std::vector<TopicPartition> partitions;
+  for (const auto& [partition, count] : consumer.totals.records_skipped) {
+    skipped += count;
+    partitions.push_back(partition);
+  }
+  if (skipped > 0) {
+    notes.push_back({"records_skipped", fmt::format("A reset or a seek passed over {} of {}, which it never handled.",
+                                                    show_count(skipped, "record"), list_of(partitions))});
+  }
+  if (consumer.totals.commits_trail)
+    notes.push_back(
+        {"commits_trail",
+         "Its commits stay behind the records that it has taken. A restart or a rebalance would read those again."});
+  const bool is_idle = total_of(consumer.handler_time, Cause::idle) >= total_of(consumer.handler_time) / 2;
+  if (consumer.partitions.empty() &&
+      (evidence.has_empty_assignment || (evidence.has_idle_member && is_idle) || !evidence.topic_errors.empty()))
+    notes.push_back({"no_partitions", "It has no partition. " + why_no_partitions(evidence)});
+  if (has_doubt(consumer, Doubt::restoring))
+    notes.push_back(
+        {"restoring",
+         "Kafka Streams is rebuilding a state store from its changelog. The store's tasks wait until that ends."});
+}
+
 void note_gaps_in_wire(const ConsumerReport& consumer, std::vector<Note>& notes) {
   if (const std::string& why = consumer.evidence.why_tls_is_unread; !why.empty()) {
     const char* calls =
@@ -18,8 +63,7 @@ void note_gaps_in_wire(const ConsumerReport& consumer, std::vector<Note>& notes)
                                         why, calls)});
   } else if (std::ranges::any_of(consumer.partitions, [](const PartitionLag& lag) { return !lag.end; })) {
     notes.push_back(
-        {"end_unseen",
-         "A partition's end offset was not seen. A client whose buffer is full stops fetching; watch for longer."});
+        {"end_unseen", "A partition's end offset was not seen: no fetch showed it. --brokers can look it up."});
   }
   for (const auto& [key, version] : consumer.evidence.undecoded_apis) {
     notes.push_back(
@@ -34,9 +78,9 @@ void note_gaps_in_wire(const ConsumerReport& consumer, std::vector<Note>& notes)
   for (const auto& [error, count] : consumer.commit_failures) {
     notes.push_back({"commit_failures", fmt::format("{} failed with {}.", show_count(count, "commit"), error)});
   }
-  if (consumer.evidence.throttled > Duration::zero()) {
+  if (consumer.totals.throttled > Duration::zero()) {
     notes.push_back({"throttled", fmt::format("A broker's quota held this process's fetches back for {}.",
-                                              show(consumer.evidence.throttled))});
+                                              show(consumer.totals.throttled))});
   }
   const auto is_unnamed = [](const PartitionLag& lag) { return is_topic_id(lag.partition.topic); };
   if (std::ranges::any_of(consumer.partitions, is_unnamed)) {
@@ -55,31 +99,20 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
     notes.push_back({"exited", fmt::format("The process {} during the window.", describe(*consumer.exit))});
   if (!evidence.why_unhooked.empty())
     notes.push_back({"no_hooks", "Offsets are ranges, and latency is an estimate: " + evidence.why_unhooked});
-  if (evidence.handed_off) {
+  if (has_doubt(consumer, Doubt::handed_off)) {
     notes.push_back({"handed_off",
-                     "Other threads were busier than the one that polls, and seem to do the work. Handler time and "
-                     "latency cover the polling thread alone."});
+                     "Other threads seem to do the work, and could not be tied to the records. Handler time and "
+                     "latency leave them out."});
   }
-  if (evidence.polled_by_changing_threads) {
-    notes.push_back({"handed_off", "Changing threads poll this client, so no thread's time can be tied to a record."});
-  }
-  if (evidence.clock_was_stepped) {
-    notes.push_back({"clock_skew",
-                     "This host's clock was stepped during the window, so the latency of the records that were then on "
-                     "their way is too low."});
-  } else if (evidence.records_from_the_future > 0) {
-    notes.push_back({"clock_skew",
-                     fmt::format("{} had a timestamp in the future, by up to {}: the producer's clock is ahead of this "
-                                 "host's. Their latency counts from when they were first seen here, and is too low.",
-                                 show_count(evidence.records_from_the_future, "record"), show(evidence.clock_skew))});
-  }
+  note_timestamps(consumer, notes);
+  note_offsets(consumer, notes);
   const Duration lost =
       total_of(consumer.handler_time, [](const CauseTime& entry) { return entry.target == kLostEvents; });
   if (lost > Duration::zero()) {
     notes.push_back(
         {"lost_events",
          fmt::format("Events were lost for {} of handler time. Work in those gaps is not counted.", show(lost))});
-  } else if (evidence.has_gaps) {
+  } else if (has_doubt(consumer, Doubt::lost_events)) {
     notes.push_back({"lost_events", "Events were lost or shed. Work in those gaps is not counted."});
   }
   if (consumer.totals.estimated_records > 0) {

@@ -1,5 +1,7 @@
 #include "diagnosis/wording.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "whylag/units.h"
@@ -15,6 +17,11 @@ std::string waiting_for_delivery(const std::string& target) {
       {name_of(Delay::open_transaction), "an open transaction held the records back"},
       {name_of(Delay::broker), "the broker was slow to answer"},
       {name_of(Delay::producer), "the records had not yet reached the broker"},
+      {name_of(Delay::paused), "its client did not ask for the records"},
+      {name_of(Delay::fetch_error), "the broker answered its fetches with an error"},
+      {name_of(Delay::no_answer), "its fetches went unanswered"},
+      {name_of(Delay::refetch), "its client threw fetched records away and fetched them again"},
+      {name_of(Delay::unowned), "no member of the group had the partition"},
   };
   return words.contains(target) ? fmt::format("idle, while {}", words.at(target))
                                 : "waiting for records to be delivered";
@@ -43,6 +50,8 @@ std::string doing(const CauseTime& cause) {
     case Cause::sleep: return "sleeping";
     case Cause::pipe: return "blocked writing to " + target;
     case Cause::rebalance: return "waiting for a rebalance";
+    case Cause::batching: return "holding records while a batch filled";
+    case Cause::stopped: return "stopped: the process got SIGSTOP, is in a debugger, or is frozen";
     case Cause::idle:
     case Cause::delivery: return waiting_for_delivery(target);
     case Cause::unknown: break;
@@ -52,10 +61,13 @@ std::string doing(const CauseTime& cause) {
 
 std::string how_late(const ConsumerReport& consumer, const Thresholds& thresholds, std::optional<Trend> trend) {
   std::string text;
-  const auto oldest = std::ranges::max_element(consumer.partitions, {}, &PartitionLag::age);
-  if (oldest != consumer.partitions.end() && oldest->age > thresholds.budget_of(oldest->partition.topic)) {
-    text = fmt::format("{} is {} behind", show(oldest->partition), show(oldest->age.value_or(Duration{})));
-  }
+  const auto excess = [&](const PartitionLag& lag) {
+    return lag.least_age - thresholds.budget_of(lag.partition.topic);
+  };
+  const auto oldest = std::ranges::max_element(consumer.partitions, {}, excess);
+  if (oldest != consumer.partitions.end() && excess(*oldest) > Duration::zero())
+    text = fmt::format("{} is {}{} behind", show(oldest->partition), oldest->age ? "" : "at least ",
+                       show(oldest->least_age));
   for (const auto& [topic, p99] : consumer.evidence.p99_by_topic) {
     if (!text.empty() || p99 <= thresholds.budget_of(topic)) continue;
     text = fmt::format("The p99 latency of {} is {}, against a budget of {}", topic, show(p99),
@@ -68,6 +80,24 @@ std::string how_late(const ConsumerReport& consumer, const Thresholds& threshold
     text += fmt::format(", and lag is {}: {:.0f}/s in, {:.0f}/s out", name_of(*trend), rates->in, rates->out);
   }
   return text + ".";
+}
+
+std::string list_of(std::vector<TopicPartition> partitions) {
+  constexpr std::size_t kMostNamed = 8;
+  std::ranges::sort(partitions);
+  partitions.erase(std::ranges::unique(partitions).begin(), partitions.end());
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < std::min(partitions.size(), kMostNamed); ++i) names.push_back(show(partitions[i]));
+  if (partitions.size() > kMostNamed) names.push_back(fmt::format("{} more", partitions.size() - kMostNamed));
+  if (names.size() < 2) return names.empty() ? "" : names.front();
+  return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
+}
+
+std::string why_no_partitions(const Evidence& evidence) {
+  if (evidence.topic_errors.empty())
+    return "The group may have more members than partitions, or its subscription may match no topic.";
+  const auto& [topic, error] = *evidence.topic_errors.begin();
+  return fmt::format("The broker answers {} for the topic {}.", error, topic);
 }
 
 std::string describe(const ProcessExited& exit) {

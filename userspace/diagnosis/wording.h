@@ -13,6 +13,9 @@ std::string doing(const CauseTime& cause);
 std::string peer_of(const CauseTime& call);
 // Which partition is furthest behind, and where the lag is heading.
 std::string how_late(const ConsumerReport& consumer, const Thresholds& thresholds, std::optional<Trend> trend);
+// "orders/0, orders/1 and orders/4"
+std::string list_of(std::vector<TopicPartition> partitions);
+std::string why_no_partitions(const Evidence& evidence);
 std::string describe(const ProcessExited& exit);
 
 }  // namespace whylag::diagnosis

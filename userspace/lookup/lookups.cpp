@@ -7,18 +7,18 @@ constexpr Duration kBetweenRounds = std::chrono::seconds{1};
 
 }  // namespace
 
-std::vector<Observation> Lookups::collect(Instant now, const std::function<std::vector<Wanted>()>& wanted) {
+std::vector<Event> Lookups::collect(Instant now, const std::function<std::vector<Wanted>()>& wanted) {
   if (round_.valid()) {
     if (round_.wait_for(Duration::zero()) != std::future_status::ready) return {};
     Round round = round_.get();
     failure_ = std::move(round.failure);
     next_round_ = now + kBetweenRounds;
-    for (Observation& answer : round.answers) answer.time = now;
+    for (Event& answer : round.answers) answer.time = now;
     return std::move(round.answers);
   }
   if (now < next_round_) return {};
   std::vector<Wanted> consumers = wanted();
-  std::erase_if(consumers, [](const Wanted& each) { return each.partitions.empty(); });
+  std::erase_if(consumers, [](const Wanted& each) { return each.partitions.empty() && !each.group; });
   if (consumers.empty()) return {};
   if (next_round_ == Instant{}) failure_ = {"no answer came within the window"};
   round_ = std::async(std::launch::async, [broker = broker_.get(), consumers = std::move(consumers)] {

@@ -13,13 +13,13 @@ class Lookups {
   explicit Lookups(std::unique_ptr<Broker> broker) : broker_(std::move(broker)) {}
 
   // Returns the answers that have come, and begins another round if one is due.
-  std::vector<Observation> collect(Instant now, const std::function<std::vector<Wanted>()>& wanted);
+  std::vector<Event> collect(Instant now, const std::function<std::vector<Wanted>()>& wanted);
   // Why the last round failed, if it did.
   [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
 
  private:
   struct Round {
-    std::vector<Observation> answers;
+    std::vector<Event> answers;
     std::optional<Error> failure;
   };
 

@@ -15,7 +15,7 @@ bool has_any_target(Cause cause) { return std::ranges::count(kCausesOfAnyTarget,
 std::size_t series_apart_from_targets(const Counters::Consumer& consumer) {
   constexpr std::size_t kOfVerdict = kNames<State>.size() + 4;
   std::size_t count = kOfVerdict + 1 + consumer.exits.size() + consumer.commit_failures.size() +
-                      2 * consumer.partitions + kHistogramSeries * consumer.pauses.size();
+                      3 * consumer.partitions + kHistogramSeries * consumer.pauses.size();
   for (const auto& [name, topic] : consumer.topics)
     count += 2 + kHistogramSeries + topic.stages.size() + topic.causes.size();
   for (const auto& [cause, targets] : consumer.handler_time) count += has_any_target(cause) ? 0 : targets.all().size();

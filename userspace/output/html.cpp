@@ -58,6 +58,7 @@ void add_lag(Markup& page, std::vector<PartitionLag> partitions) {
   for (const PartitionLag& lag : first_of(partitions, kMostBars)) {
     std::string figure = lag.records ? show_count(static_cast<std::uint64_t>(*lag.records), "record") : "not seen";
     if (lag.age > Duration::zero()) figure += ", " + show(*lag.age);
+    if (is_held_up(lag.state)) figure += fmt::format(", {}", lag.error.empty() ? name_of(lag.state) : lag.error);
     add_bar(bars, show(lag.partition), "heat", static_cast<double>(lag.records.value_or(0)) / most, figure);
   }
   page.add(R"(<h3>Lag by partition</h3><div class="bars">{}</div>)", bars);

@@ -91,6 +91,8 @@ Json json_of(const Latency& latency) {
 Json json_of(const PartitionLag& lag) {
   return {{"topic", json_of(lag.partition.topic)},
           {"partition", lag.partition.partition},
+          {"state", name_of(lag.state)},
+          {"error", json_of(lag.error)},
           {"position", json_of(lag.position)},
           {"committed", json_of(lag.committed)},
           {"end", json_of(lag.end)},
@@ -133,7 +135,8 @@ Json json_of(const Rebalance& rebalance, const Clocks& clocks) {
           {"protocol", json_of(rebalance.protocol)},
           {"trigger", name_of(rebalance.trigger)},
           {"trigger_inferred", rebalance.trigger != Trigger::unknown && !rebalance.is_trigger_stated},
-          {"reason", json_of(rebalance.reason)}};
+          {"reason", json_of(rebalance.reason)},
+          {"causes", json_of(rebalance.causes)}};
 }
 
 Json counted(const CauseTime& entry, std::optional<std::uint64_t> records) {

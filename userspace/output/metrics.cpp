@@ -35,6 +35,8 @@ constexpr Family kExits{"consumer_exits_total", Type::Counter, "Consumer process
 constexpr Family kLagRecords{"lag_records", Type::Gauge,
                              "Records from the lowest unfinished one to the partition's end."};
 constexpr Family kLagSeconds{"lag_seconds", Type::Gauge, "The age of the partition's lowest unfinished record."};
+constexpr Family kPartitionState{"partition_state", Type::Gauge,
+                                 "1 for a partition that is blocked, paused, failing or unseen."};
 constexpr Family kState{"consumer_state", Type::Gauge, "1 for the state of the verdict on the last 30 seconds."};
 constexpr Family kCause{"consumer_cause", Type::Gauge, "1 for the cause and target of that verdict."};
 constexpr Family kMoreHelp{"more_consumers_help", Type::Gauge,
@@ -146,6 +148,7 @@ void add_running(Exposition& out, const Labels& own, const ConsumerReport& consu
                                        {"partition", std::to_string(lag.partition.partition)}};
     if (lag.records) out.add_largest(kLagRecords, labels, static_cast<double>(*lag.records));
     if (lag.age) out.add_largest(kLagSeconds, labels, to_seconds(*lag.age));
+    if (is_held_up(lag.state)) out.add_largest(kPartitionState, labels + label("state", lag.state), 1);
   }
   const Place& place = consumer.place;
   // Outside Kubernetes a container's name may be made up afresh for each run.

@@ -87,15 +87,17 @@ void print_slow_work(Page& page, const ConsumerReport& consumer) {
 void print_partitions(Page& page, std::vector<PartitionLag> partitions) {
   if (partitions.empty()) return;
   std::ranges::stable_sort(partitions, std::greater{}, [](const PartitionLag& lag) {
-    return std::pair{lag.age, lag.records};
+    return std::tuple{is_held_up(lag.state), lag.age, lag.records};
   });
   std::size_t width = 10;
   for (const PartitionLag& lag : partitions) width = std::max(width, printable(show(lag.partition)).size());
-  width = std::min(width, page.room_beside(48));
-  page.line("{:<{}}{:>13}{:>13}{:>11}{:>9}", "PARTITIONS", width + 2, "position", "end", "lag", "behind");
+  width = std::min(width, page.room_beside(59));
+  page.line("{:<{}}{:>13}{:>13}{:>11}{:>9}  state", "PARTITIONS", width + 2, "position", "end", "lag", "behind");
   page.rows(partitions, [&](const PartitionLag& lag) {
-    page.line("  {:<{}}{:>13}{:>13}{:>11}{:>9}", fitted(show(lag.partition), width), width, or_unknown(lag.position),
-              or_unknown(lag.end), or_unknown(lag.records), or_unknown(lag.age));
+    page.line("  {:<{}}{:>13}{:>13}{:>11}{:>9}  {}", fitted(show(lag.partition), width), width,
+              or_unknown(lag.position), or_unknown(lag.end), or_unknown(lag.records), or_unknown(lag.age),
+              name_of(lag.state));
+    if (!lag.error.empty()) page.line("      the broker says: {}", lag.error);
   });
 }
 

@@ -39,6 +39,7 @@ text.inside { fill: #10131a; }
 .call { --colour: #e2574c; } .disk { --colour: #2a9d8f; } .parse { --colour: #7fd1c2; } .cpu { --colour: #f2b13c; }
 .cpu_wait { --colour: #b8791a; } .lock { --colour: #d66ba0; } .gc { --colour: #8a6d52; } .sleep { --colour: #5b9bd5; }
 .pipe { --colour: #7d9a2d; } .rebalance { --colour: #a97be0; } .delivery { --colour: #4f6fd0; }
+.batching { --colour: #58b368; } .stopped { --colour: #a33a5b; }
 .unknown { --colour: #8b93a3; } rect.idle { --colour: var(--rule); } i.idle { --colour: #c3c9d4; }
 .heat { --colour: #3f63d8; }
 )";

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "probe/elf_symbols.h"
-#include "probe/procfs.h"
+#include "runtimes/native/elf_file.h"
+#include "runtimes/native/procfs.h"
 
 namespace whylag::probe {
 namespace {
@@ -36,10 +36,10 @@ HitCosts measure_hit_costs(bpf_program* program, Breakpoints& spent) {
   const Pid self{static_cast<std::uint32_t>(getpid())};
   const Descriptor file{open("/proc/self/exe", O_RDONLY | O_CLOEXEC)};
   std::vector<Site> sites;
-  for (const Mapping& mapping : executable_mappings(self)) {
+  for (const runtimes::Mapping& mapping : runtimes::executable_mappings(self)) {
     for (const Subject subject : {begins_with_a_jump, begins_with_a_store}) {
       if (const auto address = reinterpret_cast<std::uintptr_t>(subject); mapping.holds(address))
-        sites.push_back({ElfFile{file}.entry_of(mapping.file_offset_of(address))});
+        sites.push_back({runtimes::ElfFile{file}.entry_of(mapping.file_offset_of(address))});
     }
   }
   if (!spent.add(program, false, self, file, sites)) return {};

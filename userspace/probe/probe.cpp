@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "probe/events.h"
+#include "probe/servers.h"
+#include "probe/translation.h"
+#include "runtimes/native/procfs.h"
 #include "whylag/time_order.h"
 
 namespace whylag::probe {
@@ -19,8 +21,11 @@ constexpr std::size_t kKeptCapacity = 4096;
 
 }  // namespace
 
-Result<std::unique_ptr<Probe>> Probe::start(const Options& options, const std::function<bool()>& is_cancelled) {
-  std::unique_ptr<Probe> probe{new Probe};
+bool Probe::Process::is_running() const { return !runtimes::has_exited(handle); }
+
+Result<std::unique_ptr<Probe>> Probe::start(const Options& options, Follow follow,
+                                            const std::function<bool()>& is_cancelled) {
+  std::unique_ptr<Probe> probe{new Probe{std::move(follow)}};
   auto programs = Programs::load(options, [self = probe.get()](Bytes raw) { self->on_event(raw); });
   if (!programs) return fail(programs.error());
   probe->programs_ = std::move(*programs);
@@ -29,13 +34,13 @@ Result<std::unique_ptr<Probe>> Probe::start(const Options& options, const std::f
   for (int i = 0; i < kFirstRefreshes; ++i) {
     probe->programs_->wait(1ms);
     probe->programs_->drain();
-    probe->refresh_clients();
+    probe->refresh_followers();
   }
-  const auto is_attaching = [](const auto& entry) { return entry.second.is_attaching(); };
+  const auto is_attaching = [](const auto& entry) { return entry.second.follower->is_attaching(); };
   while (std::ranges::any_of(probe->processes_, is_attaching) && !is_cancelled()) {
     probe->programs_->wait(10ms);
     probe->programs_->drain();
-    probe->refresh_clients();
+    probe->refresh_followers();
   }
 
   probe->start_ = {now(), std::chrono::system_clock::now()};
@@ -48,54 +53,67 @@ Result<std::unique_ptr<Probe>> Probe::start(const Options& options, const std::f
 void Probe::on_event(Bytes raw) {
   const auto header = read_event<wl_header>(raw);
   const Pid pid{header.pid};
+  if (is_of_kafka_server(header)) return;
   const auto process = processes_.find(pid);
-  if (process != processes_.end()) process->second.on_event(header);
+  const bool is_followed = process != processes_.end();
+  if (is_followed) process->second.follower->on_event(raw, pending_);
   switch (header.type) {
     case WL_EVENT_PROCESS_WATCHED: needs_snapshot_ = true; [[fallthrough]];
     case WL_EVENT_PROCESS_NAMED:
+    case WL_EVENT_PROCESS_STOPPED:
     case WL_EVENT_JAVA_CLIENT:
     case WL_EVENT_TLS_CLIENT:
-    case WL_EVENT_CLIENT_STARTED: return on_found(read_event<wl_process>(raw));
-    case WL_EVENT_MARKS_SUSPENDED:
-      if (process != processes_.end()) dispose_of(process->second.release_spent_hooks(now()));
+    case WL_EVENT_CLIENT_STARTED: return on_sign(read_event<wl_process>(raw));
+    case WL_EVENT_SERVES_KAFKA: return exclude(read_event<wl_process>(raw));
+    case WL_EVENT_HOOKS_SUSPENDED:
+      if (is_followed) dispose_of(process->second.follower->release_spent_hooks(now()));
       break;
-    case WL_EVENT_HOOK_ENTRY:
-    case WL_EVENT_HOOK_RETURN:
-      if (process != processes_.end()) process->second.librdkafka().on_mark(read_event<wl_mark>(raw), pending_);
-      return;
-    case WL_EVENT_RECORD:
-      if (process != processes_.end()) process->second.librdkafka().on_record(read_event<wl_record>(raw), pending_);
-      return;
-    case WL_EVENT_CPU_SAMPLE:
-    case WL_EVENT_CALL_STACK:
-      if (process != processes_.end()) process->second.on_stack(read_event<wl_stack>(raw), pending_);
-      return;
-    case WL_EVENT_AGENT_READY:
-      if (process != processes_.end()) process->second.on_agent_ready(header, pending_);
-      return;
-    case WL_EVENT_AGENT_MARK:
-      if (process != processes_.end()) process->second.on_agent_mark(read_event<wl_record>(raw), pending_);
+    case WL_EVENT_CONNECTION_LOST:
+      if (!is_followed) return;
       break;
     case WL_EVENT_PROCESS_EXIT:
-      if (process != processes_.end()) forget(process);
+      if (is_followed) forget(process);
       break;
     default: break;
   }
-  if (auto observation = translate(raw)) pending_.push_back(std::move(*observation));
+  if (auto event = translate(raw)) pending_.push_back(std::move(*event));
 }
 
-void Probe::on_found(const wl_process& event) {
+// The rings may hold more of its events when a process turns out to be one.
+bool Probe::is_of_kafka_server(const wl_header& event) {
+  const auto server = kafka_servers_.find(Pid{event.pid});
+  if (server == kafka_servers_.end()) return false;
+  if (!runtimes::has_exited(server->second)) return true;
+  const bool is_of_successor = event.type == WL_EVENT_PROCESS_WATCHED || event.type == WL_EVENT_CLIENT_STARTED ||
+                               event.type == WL_EVENT_JAVA_CLIENT || event.type == WL_EVENT_TLS_CLIENT;
+  if (is_of_successor || event.type == WL_EVENT_PROCESS_EXIT) kafka_servers_.erase(server);
+  return !is_of_successor;
+}
+
+void Probe::exclude(const wl_process& event) {
   const Pid pid{event.header.pid};
+  programs_->exclude(event.kernel_pid);
+  kafka_servers_.emplace(pid, runtimes::open_process(pid));
+  if (const auto process = processes_.find(pid); process != processes_.end()) forget(process);
+  std::erase_if(pending_, [pid](const Event& each) { return each.pid == pid; });
+  pending_.push_back({.time = event_at(event.header).time, .pid = pid, .what = ServesKafka{}});
+}
+
+void Probe::on_sign(const wl_process& sign) {
+  const Pid pid{sign.header.pid};
+  if (is_apache_broker(pid)) return exclude(sign);
   // A process whose exit was lost may have left its PID to this one.
   if (const auto known = processes_.find(pid); known != processes_.end() && !known->second.is_running() &&
-                                               open_process(pid) && lost_events() != losses_recovered_from_) {
-    give_up(known, observation_at(event.header).time - Duration{1});
+                                               runtimes::open_process(pid) && lost_events() != losses_recovered_from_) {
+    give_up(known, event_at(sign.header).time - Duration{1});
   }
-  processes_.try_emplace(pid, *programs_, symbol_files_, event).first->second.on_found(event, pending_);
+  Process& process = processes_[pid];
+  if (!process.follower) process = {sign.kernel_pid, runtimes::open_process(pid), follow_(*programs_, sign)};
+  process.follower->on_sign(sign, pending_);
 }
 
 Probe::Processes::iterator Probe::forget(Processes::iterator process) {
-  dispose_of(process->second.release_all_hooks());
+  dispose_of(process->second.follower->release_all_hooks());
   watched_.erase(process->first);
   return processes_.erase(process);
 }
@@ -105,25 +123,25 @@ Probe::Processes::iterator Probe::give_up(Processes::iterator process, Instant t
   return forget(process);
 }
 
-void Probe::refresh_clients() {
+void Probe::refresh_followers() {
   const Instant time = now();
   for (auto process = processes_.begin(); process != processes_.end();) {
-    ClientProcess& client = process->second;
-    client.refresh(time, pending_);
-    dispose_of(client.release_spent_hooks(time));
-    if (is_behind_ || !client.is_bystander(time)) {
+    Follower& follower = *process->second.follower;
+    follower.refresh(time, pending_);
+    dispose_of(follower.release_spent_hooks(time));
+    if (is_behind_ || !follower.is_bystander(time)) {
       ++process;
       continue;
     }
-    programs_->unwatch(client.kernel_pid());
+    programs_->unwatch(process->second.kernel_pid);
     process = give_up(process, now());
   }
 }
 
 void Probe::watch_consumers() {
   for (const auto& [pid, process] : processes_) {
-    if (!process.should_be_watched() || !watched_.insert(pid).second || !process.is_running()) continue;
-    programs_->watch(process.kernel_pid());
+    if (!process.follower->shows_consumer() || !watched_.insert(pid).second || !process.is_running()) continue;
+    programs_->watch(process.kernel_pid);
     needs_snapshot_ = true;
   }
   if (std::exchange(needs_snapshot_, false)) programs_->snapshot(WL_SNAPSHOT_NEW_THREADS);
@@ -176,7 +194,7 @@ void Probe::read(Duration timeout) {
   is_behind_ = left_from.has_value();
   tell_of_overflow();
   watermark_ = std::min(asked, left_from.value_or(asked)) - kReorderWindow;
-  refresh_clients();
+  refresh_followers();
   watch_consumers();
 }
 
@@ -193,7 +211,7 @@ Instant Probe::finish() {
   return watermark_;
 }
 
-void Probe::deliver(const std::function<void(Observation&&)>& sink) {
+void Probe::deliver(const std::function<void(Event&&)>& sink) {
   const std::size_t delivered = take_in_order(pending_, watermark_, sink);
   if (pending_.capacity() > kKeptCapacity && pending_.capacity() > 8 * (delivered + pending_.size()))
     pending_.shrink_to_fit();
@@ -202,7 +220,7 @@ void Probe::deliver(const std::function<void(Observation&&)>& sink) {
 bool Probe::shed() {
   if (now() < next_shedding_) return false;
   next_shedding_ = now() + 1min;
-  for (auto& [pid, process] : processes_) process.forget_symbols();
+  for (auto& [pid, process] : processes_) process.follower->shed();
   return true;
 }
 
@@ -215,7 +233,7 @@ void Probe::dispose_of(Breakpoints hooks) {
 
 Probe::~Probe() {
   Breakpoints all;
-  for (auto& [pid, process] : processes_) all.take(process.release_all_hooks());
+  for (auto& [pid, process] : processes_) all.take(process.follower->release_all_hooks());
 }
 
 }  // namespace whylag::probe

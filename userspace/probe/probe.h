@@ -5,18 +5,16 @@
 #include <map>
 #include <set>
 
-#include "probe/client_process.h"
-#include "probe/programs.h"
-#include "whylag/observations.h"
+#include "probe/follower.h"
 
 namespace whylag::probe {
 
-// The kernel's side of whylag: finds the consumers in scope, hooks them, and yields observations in time order.
+// The kernel's side of whylag: finds the consumers in scope, gives each a follower, and yields events in time order.
 class Probe {
  public:
   // When this returns, the consumers that were already running are being observed.
   static Result<std::unique_ptr<Probe>> start(
-      const Options& options, const std::function<bool()>& is_cancelled = [] { return false; });
+      const Options& options, Follow follow, const std::function<bool()>& is_cancelled = [] { return false; });
   Probe(const Probe&) = delete;
   Probe& operator=(const Probe&) = delete;
   ~Probe();
@@ -27,13 +25,15 @@ class Probe {
   void read(Duration timeout);
   // Takes in all that is left, with the waits in progress. Returns the window's end.
   Instant finish();
-  // The observations that nothing earlier can still overtake.
-  void deliver(const std::function<void(Observation&&)>& sink);
+  // An event from elsewhere, to be delivered in its turn.
+  void add(Event event) { pending_.push_back(std::move(event)); }
+  // The events that nothing earlier can still overtake.
+  void deliver(const std::function<void(Event&&)>& sink);
 
   void set_pods(const std::set<Cgroup>& pods) {
     if (programs_->set_pods(pods)) programs_->survey();
   }
-  // Drops the symbol tables, which are read again as they are needed. False if that was done only lately.
+  // Drops what the followers can read again. False if that was done only lately.
   bool shed();
 
   [[nodiscard]] std::uint64_t lost_events() const { return programs_->lost_events(); }
@@ -42,12 +42,22 @@ class Probe {
   [[nodiscard]] std::uint64_t kernel_memory() const { return programs_->kernel_memory(); }
 
  private:
-  using Processes = std::map<Pid, ClientProcess>;
+  struct Process {
+    std::uint32_t kernel_pid = 0;
+    Descriptor handle;
+    std::unique_ptr<Follower> follower;
 
-  Probe() = default;
+    // Its PID has not been given to another.
+    [[nodiscard]] bool is_running() const;
+  };
+  using Processes = std::map<Pid, Process>;
+
+  explicit Probe(Follow follow) : follow_(std::move(follow)) {}
   void on_event(Bytes raw);
-  void on_found(const wl_process& event);
-  void refresh_clients();
+  bool is_of_kafka_server(const wl_header& event);
+  void exclude(const wl_process& event);
+  void on_sign(const wl_process& sign);
+  void refresh_followers();
   void watch_consumers();
   void take_snapshot();
   void recover_from_loss();
@@ -58,11 +68,12 @@ class Probe {
   void dispose_of(Breakpoints hooks);
 
   std::unique_ptr<Programs> programs_;
-  SymbolFiles symbol_files_;
+  Follow follow_;
   Processes processes_;
   std::set<Pid> watched_;
+  std::map<Pid, Descriptor> kafka_servers_;
   std::vector<std::future<void>> disposals_;
-  std::vector<Observation> pending_;
+  std::vector<Event> pending_;
   Instant watermark_;
   Clocks start_;
   Instant next_interim_snapshot_;

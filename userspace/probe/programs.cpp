@@ -14,14 +14,14 @@
 
 #include "probe/hit_costs.h"
 #include "probe/host.h"
-#include "probe/procfs.h"
-#include "whylag/observations.h"
+#include "runtimes/native/procfs.h"
+#include "whylag/events.h"
 #include "whylag_bpf.skel.h"
 
 namespace whylag::probe {
 namespace {
 
-// Of one ring. An event takes a few times its size once it is an observation.
+// Of one ring. An event takes a few times its size once it is translated.
 constexpr std::size_t kMostBytesAtOnce = 4 << 20;
 constexpr std::size_t kLeastEventCost = 320;
 
@@ -150,12 +150,17 @@ void Programs::unwatch(std::uint32_t kernel_pid) const {
   snapshot(WL_SNAPSHOT_FORGET);
 }
 
-void Programs::resume_marks(std::uint32_t kernel_pid) const {
-  word_of(loaded_.skeleton->bss->unmarked, kernel_pid) &= ~bit_of(kernel_pid);
+void Programs::exclude(std::uint32_t kernel_pid) const {
+  word_of(loaded_.skeleton->bss->kafka_servers, kernel_pid) |= bit_of(kernel_pid);
+  unwatch(kernel_pid);
 }
 
-bool Programs::are_marks_suspended(std::uint32_t kernel_pid) const {
-  return (word_of(loaded_.skeleton->bss->unmarked, kernel_pid) & bit_of(kernel_pid)) != 0;
+void Programs::resume_hooks(std::uint32_t kernel_pid) const {
+  word_of(loaded_.skeleton->bss->hooks_suspended, kernel_pid) &= ~bit_of(kernel_pid);
+}
+
+bool Programs::are_hooks_suspended(std::uint32_t kernel_pid) const {
+  return (word_of(loaded_.skeleton->bss->hooks_suspended, kernel_pid) & bit_of(kernel_pid)) != 0;
 }
 
 void Programs::set_queue_head(std::uint32_t kernel_pid, ClientHandle client, std::uint64_t head) const {
@@ -168,7 +173,7 @@ void Programs::snapshot(wl_snapshot kind) const {
   run_iterator(loaded_.skeleton->links.snapshot_tasks);
 }
 
-void Programs::reconsider_sockets() const { loaded_.skeleton->bss->dull_round += 1ULL << 40U; }
+void Programs::reconsider_sockets() const { loaded_.skeleton->bss->ignoring_round += 1ULL << 40U; }
 
 // Edge-triggered, because a ring is readable for any event.
 void Programs::wait(Duration timeout) const {

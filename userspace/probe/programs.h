@@ -33,8 +33,10 @@ class Programs {
   void open_window() const;
   void watch(std::uint32_t kernel_pid) const;
   void unwatch(std::uint32_t kernel_pid) const;
-  void resume_marks(std::uint32_t kernel_pid) const;
-  [[nodiscard]] bool are_marks_suspended(std::uint32_t kernel_pid) const;
+  // Puts a broker or a proxy out of scope until it exits.
+  void exclude(std::uint32_t kernel_pid) const;
+  void resume_hooks(std::uint32_t kernel_pid) const;
+  [[nodiscard]] bool are_hooks_suspended(std::uint32_t kernel_pid) const;
   void set_queue_head(std::uint32_t kernel_pid, ClientHandle client, std::uint64_t head) const;
   void snapshot(wl_snapshot kind) const;
   // The sockets that were not worth a look get another.

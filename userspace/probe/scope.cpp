@@ -11,7 +11,7 @@
 #include <memory>
 #include <sstream>
 
-#include "probe/procfs.h"
+#include "runtimes/native/procfs.h"
 
 namespace whylag::probe {
 namespace {
@@ -44,7 +44,7 @@ std::optional<std::uint32_t> v1_hierarchy_on(dev_t device) {
 
 Result<> check_process(Pid pid) {
   const auto number = static_cast<std::uint32_t>(pid);
-  const auto process = status_number(pid, "Tgid");
+  const auto process = runtimes::status_number(pid, "Tgid");
   if (!process)
     return fail(fmt::format("there is no such process as PID {}. Find the consumer's with `pgrep -a NAME`.", number));
   if (*process != number) return fail(fmt::format("{} is a thread. Name its process: --pid {}.", number, *process));

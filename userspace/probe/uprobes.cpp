@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <thread>
 
-#include "probe/elf_symbols.h"
+#include "runtimes/native/elf_file.h"
 #include "whylag/kernel_events.h"
 
 namespace whylag::probe {
@@ -52,10 +52,11 @@ Descriptor create_multi_link(int program, bool on_return, Pid pid, const std::st
   return Descriptor{static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request)))};
 }
 
-void mark_stepped(const ElfFile& file, std::vector<Site>& sites) {
+void flag_stepped(const runtimes::ElfFile& file, std::vector<Site>& sites) {
   constexpr std::size_t kLongestInstruction = 15;
   for (Site& site : sites) {
-    if (is_stepped(file.read(site.file_offset, kLongestInstruction), file.machine())) site.cookie |= WL_STEPPED_SITE;
+    if (runtimes::is_stepped(file.read(site.file_offset, kLongestInstruction), file.machine()))
+      site.cookie |= WL_STEPPED_SITE;
   }
 }
 
@@ -113,7 +114,7 @@ Result<> Breakpoints::add(bpf_program* program, bool on_return, Pid pid, const D
                           std::span<const Site> wanted) {
   if (wanted.empty()) return {};
   std::vector<Site> sites{wanted.begin(), wanted.end()};
-  if (!on_return) mark_stepped(ElfFile{file}, sites);
+  if (!on_return) flag_stepped(runtimes::ElfFile{file}, sites);
   const std::string path = fmt::format("/proc/self/fd/{}", file.get());
   if (bpf_program__expected_attach_type(program) == kUprobeMultiAttachType) {
     Descriptor link = create_multi_link(bpf_program__fd(program), on_return, pid, path, sites);
@@ -124,7 +125,7 @@ Result<> Breakpoints::add(bpf_program* program, bool on_return, Pid pid, const D
   for (const Site& site : sites) {
     bpf_uprobe_opts options{};
     options.sz = sizeof(options);
-    options.bpf_cookie = site.cookie;
+    options.bpf_cookie = site.cookie | (on_return ? static_cast<std::uint64_t>(pid) << WL_COOKIE_PID_SHIFT : 0);
     options.retprobe = on_return;
     Link link{
         bpf_program__attach_uprobe_opts(program, static_cast<pid_t>(pid), path.c_str(), site.file_offset, &options)};

@@ -2,7 +2,7 @@
 
 #include <rapidcheck/gtest.h>
 
-#include "kafka/record_batches.h"
+#include "protocols/kafka/record_batches.h"
 #include "support/batches.h"
 #include "support/picking.h"
 

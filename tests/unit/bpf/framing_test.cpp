@@ -3,6 +3,7 @@
 
 #include "bpf/kafka_framing.h"
 #include "bpf/protocols.h"
+#include "bpf/serving.h"
 #include "support/wire_writer.h"
 
 namespace whylag::test {
@@ -135,6 +136,56 @@ TEST(Protocols, OthersAreNamedAndNotTakenForKafka) {
     socket.send(bytes);
     EXPECT_EQ(socket.copied, "") << text;
   }
+}
+
+TEST(Framing, AFetchIsUnansweredUntilItsResponsesLastByteAndItsSizeIsKnownFromTheFourth) {
+  Socket socket;
+  socket.send(request(WL_API_METADATA, 1, ""));
+  EXPECT_FALSE(wl_is_fetch_unanswered(&socket.connection));
+  socket.receive(response(1, "topics"));
+  socket.send(request(WL_API_FETCH, 2, ""));
+  const Buffer answer = response(2, "records");
+  for (std::size_t read = 0; read < answer.size(); ++read) {
+    EXPECT_TRUE(wl_is_fetch_unanswered(&socket.connection)) << read;
+    EXPECT_EQ(wl_begun_answer_bytes(&socket.connection), read < 4 ? 0 : answer.size() - 4) << read;
+    socket.receive(Bytes{answer}.subspan(read, 1));
+  }
+  EXPECT_FALSE(wl_is_fetch_unanswered(&socket.connection));
+}
+
+bool serves_kafka(const std::vector<Buffer>& receives, Buffer sent) {
+  wl_serving serving{};
+  for (Buffer received : receives) {
+    const std::size_t length = received.size();
+    received.resize(WL_REQUEST_HEADER_BYTES);
+    wl_note_received(&serving, received.data(), length);
+  }
+  const std::size_t length = sent.size();
+  sent.resize(WL_REQUEST_HEADER_BYTES);
+  return wl_is_answer(&serving, sent.data(), length);
+}
+
+TEST(Serving, AProxyReadsARequestWholeAndABrokerReadsItsLengthFirst) {
+  const Buffer fetch = request(WL_API_FETCH, 7, "fetch");
+  EXPECT_TRUE(serves_kafka({fetch}, response(7, "records")));
+  EXPECT_TRUE(
+      serves_kafka({{fetch.begin(), fetch.begin() + 4}, {fetch.begin() + 4, fetch.end()}}, response(7, "records")));
+}
+
+TEST(Serving, AServerThatIsSentAFetchByMistakeIsNoKafkaServer) {
+  const Buffer fetch = request(WL_API_FETCH, 7, "fetch");
+  EXPECT_FALSE(serves_kafka({fetch}, bytes_of("HTTP/1.1 400 Bad Request")));
+  EXPECT_FALSE(serves_kafka({fetch}, fetch));
+  EXPECT_FALSE(serves_kafka({fetch}, response(8, "records")));
+}
+
+TEST(Serving, OnlyAConsumersRequestsCount) {
+  EXPECT_FALSE(serves_kafka({request(kProduce, 7, "records")}, response(7, "done")));
+  EXPECT_FALSE(serves_kafka({bytes_of("GET /healthz HTTP/1.1\r\n")}, response(0, "ok")));
+}
+
+RC_GTEST_PROP(Serving, OtherTrafficIsNeverKafkas, (const std::vector<Buffer>& receives, const Buffer& sent)) {
+  RC_ASSERT(!serves_kafka(receives, sent));
 }
 
 }  // namespace

@@ -23,6 +23,16 @@ TEST(Options, RepeatedFlagsAddUp) {
   EXPECT_THAT(options.fail_on, ElementsAre(State::stuck, State::slow));
 }
 
+TEST(Options, ReplayTakesWhatAsksAQuestionAndNothingThatWatches) {
+  const auto options =
+      std::get<ReplayOptions>(parse_arguments({"replay", "a.capture", "--budget", "1s,orders=5s"}).value());
+  EXPECT_EQ(options.capture, "a.capture");
+  EXPECT_EQ(options.report.thresholds.budget_of("orders"), 5s);
+  EXPECT_EQ(options.report.thresholds.budget_of("audit"), 1s);
+  EXPECT_FALSE(parse_arguments({"replay", "a.capture", "--pid", "4"}));
+  EXPECT_FALSE(parse_arguments({"replay"}));
+}
+
 TEST(Options, ACommandKeepsItsOwnFlags) {
   const auto options = report_options({"report", "--", "app", "--pid", "--", "--help"});
   EXPECT_THAT(options.command, ElementsAre("app", "--pid", "--", "--help"));

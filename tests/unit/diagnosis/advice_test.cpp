@@ -32,6 +32,25 @@ TEST(Advice, TheTimeToCatchUpIsTheLagOverTheSurplus) {
   EXPECT_EQ(advised(Cause::cpu, {50, 50}, 0s, Trend::growing).catch_up, std::nullopt);
 }
 
+TEST(Advice, ItNamesOnlyTheSettingsOfTheConsumersOwnClient) {
+  const auto all_advice_for = [](ClientFamily client) {
+    ConsumerReport consumer;
+    consumer.evidence.client = client;
+    std::string all;
+    for (const std::string_view delay : kNames<Delay>) {
+      Verdict verdict{State::starved, Trend::steady, Cause::delivery, std::string{delay}};
+      diagnosis::advise(verdict, {Cause::delivery, verdict.target, {}, 10s}, consumer, {});
+      all += verdict.advice;
+    }
+    return all;
+  };
+  const auto for_librdkafka = testing::ContainsRegex("librdkafka|queued[.]m|fetch.queue.backoff.ms|fetch.wait.max.ms");
+  const auto for_java = testing::ContainsRegex("max.poll.records|fetch.max.wait.ms");
+  EXPECT_THAT(all_advice_for(ClientFamily::librdkafka), testing::AllOf(for_librdkafka, testing::Not(for_java)));
+  EXPECT_THAT(all_advice_for(ClientFamily::java), testing::AllOf(for_java, testing::Not(for_librdkafka)));
+  EXPECT_THAT(all_advice_for(ClientFamily::go), testing::Not(testing::AnyOf(for_librdkafka, for_java)));
+}
+
 TEST(Advice, TheTopFunctionIsMentionedOnlyIfItHasAName) {
   const auto summary_with = [](const std::string& function) {
     ConsumerReport consumer;

@@ -14,6 +14,7 @@ CauseTime spent(Cause cause, Duration time, std::string target = {}) { return {c
 ConsumerReport with_p99(Duration p99, Causes late_time = {}) {
   ConsumerReport consumer;
   consumer.latency = Latency{.p99 = p99};
+  consumer.partitions = {{.partition = {"orders", 0}, .state = PartitionState::caught_up}};
   consumer.evidence.p99_by_topic["orders"] = p99;
   consumer.evidence.late_time = std::move(late_time);
   return consumer;
@@ -34,7 +35,7 @@ TEST(Verdict, ATopicsOwnBudgetDecides) {
 
 TEST(Verdict, AnOldUnfinishedRecordIsOverBudgetToo) {
   auto consumer = with_p99(10ms, {spent(Cause::call, 1s)});
-  consumer.partitions = {{.partition = {"orders", 0}, .age = 3s}};
+  consumer.partitions = {{.partition = {"orders", 0}, .age = 3s, .state = PartitionState::flowing, .least_age = 3s}};
   EXPECT_EQ(state_of(consumer), State::slow);
 }
 
@@ -64,14 +65,15 @@ TEST(Verdict, WhatTheEvidenceDoesNotDecideIsUnknown) {
   EXPECT_EQ(state_of(with_p99(1s, {spent(Cause::unknown, 60ms), spent(Cause::cpu, 40ms)})), State::unknown);
   auto blind = with_p99(10ms);
   blind.handler_time = {spent(Cause::unknown, 20s, "lost_events"), spent(Cause::idle, 10s)};
+  blind.totals.doubts = {Doubt::lost_events};
   EXPECT_EQ(state_of(blind), State::unknown);
 }
 
 TEST(Verdict, StuckComesBeforeSlowAndOnlyAfterItsTime) {
   auto consumer = with_p99(1s, {spent(Cause::call, 1s)});
-  consumer.evidence.stall = Stall{9s, {}, {spent(Cause::pipe, 9s)}};
+  consumer.evidence.stalls = {{.time = 9s, .causes = {spent(Cause::pipe, 9s)}}};
   EXPECT_EQ(state_of(consumer), State::slow);
-  consumer.evidence.stall->time = 10s;
+  consumer.evidence.stalls[0].time = 10s;
   EXPECT_EQ(state_of(consumer), State::stuck);
 }
 
@@ -84,6 +86,14 @@ TEST(Verdict, TwoAbnormalExitsOfOneProgramInOneGroupAreCrashing) {
   stranger.group = "audit";
   EXPECT_EQ(verdict_on({crashed, crashed}).state, State::crashing);
   EXPECT_EQ(verdict_on({crashed, stopped, stranger}).state, State::healthy);
+}
+
+TEST(Verdict, TheStatusOfAJvmThatWasToldToStopIsNoCrash) {
+  for (const int status : {130, 137, 143}) {
+    auto exited = with_p99(10ms);
+    exited.exit = ProcessExited{ExitReason::error, status};
+    EXPECT_EQ(verdict_on({exited, exited}).state, status == 137 ? State::crashing : State::healthy) << status;
+  }
 }
 
 TEST(Verdict, TheTrendIgnoresNoise) {

@@ -7,7 +7,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "kafka/compression.h"
+#include "protocols/kafka/compression.h"
 #include "support/wire_writer.h"
 
 namespace whylag::test {

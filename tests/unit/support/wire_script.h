@@ -1,7 +1,6 @@
-// Tells the ledger the story of an event loop that has no hooks.
+// Tells the analysis the story of an event loop that has no hooks.
 #pragma once
 
-#include "diagnosis/diagnosis.h"
 #include "support/script.h"
 
 namespace whylag::test {
@@ -32,7 +31,7 @@ class WireScript : public Script {
       const PackedTraceId trace{.other = std::make_shared<const TraceId>("trace" + std::to_string(next_))};
       batch.records.push_back({next_, std::chrono::floor<std::chrono::milliseconds>(wall_time() - age), trace});
     }
-    wire(Fetched{partition_, next_, count > 0 ? std::vector{batch} : std::vector<FetchedBatch>{}});
+    wire(Fetched{partition_, next_, count > 0 ? std::vector{batch} : std::vector<FetchedBatch>{}, next_});
     wire(FetchAnswered{}).pass(10us);
     return *this;
   }
@@ -50,12 +49,6 @@ class WireScript : public Script {
 
   void seek(Offset offset) { next_ = offset; }
   [[nodiscard]] Offset next_offset() const { return next_; }
-
-  ConsumerReport diagnosed() {
-    auto all = reports();
-    diagnosis::diagnose(all, {}, 30s);
-    return all.at(0);
-  }
 
  private:
   TopicPartition partition_;

@@ -69,7 +69,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.consumergroup }} has work waiting, and no partition is advancing."
+          summary: "{{ $labels.consumergroup }} is stuck: at least one partition or handler is making no progress."
           cause: >-
             {{ with printf "whylag_consumer_cause{consumergroup=%q, consumer_namespace=%q, consumer_pod=%q}"
             $labels.consumergroup $labels.consumer_namespace $labels.consumer_pod
@@ -79,6 +79,22 @@ groups:
             $labels.consumergroup $labels.consumer_namespace $labels.consumer_pod
             | query }}{{ . | first | label "target" }}{{ end }}
           runbook_url: docs/runbook.md#states
+
+      # The state is no label, so that a partition which goes from one to another keeps its alert.
+      - alert: WhylagPartitionHeldUp
+        expr: |
+          max by (consumergroup, consumer_namespace, topic, partition) (
+            whylag_partition_state{state=~"blocked|paused|failing"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.consumergroup }} is not advancing on {{ $labels.topic }}/{{ $labels.partition }}."
+          cause: >-
+            {{ with printf "whylag_partition_state{consumergroup=%q, consumer_namespace=%q, topic=%q, partition=%q,
+            state!='unseen'}" $labels.consumergroup $labels.consumer_namespace $labels.topic $labels.partition
+            | query }}{{ . | first | label "state" }}{{ else }}unknown{{ end }}
+          target: "{{ $labels.topic }}/{{ $labels.partition }}"
+          runbook_url: docs/runbook.md#partitions
 
       # Every member sees each rebalance, so they are not summed.
       - alert: WhylagRebalanceStorm

@@ -1,0 +1,264 @@
+// What the probe sees, in time order.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "whylag/basics.h"
+#include "whylag/kafka_facts.h"
+
+namespace whylag {
+
+// Threads that a Kafka client starts are the client's. A JVM has its own, of which the collector's stop the
+// application.
+enum class Role : std::uint8_t { application, client_main, client_broker, client_other, runtime, collector };
+
+enum class Protocol : std::uint8_t { unknown, kafka, tls, postgres, redis, http, dns, mysql, http2, grpc };
+
+struct Target {
+  enum class Type : std::uint8_t { none, network, local_socket, file, pipe, terminal };
+
+  Type type = Type::none;
+  std::string name;  // ip:port or a path
+  std::uint64_t inode = 0;
+  int descriptor = -1;
+  Protocol protocol = Protocol::unknown;
+  bool datagram = false;
+  bool accepted = false;
+};
+
+enum class Activity : std::uint8_t {
+  other,
+  runnable,
+  fault,
+  read,
+  write,
+  sync,
+  path,
+  connect,
+  multiplex,
+  futex,
+  sleep,
+  stopped  // by a signal or a debugger, or its cgroup is frozen
+};
+
+// The thread was off the CPU from `blocked` to the event's time, and runnable from `woken`.
+struct Wait {
+  Instant blocked;
+  Instant woken;
+  Activity activity = Activity::other;
+  Target target;
+  Duration throttled{};
+  Duration timeout{};  // of a multiplexed wait, where known
+  std::uint64_t futex = 0;
+  bool timed = false;
+  bool io_wait = false;
+  bool uninterruptible = false;
+  bool in_progress = false;
+  bool is_interim = false;   // in progress, and will be told again
+  std::optional<Tid> waker;  // a thread of the same process
+  std::optional<Tid> waker_of_waker;
+};
+
+struct Transfer {
+  bool is_send = false;
+  Target peer;
+  std::optional<std::int16_t> api_key;
+  std::uint64_t goroutine = 0;
+};
+
+// Closed, or connecting: no call is in flight on it.
+struct SocketReset {
+  std::uint64_t inode = 0;
+};
+
+// A connection that the process opened has failed, or was closed while a Fetch was still unanswered on it.
+struct ConnectionLost {
+  enum class How : std::uint8_t {
+    refused,    // it could not be opened: refused, unreachable, timed out or given up
+    dropped,    // by the peer
+    abandoned,  // by the process
+  };
+
+  How how = How::refused;
+  std::string peer;   // ip:port
+  SocketId socket{};  // as the facts of that connection name it
+  // The size of the Fetch response that the process had begun to read, if it had.
+  std::optional<std::uint32_t> answer_bytes = {};
+};
+
+struct FileRead {
+  std::string path;
+  std::uint64_t bytes = 0;
+};
+
+struct Stack {
+  static constexpr const char* kNoSymbol = "[no symbol]";
+  static constexpr const char* kOthers = "[other]";
+
+  std::vector<std::string> frames;  // innermost first
+  bool is_cut_short = false;
+
+  bool operator<(const Stack& other) const {
+    return std::tie(frames, is_cut_short) < std::tie(other.frames, other.is_cut_short);
+  }
+};
+struct CpuSample {
+  // Not a round number, which would beat with the program's timers.
+  static constexpr Duration kEvery = Duration{std::chrono::seconds{1}} / 49;
+
+  Stack stack;  // empty if it could not be read
+};
+// Where the reply to a slow call was read.
+struct CallStack {
+  Stack stack;
+};
+
+struct PollEntered {
+  ClientHandle client{};
+};
+
+// The records that the poll handed over follow.
+struct PollReturned {
+  ClientHandle client{};
+};
+
+struct RecordTaken {
+  enum class Sight : std::uint8_t {
+    returned,
+    reached,  // the application's loop over the poll's records has come to it
+    freed,    // its poll began before the hooks were set, so it is seen only when the application frees it
+  };
+
+  ClientHandle client{};
+  TopicPartition partition;
+  Offset offset = 0;
+  std::optional<WallTime> timestamp;
+  std::vector<std::uint8_t> encoded_headers;
+  TraceId trace_id;
+  Sight sight = Sight::returned;
+  SpanId span_id{};
+  std::uint32_t count = 1;  // of the records from this one on that it stands for
+};
+struct AddressRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+// The process's hooks cost too much, and stop until each thread's next hook event.
+struct HooksSuspended {};
+
+// Meanwhile: the head of a handler's queue has changed, and is now this record or none.
+struct QueueSampled {
+  std::optional<RecordTaken> next;
+  AddressRange futexes;  // on which the handler waits while the queue is empty
+};
+
+// The application's loop has run out of the poll's records.
+struct LoopEnded {};
+struct AssignmentSet {
+  ClientHandle client{};
+  bool revokes_all = false;
+};
+
+struct ClientClosed {
+  ClientHandle client{};
+};
+
+struct ThreadExited {};
+
+enum class Runtime : std::uint8_t { other, jvm, go };
+
+// Told again whenever more is known.
+struct ProcessFound {
+  std::string command;
+  std::string executable;
+  bool uses_librdkafka = false;
+  // Why the process has no hand-over hooks, with the remedy. Empty if it has them.
+  std::string why_unhooked;
+  Runtime runtime = Runtime::other;
+  bool may_consume = false;  // by its threads, symbols or packages
+  std::string why_tls_is_unread;
+  Place place = {};
+};
+
+// Read from a librdkafka client's memory.
+struct ClientIdentified {
+  ClientHandle client{};
+  std::optional<std::string> group;
+  std::string client_id;
+  std::vector<AddressRange> queues;  // a thread that waits on a futex in one of these is polling
+  std::vector<std::pair<TopicId, std::string>> topics;
+};
+
+enum class ExitReason : std::uint8_t { success, error, signal, oom, unknown };
+
+struct ProcessExited {
+  ExitReason reason = ExitReason::success;
+  std::optional<int> code;
+  std::optional<int> signal;
+};
+
+// The process passes on the Kafka requests of others, or is a broker. What it fetches is not its own.
+struct ServesKafka {};
+
+// A consumer, and the partitions that it is known to read.
+struct Wanted {
+  Pid pid{};
+  std::optional<std::string> group;
+  std::vector<TopicPartition> partitions;
+};
+
+// A broker's answer, always by name: every partition of the wanted topics, and of those that the group's members own.
+struct LookedUp {
+  struct Partition {
+    TopicPartition partition;
+    std::optional<Offset> committed;
+    std::optional<Offset> end;  // the last stable offset, which an open transaction holds back
+    // The ID of the member that owns it, or empty if none does. Nothing if the broker did not say, as during a
+    // rebalance or for a group with no members.
+    std::optional<std::string> owner = {};
+    std::optional<Offset> start = {};  // of the log, only where there is neither an owner nor a commit
+  };
+
+  std::optional<std::string> group;
+  Instant asked;
+  std::vector<Partition> partitions;
+};
+
+// Every thread has been told of, up to `began` at least.
+struct SnapshotEnded {
+  Instant began;
+};
+
+// Any event of the process's threads may be missing until then.
+struct RingFull {
+  Instant until;
+};
+
+// From now on the wall clock is that much further ahead. A timestamp from before `noticed` may be by either clock.
+struct ClockStepped {
+  Duration step{};
+  Instant noticed = {};
+};
+
+// Memory is short, and the analysis is to forget what it can spare.
+struct MemoryShort {};
+
+struct Event {
+  Instant time;
+  Pid pid{};
+  Tid tid{};  // zero for what concerns the whole process
+  Role role = Role::application;
+  bool after_loss = false;
+  std::variant<Wait, Transfer, SocketReset, FileRead, CpuSample, CallStack, PollEntered, PollReturned, RecordTaken,
+               LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
+               ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
+               ServesKafka, ClockStepped, MemoryShort>
+      what;
+};
+
+}  // namespace whylag

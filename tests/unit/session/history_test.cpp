@@ -1,0 +1,55 @@
+#include "session/history.h"
+
+#include <rapidcheck/gtest.h>
+
+#include "support/picking.h"
+#include "support/script.h"
+
+namespace whylag::test {
+namespace {
+
+TEST(Periods, ANewOneForgetsWhatWasSlowAndKeepsWhatIsInHand) {
+  Script script{Window::periodic};
+  script.take(1).call(database(), 2s).poll().take(2).cut();
+  const ConsumerReport report = script.call(database(), 50ms).poll().cut().consumers.at(0);
+  EXPECT_EQ(std::tuple(report.records, report.latency->max, report.slow_work.size()), std::tuple(1U, 50ms, 0U));
+  EXPECT_EQ(total_of(report.handler_time), 50ms);
+}
+
+RC_GTEST_PROP(History, PeriodsCutAnywhereAddUpToTheWholeWindow, ()) {
+  Script whole;
+  Script periodic{Window::periodic};
+  session::History history{1h};
+  for (Offset offset = 0, records = 1 + pick(40); offset < records; ++offset) {
+    const Duration call = 1ms * (1 + pick(900));
+    const Duration age = 1ms * pick(500);
+    for (Script* script : {&whole, &periodic}) script->poll().idle(5ms).take(offset, age).call(database(), call);
+    if (pick(2) == 0) history.add(periodic.cut());
+  }
+  history.add(periodic.poll().cut());
+  const ConsumerReport expected = whole.poll().report();
+  const ConsumerReport merged = history.last(1h).value().consumers.at(0);
+  RC_ASSERT(merged.records == expected.records);
+  RC_ASSERT(merged.latency->p95 == expected.latency->p95);
+  RC_ASSERT(merged.slow_work.size() == expected.slow_work.size());
+  for (const Cause cause : {Cause::call, Cause::idle, Cause::unknown}) {
+    RC_ASSERT(time_of(merged.handler_time, cause) == time_of(expected.handler_time, cause));
+    RC_ASSERT(std::chrono::abs(time_of(merged.latency->causes, cause) - time_of(expected.latency->causes, cause)) <
+              1us);
+  }
+}
+
+TEST(History, AProcessThatExitedStaysForTheRetention) {
+  Script script{Window::periodic};
+  session::History history{1min};
+  history.add(script.take(1).call(database(), 1s).say(ProcessExited{ExitReason::oom}).cut());
+  const auto consumers_after = [&](int periods) {
+    for (; periods > 0; --periods) history.add({{kStart.monotonic + script.pass(2s).elapsed() - 2s, {}}, 2s});
+    return history.last(1h)->consumers;
+  };
+  EXPECT_EQ(consumers_after(25).at(0).exit->reason, ExitReason::oom);
+  EXPECT_TRUE(consumers_after(15).empty());
+}
+
+}  // namespace
+}  // namespace whylag::test

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "analysis/partitions/brokers.h"
+#include "analysis/partitions/topic_names.h"
+#include "analysis/waits/gc_pauses.h"
+#include "analysis/waits/reasons.h"
+#include "whylag/report.h"
+
+namespace whylag::analysis {
+
+struct Settings {
+  Thresholds thresholds;
+  Clocks start;  // of the window
+  std::optional<Instant> clock_stepped_at = {};
+
+  // A record's timestamp on the monotonic clock. Absurd ones are held to what that can express.
+  [[nodiscard]] Instant instant_of(WallTime timestamp) const {
+    constexpr std::chrono::milliseconds kCentury = std::chrono::years{100};
+    const WallTime wall = start.to_wall(start.monotonic);
+    return start.monotonic - (start.wall - wall) + (std::clamp(timestamp, wall - kCentury, wall + kCentury) - wall);
+  }
+};
+
+// What the consumers of one process share.
+struct Context {
+  const Settings& settings;
+  Instant first_seen;
+  Instant period_start = first_seen;
+  Reasons reasons = {};
+  GcPauses pauses = {};
+  TopicNames topics = {};
+  Brokers brokers = {};
+  // A thread that seems to have nothing to do really has nothing: no event loop or scheduler keeps tasks on it.
+  bool threads_are_tasks = false;
+  // Tasks move between threads, so a thread's own waits say nothing of them.
+  bool has_goroutines = false;
+  // TLS hides its Kafka traffic.
+  bool is_wire_hidden = false;
+
+  [[nodiscard]] const Thresholds& thresholds() const { return settings.thresholds; }
+};
+
+}  // namespace whylag::analysis

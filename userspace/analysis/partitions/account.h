@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+
+#include "analysis/partitions/fetches.h"
+#include "analysis/work.h"
+
+namespace whylag::analysis {
+
+// The client has gone back to one offset again and again.
+struct Rewinds {
+  void add(Instant now, Offset to, bool is_by_rebalance);
+  [[nodiscard]] bool go_on(Instant now) const;
+
+  Offset offset = 0;
+  std::uint64_t count = 0;
+  Interval time;
+  bool are_by_rebalance = false;
+  bool is_passed = false;  // by a commit, since the last
+};
+
+// What is known of one consumer's progress through one partition.
+struct Account {
+  enum class Owner : std::uint8_t {
+    this_process,
+    in_doubt,  // a rebalance may have moved it, and it has not been seen since
+    nobody,
+  };
+  struct Finished {
+    Offset offset = 0;
+    Instant time;
+  };
+
+  void finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance);
+  void commit(Offset offset);
+  // From the last record taken before a rebalance to the first one after it, which may be the one being taken now.
+  [[nodiscard]] Interval break_across(Instant rebalance_end, Instant now) const;
+
+  Instant known_since;
+  Owner owner = Owner::this_process;
+  std::string member;  // to which it was assigned, if that was seen
+  Fetches fetches;
+  Rewinds rewinds;
+
+  // By a hook or by estimate.
+  std::optional<Offset> finished_to;
+  std::optional<Instant> last_taken;
+  Duration usual_gap{};  // between records
+  Instant progressed_at;
+  std::optional<Tid> handler;
+  Interval last_break;
+  // No record below this can be in hand, whatever the estimate.
+  std::optional<Offset> floor;
+
+  std::optional<Offset> log_start;
+  std::optional<Offset> committed;
+  SocketId commit_connection{};
+  std::deque<Finished> uncommitted;  // a sample, which begins with the oldest
+};
+
+}  // namespace whylag::analysis

@@ -1,0 +1,317 @@
+#include "analysis/partitions/accounts.h"
+
+#include "analysis/partitions/topic_naming.h"
+#include "analysis/time_limits.h"
+
+namespace whylag::analysis {
+namespace {
+
+using Move = Fetches::Move;
+using Owner = Account::Owner;
+
+constexpr std::size_t kFewestRefetches = 3;
+constexpr Offset kLargestBatch = 10'000;
+
+}  // namespace
+
+Account* Accounts::open(const TopicPartition& partition, Instant time) {
+  if (Account* known = find(partition)) return known;
+  const TopicPartition key = context_.topics.named(partition);
+  if (accounts_.size() >= kMostPartitions && !accounts_.contains(key)) return nullptr;
+  return &accounts_.try_emplace(key, Account{time}).first->second;
+}
+
+Accounts::Map::iterator Accounts::close(Map::iterator account) {
+  in_flight_.drop_from(account->first, 0);
+  return accounts_.erase(account);
+}
+
+void Accounts::on_fetching(Instant time, const KafkaFact& fact, const Fetching& fetching, Totals& totals) {
+  if (!overview_.first_fetch) overview_.first_fetch = time;
+  overview_.asked_at = time;
+  if (!fetching.is_whole) {
+    partial_session_ = fact.socket;
+    session_max_wait_ = fetching.max_wait;
+    if (follows_unseen_fetch(time, fetching.max_wait))
+      overview_.session_vouches_until = time + fetching.max_wait + kBetweenFetches;
+    overview_.session_reads_committed = fetching.may_hide_transaction;
+  }
+  const std::size_t known = accounts_.size();
+  for (std::size_t place = 0; const auto& [partition, offset] : fetching.offsets) {
+    Account* account = open(partition, time);
+    if (account == nullptr) continue;
+    account->owner = Owner::this_process;
+    const auto from = account->fetches.fetched_to;
+    const bool is_rejoin = account->fetches.is_after_rebalance;
+    const Move move = account->fetches.ask(
+        {time, offset, fetching.max_wait, fetching.min_bytes > 1, fact.socket, place++}, fact.broker);
+    if (is_rejoin && (!from || from > offset)) account->rewinds.add(time, offset, true);
+    if (move != Move::onward) move_to(time, context_.topics.named(partition), *account, from, move, totals);
+  }
+  for (const TopicPartition& partition : fetching.forgotten) {
+    Account* account = overview_.is_assignment_known ? nullptr : open(partition, time);
+    if (account != nullptr && !account->fetches.answered_at) account->fetches.answered_at = time;
+  }
+  if (accounts_.size() > known) learn_names(infer_topic_names(accounts_, context_.topics));
+}
+
+void Accounts::move_to(Instant time, const TopicPartition& key, Account& account, std::optional<Offset> from, Move move,
+                       Totals& totals) {
+  if (!from) return;
+  const Offset to = *account.fetches.fetched_to;
+  if (move == Move::back) {
+    if (account.rewinds.count == 0 || account.rewinds.offset != to) refetches_.push_back(time);
+    if (refetches_.size() > kFewestRefetches) refetches_.pop_front();
+    // To go back over so many finished records is to replay them, and not to retry one.
+    if (account.handler != kPool && account.finished_to > to + kLargestBatch) account.rewinds = {};
+    account.rewinds.add(time, to, false);
+  }
+  if (to < *from) {
+    in_flight_.drop_from(key, to);
+    std::erase_if(account.uncommitted, [to](const Account::Finished& each) { return each.offset >= to; });
+    if (account.finished_to > to) account.finished_to = to;
+    if (account.floor > to) account.floor = to;
+  } else if (move == Move::unseen) {
+    in_flight_.add(key, {*from, to - 1, {}, false}, {time, Instant::min(), time});
+    totals.doubts.insert(Doubt::lost_events);
+  } else if (move == Move::reset) {
+    totals.records_skipped[key] += static_cast<std::uint64_t>(to - *from);
+  } else if (to > *from) {
+    // After a seek or a rebalance the client drops what it had fetched, too.
+    const auto oldest = in_flight_.oldest(key);
+    const bool are_dropped = oldest && account.handler != kPool;
+    if (move == Move::skip)
+      totals.records_skipped[key] += static_cast<std::uint64_t>(to - (are_dropped ? oldest->offset : *from));
+    if (are_dropped || move == Move::first) in_flight_.drop_below(key, to);
+    account.finished_to = to;
+    account.uncommitted.clear();
+  }
+}
+
+void Accounts::on_fetched(Instant time, const Fetched& fetched) {
+  const TopicPartition key = context_.topics.named(fetched.partition);
+  // A client may also ask for the end of a partition that it does not read, or get an answer for one that it has lost.
+  const bool is_own = (fetched.high_watermark || !fetched.batches.empty()) && !overview_.is_assignment_known;
+  Account* account = is_own ? open(key, time) : find(key);
+  if (account == nullptr) return;
+  const FetchConditions conditions{overview_.throttled_until, is_refetching(time)};
+  for (const FetchedBatch& batch : fetched.batches) {
+    if (batch.opened && batch.records.empty())
+      overview_.undelivered_offsets += static_cast<std::uint64_t>(batch.last_offset + 1 - batch.first_offset);
+    in_flight_.add(key, batch, explain_delivery(batch, time, account->fetches, conditions, context_.settings));
+  }
+  account->fetches.on_fetched(time, fetched);
+}
+
+void Accounts::on_failed(Instant time, const FetchFailed& failed) {
+  if (Account* account = open(failed.partition, time)) account->fetches.on_failed(time, failed.error);
+}
+
+void Accounts::on_answered(Instant time, SocketId connection, const FetchAnswered& answer) {
+  overview_.answered_at = time;
+  if (answer.throttle > Duration::zero()) overview_.throttled_until = time + answer.throttle;
+  if (connection == partial_session_)
+    overview_.session_vouches_until = time + answer.throttle + session_max_wait_ + kBetweenFetches;
+  for (auto& [key, account] : accounts_) {
+    Fetches& fetches = account.fetches;
+    if (fetches.unanswered_since && fetches.request->connection == connection) fetches.on_answered(time);
+  }
+}
+
+// A broker exceeds the size that was asked for only for the first partition that has records.
+void Accounts::on_connection_lost(const ConnectionLost& lost) {
+  Fetches* first = nullptr;
+  const auto order = [](const Fetches& each) {
+    return std::tuple{!each.is_unserved(), each.unanswered_since == each.request->time, each.request->place};
+  };
+  for (auto& [key, account] : accounts_) {
+    Fetches& fetches = account.fetches;
+    if (!fetches.unanswered_since || fetches.request->connection != lost.socket) continue;
+    fetches.abandoned_bytes.reset();
+    if (first == nullptr || order(fetches) < order(*first)) first = &fetches;
+  }
+  if (first != nullptr && lost.how == ConnectionLost::How::abandoned) first->abandoned_bytes = lost.answer_bytes;
+}
+
+void Accounts::on_commit(Instant time, SocketId connection, const Committed& committed) {
+  for (const auto& [partition, offset] : committed.offsets) {
+    // A client may read back the commits of partitions that are not its own.
+    Account* account = committed.is_lookup ? find(context_.topics.named(partition)) : open(partition, time);
+    if (account == nullptr) continue;
+    account->commit(offset);
+    if (!committed.is_lookup) account->commit_connection = connection;
+  }
+  learn_names(infer_topic_names(accounts_, context_.topics));
+  if (committed.is_lookup || committed.offsets.empty()) return;
+  overview_.between_commits = time - overview_.committed_at.value_or(time);
+  overview_.committed_at = time;
+}
+
+bool Accounts::leaves_finished_work(Instant time, SocketId connection, bool is_only_member) const {
+  return std::ranges::any_of(accounts_, [&](const auto& entry) {
+    const auto& [key, account] = entry;
+    // A commit by name does not reach an account that is still kept by ID.
+    const bool is_its_commit = account.commit_connection == connection || (is_only_member && !is_topic_id(key.topic));
+    return is_its_commit && !account.uncommitted.empty() &&
+           time - account.uncommitted.front().time > context_.thresholds().budget_of(key.topic);
+  });
+}
+
+void Accounts::on_joining() {
+  for (auto& [key, account] : accounts_) {
+    account.fetches.is_after_rebalance = true;
+    account.fetches.unanswered_since.reset();
+  }
+}
+
+bool Accounts::on_assigned(Instant time, const Assigned& assigned, bool is_only_member) {
+  overview_.is_assignment_known = true;
+  std::set<TopicPartition> given;
+  for (const TopicPartition& partition : assigned.partitions) {
+    Account* account = open(partition, time);
+    if (account == nullptr) continue;
+    given.insert(context_.topics.named(partition));
+    account->owner = Owner::this_process;
+    account->member = assigned.member;
+    account->fetches.is_after_rebalance |= !assigned.is_lookup;
+  }
+  learn_names(infer_topic_names(accounts_, context_.topics));
+  bool has_lost = false;
+  for (auto entry = accounts_.begin(); entry != accounts_.end();) {
+    const TopicPartition& key = entry->first;
+    Account& account = entry->second;
+    const auto may_be_it = [&](const TopicPartition& each) {
+      return each.partition == key.partition &&
+             (context_.topics.named(each) == key || is_topic_id(key.topic) != is_topic_id(each.topic));
+    };
+    if (given.contains(key) || std::ranges::any_of(given, may_be_it)) {
+      ++entry;
+    } else if (is_only_member || account.member == assigned.member) {
+      has_lost |= account.owner == Owner::this_process;
+      entry = close(entry);
+    } else {
+      if (!assigned.is_lookup && account.fetches.is_after_rebalance && account.member.empty())
+        account.owner = Owner::in_doubt;
+      ++entry;
+    }
+  }
+  return has_lost;
+}
+
+void Accounts::on_unseen_rebalance() {
+  for (auto& [key, account] : accounts_) {
+    account.owner = Owner::in_doubt;
+    account.finished_to.reset();
+  }
+}
+
+void Accounts::on_taken(Instant time, const Record& record) {
+  name_topic_of(record);
+  open(record.partition, time);
+}
+
+void Accounts::name_topic_of(const Record& record) {
+  const Account* account = find(record.partition);
+  if ((account == nullptr || !account->fetches.request) && !context_.topics.has_id(record.partition.topic))
+    learn_names(infer_topic_names(record, accounts_, in_flight_));
+}
+
+void Accounts::finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance) {
+  // A record may be finished after its partition has been taken away.
+  Account* account = overview_.is_assignment_known ? find(context_.topics.named(record.partition))
+                                                   : open(record.partition, work.start);
+  if (account != nullptr) account->finish(record, work, last_rebalance);
+}
+
+void Accounts::on_looked_up(Instant time, const LookedUp& found, std::set<std::string> own_members) {
+  learn_names(infer_topic_names(found, accounts_, context_.topics));
+  for (const LookedUp::Partition& each : found.partitions) {
+    const Account* account = find(each.partition);
+    if (account != nullptr && account->last_taken > found.asked - kBetweenFetches && each.owner > "" &&
+        context_.is_wire_hidden)
+      own_members.insert(*each.owner);
+  }
+  const bool are_owners_known =
+      !own_members.empty() && !found.partitions.empty() &&
+      std::ranges::all_of(found.partitions, [](const auto& each) { return each.owner.has_value(); });
+  overview_.is_assignment_known |= are_owners_known;
+  for (const LookedUp::Partition& each : found.partitions) {
+    place(time, each, own_members, found.group.has_value());
+    Account* account = find(each.partition);
+    if (account == nullptr) continue;
+    if (each.committed > account->committed) account->commit(*each.committed);
+    account->log_start = each.start;
+    // The broker's word stands in only where the client has stopped fetching.
+    EndOffsets& ends = account->fetches.ends;
+    if (each.end && each.end >= ends.latest() && !account->fetches.is_awaited(time))
+      ends.add(*each.end, {found.asked, time});
+    if (each.end && !ends.latest() && each.end == account->committed) ends.add(*each.end, {found.asked, time});
+  }
+}
+
+void Accounts::place(Instant time, const LookedUp::Partition& found, const std::set<std::string>& own_members,
+                     bool has_group) {
+  const auto entry = accounts_.find(found.partition);
+  const bool is_known = entry != accounts_.end();
+  const bool is_read = is_known && entry->second.fetches.answered_at > time - kLongestRetry;
+  const bool is_behind = found.committed && found.end > *found.committed + 1;
+  const bool is_placed = found.owner && (found.owner->empty() || !own_members.empty());
+  if (is_placed || is_known || !is_behind) strangers_.erase(found.partition);
+  if (is_placed && (found.owner->empty() || own_members.contains(*found.owner))) {
+    if (Account* account = open(found.partition, time))
+      account->owner = found.owner->empty() && !is_read ? Owner::nobody : Owner::this_process;
+  } else if (is_placed && is_known && !is_read) {
+    close(entry);
+  } else if (!is_placed && !is_known && is_behind && has_group) {
+    Stranger& stranger = open_bounded(strangers_, found.partition, kMostPartitions);
+    if (stranger.behind_since == Instant{} || stranger.committed != found.committed)
+      stranger = {*found.committed, time};
+  }
+}
+
+void Accounts::learn_names(const std::vector<TopicNamed>& topics) {
+  for (const TopicNamed& topic : topics) context_.topics.add(topic);
+  follow_names();
+}
+
+// What was known by ID came from fetches, and what was known by name from all else.
+void Accounts::follow_names() {
+  if (std::exchange(names_followed_, context_.topics.size()) == names_followed_) return;
+  in_flight_.rename(context_.topics);
+  rename_topics(accounts_, context_.topics, [](Account& named, Account&& fetched) {
+    const Account by_name = std::exchange(named, std::move(fetched));
+    if (by_name.committed > named.committed) named.commit(*by_name.committed);
+    named.commit_connection = std::max(named.commit_connection, by_name.commit_connection);
+    named.member = std::max(named.member, by_name.member);
+    if (by_name.finished_to > named.finished_to)
+      std::tie(named.finished_to, named.last_taken, named.progressed_at, named.handler) =
+          std::tie(by_name.finished_to, by_name.last_taken, by_name.progressed_at, by_name.handler);
+  });
+}
+
+void Accounts::end_period(Instant now) {
+  const bool shifts =
+      (now - context_.first_seen) / kRecentPast != (context_.period_start - context_.first_seen) / kRecentPast;
+  for (auto entry = accounts_.begin(); entry != accounts_.end();) {
+    Account& account = entry->second;
+    if (shifts) account.fetches.ends.shift_rate_window();
+    // A client may go back as far as its commit.
+    account.fetches.ends.release_before(
+        std::min(account.finished_to.value_or(0), account.committed.value_or(account.finished_to.value_or(0))));
+    const bool is_gone =
+        account.owner == Owner::in_doubt && now - std::max(account.progressed_at, account.known_since) > kMemory;
+    entry = is_gone ? close(entry) : std::next(entry);
+  }
+}
+
+bool Accounts::is_refetching(Instant now) const {
+  return refetches_.size() >= kFewestRefetches && now - refetches_.front() <= kRecentPast;
+}
+
+std::optional<TopicPartition> Accounts::stranger_behind_since(Instant time) const {
+  const auto found =
+      std::ranges::find_if(strangers_, [time](const auto& each) { return each.second.behind_since <= time; });
+  return found == strangers_.end() ? std::nullopt : std::optional{found->first};
+}
+
+}  // namespace whylag::analysis

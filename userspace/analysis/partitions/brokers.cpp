@@ -1,0 +1,87 @@
+#include "analysis/partitions/brokers.h"
+
+#include "analysis/bounded.h"
+#include "analysis/time_limits.h"
+
+namespace whylag::analysis {
+namespace {
+
+constexpr std::size_t kMostBrokers = 1024;
+constexpr std::size_t kMostDescribedTopics = 256;
+
+std::string port_in(const std::string& address) { return address.substr(address.rfind(':') + 1); }
+
+// whylag asks no resolver, so of a host that is advertised by name only the port can be compared.
+bool may_be(const std::string& advertised, const std::string& address) {
+  const bool is_numeric = advertised.find_first_not_of("0123456789.:") == std::string::npos;
+  return is_numeric ? advertised == address : port_in(advertised) == port_in(address);
+}
+
+}  // namespace
+
+void Brokers::Run::extend(Instant now) { time = {time && now - time->end <= kLongestRetry ? time->begin : now, now}; }
+
+bool Brokers::Run::lasts(Instant now) const {
+  return time && time->end - time->begin >= kBetweenFetches && now - time->end <= kLongestRetry;
+}
+
+void Brokers::on_traffic(const std::string& broker) {
+  refusals_.erase(broker);
+  if (broker != last_heard_) insert_bounded(ports_, port_in(last_heard_ = broker), kMostBrokers);
+}
+
+void Brokers::on_refused(Instant time, const std::string& peer) {
+  open_bounded(refusals_, peer, kMostBrokers).extend(time);
+}
+
+void Brokers::on_described(Instant time, const TopicDescribed& topic) {
+  for (const auto& partition : topic.partitions) {
+    if (!partition.leader.empty()) insert_bounded(ports_, port_in(partition.leader), kMostBrokers);
+  }
+  Topic& known = open_bounded(topics_, topic.topic, kMostDescribedTopics);
+  known.described = topic;
+  known.described.partitions.resize(std::min(topic.partitions.size(), kMostPartitions));
+  known.described_at = time;
+  if (std::ranges::count(topic.partitions, "", &TopicDescribed::Partition::leader) > 0) {
+    known.lacks_leader.extend(time);
+  } else {
+    known.lacks_leader = {};
+  }
+}
+
+std::map<std::string, Instant> Brokers::refusing(Instant now) const {
+  std::map<std::string, Instant> brokers;
+  for (const auto& [peer, run] : refusals_) {
+    if (run.lasts(now) && ports_.contains(port_in(peer))) brokers[peer] = run.time->begin;
+  }
+  return brokers;
+}
+
+std::vector<Brokers::Unreachable> Brokers::unreachable(const std::string& topic, Instant now) const {
+  const Topic* known = find_in(topics_, topic);
+  if (known == nullptr) return {};
+  const auto brokers = refusing(now);
+  std::vector<Unreachable> partitions;
+  for (const auto& partition : known->described.partitions) {
+    const TopicPartition key{topic, partition.number};
+    if (partition.leader.empty()) {
+      if (known->lacks_leader.lasts(now)) partitions.push_back({key, {}, known->lacks_leader.time->begin});
+      continue;
+    }
+    const auto broker =
+        std::ranges::find_if(brokers, [&](const auto& each) { return may_be(partition.leader, each.first); });
+    if (broker != brokers.end()) partitions.push_back({key, broker->first, broker->second});
+  }
+  return partitions;
+}
+
+std::map<std::string, std::string> Brokers::topic_errors(Instant now) const {
+  std::map<std::string, std::string> errors;
+  for (const auto& [name, topic] : topics_) {
+    if (!topic.described.error.empty() && now - topic.described_at <= 10 * kMemory)
+      errors[name] = topic.described.error;
+  }
+  return errors;
+}
+
+}  // namespace whylag::analysis

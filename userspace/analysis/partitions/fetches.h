@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analysis/partitions/end_offsets.h"
+#include "whylag/kafka_facts.h"
+
+namespace whylag::analysis {
+
+// What the wire has shown of the fetching of one partition.
+struct Fetches {
+  // How the offset that is asked for relates to those already fetched.
+  enum class Move : std::uint8_t {
+    onward,
+    first,  // nothing was known, or the partition has been through a rebalance
+    back,
+    skip,    // a seek
+    reset,   // the offset was out of range
+    unseen,  // past an answer that whylag missed
+  };
+  struct Request {
+    Instant time;
+    Offset offset = 0;
+    Duration max_wait{};
+    bool waits_for_bytes = false;
+    SocketId connection{};
+    std::size_t place = 0;  // of the partition in it
+  };
+
+  Move ask(const Request& next, const std::string& from);
+  void on_fetched(Instant time, const Fetched& fetched);
+  void on_failed(Instant time, const std::string& name);
+  void on_answered(Instant time);
+
+  // A fetch is out, and not overdue.
+  [[nodiscard]] bool is_awaited(Instant now) const;
+  // The broker has records at the offset that was asked for, and has sent none.
+  [[nodiscard]] bool is_unserved() const {
+    return request && fetched_to == request->offset && ends.latest() > fetched_to;
+  }
+  [[nodiscard]] bool is_held_back_by_transaction() const { return high_watermark > ends.latest() && ends.latest(); }
+
+  std::optional<Request> request;  // the last
+  std::string broker;
+  std::optional<Instant> unanswered_since;  // through any number of connections
+  std::optional<Instant> answered_at;
+  bool was_answered_late = false;
+  std::optional<std::uint32_t> abandoned_bytes;  // of the answer on which the client last hung up
+  std::string error;
+  Interval failing;
+  std::optional<Offset> first_offset;  // from which every record has been seen
+  Instant first_seen;
+  std::optional<Offset> fetched_to;
+  bool is_after_rebalance = false;
+  EndOffsets ends;
+  std::optional<Offset> high_watermark;
+  Instant held_back_since;
+};
+
+}  // namespace whylag::analysis

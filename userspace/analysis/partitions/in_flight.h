@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "analysis/partitions/topic_names.h"
+#include "analysis/work.h"
+#include "whylag/report.h"
+
+namespace whylag::analysis {
+
+// A place in the order in which a consumer's records arrived.
+enum class Arrival : std::uint64_t {};
+
+// The records that one consumer has fetched and is not known to have finished, and for ranges, those just before them.
+class InFlight {
+ public:
+  struct Entry {
+    FetchedRecord record;
+    std::optional<Delivery> delivery;
+    Instant arrived;  // or was first seen by a hook
+    Arrival arrival{};
+    bool is_estimated = false;
+  };
+  using Chooser = std::function<bool(const TopicPartition&, const Entry&)>;
+
+  void add(const TopicPartition& partition, const FetchedBatch& batch, const Delivery& delivery);
+  // A record that a hook has seen, unless the wire has shown it.
+  void add_if_unseen(Instant time, const Record& record);
+  // Adds what the wire showed of a record that a hook has seen.
+  void complete(Record& record, bool wants_trace) const;
+
+  // Each removes records that are finished, and gives them in order of arrival. Ranges can still name them.
+  std::vector<Record> take(const Chooser& chosen);
+  // Only from the front of each partition, which is quick however many there are.
+  std::vector<Record> take_while(const Chooser& chosen);
+  std::vector<Record> take_below(const std::map<TopicPartition, Offset>& limits);
+  // The client has thrown these away, or a hook has shown them finished.
+  void drop_from(const TopicPartition& partition, Offset offset);
+  void drop_below(const TopicPartition& partition, Offset offset);
+  // No range will reach back to the finished records that arrived before this.
+  void forget_before(Instant time) { forgotten_before_ = time; }
+  void forget_all();
+  void rename(const TopicNames& topics);
+
+  [[nodiscard]] Arrival next_arrival() const { return Arrival{arrivals_}; }
+  [[nodiscard]] bool empty() const { return unfinished_ == 0; }
+  [[nodiscard]] std::size_t size() const;
+  // Those that arrived from that time on, in order.
+  void visit(Instant from, const std::function<void(const TopicPartition&, const Entry&)>& visitor) const;
+  [[nodiscard]] std::optional<Record> oldest(const TopicPartition& partition, Arrival from = {}) const;
+  [[nodiscard]] std::optional<Instant> oldest_arrival() const;
+  [[nodiscard]] std::optional<Instant> newest_arrival() const;
+  void each_partition(const std::function<void(const TopicPartition&)>& visitor) const;
+  // Finished or not.
+  [[nodiscard]] const Entry* find(const TopicPartition& partition, Offset offset) const;
+  // The offsets of the records that arrived then, finished or not.
+  [[nodiscard]] std::vector<OffsetRange> ranges(Interval arrived) const;
+  // Sets the count and the trace IDs from the work's ranges.
+  void describe(SlowWork& work) const;
+
+ private:
+  using Entries = std::deque<Entry>;
+  struct Partition {
+    Entries unfinished;
+    Entries finished;
+    // The lowest offset, and the last arrival, of the finished records that there was no room to keep.
+    std::optional<std::pair<Offset, Instant>> overflow;
+  };
+
+  void retire(Partition& partition, Entry entry) const;
+
+  std::map<TopicPartition, Partition> partitions_;
+  std::uint64_t arrivals_ = 0;
+  std::size_t unfinished_ = 0;
+  Instant forgotten_before_ = Instant::min();
+};
+
+}  // namespace whylag::analysis

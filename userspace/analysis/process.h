@@ -1,0 +1,72 @@
+#pragma once
+
+#include "analysis/dispatch.h"
+#include "analysis/waits/threads.h"
+
+namespace whylag::analysis {
+
+// One process. Its events are classified as they come, and told to its consumers at the end of each period.
+class Process {
+ public:
+  Process(Pid pid, const Settings& settings, Instant first_seen);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  void add(Event&& event);
+  // Every thread has been told of up to `snapshot.begin`. The reports have no verdicts.
+  std::vector<ConsumerReport> end_period(Interval snapshot, bool is_last);
+  // Forgets the records in flight.
+  void shed(Instant now);
+
+  // Until its heartbeats and commits have come round, a new process's consumers cannot be named or told apart.
+  [[nodiscard]] bool is_acquainted(Instant now) const;
+  [[nodiscard]] bool has_exited() const { return exit_.has_value(); }
+  [[nodiscard]] std::size_t consumer_count() const { return serves_kafka_ ? 0 : consumers_.all().size(); }
+  [[nodiscard]] std::vector<Wanted> wanted() const;
+  // About how many records' worth of memory it holds.
+  [[nodiscard]] std::size_t size() const;
+
+ private:
+  struct SlowCall {
+    Instant answered;
+    Tid thread{};
+    Stack stack;
+  };
+
+  void on_wait(const Event& at, const Wait& wait);
+  void on_transfer(const Event& at, const Transfer& transfer);
+  void on_hook(Event&& hook, ClientHandle client);
+  void on_fact(Event&& at);
+  void on_found(const ProcessFound& found);
+  void on_other(Event&& event);
+  void lose_events(const Event& at);
+  void write(Event&& event, Instant last_looked = {});
+  void tell_consumers(Instant until, bool is_last);
+  void complete(ConsumerReport& report) const;
+  void add_stack(SlowWork& work) const;
+  [[nodiscard]] bool has_hooks() const { return is_found_ && identity_.why_unhooked.empty(); }
+
+  Pid pid_;
+  Context context_;
+  Journal journal_;
+  std::size_t journal_records_ = 0;
+  Instant told_until_ = context_.first_seen;
+  Links links_{context_};
+  CallTracker calls_;
+  Threads threads_{context_, calls_, journal_};
+  EncryptedPeers encrypted_;
+  Consumers consumers_{context_};
+  Dispatcher dispatcher_{context_, links_, calls_, encrypted_, consumers_};
+  std::map<Tid, AddressRange> sampled_queues_;
+  std::deque<SlowCall> slow_calls_;
+
+  ProcessFound identity_;
+  bool is_found_ = false;
+  bool serves_kafka_ = false;
+  std::string software_;
+  std::optional<Transport> transport_;
+  std::set<std::pair<int, int>> undecoded_apis_;
+  std::optional<ProcessExited> exit_;
+};
+
+}  // namespace whylag::analysis

@@ -1,0 +1,52 @@
+#include "analysis/tasks/finish_times.h"
+
+namespace whylag::analysis {
+namespace {
+
+// Computing that takes over three times the usual was one record's, and the rest waited behind it.
+constexpr double kUnusual = 3;
+
+Instant part_way(Interval time, double share) {
+  return time.begin + std::chrono::round<Duration>((time.end - time.begin) * share);
+}
+
+}  // namespace
+
+std::vector<Work> estimate_finish_times(std::vector<Record> records, std::span<const Operation> operations, Instant by,
+                                        std::optional<Duration> usual_computing) {
+  const std::size_t count = records.size();
+  const std::size_t steps = operations.size();
+  // With a call or more for each record, and no other wait, the estimate is as good as a bound.
+  const bool is_sure = steps >= count_of(records) && std::ranges::all_of(operations, [](const Operation& each) {
+                         return each.kind == Operation::Kind::call;
+                       });
+  std::vector<Work> works;
+  works.reserve(count);
+  Instant previous_end;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Instant arrived = std::min(records[i].delivery ? records[i].delivery->arrived : by, by);
+    const double share = static_cast<double>(i + 1) / static_cast<double>(count);
+    Instant end = steps == 0 ? part_way({arrived, by}, share) : by;
+    if (steps > 0 && i + 1 < count) {
+      const std::size_t own = ((i + 1) * steps - 1) / count;
+      const auto possible =
+          std::ranges::upper_bound(operations, arrived, {}, [](const Operation& each) { return each.time.end; });
+      const std::size_t last = std::max(own, static_cast<std::size_t>(possible - operations.begin()));
+      if (last < steps) end = operations[last].time.end;
+      if (last == own && operations[own].kind == Operation::Kind::computing) {
+        const double done = share * static_cast<double>(steps) - static_cast<double>(own);
+        const double records_left = (1 - done) * static_cast<double>(count) / static_cast<double>(steps);
+        const Instant evenly = part_way(operations[own].time, done);
+        end = usual_computing
+                  ? std::max(evenly, end - std::chrono::round<Duration>(*usual_computing * kUnusual * records_left))
+                  : evenly;
+      }
+    }
+    end = std::clamp(end, arrived, by);
+    works.push_back({kPool, std::clamp(previous_end, arrived, end), end, {std::move(records[i])}, is_sure ? end : by});
+    previous_end = end;
+  }
+  return works;
+}
+
+}  // namespace whylag::analysis

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "analysis/work.h"
+
+namespace whylag::analysis {
+
+// One thing that a worker did on the way through its records.
+struct Operation {
+  enum class Kind : std::uint8_t { call, wait, computing };
+
+  Kind kind = Kind::call;
+  Interval time;
+};
+
+// Estimates when each of a worker's records was finished, given that all were by `by`. They share its operations
+// evenly, in order. `usual_computing` is what a record has lately taken, if that is known.
+std::vector<Work> estimate_finish_times(std::vector<Record> records, std::span<const Operation> operations, Instant by,
+                                        std::optional<Duration> usual_computing);
+
+}  // namespace whylag::analysis

@@ -1,0 +1,211 @@
+#include "analysis/tasks/links.h"
+
+#include "analysis/time_limits.h"
+#include "analysis/waits/thread_clock.h"
+
+namespace whylag::analysis {
+namespace {
+
+constexpr std::size_t kMostLinkedThreads = 8192;
+constexpr std::size_t kMostCallers = 4096;
+constexpr std::size_t kMostConnections = 4096;
+constexpr std::size_t kMostLinks = 64;
+// Of a caller's calls, how many must follow one connection's records for the caller to be that consumer's.
+constexpr double kPromptedShare = 0.3;
+
+void feed(ThreadLinks& fed, const ThreadLinks& feeder) {
+  if (fed.drives_client()) return;
+  for (const auto* sockets : {&feeder.fetches, &feeder.fed_from}) {
+    for (const SocketId socket : *sockets) insert_bounded(fed.fed_from, socket, kMostLinks);
+  }
+}
+
+}  // namespace
+
+ThreadLinks& Links::thread_at(const Event& at) {
+  ThreadLinks& thread = open_bounded(threads_, at.tid, kMostLinkedThreads);
+  if (thread.exited && at.time > *thread.exited) thread = {};
+  // The decoder knows only which thread it was.
+  if (!std::holds_alternative<KafkaFact>(at.what)) thread.role = at.role;
+  return thread;
+}
+
+void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandle> queue) {
+  ThreadLinks& thread = thread_at(at);
+  if (wait.activity != Activity::runnable && static_cast<std::uint64_t>(at.tid) == static_cast<std::uint64_t>(at.pid))
+    thread.is_main_in_call |= wait.in_progress && wait.target.type == Target::Type::network && !wait.target.accepted;
+  thread.waits_on_queue |= queue.has_value();
+  if (wait.in_progress || context_.has_goroutines) return;
+  if (const ThreadLinks* reader = queue && wait.waker ? find_in(threads_, *wait.waker) : nullptr) {
+    for (const SocketId socket : reader->fetches) {
+      if (FetchConnection* connection = find_in(connections_, socket)) connection->client = *queue;
+    }
+  }
+  if (wait.waker) return note_waker(thread, wait);
+  // A worker's timeouts while it waits for work say nothing. A thread that is woken by its own timer is not one.
+  const bool may_be_idling = wait.activity == Activity::multiplex ||
+                             (wait.activity == Activity::futex && thread.idles_with_timeout.is_majority());
+  const bool is_own_timer =
+      wait.activity == Activity::sleep || wait.activity == Activity::futex || wait.activity == Activity::read;
+  if (!is_own_timer || may_be_idling || wait.woken - wait.blocked < kShortestLongPoll) return;
+  if (!std::exchange(thread.was_just_handed, false)) thread.handed.vote(false);
+}
+
+void Links::note_waker(ThreadLinks& woken, const Wait& wait) {
+  ThreadLinks* waker = find_in(threads_, *wait.waker);
+  if (waker == nullptr) return;
+  if (woken.role == Role::client_other && !woken.fetches.empty() && waker->is_application()) {
+    waker->meets_client = true;
+    feed(*waker, woken);
+  }
+  if (!woken.is_application() || woken.drives_client()) return;
+  // A client's own thread wakes the application for a commit's answer too.
+  const bool is_after_records =
+      std::max(last_arrival_, waker->took_record_at.value_or(last_arrival_)) >= wait.woken - kReactionTime;
+  const bool is_by_client =
+      !waker->is_application() && !waker->fetches.empty() && (waker->role == Role::client_other || is_after_records);
+  const bool has_records = waker->took_record_at || waker->polls() || waker->is_worker();
+  const bool was_parked = wait.woken - wait.blocked >= (wait.timed ? kShortestTimedPark : kNextToNothing);
+  const bool is_handed =
+      has_records && was_parked && (is_after_records || (context_.threads_are_tasks && waker->polls()));
+  if (!is_by_client && !is_handed) return;
+  feed(woken, *waker);
+  woken.meets_client |= is_by_client;
+  if (!is_by_client && woken.polls()) return;
+  if (is_handed) woken.handed.vote(true);
+  woken.was_just_handed = is_handed && !wait.timed;
+  if (waker->took_record_at) insert_bounded(woken.fed_by, *wait.waker, kMostLinks);
+  for (const Tid handler : waker->fed_by) insert_bounded(woken.fed_by, handler, kMostLinks);
+  if (wait.activity != Activity::futex) return;
+  woken.idle_futex = wait.futex;
+  woken.idles_with_timeout.add(wait.timed ? 4 : 0, 1);
+}
+
+void Links::on_transfer(const Event& at, const Transfer& transfer) {
+  if (transfer.peer.name.empty()) return;
+  ThreadLinks& thread = thread_at(at);
+  if (transfer.peer.accepted && !transfer.is_send) last_trigger_ = {at.time, Origin::request};
+  if (transfer.is_send) thread.serving.vote(transfer.peer.accepted);
+}
+
+void Links::on_fact(const Event& at, const KafkaFact& fact) {
+  const auto* fetching = std::get_if<Fetching>(&fact.what);
+  const auto* fetched = std::get_if<Fetched>(&fact.what);
+  if (fetching == nullptr && (fetched == nullptr || !connections_.contains(fact.socket))) return;
+  const bool is_new = !connections_.contains(fact.socket);
+  FetchConnection& connection = open_bounded(connections_, fact.socket, kMostConnections);
+  insert_bounded(thread_at(at).fetches, fact.socket, kMostLinks);
+  connection.last_used = at.time;
+  if (fetching != nullptr) {
+    last_fetch_ = at.time;
+    if (is_new) connection.client_id = fact.client_id;
+    for (const PartitionOffset& asked : first_of(fetching->offsets, kMostLinks))
+      open_bounded(connection.partitions, asked.partition, kMostLinks);
+  } else {
+    note_timestamps(at.time, connection, *fetched);
+  }
+  // The answer to the fetch before the first was not seen, and may have had records.
+  if (is_new || (fetched != nullptr && !fetched->batches.empty())) {
+    follows_lull_ = last_arrival_ < at.time - kShortestLongPoll;
+    last_arrival_ = at.time;
+    last_trigger_ = {at.time, Origin::records, fact.socket};
+  }
+}
+
+// This is learnt ahead of the accounts, so that the first records of the window are not taken for an hour late.
+void Links::note_timestamps(Instant time, FetchConnection& connection, const Fetched& fetched) {
+  const auto last =
+      std::exchange(open_bounded(connection.partitions, fetched.partition, kMostLinks), {{fetched.end, time}});
+  if (!last || fetched.batches.empty() || fetched.batches.back().records.empty()) return;
+  const FetchedRecord& newest = fetched.batches.back().records.back();
+  if (newest.offset >= last->offset && newest.timestamp &&
+      context_.settings.instant_of(*newest.timestamp) < last->time - kEventTimeAge)
+    context_.topics.note_event_time(fetched.partition.topic, time);
+}
+
+void Links::on_record_taken(const Event& at) {
+  thread_at(at).took_record_at = at.time;
+  const SocketId source = at.time - kReactionTime <= last_arrival_ ? last_trigger_.source : SocketId{};
+  last_trigger_ = {at.time, Origin::records, source};
+}
+
+void Links::on_thread_exited(const Event& at) {
+  if (ThreadLinks* thread = find_in(threads_, at.tid)) thread->exited = at.time;
+}
+
+Links::Trigger Links::trigger_of(const Call& call, const Caller& caller) const {
+  if (call.kind == Call::Kind::unasked)
+    return {call.sent,
+            call.sent <= context_.first_seen + kReactionTime ? Origin::before_window : caller.last_reply.origin};
+  if (caller.last_reply.time >= call.sent - kBackToBack) return caller.last_reply;
+  if (last_trigger_.time >= call.sent - kReactionTime) return last_trigger_;
+  return {call.sent, last_fetch_ == Instant::min() || call.sent <= context_.first_seen + kReactionTime
+                         ? Origin::before_window
+                         : Origin::timer};
+}
+
+void Links::on_call_began(const Call& call) {
+  if (call.kind == Call::Kind::commit) {
+    if (ThreadLinks* thread = find_in(threads_, call.thread)) thread->commits = true;
+  }
+  if (call.kind == Call::Kind::commit || call.kind == Call::Kind::kafka) return;
+  Caller& caller = open_bounded(callers_, call.caller, kMostCallers);
+  PeerLinks& peer = peers_[call.peer];
+  const Trigger trigger = trigger_of(call, caller);
+  open_bounded(open_calls_, call.id, kMostCallers) = trigger.origin;
+  const bool follows_on = peer.open_calls > 0 || call.sent - peer.answered_at <= kBackToBack;
+  peer.is_called_concurrently |= peer.open_calls++ > 0;
+  if (call.kind == Call::Kind::unasked) return;
+  if (trigger.origin != Origin::before_window) peer.prompted.vote(trigger.origin == Origin::records);
+  peer.is_continuous = trigger.origin == Origin::before_window ||
+                       (peer.is_continuous && follows_on && trigger.origin == Origin::records);
+  peer.followed_lone_record = trigger.origin == Origin::records && (follows_lull_ || peer.followed_lone_record);
+  CallerLinks& links = caller.links;
+  links.prompted.vote(trigger.source != SocketId{});
+  if (trigger.source == SocketId{}) return;
+  if (links.source_lead == 0) links.source = trigger.source;
+  links.source_lead =
+      std::min(links.source_lead + (links.source == trigger.source ? 1 : -1), static_cast<int>(kMostLinks));
+}
+
+// What follows a reply goes on from whatever set the call off. But a long poll follows its own reply for ever, so the
+// record that once came just before it explains nothing.
+void Links::on_call_ended(Instant time, const Call& call) {
+  const auto open = open_calls_.extract(call.id);
+  if (!open) return;
+  PeerLinks& peer = peers_[call.peer];
+  const bool is_quick = time - call.sent < kShortestLongPoll;
+  peer.answered_at = time;
+  peer.open_calls = std::max(peer.open_calls - 1, 0);
+  if (call.kind == Call::Kind::request) peer.quick.vote(is_quick);
+  const bool is_known_to_serve_records = peer.prompted.weight() >= 2 && peer.prompted.is_majority();
+  const bool may_be_long_poll =
+      !is_quick && last_fetch_ > call.sent && !is_known_to_serve_records && !peer.is_called_concurrently;
+  const Origin origin = may_be_long_poll && open.mapped() == Origin::records ? Origin::timer : open.mapped();
+  const Trigger reply{time, origin};
+  open_bounded(callers_, call.caller, kMostCallers).last_reply = reply;
+  if (origin == Origin::records || last_trigger_.time < time - kBackToBack) last_trigger_ = reply;
+}
+
+void Links::forget_old(Instant now) {
+  std::erase_if(threads_, [now](const auto& entry) { return entry.second.exited && *entry.second.exited < now; });
+  std::erase_if(callers_, [now](const auto& entry) {
+    return entry.second.last_reply.time > Instant::min() && entry.second.last_reply.time < now - kMemory;
+  });
+  std::erase_if(connections_, [now](const auto& entry) { return entry.second.last_used < now - 10 * kMemory; });
+}
+
+const CallerLinks* Links::caller(std::uint64_t key) const {
+  const Caller* known = find_in(callers_, key);
+  return known != nullptr && known->links.prompted.value() >= kPromptedShare ? &known->links : nullptr;
+}
+
+std::set<SocketId> Links::prompting_connections() const {
+  std::set<SocketId> sources;
+  for (const auto& [key, known] : callers_) {
+    if (const CallerLinks* links = caller(key)) sources.insert(links->source);
+  }
+  return sources;
+}
+
+}  // namespace whylag::analysis

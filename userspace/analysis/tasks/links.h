@@ -1,0 +1,121 @@
+// Question 2: who holds the record? What links a process's threads and calls to its records is gathered here, as
+// facts. Ownership says which consumer each then belongs to.
+#pragma once
+
+#include <set>
+
+#include "analysis/context.h"
+#include "analysis/recent_share.h"
+#include "analysis/waits/call_tracker.h"
+
+namespace whylag::analysis {
+
+struct ThreadLinks {
+  [[nodiscard]] bool is_application() const { return role == Role::application; }
+  // It does the client's I/O itself, and so waits for records in a multiplexer.
+  [[nodiscard]] bool drives_client() const { return is_application() && (!fetches.empty() || commits); }
+  [[nodiscard]] bool polls() const { return drives_client() || meets_client; }
+  [[nodiscard]] bool is_worker() const { return !polls() && handed.is_majority(); }
+
+  Role role = Role::application;
+  std::set<SocketId> fetches;  // on which it has sent a fetch or read the answer
+  bool commits = false;
+  bool is_main_in_call = false;  // it is the main thread, and a snapshot has found it waiting on a peer
+  bool meets_client = false;     // it wakes a client's own fetching thread, or is woken by one
+  bool waits_on_queue = false;   // of a client whose memory whylag reads
+  // Where the records that it is handed come from.
+  std::set<SocketId> fed_from;
+  std::set<Tid> fed_by;
+  RecentShare handed;  // of the times that it starts to work, how often another thread has just given it a record
+  bool was_just_handed = false;  // so its next long wait is that record's work
+  // How it waits for work.
+  std::uint64_t idle_futex = 0;
+  RecentShare idles_with_timeout;
+  std::optional<Instant> took_record_at;  // by a hook
+  RecentShare serving;                    // of its sends, the replies to requests from outside
+  std::optional<Instant> exited;
+};
+
+struct PeerLinks {
+  RecentShare prompted;  // of its calls, those that records set off
+  // Its calls have followed one another since before whylag came, as a backlog's do, and a long poll's.
+  bool is_continuous = false;
+  bool followed_lone_record = false;  // so soon after a rare event, a call is no coincidence
+  RecentShare quick;
+  int open_calls = 0;
+  Instant answered_at;
+  bool is_called_concurrently = false;
+};
+
+struct CallerLinks {
+  RecentShare prompted;
+  SocketId source{};  // of the records that most often set its calls off
+  int source_lead = 0;
+};
+
+struct FetchConnection {
+  struct End {
+    Offset offset = 0;
+    Instant time;
+  };
+
+  std::string client_id;
+  std::map<TopicPartition, std::optional<End>> partitions;
+  ClientHandle client{};  // on whose queue its reader puts the records
+  Instant last_used;
+};
+
+class Links {
+ public:
+  explicit Links(Context& context) : context_(context) {}
+
+  void on_wait(const Event& at, const Wait& wait, std::optional<ClientHandle> queue);
+  void on_transfer(const Event& at, const Transfer& transfer);
+  void on_fact(const Event& at, const KafkaFact& fact);
+  void on_record_taken(const Event& at);
+  void on_thread_exited(const Event& at);
+  void on_call_began(const Call& call);
+  void on_call_ended(Instant time, const Call& call);
+  void forget_peer(Reason peer) { peers_.erase(peer); }
+  void forget_old(Instant now);
+
+  [[nodiscard]] const std::map<Tid, ThreadLinks>& threads() const { return threads_; }
+  [[nodiscard]] const std::map<Reason, PeerLinks>& peers() const { return peers_; }
+  [[nodiscard]] const std::map<SocketId, FetchConnection>& connections() const { return connections_; }
+  [[nodiscard]] bool is_application(Tid thread) const {
+    return threads_.contains(thread) && threads_.at(thread).is_application();
+  }
+  [[nodiscard]] const CallerLinks* caller(std::uint64_t key) const;
+  // The connections whose records set some caller off.
+  [[nodiscard]] std::set<SocketId> prompting_connections() const;
+
+ private:
+  enum class Origin : std::uint8_t { before_window, records, request, timer };
+  struct Trigger {
+    Instant time = Instant::min();
+    Origin origin = Origin::before_window;
+    SocketId source{};
+  };
+  struct Caller {
+    CallerLinks links;
+    Trigger last_reply;
+  };
+
+  ThreadLinks& thread_at(const Event& at);
+  void note_waker(ThreadLinks& woken, const Wait& wait);
+  void note_timestamps(Instant time, FetchConnection& connection, const Fetched& fetched);
+  [[nodiscard]] Trigger trigger_of(const Call& call, const Caller& caller) const;
+
+  Context& context_;
+  std::map<Tid, ThreadLinks> threads_;
+  std::map<Reason, PeerLinks> peers_;
+  std::map<std::uint64_t, Caller> callers_;
+  std::map<CallId, Origin> open_calls_;
+  std::map<SocketId, FetchConnection> connections_;
+  Trigger last_trigger_;
+  Instant last_arrival_ = Instant::min();
+  bool follows_lull_ = false;
+  Instant last_fetch_ = Instant::min();
+};
+
+}  // namespace whylag::analysis

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "analysis/tasks/pool_clock.h"
+#include "analysis/tasks/turns.h"
+#include "analysis/tasks/workers.h"
+
+namespace whylag::analysis {
+
+// The handler of a consumer whose records are not worked on by a thread that a hook has seen take them: all the tasks
+// that are linked to its records, as one. It is caught up when none of them is at work, no call is outstanding, and the
+// client has asked for more. All that it has fetched is then finished.
+class Pool {
+ public:
+  // What the links between the process's threads say of this consumer.
+  struct Traits {
+    // The thread that polls also does the work, and whylag sees when it goes back to the client for more.
+    bool is_poller_followed = false;
+    // A hook would show each record that is taken.
+    bool awaits_hooks = false;
+  };
+
+  Pool(Accountant& books, Instant start);
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  void set_traits(Traits traits) { traits_ = traits; }
+  // Comes before each of the others, with its time.
+  void advance(Instant time);
+  // `is_task`: the thread works for this consumer and nothing else.
+  void on(const ThreadSpan& span, Stake stake, bool is_task);
+  void begin_call(const Call& call);
+  // A request to a peer that has never answered, which may be a sink for logs, or to one that may be another task's.
+  void begin_doubtful_call(const Call& call);
+  void end_call(const CallEnded& ended);
+  void pause_until(Instant end) { clock_.pause_until(end); }
+  void on_hook(std::uint64_t task, const Event& hook);
+  void suspend_hooks();
+  // These come before the accounts hear of it.
+  void on_fetching(Tid thread, const Fetching& fetching);
+  void on_answered() { still_since_.reset(); }
+  void on_commit(const Committed& committed);
+  void on_joining(const Joining& joining);
+  void lose_events(Instant until);
+
+  void end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence);
+  // Most of its records were worked on by the task that a hook saw take them.
+  [[nodiscard]] bool is_exact() const { return own_turns_.is_majority(); }
+  [[nodiscard]] Precision precision() const {
+    return takes_batches_.is_majority() ? Precision::batch : Precision::record;
+  }
+  [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1; }
+  [[nodiscard]] std::optional<Instant> holds_records_since() const;
+
+ private:
+  using Worker = Workers::Worker;
+
+  void step(Instant end);
+  void on_still(Instant since);
+  void end_runs();
+  void end_run(Tid thread, PoolClock::Run& run);
+  void follow_hold_up(bool is_still, Instant end);
+  void end_hold_up(Instant time);
+  void end_operation(OperationId id, Instant time, const Tally& causes);
+  [[nodiscard]] SlowWork describe(const Worker& worker, Instant end, const Tally& causes) const;
+  [[nodiscard]] Tally causes_of(const Worker& worker, Instant end) const;
+  void finish_turn(Work work);
+  void list_stalls();
+  void count_unseen_records(const Committed& committed);
+  void report_stalls(Instant now, Holding& holding);
+  void report_workers(Instant now, Holding& holding) const;
+  void report_doubts(Instant now, Evidence& evidence) const;
+
+  [[nodiscard]] bool is_ready(const TopicPartition& partition) const;
+  [[nodiscard]] bool is_fetching() const;
+  [[nodiscard]] bool is_hooked() const { return traits_.awaits_hooks || !turns_.empty(); }
+  [[nodiscard]] bool is_in_turn() const;
+  [[nodiscard]] bool is_released(const TopicPartition& partition, Offset offset) const;
+  [[nodiscard]] bool may_hold_unseen() const;
+  [[nodiscard]] bool is_held_up() const;
+
+  Accountant& books_;
+  Context& context_;
+  Traits traits_;
+  Instant start_;
+  PoolClock clock_;
+  Workers workers_;
+  std::optional<Instant> still_since_;
+  bool is_stillness_handled_ = false;
+  bool has_caught_up_ = false;
+  bool has_unready_records_ = false;
+  std::optional<Instant> held_up_since_;
+  std::map<CallId, Call> doubtful_calls_;
+  std::map<CallId, Reason> peers_;
+  std::set<Tid> calling_threads_;
+  std::map<TopicPartition, Offset> commits_;
+
+  std::map<std::uint64_t, Turns> turns_;
+  std::map<TopicPartition, Offset> released_below_;
+  bool turn_began_amid_calls_ = false;
+  bool turn_has_call_ = false;
+  RecentShare own_turns_;
+  RecentShare takes_batches_;
+  std::vector<SlowWork> stalls_in_turn_;
+};
+
+}  // namespace whylag::analysis

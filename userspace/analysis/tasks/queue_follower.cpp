@@ -1,0 +1,181 @@
+#include "analysis/tasks/queue_follower.h"
+
+#include "analysis/time_limits.h"
+
+namespace whylag::analysis {
+namespace {
+
+constexpr Offset kOpenEnd = std::numeric_limits<Offset>::max();
+constexpr std::size_t kMostWaitingStalls = 100;
+
+bool has_open_range(const SlowWork& work) { return std::ranges::count(work.ranges, kOpenEnd, &OffsetRange::last) > 0; }
+
+}  // namespace
+
+QueueFollower::QueueFollower(Accountant& books, Tid handler, Instant start, std::uint64_t most_in_hand)
+    : books_(books), handler_(handler), most_in_hand_(most_in_hand), moving_since_(start) {
+  for (const auto& [key, account] : books.accounts().all()) {
+    if (account.finished_to && is_own(key)) floors_[key] = *account.finished_to - 1;
+  }
+}
+
+bool QueueFollower::is_own(const TopicPartition& partition) const {
+  const Account* account = find_in(books_.accounts().all(), partition);
+  return account == nullptr || account->handler.value_or(handler_) == handler_ || account->handler == kPool;
+}
+
+void QueueFollower::on_sample(Instant time, Instant unmoved_until, std::optional<Record> head) {
+  end_stall(unmoved_until);
+  const bool has_moved = head_ && (!head || head->partition != head_->partition || head->offset != head_->offset);
+  if (has_moved) {
+    open_bounded(floors_, head_->partition, kMostPartitions) = head_->offset;
+    // Brokers' threads may put their answers in the queue in another order than they read them.
+    if (const auto* taken = books_.in_flight().find(head_->partition, head_->offset))
+      books_.in_flight().forget_before(in_hand_arrived_after_ = taken->arrived - kAnswerGrace);
+  }
+  head_ = std::move(head);
+  still_since_ = time;
+  if (head_) pass_to(time, *head_);
+}
+
+void QueueFollower::on_idle(Interval idle) {
+  end_stall(idle.begin);
+  finish(books_.in_flight().take_while([&](const TopicPartition& key, const InFlight::Entry& entry) {
+    return entry.arrived <= idle.begin && is_own(key);
+  }),
+         idle.begin);
+  head_.reset();
+  moving_since_ = idle.end;
+  if (idle.end - idle.begin >= kReactionTime)
+    books_.in_flight().forget_before(in_hand_arrived_after_ =
+                                         std::max(in_hand_arrived_after_, idle.end - kAnswerGrace));
+}
+
+void QueueFollower::pass_to(Instant time, const Record& record) {
+  InFlight& in_flight = books_.in_flight();
+  for (SlowWork& stall : stalls_) {
+    for (OffsetRange& range : stall.ranges) {
+      if (range.partition == record.partition && range.last >= record.offset && range.first <= record.offset)
+        range.last = record.offset - 1;
+    }
+  }
+  // After a seek or a rebalance the offsets begin elsewhere.
+  if (const Offset* floor = find_in(floors_, record.partition); floor != nullptr && record.offset < *floor)
+    floors_.erase(record.partition);
+  pass_unseen(time, record);
+  const InFlight::Entry* entry = in_flight.find(record.partition, record.offset);
+  if (entry == nullptr) return;
+  std::vector<Record> taken =
+      in_flight.take_while([&, head = entry->arrival](const TopicPartition& key, const auto& each) {
+        return each.arrival < head && is_own(key);
+      });
+  std::ranges::move(in_flight.take_below({{record.partition, record.offset}}), std::back_inserter(taken));
+  finish(std::move(taken), time);
+}
+
+// With no fetch to go by, each record is taken to have waited as long as the nearer of the two that were sampled.
+void QueueFollower::pass_unseen(Instant time, const Record& head) {
+  Account* account = books_.accounts().open(head.partition, time);
+  if (account == nullptr) return;
+  const LastSample now{head.timestamp, time};
+  const LastSample last = std::exchange(last_samples_.try_emplace(head.partition, now).first->second, now);
+  const Offset end = std::min(head.offset, account->fetches.first_offset.value_or(kOpenEnd));
+  const bool is_same_run = account->finished_to && (account->fetches.request || account->finished_to <= head.offset);
+  if (!is_same_run) {
+    account->finished_to = end;
+    account->handler = handler_;
+    return;
+  }
+  const Offset middle = std::midpoint(*account->finished_to, end);
+  for (const auto& [first, next, sample] : {std::tuple{*account->finished_to, middle, last}, {middle, end, now}}) {
+    if (next <= first || next - first > std::numeric_limits<std::uint32_t>::max()) continue;
+    const Record record{head.partition, first, sample.timestamp, static_cast<std::uint32_t>(next - first), true};
+    books_.finish_estimated({handler_, sample.time, sample.time, {record}});
+  }
+}
+
+// In the order of their arrival, each with its share of the time.
+void QueueFollower::finish(std::vector<Record> records, Instant by) {
+  const Instant begin = std::min(std::exchange(moving_since_, by), by);
+  const auto all = static_cast<double>(count_of(records));
+  double done = 0;
+  for (Record& record : records) {
+    const Instant arrived = record.delivery ? record.delivery->arrived : begin;
+    const auto at = [&](double count) {
+      return std::max(begin + std::chrono::round<Duration>((by - begin) * (count / all)), std::min(arrived, by));
+    };
+    const double middle = done + (record.count - 1) / 2.0;
+    done += record.count;
+    record.is_estimated = true;
+    books_.finish_estimated({handler_, at(middle), at(middle + 1), {std::move(record)}});
+  }
+}
+
+std::vector<OffsetRange> QueueFollower::ranges_in_hand() const {
+  const InFlight& in_flight = books_.in_flight();
+  const InFlight::Entry* head = head_ ? in_flight.find(head_->partition, head_->offset) : nullptr;
+  // A partition's records from one answer lie together in the queue.
+  if (head != nullptr && most_in_hand_ == 1) {
+    const InFlight::Entry* before = in_flight.find(head_->partition, head_->offset - 1);
+    if (before != nullptr && before->arrived == head->arrived)
+      return {{head_->partition, head_->offset - 1, head_->offset - 1}};
+  }
+  const auto seen =
+      in_flight.ranges({in_hand_arrived_after_, head != nullptr ? head->arrived + kAnswerGrace : Instant::max()});
+  std::vector<OffsetRange> ranges;
+  for (const auto& [key, account] : books_.accounts().all()) {
+    const auto& first_fetched = account.fetches.first_offset;
+    const Offset floor = floors_.contains(key) ? floors_.at(key) : 0;
+    const auto fetched = std::ranges::find(seen, key, &OffsetRange::partition);
+    const bool may_be_unseen = !first_fetched || in_hand_arrived_after_ == Instant::min() ||
+                               (floor < *first_fetched && in_hand_arrived_after_ < account.fetches.first_seen);
+    if (!is_own(key) || (fetched == seen.end() && !may_be_unseen)) continue;
+    OffsetRange range{key, may_be_unseen ? floor : std::max(floor, fetched->first), kOpenEnd};
+    range.first = std::max<Offset>(range.first - static_cast<Offset>(most_in_hand_ - 1), 0);
+    if (first_fetched)
+      range.last = fetched != seen.end() ? fetched->last : account.finished_to.value_or(*first_fetched) - 1;
+    if (first_fetched && fetched == seen.end()) range.last = std::max(range.last, *first_fetched - 1);
+    if (head_ && head_->partition == key) range.last = std::min(range.last, head_->offset - 1);
+    ranges.push_back(std::move(range));
+  }
+  return ranges;
+}
+
+SlowWork QueueFollower::describe(Interval time) const {
+  SlowWork stall = books_.describe({handler_, time.begin, time.end, {}});
+  stall.precision = Precision::range;
+  stall.ranges = ranges_in_hand();
+  return stall;
+}
+
+// Some of the ranges might miss the record, so it is all of them or none.
+SlowWork QueueFollower::closed(SlowWork stall) const {
+  if (has_open_range(stall)) stall.ranges.clear();
+  std::erase_if(stall.ranges, [](const OffsetRange& range) { return range.last < range.first; });
+  books_.in_flight().describe(stall);
+  return stall;
+}
+
+void QueueFollower::end_stall(Instant time) {
+  const auto since = std::exchange(still_since_, std::nullopt);
+  if (!since || time <= *since) return;
+  moving_since_ = time;
+  if (!books_.is_slow({*since, time})) return;
+  stalls_.push_back(describe({*since, time}));
+  list_stalls(time, stalls_.size() > kMostWaitingStalls);
+}
+
+void QueueFollower::list_stalls(Instant now, bool is_last) {
+  std::erase_if(stalls_, [&](const SlowWork& stall) {
+    if (has_open_range(stall) && !is_last && now - stall.start - stall.time < kBetweenCommits) return false;
+    books_.period().add_slow_work(closed(stall));
+    return true;
+  });
+}
+
+std::optional<SlowWork> QueueFollower::stall_in_progress(Instant now) const {
+  return still_since_ && books_.is_slow({*still_since_, now}) ? std::optional{closed(describe({*still_since_, now}))}
+                                                              : std::nullopt;
+}
+
+}  // namespace whylag::analysis

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "analysis/journal.h"
+#include "analysis/tasks/holding.h"
+#include "analysis/tasks/queue_follower.h"
+#include "analysis/tasks/turns.h"
+
+namespace whylag::analysis {
+
+// A thread that hooks have seen take records, and that works on them itself.
+class ThreadHandler {
+ public:
+  ThreadHandler(Accountant& books, Tid thread, Instant start, Turns::Phase phase);
+  ThreadHandler(const ThreadHandler&) = delete;
+  ThreadHandler& operator=(const ThreadHandler&) = delete;
+
+  void on(const ThreadSpan& span);
+  void on(Instant time, const CallBegan& began);
+  void on(Instant time, const CallEnded& ended);
+  void on_hook(const Event& hook);
+  void on_queue_sample(const Event& at, Instant last_looked);
+  void suspend_hooks(Instant time);
+  // It polls no more: it has closed its client or exited; or, with no end of its work seen, another thread has taken
+  // over.
+  void stop(Instant time, bool is_end_seen);
+
+  void end_period(Instant now, bool is_last, Holding& holding);
+  // Inside a poll, when it last found something in its queue: the start of any callback that it is running.
+  [[nodiscard]] std::optional<Instant> callback_start() const;
+  [[nodiscard]] std::optional<Instant> holds_records_since() const;
+  [[nodiscard]] std::optional<Precision> take_precision() { return std::exchange(precision_, std::nullopt); }
+
+ private:
+  struct Sleeps {
+    int count = 0;
+    std::optional<Interval> trailing;  // the last, if nothing but a moment on the CPU has followed it
+    bool follows_commit = false;
+  };
+
+  [[nodiscard]] bool is_idle_in(const ThreadSpan& span) const;
+  void on_idle(Interval time);
+  void note_sleep(const ThreadSpan& span);
+  [[nodiscard]] std::optional<Instant> start_of_pause(const Work& work) const;
+  void finish(Work work);
+  void abandon(Instant time);
+  void note_precision(Precision precision) { precision_ = std::max(precision_.value_or(precision), precision); }
+
+  Accountant& books_;
+  Tid thread_;
+  Turns turns_;
+  std::optional<QueueFollower> follower_;
+  bool is_sampled_ = false;  // its hooks are suspended
+  Instant alive_at_;
+  Instant woke_in_poll_;
+  std::optional<Instant> unseen_until_;  // it may have taken records that arrived before this, with no hook event
+  Sleeps sleeps_;
+  bool last_turn_ended_asleep_ = false;
+  bool has_committed_ = false;  // since its last other call
+  std::uint64_t most_in_hand_ = 1;
+  std::optional<Precision> precision_;
+};
+
+}  // namespace whylag::analysis

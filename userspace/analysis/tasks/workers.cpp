@@ -1,0 +1,315 @@
+#include "analysis/tasks/workers.h"
+
+#include "analysis/time_limits.h"
+
+namespace whylag::analysis {
+namespace {
+
+using Worker = Workers::Worker;
+
+constexpr std::size_t kMostOperations = 100'000;
+constexpr std::size_t kMostUncalled = 4096;
+constexpr double kFewestToTell = 4;
+// Below this many calls a record, a handler passes some records over.
+constexpr double kCallForEach = 0.95;
+
+Instant arrival_of(const Record& record, Instant otherwise) {
+  return record.delivery ? record.delivery->arrived : otherwise;
+}
+
+}  // namespace
+
+void Workers::begin(OperationId id, Operation operation, std::uint64_t caller, bool may_hold_unseen) {
+  auto worker = std::ranges::find_if(workers_, [&](const Worker& each) { return !each.open && each.caller == caller; });
+  if (worker == workers_.end()) worker = std::ranges::find_if(workers_, [](const Worker& each) { return !each.open; });
+  overlapping_.add(has_open_operation() ? 4 : 0, 1);
+  if (worker == workers_.end()) worker = workers_.insert(workers_.end(), start_worker(may_hold_unseen));
+  worker->open = id;
+  worker->operation = operation;
+  worker->progressed_at = operation.time.begin;
+  worker->caller = caller;
+}
+
+Worker Workers::start_worker(bool may_hold_unseen) {
+  const InFlight& in_flight = books_.in_flight();
+  Worker worker{.records_from = news_from_, .may_hold_unseen = may_hold_unseen, .is_untraceable = is_untraceable_};
+  const bool is_prompted = has_news();
+  // A worker that was free had nothing waiting for it. With no other at work, what waits is the client's to hand over.
+  if (workers_.empty()) worker.records_from = std::min(news_from_, in_flight.oldest_arrival().value_or(news_from_));
+  in_flight.visit(worker.records_from, [&](const TopicPartition& partition, const InFlight::Entry& entry) {
+    worker.partitions.insert(partition);
+    if (!worker.record && !is_held(entry.arrival)) worker.record = entry.arrival;
+  });
+  // With no new record to set it off, it follows a wait that the kernel did not see.
+  if (!is_prompted && (fetches_ahead_ || in_flight.empty()))
+    worker.records_from = std::min(worker.records_from, last_finished_from_);
+  worker.claims_uncalled = !is_prompted;
+  for (const auto& [work, is_overtaken] : uncalled_) {
+    if (!is_overtaken || !is_prompted) worker.records_from = std::min(worker.records_from, work.start);
+  }
+  return worker;
+}
+
+Worker* Workers::find(OperationId id) {
+  const auto worker = std::ranges::find(workers_, id, &Worker::open);
+  return worker == workers_.end() ? nullptr : &*worker;
+}
+
+void Workers::end(Worker& worker, Instant time) {
+  if (worker.done.size() >= kMostOperations)
+    worker.done.erase(worker.done.begin(), worker.done.begin() + kMostOperations / 2);
+  worker.done.push_back({worker.operation.kind, {worker.progressed_at, time}});
+  worker.open.reset();
+  books_.note_progress(kPool, time);
+}
+
+void Workers::on_still(Instant since, const std::function<bool(const TopicPartition&)>& is_ready) {
+  news_from_ = since + Duration{1};
+  for (auto worker = workers_.begin(); worker != workers_.end();) {
+    const auto next = std::next(worker);
+    if (!worker->open && std::ranges::all_of(worker->partitions, is_ready)) retire(worker, since);
+    worker = next;
+  }
+  if (!workers_.empty()) return;
+  finish(books_.in_flight().take_while([&](const TopicPartition& partition, const InFlight::Entry& entry) {
+    return is_ready(partition) && is_released_(partition, entry);
+  }),
+         {}, since);
+  is_untraceable_ &= !books_.in_flight().empty();
+}
+
+// Beside a worker that goes on, it may have served only its own partitions.
+void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
+  Worker ended = std::move(*worker);
+  workers_.erase(worker);
+  std::set<TopicPartition> of_others;
+  for (const Worker& other : workers_) std::ranges::copy(other.partitions, std::inserter(of_others, of_others.end()));
+  std::vector<Record> records = books_.in_flight().take([&](const TopicPartition& partition,
+                                                            const InFlight::Entry& entry) {
+    const bool is_served = ended.partitions.contains(partition) || !of_others.contains(partition);
+    return (entry.arrival == ended.record || (is_served && !is_held(entry.arrival))) && is_released_(partition, entry);
+  });
+  std::vector<Record> claimed;
+  const auto calls = std::ranges::count(ended.done, Operation::Kind::call, &Operation::kind);
+  for (; ended.claims_uncalled && !uncalled_.empty() && std::ssize(claimed) + std::ssize(records) < calls;
+       uncalled_.pop_front())
+    claimed.push_back(std::move(uncalled_.front().work.records.front()));
+  for (Uncalled& earlier : uncalled_)
+    earlier.is_overtaken |= std::ranges::count(records, earlier.work.records.front().partition, &Record::partition) > 0;
+  records.insert(records.begin(), claimed.begin(), claimed.end());
+  const auto count = static_cast<double>(count_of(records));
+  if (!ended.may_hold_unseen && !ended.is_untraceable) {
+    calls_per_record_.add(static_cast<double>(calls), count);
+    operations_per_record_.add(static_cast<double>(ended.done.size()), count);
+  }
+  finish(std::move(records), std::move(ended.done), time);
+  last_free_ = time;
+}
+
+void Workers::finish(std::vector<Record> records, std::vector<Operation> operations, Instant by) {
+  if (workers_.empty() && books_.in_flight().empty()) last_free_ = by;
+  if (records.empty()) return;
+  last_counted_ = by;
+  last_finished_from_ = arrival_of(records.front(), by);
+  const auto usual =
+      seconds_per_record_.weight() >= kFewestToTell
+          ? std::optional{std::chrono::round<Duration>(std::chrono::duration<double>{seconds_per_record_.value()})}
+          : std::nullopt;
+  const auto is_call = [](const Operation& each) { return each.kind == Operation::Kind::call; };
+  if (const Duration took = by - last_finished_from_;
+      std::ranges::none_of(operations, is_call) && !books_.is_slow({by - took, by}))
+    seconds_per_record_.add(to_seconds(took), static_cast<double>(count_of(records)));
+
+  const bool may_wait_unseen = operations.empty() && uncalled_.size() + records.size() <= kMostUncalled &&
+                               (calls_per_record_.weight() + static_cast<double>(uncalled_.size()) < kFewestToTell ||
+                                calls_per_record_.value() >= kCallForEach);
+  if (operations.empty() && !may_wait_unseen) {
+    calls_per_record_.add(0, static_cast<double>(count_of(records)));
+    operations_per_record_.add(0, static_cast<double>(count_of(records)));
+    settle_uncalled([](const Uncalled&) { return true; });
+  }
+  for (Work& work : estimate_finish_times(std::move(records), operations, by, usual)) {
+    if (may_wait_unseen) {
+      work.start = arrival_of(work.records.front(), work.start);
+      uncalled_.push_back({std::move(work)});
+    } else {
+      books_.finish_estimated(work);
+    }
+  }
+  Instant needed_from =
+      uncalled_.empty() ? last_finished_from_ : std::min(last_finished_from_, uncalled_.front().work.start);
+  for (const Worker& worker : workers_) needed_from = std::min(needed_from, worker.records_from);
+  books_.in_flight().forget_before(needed_from);
+}
+
+void Workers::settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled) {
+  std::erase_if(uncalled_, [&](const Uncalled& each) {
+    if (!is_settled(each)) return false;
+    calls_per_record_.add(0, each.work.records.front().count);
+    books_.finish_estimated(each.work);
+    return true;
+  });
+}
+
+void Workers::finish_all(Instant time) {
+  on_still(time, [](const TopicPartition&) { return true; });
+  settle_uncalled([](const Uncalled&) { return true; });
+}
+
+std::vector<Operation> Workers::take_operations() {
+  std::vector<Operation> all;
+  for (Worker& worker : workers_) std::ranges::copy(std::exchange(worker.done, {}), std::back_inserter(all));
+  std::ranges::stable_sort(all, {}, [](const Operation& each) { return each.time.end; });
+  return all;
+}
+
+void Workers::finish_below(const std::map<TopicPartition, Offset>& limits, Instant time, bool are_paced) {
+  // Where records overtake one another, a commit may pass one that is not finished.
+  settle_uncalled([&](const Uncalled& each) {
+    const Record& record = each.work.records.front();
+    const Offset* limit = find_in(limits, books_.context().topics.named(record.partition));
+    return !each.is_overtaken && limit != nullptr && record.offset < *limit;
+  });
+  if (!books_.is_slow({std::max(last_free_, books_.in_flight().oldest_arrival().value_or(time)), time})) return;
+  std::vector<Record> records = books_.in_flight().take_below(limits);
+  if (records.empty()) return;
+  std::vector<Operation> operations = take_operations();
+  for (Worker& worker : workers_) {
+    if (!worker.open || worker.operation.kind == Operation::Kind::call) continue;
+    if (are_paced && operations.empty())
+      operations.push_back({Operation::Kind::computing, {std::max(worker.progressed_at, last_counted_), time}});
+    worker.progressed_at = time;
+  }
+  last_counted_ = time;
+  for (Work& work : estimate_finish_times(std::move(records), operations, time, std::nullopt)) {
+    if (operations.empty()) work.start = work.end = arrival_of(work.records.front(), work.end);
+    books_.finish_estimated(work);
+  }
+}
+
+void Workers::forget_operations() {
+  for (Worker& worker : workers_) worker.done.clear();
+  last_counted_ = last_free_ = std::max(last_free_, books_.progress(kPool).progressed_at);
+}
+
+// In doubt a record is taken to finish as it arrives, so that lateness is never invented.
+void Workers::lose_track(Instant time) {
+  workers_.clear();
+  is_untraceable_ = true;
+  last_free_ = last_counted_ = time;
+  settle_uncalled([](const Uncalled&) { return true; });
+  for (Record& record : books_.in_flight().take_while([](const auto&, const auto&) { return true; })) {
+    const Instant arrived = std::min(arrival_of(record, time), time);
+    books_.finish_estimated({kPool, arrived, arrived, {std::move(record)}});
+  }
+}
+
+// Until it has been seen to do otherwise, a lone worker may deal with all that it holds in one call. A pool takes one
+// for each record.
+std::optional<double> Workers::records_per_operation() const {
+  const RecentShare& learnt = operations_per_record_;
+  if (learnt.weight() >= 2 * kFewestToTell && learnt.value() > 0) return std::max(1.0, 1 / learnt.value());
+  return is_serial() ? std::nullopt : std::optional{1.0};
+}
+
+bool Workers::can_have_finished(std::uint64_t records) const {
+  std::size_t operations = workers_.size() + 1;
+  for (const Worker& worker : workers_) operations += worker.done.size();
+  const auto each = records_per_operation();
+  return !each || !has_open_call() || static_cast<double>(records) <= 1.5 * *each * static_cast<double>(operations);
+}
+
+// The most that can have been done, so that lateness is never invented.
+Arrival Workers::first_surely_unfinished() const {
+  double operations = 0;
+  Instant last_begun = Instant::min();
+  for (const Worker& worker : workers_) {
+    operations += static_cast<double>(worker.done.size());
+    if (!worker.done.empty()) last_begun = std::max(last_begun, worker.done.back().time.begin);
+  }
+  double left =
+      operations > 0 ? operations * records_per_operation().value_or(std::numeric_limits<double>::infinity()) : 0;
+  Arrival first = books_.in_flight().next_arrival();
+  books_.in_flight().visit(Instant::min(), [&](const TopicPartition& partition, const InFlight::Entry& entry) {
+    if (left <= 0 || entry.arrived > last_begun || !is_released_(partition, entry))
+      first = std::min(first, entry.arrival);
+    left -= entry.record.count;
+  });
+  return first;
+}
+
+void Workers::end_period(Instant now, bool is_last, Holding& holding) {
+  settle_uncalled([&](const Uncalled& each) { return is_last || now - each.work.end > kBetweenCommits; });
+  holding.unfinished_from = first_surely_unfinished();
+  // A lone worker's next pause or commit will tell better.
+  const bool is_overdue = now - last_counted_ > kRecentPast || (!is_serial() && now - last_free_ > kShortestLongPoll);
+  if (is_last || is_overdue) {
+    // A worker that is still in its first operation holds the record that set it off.
+    std::set<Arrival> in_hand;
+    for (const Worker& worker : workers_) {
+      if (worker.record && worker.done.empty() && worker.open) in_hand.insert(*worker.record);
+    }
+    auto records = books_.in_flight().take([&](const TopicPartition&, const InFlight::Entry& entry) {
+      return entry.arrival < holding.unfinished_from && !in_hand.contains(entry.arrival);
+    });
+    if (!records.empty()) {
+      const auto operations = take_operations();
+      last_counted_ = operations.back().time.end;
+      for (const Work& work : estimate_finish_times(std::move(records), operations, last_counted_, std::nullopt))
+        books_.finish_estimated(work);
+    }
+    holding.unfinished_from = {};
+  }
+  for (const Worker& worker : workers_) {
+    holding.may_hold_unseen |= worker.may_hold_unseen;
+    for (const OffsetRange& range : ranges_of(worker)) {
+      const Account* account = books_.accounts().find(range.partition);
+      if (worker.may_hold_unseen && (account == nullptr || !account->floor)) continue;
+      Offset& lowest = holding.lowest_possible.try_emplace(range.partition, range.first).first->second;
+      lowest = std::min(lowest, range.first);
+    }
+  }
+}
+
+std::vector<OffsetRange> Workers::ranges_of(const Worker& worker) const {
+  if (worker.is_untraceable) return {};
+  const Instant from = worker.may_hold_unseen ? Instant::min() : worker.records_from;
+  const bool is_call = worker.operation.kind == Operation::Kind::call;
+  // A thread that is woken for a record is runnable a moment before the record is read.
+  const Instant until = is_call ? worker.operation.time.begin : Instant::max();
+  std::vector<OffsetRange> ranges = books_.in_flight().ranges({from, until});
+  for (const auto& [key, account] : books_.accounts().all()) {
+    auto range = std::ranges::find(ranges, key, &OffsetRange::partition);
+    if (range == ranges.end() && worker.may_hold_unseen && account.fetches.first_offset)
+      range = ranges.insert(range, {key, 0, *account.fetches.first_offset - 1});
+    if (range != ranges.end())
+      range->first = std::max(worker.may_hold_unseen ? 0 : range->first, account.floor.value_or(0));
+  }
+  std::erase_if(ranges, [](const OffsetRange& range) { return range.last < range.first; });
+  return ranges;
+}
+
+bool Workers::is_held(Arrival record) const { return std::ranges::count(workers_, record, &Worker::record) > 0; }
+
+bool Workers::has_open_operation() const {
+  return std::ranges::any_of(workers_, [](const Worker& each) { return each.open.has_value(); });
+}
+
+bool Workers::has_open_call() const {
+  return std::ranges::any_of(
+      workers_, [](const Worker& each) { return each.open && each.operation.kind == Operation::Kind::call; });
+}
+
+bool Workers::is_between_operations() const {
+  return std::ranges::any_of(workers_, [](const Worker& each) { return !each.open; });
+}
+
+bool Workers::has_news() const { return books_.in_flight().newest_arrival() >= news_from_; }
+
+std::optional<Instant> Workers::uncalled_since() const {
+  const auto first = std::ranges::find(uncalled_, false, &Uncalled::is_overtaken);
+  return first == uncalled_.end() || calls_per_record_.value() < kCallForEach ? std::nullopt
+                                                                              : std::optional{first->work.end};
+}
+
+}  // namespace whylag::analysis

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "analysis/accountant.h"
+#include "analysis/recent_share.h"
+#include "analysis/tasks/finish_times.h"
+#include "analysis/tasks/holding.h"
+#include "analysis/waits/call_tracker.h"
+
+namespace whylag::analysis {
+
+// A call; a thread's long run; or, as kPool, a time in which the consumer is held up by nothing that can be seen.
+using OperationId = std::variant<CallId, Tid>;
+
+// Links a pool's operations to its records. Operations that follow one another with no stillness between are one
+// worker's, which has more to do. A worker that stops has finished the records that set it off, and those behind them.
+class Workers {
+ public:
+  struct Worker {
+    std::optional<OperationId> open;
+    Operation operation;  // the open one
+    Instant progressed_at;
+    std::uint64_t caller = 0;
+    std::vector<Operation> done;
+    // It can hold the records that arrived from then on; or any from before whylag came; or nobody knows which.
+    Instant records_from;
+    bool may_hold_unseen = false;
+    bool is_untraceable = false;
+    bool claims_uncalled = false;
+    // The partitions of the records that set it off, and the one record that is taken to be its own.
+    std::set<TopicPartition> partitions;
+    std::optional<Arrival> record;
+  };
+
+  // `is_released` is false for a record that a hook would have shown, had the application taken it.
+  Workers(Accountant& books, InFlight::Chooser is_released) : books_(books), is_released_(std::move(is_released)) {}
+
+  void begin(OperationId id, Operation operation, std::uint64_t caller, bool may_hold_unseen);
+  // Null if the operation is not a worker's.
+  Worker* find(OperationId id);
+  void end(Worker& worker, Instant time);
+  // No thread has been at work since then. `is_ready` says whether the client has asked for more of a partition, as
+  // most do only when the application has taken what they hold.
+  void on_still(Instant since, const std::function<bool(const TopicPartition&)>& is_ready);
+  void finish_all(Instant time);
+  // A commit or a fetch has shown that these are finished. Without `are_paced`, they may have been long before.
+  void finish_below(const std::map<TopicPartition, Offset>& limits, Instant time, bool are_paced);
+  // A hook has shown how the last operations were spent.
+  void forget_operations();
+  void lose_track(Instant time);
+  void end_period(Instant now, bool is_last, Holding& holding);
+
+  [[nodiscard]] bool empty() const { return workers_.empty(); }
+  [[nodiscard]] bool has_open_operation() const;
+  [[nodiscard]] bool has_open_call() const;
+  // A call that began now would have a record to be for.
+  [[nodiscard]] bool has_news() const;
+  [[nodiscard]] bool is_between_operations() const;
+  [[nodiscard]] bool has_uncalled() const { return !uncalled_.empty(); }
+  [[nodiscard]] bool is_serial() const { return !overlapping_.is_majority() && workers_.size() <= 1; }
+  // Whether the operations so far are enough for that many records, as far as can be told.
+  [[nodiscard]] bool can_have_finished(std::uint64_t records) const;
+  [[nodiscard]] std::optional<Instant> uncalled_since() const;
+  [[nodiscard]] Instant last_free() const { return last_free_; }
+  [[nodiscard]] const std::list<Worker>& all() const { return workers_; }
+  // The records that the worker may have had in hand during its operation.
+  [[nodiscard]] std::vector<OffsetRange> ranges_of(const Worker& worker) const;
+  void note_fetch_during_call() { fetches_ahead_ = true; }
+
+ private:
+  // A record that set off no call, where all others do, may be in a timer or behind a lock that the kernel cannot see.
+  struct Uncalled {
+    Work work;
+    bool is_overtaken = false;
+  };
+
+  Worker start_worker(bool may_hold_unseen);
+  void retire(std::list<Worker>::iterator worker, Instant time);
+  void finish(std::vector<Record> records, std::vector<Operation> operations, Instant by);
+  void settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled);
+  [[nodiscard]] std::optional<double> records_per_operation() const;
+  [[nodiscard]] Arrival first_surely_unfinished() const;
+  [[nodiscard]] bool is_held(Arrival record) const;
+  std::vector<Operation> take_operations();
+
+  Accountant& books_;
+  InFlight::Chooser is_released_;
+  std::list<Worker> workers_;
+  std::deque<Uncalled> uncalled_;
+  Instant news_from_ = Instant::min();
+  Instant last_finished_from_ = Instant::min();
+  Instant last_free_ = books_.context().period_start;
+  Instant last_counted_ = last_free_;
+  RecentShare calls_per_record_;
+  RecentShare operations_per_record_;
+  RecentShare seconds_per_record_;  // of those that make no call
+  RecentShare overlapping_;
+  bool fetches_ahead_ = false;  // so what seemed a pause between records may have been a wait inside a handler
+  bool is_untraceable_ = false;
+};
+
+}  // namespace whylag::analysis

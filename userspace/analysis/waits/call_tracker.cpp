@@ -1,0 +1,121 @@
+#include "analysis/waits/call_tracker.h"
+
+#include "analysis/bounded.h"
+#include "analysis/time_limits.h"
+
+namespace whylag::analysis {
+namespace {
+
+constexpr std::size_t kMostSockets = 4096;
+
+// OffsetCommit and TxnOffsetCommit.
+bool is_commit(std::optional<std::int16_t> api_key) { return api_key == 8 || api_key == 28; }
+
+Call::Kind kind_of(const Transfer& transfer) {
+  if (is_commit(transfer.api_key)) return Call::Kind::commit;
+  return transfer.api_key || transfer.peer.protocol == Protocol::kafka ? Call::Kind::kafka : Call::Kind::request;
+}
+
+}  // namespace
+
+Reason reason_of_call(const Target& peer, std::optional<std::int16_t> api_key, Reasons& reasons) {
+  constexpr std::int16_t kProduce = 0;
+  std::string_view purpose = peer.accepted ? kInbound : "";
+  if (peer.protocol == Protocol::kafka && api_key == kProduce) purpose = "produce";
+  if (peer.protocol == Protocol::kafka && is_commit(api_key)) purpose = "commit";
+  return reasons.find(Cause::call, peer.name, peer.protocol == Protocol::unknown ? "" : name_of(peer.protocol),
+                      purpose);
+}
+
+CallTracker::Socket& CallTracker::socket_at(Instant time, std::uint64_t inode) {
+  if (sockets_.size() >= kMostSockets && !sockets_.contains(inode)) end(sockets_.begin()->second, time, false);
+  return open_bounded(sockets_, inode, kMostSockets);
+}
+
+void CallTracker::begin(Socket& socket, Call call) {
+  call.id = CallId{++calls_};
+  socket.last_call = call;
+  socket.is_open = true;
+  listener_.began(call);
+}
+
+void CallTracker::end(Socket& socket, Instant time, bool was_answered) const {
+  if (std::exchange(socket.is_open, false))
+    listener_.ended(std::max(time, socket.last_call->sent), *socket.last_call, was_answered);
+}
+
+Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request) {
+  const Target& target = transfer.peer;
+  const Reason reason = reason_of_call(target, transfer.api_key, reasons_);
+  Socket& socket = socket_at(time, target.inode);
+  if (socket.is_open && socket.last_call->kind == Call::Kind::unasked) end(socket, time, false);
+  Peer& peer = peers_[reason];
+  peer.answers |= target.protocol != Protocol::unknown && target.protocol != Protocol::tls;
+  peer.is_sent_to_again |=
+      target.datagram || (socket.is_open && (is_new_request || time - socket.last_call->sent > kLongestRequest));
+  if (socket.is_open) return reason;
+  const std::uint64_t caller = transfer.goroutine != 0 ? transfer.goroutine : target.inode;
+  begin(socket, {{}, thread, reason, kind_of(transfer), caller, time});
+  if (target.datagram) datagrams_.emplace_back(time, target.inode);
+  return reason;
+}
+
+std::optional<Call> CallTracker::receive(Instant came, Tid thread, const Transfer& transfer) {
+  Socket& socket = socket_at(came, transfer.peer.inode);
+  if (!socket.last_call) {
+    if (socket.is_new || kind_of(transfer) != Call::Kind::request) return std::nullopt;
+    const Reason peer = reason_of_call(transfer.peer, {}, reasons_);
+    begin(socket, {{}, thread, peer, Call::Kind::unasked, transfer.peer.inode, start_});
+  } else {
+    peers_[socket.last_call->peer].answers = true;
+  }
+  end(socket, came, true);
+  return socket.last_call;
+}
+
+void CallTracker::block(Tid thread, const Wait& wait) {
+  const Target& target = wait.target;
+  if (target.accepted || target.protocol == Protocol::kafka) return;
+  const Reason reason = reason_of_call(target, {}, reasons_);
+  Peer& peer = peers_[reason];
+  peer.answers = peer.is_blocked_on = true;
+  Socket& socket = socket_at(wait.blocked, target.inode);
+  if (!socket.is_open) begin(socket, {{}, thread, reason, Call::Kind::unasked, target.inode, wait.blocked});
+  // A driver may wait for one reply in slices. The first was under way when whylag came.
+  const bool may_have_timed_out = wait.timeout > Duration::zero() &&
+                                  (wait.woken - wait.blocked >= wait.timeout || wait.woken - start_ <= wait.timeout);
+  if (!wait.in_progress && (target.datagram || (socket.last_call->kind == Call::Kind::unasked && !may_have_timed_out)))
+    end(socket, wait.woken, true);
+}
+
+void CallTracker::close(Instant time, std::uint64_t socket) {
+  Socket& closed = socket_at(time, socket);
+  end(closed, time, false);
+  closed = {.is_new = true};
+}
+
+void CallTracker::expire_datagrams(Instant now) {
+  for (; !datagrams_.empty() && now - datagrams_.front().first > kLongestDatagramCall; datagrams_.pop_front()) {
+    const auto [sent, inode] = datagrams_.front();
+    Socket* socket = find_in(sockets_, inode);
+    if (socket != nullptr && socket->is_open && socket->last_call->sent == sent)
+      end(*socket, sent + kLongestDatagramCall, false);
+  }
+}
+
+void CallTracker::abandon_calls(Instant time) {
+  for (auto& [inode, socket] : sockets_) end(socket, time, false);
+}
+
+const Call* CallTracker::awaited_on(std::uint64_t socket) const {
+  const Socket* known = find_in(sockets_, socket);
+  return known != nullptr && known->is_open && !is_sink(known->last_call->peer) ? &*known->last_call : nullptr;
+}
+
+void CallTracker::each_open_call(const std::function<void(const Call&)>& visit) const {
+  for (const auto& [inode, socket] : sockets_) {
+    if (socket.is_open) visit(*socket.last_call);
+  }
+}
+
+}  // namespace whylag::analysis

@@ -1,0 +1,225 @@
+#include "analysis/waits/threads.h"
+
+#include "analysis/bounded.h"
+#include "analysis/time_limits.h"
+
+namespace whylag::analysis {
+namespace {
+
+constexpr std::size_t kMostThreads = 8192;
+constexpr std::size_t kMostAskedSockets = 256;
+constexpr std::size_t kRecentSlices = 128;
+
+bool is_counted(Cause cause) {
+  return cause == Cause::disk || cause == Cause::sleep || cause == Cause::pipe || cause == Cause::lock;
+}
+
+}  // namespace
+
+Threads::Thread::Thread(Tid tid, Instant start, Journal& journal)
+    : recent(kRecentSlices), clock(tid, start, [this, &journal](const ThreadSpan& span) {
+        if (!span.is_provisional) recent.append({span.time.begin, span.time.end, span.what.reason});
+        journal.push_back({span.time.begin, span});
+      }) {}
+
+Threads::Thread* Threads::thread_at(const Event& at) {
+  if (Thread* known = find_in(threads_, at.tid); known != nullptr && known->has_exited) threads_.erase(at.tid);
+  if (threads_.size() >= kMostThreads && !threads_.contains(at.tid)) return nullptr;
+  const auto* wait = std::get_if<Wait>(&at.what);
+  const Instant start = std::max(wait != nullptr ? wait->blocked : at.time, context_.first_seen);
+  Thread& thread = threads_.try_emplace(at.tid, at.tid, start, journal_).first->second;
+  thread.in_progress.reset();
+  return &thread;
+}
+
+void Threads::wait(const Event& at, const Wait& wait, bool is_on_client_queue) {
+  Thread* thread = thread_at(at);
+  if (thread == nullptr) return;
+  ThreadClock& clock = thread->clock;
+  clock.run(wait.blocked);
+  if (wait.activity != Activity::runnable) block(*thread, at.tid, wait, is_on_client_queue);
+  if (thread->in_progress && clock.now() < wait.woken) return;
+  // Time on the run queue after a reply has come is not the peer's fault.
+  clock.spend(std::min(at.time, clock.now() + wait.throttled), {Reason::throttled});
+  clock.spend(at.time, {Reason::contended});
+  if (wait.activity != Activity::runnable) thread->last_wake = {wait.woken, at.time};
+  if (wait.in_progress && (wait.activity == Activity::runnable || wait.woken < at.time))
+    thread->in_progress = {wait.blocked < at.time ? Reason::contended : Reason::cpu};
+}
+
+void Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue) {
+  using Certainty = Classified::Certainty;
+  ThreadClock& clock = thread.clock;
+  const bool waits_again = wait.activity == Activity::futex && are_one_futex(wait.futex, thread.deferred_futex) &&
+                           wait.blocked - thread.last_wake.end <= kNextToNothing;
+  if (!waits_again) clock.settle();
+
+  const WaitEvidence evidence = evidence_on(thread, wait, is_on_client_queue);
+  const auto [what, certainty] = classify(wait, evidence, context_.reasons);
+  const Cause cause = context_.reasons.cause_of(what.reason);
+  // Shorter waits, for a page or an allocator's lock, happen in the middle of parsing.
+  if ((cause != Cause::disk || wait.activity == Activity::sync) && wait.woken - wait.blocked >= kNextToNothing)
+    clock.stop_parsing();
+  if (what.posture == Posture::on_socket) calls_.block(tid, wait);
+  if (wait.in_progress) thread.in_progress = what;
+
+  // Only its end can tell a sleep from a lock or a call, and that is worth waiting for until it is nearly stuck.
+  const Duration patience = context_.thresholds().stuck_after / 10 * 8;
+  const bool is_open = certainty != Certainty::final && !thread.is_polling &&
+                       wait.woken - clock.deferred_since().value_or(wait.blocked) < patience;
+  if (is_open && certainty == Certainty::until_it_ends) return;
+  if (is_open) {
+    thread.deferred_futex = wait.futex;
+    return clock.defer(wait.woken, what);
+  }
+  clock.settle(wait.waker ? std::optional{what.reason} : std::nullopt, what.waker);
+  const bool is_awaiting = what.posture == Posture::multiplexing && !evidence.awaited.empty();
+  if (!is_awaiting) {
+    const bool is_one_more = is_counted(cause) || (what.is_parked() && cause == Cause::call);
+    return clock.spend(wait.woken, what, is_one_more && !wait.in_progress && wait.woken > clock.now() ? 1 : 0);
+  }
+  // Calls that overlap share the wall time.
+  const Instant begin = clock.now();
+  for (std::int64_t shared = 0; const Reason peer : evidence.awaited)
+    clock.spend(begin + (wait.woken - begin) * ++shared / std::ssize(evidence.awaited), {peer, what.posture});
+}
+
+WaitEvidence Threads::evidence_on(const Thread& thread, const Wait& wait, bool is_on_client_queue) {
+  WaitEvidence evidence{is_on_client_queue};
+  if (wait.activity == Activity::multiplex) {
+    awaited_.clear();
+    for (const std::uint64_t socket : thread.asked) {
+      if (const Call* call = calls_.awaited_on(socket)) awaited_.push_back(call->peer);
+    }
+    evidence.awaited = awaited_;
+  }
+  if (!wait.waker || is_on_client_queue) return evidence;
+  const Instant since = thread.clock.deferred_since().value_or(wait.blocked);
+  evidence.call_made_for_it = call_made_for(thread, wait, since);
+  // Most wake-ups end a wait for work, and only a thread that takes records is sure to have had some in hand.
+  if (thread.takes_records && !thread.is_polling)
+    evidence.wakers_activity = activity_of(*wait.waker, {since, wait.woken});
+  return evidence;
+}
+
+// librdkafka commits through two threads: a broker's thread reads the reply, and wakes the one that wakes the caller.
+std::optional<Reason> Threads::call_made_for(const Thread& thread, const Wait& wait, Instant since) const {
+  const Instant work_start = thread.turn_start.value_or(std::min(thread.last_wake.end, since));
+  for (const auto tid : {wait.waker, wait.waker_of_waker}) {
+    const Thread* helper = tid ? find_in(threads_, *tid) : nullptr;
+    if (helper == nullptr || helper->takes_records) break;
+    const auto& exchange = helper->last_exchange;
+    if (exchange && exchange->time.begin >= work_start && exchange->time.end >= since) return exchange->peer;
+  }
+  return std::nullopt;
+}
+
+std::optional<Reason> Threads::activity_of(Tid waker, Interval time) const {
+  const Thread* holder = find_in(threads_, waker);
+  if (holder == nullptr) return std::nullopt;
+  Tally doing = holder->recent.between(time.begin, time.end);
+  // It was running when it ended the wait, and has not yet been charged for that.
+  doing.add(Reason::cpu, std::max(time.end - std::max(time.begin, holder->clock.now()), Duration::zero()));
+  const auto weight = [&](const auto& entry) {
+    const Cause cause = context_.reasons.cause_of(entry.first);
+    return cause == Cause::lock || cause == Cause::unknown ? Span{-1} : entry.second.time;
+  };
+  return std::ranges::max_element(doing.amounts(), {}, weight)->first;
+}
+
+void Threads::transfer(const Event& at, const Transfer& transfer) {
+  // Event loops wake themselves through unnamed socket pairs, and what a server sends is a reply.
+  Thread* thread = transfer.peer.name.empty() || transfer.peer.accepted ? nullptr : thread_at(at);
+  if (thread == nullptr) return;
+  ThreadClock& clock = thread->clock;
+  clock.run(at.time);
+  clock.stop_parsing();
+  const std::uint64_t socket = transfer.peer.inode;
+  if (transfer.is_send) {
+    clock.settle();
+    const bool is_new_request = !thread->asked.contains(socket);
+    const Reason peer = calls_.send(at.time, at.tid, transfer, is_new_request && thread->turn_start);
+    insert_bounded(thread->asked, socket, kMostAskedSockets);
+    if (is_new_request) clock.spend(at.time, {peer}, 1);
+    return;
+  }
+  // The reply came when it woke this thread, which may then have waited for a CPU.
+  const Instant came = at.time - thread->last_wake.end <= kBackToBack ? thread->last_wake.begin : at.time;
+  const auto call = calls_.receive(came, at.tid, transfer);
+  thread->asked.erase(socket);
+  if (call) thread->last_exchange = {call->peer, {call->sent, at.time}};
+  const bool is_more_of_its_reply =
+      call && call->thread == at.tid && thread->deferred_futex == 0 && call->sent >= thread->turn_start;
+  clock.settle(is_more_of_its_reply ? std::optional{call->peer} : std::nullopt);
+}
+
+void Threads::read_file(const Event& at, const FileRead& read) {
+  Thread* thread = thread_at(at);
+  if (thread == nullptr) return;
+  thread->clock.run(at.time);
+  thread->clock.settle();
+  thread->clock.read_file(context_.reasons.find(Cause::parse, read.path), read.bytes);
+}
+
+Cause Threads::sample(const Event& at) {
+  Thread* thread = thread_at(at);
+  if (thread == nullptr) return Cause::cpu;
+  thread->clock.run_to_sample(at.time);
+  if (at.time - thread->last_wake.end > kBackToBack) thread->clock.settle();
+  return thread->clock.cause_of_running();
+}
+
+Instant Threads::begin_turn(const Event& at) {
+  Thread* thread = thread_at(at);
+  if (thread == nullptr) return at.time;
+  const Instant last_heard = thread->clock.now();
+  thread->clock.run(at.time);
+  thread->clock.settle();
+  thread->clock.stop_parsing();
+  thread->asked.clear();
+  thread->turn_start = at.time;
+  thread->takes_records = true;
+  thread->is_polling = std::holds_alternative<PollEntered>(at.what);
+  return last_heard;
+}
+
+void Threads::note_taker(Tid thread) {
+  if (Thread* known = find_in(threads_, thread)) known->takes_records = true;
+}
+
+void Threads::lose_events(const Event& at) {
+  Thread* thread = thread_at(at);
+  if (thread == nullptr) return;
+  const auto* wait = std::get_if<Wait>(&at.what);
+  thread->clock.settle();
+  thread->clock.stop_parsing();
+  thread->clock.spend(wait != nullptr ? wait->blocked : at.time, {Reason::lost_events, Posture::blocked});
+  thread->is_polling = false;
+}
+
+// It is kept until the period's end: a thread that it has woken may run only after it has exited.
+void Threads::exit(const Event& at) {
+  Thread* thread = find_in(threads_, at.tid);
+  if (thread == nullptr || std::exchange(thread->has_exited, true)) return;
+  if (at.role != Role::collector) thread->clock.run(at.time);
+  thread->clock.settle();
+  thread->in_progress.reset();
+}
+
+void Threads::end_period(Instant end, bool is_final) {
+  std::erase_if(threads_, [&](const auto& entry) {
+    return entry.second.has_exited && end - entry.second.clock.now() > kReactionTime;
+  });
+  for (auto& [tid, thread] : threads_) {
+    if (is_final) thread.clock.settle();
+    if (is_final && thread.in_progress) thread.clock.spend(end, *thread.in_progress);
+    thread.clock.guess_until(end, thread.in_progress);
+    if (thread.in_progress) context_.reasons.keep(thread.in_progress->reason);
+  }
+}
+
+void Threads::relabel(const std::map<Reason, Reason>& retired) {
+  for (auto& [tid, thread] : threads_) thread.recent.relabel(retired);
+}
+
+}  // namespace whylag::analysis

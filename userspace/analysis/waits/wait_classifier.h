@@ -1,0 +1,35 @@
+// Question 3: what is that task waiting on?
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "analysis/waits/thread_clock.h"
+
+namespace whylag::analysis {
+
+// What is known of a wait beyond the wait itself.
+struct WaitEvidence {
+  bool is_on_client_queue = false;
+  // The peers that the thread has asked during its present work, and that have not answered.
+  std::span<const Reason> awaited;
+  // At the end of the chain of wake-ups, a call that was made for this thread and has just been answered.
+  std::optional<Reason> call_made_for_it;
+  // What the thread that ended the wait mostly did meanwhile.
+  std::optional<Reason> wakers_activity;
+};
+
+struct Classified {
+  enum class Certainty : std::uint8_t {
+    final,
+    until_it_ends,      // a wait in progress, which who ends it will explain
+    until_what_follows  // a timeout, which may be one of many in a wait for a lock or for more of a reply
+  };
+
+  Occupation what;
+  Certainty certainty = Certainty::final;
+};
+
+Classified classify(const Wait& wait, const WaitEvidence& evidence, Reasons& reasons);
+
+}  // namespace whylag::analysis

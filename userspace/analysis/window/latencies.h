@@ -1,0 +1,30 @@
+#pragma once
+
+#include "whylag/report.h"
+
+namespace whylag::analysis {
+
+struct RecordTiming {
+  Instant created;
+  std::optional<Instant> arrived;
+  Instant taken;
+  Instant finished;
+  std::uint64_t records = 1;
+};
+
+void add_timing(TopicTotals& totals, const RecordTiming& timing);
+void add_timing(Heatmap& heatmap, const RecordTiming& timing);
+
+void add_totals(TopicTotals& totals, const TopicTotals& more);
+// They have the same origin.
+void add_heatmap(Heatmap& heatmap, Heatmap more);
+// Doubles the columns' width until there are no more than that.
+void narrow(Heatmap& heatmap, std::int64_t most_columns);
+
+// Sets the percentiles, the stages and the late time from the report's totals. `causes` are means per record.
+void summarise_latency(ConsumerReport& report, Causes causes, Heatmap heatmap);
+
+// Largest first. The counts add.
+Causes weighted_sum(const Causes& some, double weight, const Causes& more, double weight_of_more);
+
+}  // namespace whylag::analysis

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "probe/follower.h"
+
+namespace whylag::clients {
+
+using probe::Breakpoints;
+using probe::Events;
+
+// Longer than any client's default wait for a fetch.
+inline constexpr Duration kLongestSilence = std::chrono::seconds{15};
+
+// What the kinds of client in one process share.
+struct Subject {
+  const probe::Programs& programs;
+  Pid pid{};
+  std::uint32_t kernel_pid = 0;
+  Instant found_at;
+  ProcessFound found = {};
+  bool speaks_kafka = false;
+  bool is_watched = false;
+  bool shows_consumer = false;
+
+  void tell(Instant time, Events& out) const { out.push_back({.time = time, .pid = pid, .what = found}); }
+};
+
+// Why the kernel thinks that the process may have a client.
+struct Sign {
+  wl_event_type type = WL_EVENT_PROCESS_NAMED;
+  Instant time;
+  Tid thread{};
+  bool is_of_new_program = false;  // it is the first, or the first since an exec
+};
+
+// One kind of client library in one process, which may or may not have it.
+class Client {
+ public:
+  virtual ~Client() = default;
+
+  // Every kind detects before any hooks. Both say what they find in the subject.
+  virtual void detect(const Sign& /*sign*/) {}
+  virtual void hook(const Sign& sign) = 0;
+  virtual void on_event(Bytes /*raw*/, Events& /*out*/) {}
+  // Reads the client's state, and goes on with what takes time.
+  virtual void refresh(Instant /*now*/, Events& /*out*/) {}
+
+  [[nodiscard]] virtual bool is_attaching() const { return false; }
+  // It has put something into the process that may yet show a consumer.
+  [[nodiscard]] virtual bool awaits_evidence() const { return false; }
+
+  // Those that have done their job, or have shown nothing.
+  virtual Breakpoints release_spent_hooks(Instant /*now*/) { return {}; }
+  // Those that cost time on every record, and the way to put them back.
+  virtual Breakpoints release_record_hooks() { return {}; }
+  virtual Result<> restore_record_hooks() { return {}; }
+  virtual Breakpoints release_all_hooks() { return release_record_hooks(); }
+};
+
+}  // namespace whylag::clients

@@ -1,0 +1,111 @@
+package whylag.v1;
+
+import java.lang.instrument.ClassFileTransformer;
+import java.lang.instrument.Instrumentation;
+import java.lang.instrument.UnmodifiableClassException;
+import java.security.ProtectionDomain;
+import java.util.EnumSet;
+import java.util.Set;
+import org.objectweb.asm.ClassReader;
+import org.objectweb.asm.ClassWriter;
+import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.tree.ClassNode;
+import org.objectweb.asm.tree.MethodNode;
+
+/**
+ * Puts calls to Hooks into Kafka's classes, once each. None of them holds the program's loop: a method that is on the
+ * stack when its class is rewritten stays in the interpreter, with its old code.
+ */
+final class Rewriter implements ClassFileTransformer {
+  private enum Kind { CONSUMER, ITERATOR, STREAM_TASK, TLS }
+
+  private final Instrumentation instrumentation;
+  private volatile Set<Kind> wanted = EnumSet.noneOf(Kind.class);
+
+  Rewriter(Instrumentation instrumentation) {
+    this.instrumentation = instrumentation;
+    instrumentation.addTransformer(this, true);
+  }
+
+  void rewrite(boolean tls) {
+    Set<Kind> before = wanted;
+    wanted = tls || before.contains(Kind.TLS) ? EnumSet.allOf(Kind.class) : EnumSet.complementOf(EnumSet.of(Kind.TLS));
+    if (wanted.equals(before))
+      return;
+    for (Class<?> loaded : instrumentation.getAllLoadedClasses()) {
+      Kind kind = kindOf(loaded.getName().replace('.', '/'));
+      if (!wanted.contains(kind) || before.contains(kind))
+        continue;
+      try {
+        instrumentation.retransformClasses(loaded);
+      } catch (UnmodifiableClassException | RuntimeException | LinkageError refused) {
+        // The class is left as it was. With no events from it, whylag reads the wire.
+      }
+    }
+  }
+
+  private static Kind kindOf(String name) {
+    if (name == null || !name.contains("kafka/"))
+      return null;
+    if (name.endsWith("/clients/consumer/KafkaConsumer"))
+      return Kind.CONSUMER;
+    if (name.contains("/common/utils/") && name.endsWith("/AbstractIterator"))
+      return Kind.ITERATOR;
+    if (name.endsWith("/streams/processor/internals/StreamTask"))
+      return Kind.STREAM_TASK;
+    return name.endsWith("/common/network/SslTransportLayer") ? Kind.TLS : null;
+  }
+
+  /** The JVM keeps the class as it is if this throws. */
+  @Override
+  public byte[] transform(ClassLoader loader, String name, Class<?> loaded, ProtectionDomain domain, byte[] bytes) {
+    Kind kind = kindOf(name);
+    if (!wanted.contains(kind) || !seesHooks(loader))
+      return null;
+    ClassNode type = new ClassNode();
+    new ClassReader(bytes).accept(type, ClassReader.EXPAND_FRAMES);
+    for (MethodNode method : type.methods) {
+      if ((method.access & (Opcodes.ACC_STATIC | Opcodes.ACC_BRIDGE | Opcodes.ACC_ABSTRACT)) == 0)
+        hook(kind, type.name, method);
+    }
+    ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
+    type.accept(writer);
+    return writer.toByteArray();
+  }
+
+  private static boolean seesHooks(ClassLoader loader) {
+    try {
+      return Class.forName(Hooks.class.getName(), false, loader) == Hooks.class;
+    } catch (ClassNotFoundException isolated) {
+      return false;
+    }
+  }
+
+  private static void hook(Kind kind, String owner, MethodNode method) {
+    Splicer splicer = new Splicer(owner, method);
+    boolean isPublic = (method.access & Opcodes.ACC_PUBLIC) != 0;
+    boolean takesBuffer = method.desc.equals("(Ljava/nio/ByteBuffer;)I");
+    switch (kind + "." + method.name) {
+      case "CONSUMER.poll":
+        if (isPublic)
+          splicer.atReturns("pollReturned", false).atEntry("pollEntered");
+        break;
+      case "CONSUMER.close":
+        if (isPublic)
+          splicer.atEntry("closing");
+        break;
+      case "ITERATOR.next": splicer.atReturns("next", false); break;
+      case "ITERATOR.hasNext": splicer.atReturns("hasNext", false); break;
+      case "STREAM_TASK.doProcess": splicer.atEntry("processing"); break;
+      case "TLS.read":
+        if (takesBuffer)
+          splicer.atReturns("decrypted", true);
+        break;
+      case "TLS.write":
+        if (takesBuffer)
+          splicer.atReturns("encrypted", true);
+        break;
+      default: break;
+    }
+  }
+}

@@ -1,0 +1,81 @@
+#include "clients/java/client.h"
+
+#include <bpf/libbpf.h>
+
+#include "probe/servers.h"
+#include "probe/translation.h"
+#include "runtimes/native/procfs.h"
+
+namespace whylag::clients {
+namespace {
+
+constexpr std::size_t kMostAgentClients = 1024;
+// Three of most clients' default waits for a fetch, in which a proxy is seen to relay a whole one.
+constexpr Duration kProxyTrial = std::chrono::milliseconds{1500};
+
+}  // namespace
+
+void JavaClient::detect(const Sign& sign) {
+  ProcessFound& found = subject_.found;
+  if (found.runtime == Runtime::other && runtimes::find_mapping(subject_.pid, "/libjvm.so")) {
+    found.runtime = Runtime::jvm;
+    found.why_unhooked = "it is a JVM. Use --jvm-attach for exact records.";
+    found.why_tls_is_unread = "use --tls with --jvm-attach.";
+  }
+  found.may_consume |= sign.type == WL_EVENT_JAVA_CLIENT && found.runtime == Runtime::jvm;
+}
+
+// A refusal is tried again at the next sign: the JVM may have been starting.
+void JavaClient::hook(const Sign& sign) {
+  const bool is_worth_an_agent = sign.type != WL_EVENT_TLS_CLIENT && sign.type != WL_EVENT_PROCESS_STOPPED;
+  if (subject_.found.runtime == Runtime::jvm && subject_.programs.options().jvm_attach && is_worth_an_agent &&
+      state_ != State::attaching && !subject_.found.why_unhooked.empty())
+    attach_agent(sign.time);
+}
+
+void JavaClient::attach_agent(Instant now) {
+  std::string& why_unhooked = subject_.found.why_unhooked;
+  if (bpf_program__fd(subject_.programs.program(probe::Hooked::agent)) < 0) {
+    why_unhooked = "the kernel refused the agent's program. See `whylag doctor`.";
+  } else if (!subject_.shows_consumer && now - subject_.found_at < kProxyTrial && probe::listens_on_tcp(subject_.pid)) {
+    why_unhooked = "it listens on a port, so it gets the agent only once it has been seen to be no Kafka proxy.";
+    state_ = State::deferred;
+  } else {
+    agent_.emplace(subject_.pid, subject_.programs.options(), now);
+    state_ = State::attaching;
+  }
+}
+
+void JavaClient::on_event(Bytes raw, Events& out) {
+  const auto header = probe::read_event<wl_header>(raw);
+  if (header.type == WL_EVENT_AGENT_HOOK) on_agent_event(probe::read_event<wl_record>(raw), out);
+  if (header.type != WL_EVENT_AGENT_READY || !agent_) return;
+  agent_->on_ready();
+  state_ = State::attaching;
+  refresh(probe::event_at(header).time, out);
+}
+
+void JavaClient::on_agent_event(const wl_record& record, Events& out) {
+  if (record.event.hook != WL_MOMENT_POLL_ENTRY && record.event.hook != WL_MOMENT_POLL_RETURN) return;
+  const RecordTaken read = probe::translate_record(record);
+  const std::string& group = read.partition.topic;
+  if (groups_.size() >= kMostAgentClients) groups_.clear();
+  if (group.empty() || std::exchange(groups_[read.client], group) == group) return;
+  out.push_back({.time = probe::event_at(record.event.header).time,
+                 .pid = subject_.pid,
+                 .what = ClientIdentified{read.client, group}});
+}
+
+void JavaClient::refresh(Instant now, Events& out) {
+  if (state_ == State::deferred && now - subject_.found_at >= kProxyTrial) attach_agent(now);
+  if (state_ != State::attaching || !agent_->outcome(now)) return;
+  state_ = State::settled;
+  const Result<>& outcome = *agent_->outcome(now);
+  ProcessFound& found = subject_.found;
+  found.why_unhooked = outcome ? "" : outcome.error().message;
+  if (subject_.programs.options().tls)
+    found.why_tls_is_unread = outcome ? "the agent saw no Kafka request." : found.why_unhooked;
+  subject_.tell(now, out);
+}
+
+}  // namespace whylag::clients

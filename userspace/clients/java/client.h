@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "clients/client.h"
+#include "clients/java/agent.h"
+
+namespace whylag::clients {
+
+// kafka-clients in a HotSpot JVM, which is hooked by an agent under --jvm-attach.
+class JavaClient final : public Client {
+ public:
+  explicit JavaClient(Subject& subject) : subject_(subject) {}
+
+  void detect(const Sign& sign) override;
+  void hook(const Sign& sign) override;
+  void on_event(Bytes raw, Events& out) override;
+  void refresh(Instant now, Events& out) override;
+  [[nodiscard]] bool is_attaching() const override { return state_ != State::settled; }
+  [[nodiscard]] bool awaits_evidence() const override { return agent_ || state_ == State::deferred; }
+
+ private:
+  enum class State : std::uint8_t { settled, deferred, attaching };
+
+  void attach_agent(Instant now);
+  // A poll's event names its group.
+  void on_agent_event(const wl_record& record, Events& out);
+
+  Subject& subject_;
+  State state_ = State::settled;
+  std::optional<JvmAgent> agent_;
+  std::map<ClientHandle, std::string> groups_;
+};
+
+}  // namespace whylag::clients

@@ -1,0 +1,148 @@
+#include "clients/process.h"
+
+#include <cstring>
+
+#include "clients/go/client.h"
+#include "clients/java/client.h"
+#include "clients/librdkafka/client.h"
+#include "clients/packages.h"
+#include "clients/tls/client.h"
+#include "probe/translation.h"
+#include "runtimes/native/symbols.h"
+
+namespace whylag::clients {
+namespace {
+
+constexpr std::uint64_t kFreeEvents = 2000;
+// Taking breakpoints out one by one is slow, and a Go client's hooks and the wire take time to agree.
+constexpr Duration kQuickRetry = std::chrono::seconds{10};
+constexpr Duration kSlowRetry = std::chrono::minutes{5};
+
+// A later kind has the last word on why there are no hooks: a Go program may have librdkafka linked in.
+std::vector<std::unique_ptr<Client>> every_kind_of_client(Subject& subject) {
+  std::vector<std::unique_ptr<Client>> clients;
+  clients.push_back(std::make_unique<GoClient>(subject));
+  clients.push_back(std::make_unique<JavaClient>(subject));
+  clients.push_back(std::make_unique<LibrdkafkaClient>(subject));
+  clients.push_back(std::make_unique<TlsClient>(subject));
+  return clients;
+}
+
+class Process final : public probe::Follower {
+ public:
+  Process(const probe::Programs& programs, const wl_process& first_sign, std::shared_ptr<runtimes::SymbolFiles> files)
+      : subject_{programs, Pid{first_sign.header.pid}, first_sign.kernel_pid, probe::event_at(first_sign.header).time},
+        symbol_files_(std::move(files)) {}
+
+  void on_sign(const wl_process& raw, Events& out) override {
+    const auto* command = static_cast<const char*>(raw.command);
+    subject_.found.command.assign(command, strnlen(command, sizeof(raw.command)));
+    const Sign sign{static_cast<wl_event_type>(raw.header.type), probe::event_at(raw.header).time, Tid{raw.header.tid},
+                    examine_executable()};
+    subject_.is_watched |= sign.type == WL_EVENT_PROCESS_WATCHED;
+    for (const auto& client : clients_) client->detect(sign);
+    const bool may_be_silent =
+        sign.type == WL_EVENT_JAVA_CLIENT || sign.type == WL_EVENT_TLS_CLIENT || sign.type == WL_EVENT_PROCESS_STOPPED;
+    subject_.shows_consumer |= subject_.found.may_consume && may_be_silent;
+    for (const auto& client : clients_) client->hook(sign);
+    subject_.tell(sign.time, out);
+  }
+
+  void on_event(Bytes raw, Events& out) override {
+    const auto type = probe::read_event<wl_header>(raw).type;
+    ++events_;
+    subject_.speaks_kafka |= type == WL_EVENT_CHUNK;
+    if (type == WL_EVENT_CPU_SAMPLE || type == WL_EVENT_CALL_STACK) on_stack(probe::read_event<wl_stack>(raw), out);
+    for (const auto& client : clients_) client->on_event(raw, out);
+  }
+
+  void refresh(Instant now, Events& out) override {
+    for (const auto& client : clients_) client->refresh(now, out);
+    if (resume_hooks_at_ && now >= *resume_hooks_at_) resume_hooks();
+  }
+
+  [[nodiscard]] bool shows_consumer() const override { return subject_.shows_consumer; }
+  [[nodiscard]] bool is_attaching() const override { return std::ranges::any_of(clients_, &Client::is_attaching); }
+
+  [[nodiscard]] bool is_bystander(Instant now) const override {
+    if (!subject_.is_watched || subject_.speaks_kafka || subject_.shows_consumer || subject_.found.may_consume ||
+        std::ranges::any_of(clients_, &Client::awaits_evidence))
+      return false;
+    const Duration age = now - subject_.found_at;
+    return age > kLongestSilence || events_ > kFreeEvents + age / subject_.programs.options().budget.record_interval();
+  }
+
+  Breakpoints release_spent_hooks(Instant now) override {
+    Breakpoints spent;
+    for (const auto& client : clients_) spent.take(client->release_spent_hooks(now));
+    if (resume_hooks_at_ || !subject_.programs.are_hooks_suspended(subject_.kernel_pid)) return spent;
+    const bool is_quick = probe::multi_links_work() && subject_.found.runtime != Runtime::go;
+    resume_hooks_at_ = now + (is_quick ? kQuickRetry : kSlowRetry);
+    for (const auto& client : clients_) spent.take(client->release_record_hooks());
+    return spent;
+  }
+
+  Breakpoints release_all_hooks() override {
+    Breakpoints all;
+    for (const auto& client : clients_) all.take(client->release_all_hooks());
+    return all;
+  }
+
+  void shed() override { symbols_ = runtimes::Symbols{subject_.pid, *symbol_files_}; }
+
+ private:
+  // Returns whether it is a new one.
+  bool examine_executable() {
+    ProcessFound& found = subject_.found;
+    std::string executable = runtimes::executable_of(subject_.pid);
+    const bool is_same =
+        executable.empty() || executable == found.executable || executable == found.executable + " (deleted)";
+    if (std::exchange(is_examined_, true) && is_same) return false;
+    found = {.command = found.command,
+             .executable = std::move(executable),
+             .why_unhooked = "its Kafka client has no function to hook.",
+             .may_consume = has_kafka_package(subject_.pid),
+             .why_tls_is_unread = "use --tls."};
+    shed();
+    return true;
+  }
+
+  void on_stack(const wl_stack& raw, Events& out) {
+    Event event = probe::event_at(raw.header);
+    Stack stack =
+        symbols_.name(event.time, std::span{raw.frames}.first(std::min<std::size_t>(raw.depth, WL_STACK_FRAMES)));
+    if (raw.header.type == WL_EVENT_CPU_SAMPLE) {
+      event.what = CpuSample{std::move(stack)};
+    } else if (stack.frames.empty()) {
+      return;
+    } else {
+      event.what = CallStack{std::move(stack)};
+    }
+    out.push_back(std::move(event));
+  }
+
+  // If the hooks cannot be put back, they stay suspended and that is tried again.
+  void resume_hooks() {
+    resume_hooks_at_.reset();
+    const auto restores = [](const auto& client) { return client->restore_record_hooks().has_value(); };
+    if (std::ranges::all_of(clients_, restores)) subject_.programs.resume_hooks(subject_.kernel_pid);
+  }
+
+  Subject subject_;
+  std::vector<std::unique_ptr<Client>> clients_ = every_kind_of_client(subject_);
+  std::shared_ptr<runtimes::SymbolFiles> symbol_files_;
+  runtimes::Symbols symbols_{subject_.pid, *symbol_files_};
+  std::optional<Instant> resume_hooks_at_;
+  std::uint64_t events_ = 0;
+  bool is_examined_ = false;
+};
+
+}  // namespace
+
+probe::Follow follow_all_clients() {
+  return [files = std::make_shared<runtimes::SymbolFiles>()](const probe::Programs& programs, const wl_process& sign) {
+    return std::make_unique<Process>(programs, sign, files);
+  };
+}
+
+}  // namespace whylag::clients

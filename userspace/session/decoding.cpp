@@ -1,0 +1,38 @@
+#include "session/decoding.h"
+
+#include "protocols/kafka/protocol.h"
+#include "protocols/kafka/trace_context.h"
+
+namespace whylag::session {
+namespace {
+
+void keep_only_trace_context(RecordTaken& record) {
+  const kafka::TraceContext trace = kafka::find_trace_context(record.encoded_headers);
+  record.trace_id = trace.id.text();
+  record.span_id = trace.span;
+  record.encoded_headers.clear();
+}
+
+}  // namespace
+
+void Decoding::add(Event&& event) {
+  const auto add_fact = [&](KafkaFact fact) {
+    sink_({.time = event.time, .pid = event.pid, .tid = event.tid, .what = std::move(fact)});
+  };
+  if (auto* chunk = std::get_if<Chunk>(&event.what)) {
+    for (KafkaFact& fact : decoder_.add(event.pid, std::move(*chunk), event.time)) add_fact(std::move(fact));
+    return;
+  }
+  if (auto* record = std::get_if<RecordTaken>(&event.what)) {
+    keep_only_trace_context(*record);
+  } else if (auto* sample = std::get_if<QueueSampled>(&event.what); sample != nullptr && sample->next) {
+    keep_only_trace_context(*sample->next);
+  } else if (const auto* client = std::get_if<ClientIdentified>(&event.what)) {
+    for (const auto& [id, name] : client->topics) add_fact({.what = TopicNamed{kafka::spell_topic_id(id), name}});
+  } else if (std::holds_alternative<ProcessExited>(event.what) || std::holds_alternative<ServesKafka>(event.what)) {
+    decoder_.forget(event.pid);
+  }
+  sink_(std::move(event));
+}
+
+}  // namespace whylag::session

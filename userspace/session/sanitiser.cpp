@@ -1,0 +1,112 @@
+#include "session/sanitiser.h"
+
+#include "capture/format.h"
+
+namespace whylag::session {
+namespace {
+
+// A partition that took a million records a second would need 35 years to get here.
+constexpr Offset kHighestOffset = Offset{1} << 50U;
+// Kafka and the system calls state their timeouts in 32 bits of milliseconds.
+constexpr Duration kLongestTimeout = std::chrono::milliseconds{std::numeric_limits<std::int32_t>::max()};
+// Enough for a clock that began in 1970 to be set.
+constexpr Duration kLargestClockStep = std::chrono::years{70};
+// An event that tells of a later time is stamped only as much earlier as the probe is behind.
+constexpr Duration kFurthestAhead = std::chrono::hours{1};
+constexpr WallTime kLatestTimestamp{std::chrono::years{200}};
+// The most that one system call reads.
+constexpr std::uint64_t kLargestRead = std::numeric_limits<std::int32_t>::max();
+
+template <typename Value>
+void hold(Value& value, std::type_identity_t<Value> lowest, std::type_identity_t<Value> highest) {
+  value = std::clamp(value, lowest, highest);
+}
+
+void hold(Instant& time, Instant earliest, Instant latest) {
+  time = std::clamp(capture::to_ticks(time), earliest, latest);
+}
+
+// Kafka's "none" is -1.
+void bound(Offset& offset) { hold(offset, -1, kHighestOffset); }
+void bound(WallTime& timestamp) { hold(timestamp, WallTime{}, kLatestTimestamp); }
+
+template <typename Value>
+void bound(std::optional<Value>& value) {
+  if (value) bound(*value);
+}
+
+void bound(std::vector<PartitionOffset>& offsets) {
+  for (PartitionOffset& each : offsets) bound(each.offset);
+}
+
+void bound(FetchedBatch& batch) {
+  hold(batch.first_offset, 0, kHighestOffset);
+  hold(batch.last_offset, batch.first_offset, kHighestOffset);
+  Offset lowest = batch.first_offset;
+  for (FetchedRecord& record : batch.records) {
+    hold(record.offset, lowest, batch.last_offset);
+    lowest = record.offset;
+    record.count = static_cast<std::uint32_t>(std::clamp<Offset>(record.count, 1, batch.last_offset - lowest + 1));
+    bound(record.timestamp);
+  }
+}
+
+// Bounds what an event of that time holds.
+struct Bounds {
+  Instant time;
+
+  void operator()(Wait& wait) const {
+    hold(wait.blocked, Instant{}, time);
+    hold(wait.woken, wait.blocked, time);
+    hold(wait.throttled, {}, time - wait.woken);
+    hold(wait.timeout, {}, kLongestTimeout);
+  }
+  void operator()(RecordTaken& record) const {
+    bound(record.offset);
+    bound(record.timestamp);
+    record.count = std::max(record.count, 1U);
+  }
+  void operator()(QueueSampled& sample) const {
+    if (sample.next) (*this)(*sample.next);
+  }
+  void operator()(LookedUp& found) const {
+    hold(found.asked, Instant{}, time);
+    for (LookedUp::Partition& each : found.partitions) {
+      bound(each.committed);
+      bound(each.end);
+      bound(each.start);
+    }
+  }
+  void operator()(FileRead& read) const { hold(read.bytes, 0, kLargestRead); }
+  void operator()(SnapshotEnded& snapshot) const { hold(snapshot.began, Instant{}, time); }
+  void operator()(RingFull& full) const { hold(full.until, time, time + kFurthestAhead); }
+  void operator()(ClockStepped& stepped) const { hold(stepped.noticed, time, time + kFurthestAhead); }
+
+  void operator()(KafkaFact& fact) const { std::visit(*this, fact.what); }
+  void operator()(Fetching& fetching) const {
+    bound(fetching.offsets);
+    hold(fetching.max_wait, {}, kLongestTimeout);
+  }
+  void operator()(Fetched& fetched) const {
+    bound(fetched.end);
+    bound(fetched.high_watermark);
+    for (FetchedBatch& batch : fetched.batches) bound(batch);
+  }
+  void operator()(FetchAnswered& answer) const { hold(answer.throttle, {}, kLongestTimeout); }
+  void operator()(Committed& committed) const { bound(committed.offsets); }
+
+  void operator()(const auto& /*has_no_time_or_offset*/) const {}
+};
+
+}  // namespace
+
+void Sanitiser::sanitise(Event& event) {
+  event.time = latest_ = std::max(latest_, capture::to_ticks(event.time));
+  std::visit(Bounds{event.time}, event.what);
+  if (auto* stepped = std::get_if<ClockStepped>(&event.what)) {
+    hold(stepped->step, -kLargestClockStep - clock_steps_, kLargestClockStep - clock_steps_);
+    clock_steps_ += stepped->step;
+  }
+}
+
+}  // namespace whylag::session
