@@ -1,0 +1,17 @@
+"""Each incident's capture, replayed with no root and no broker, and judged as the live run was."""
+
+import pytest
+from harness import captures
+from harness.paths import CAPTURES
+from incidents import CASES
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_incident(case):
+    case.check(captures.replayed_outcome(CAPTURES / f"{case.name}.capture"))
+
+
+def test_each_capture_is_small_and_has_an_incident():
+    sizes = {path.stem: path.stat().st_size for path in CAPTURES.glob("*.capture")}
+    assert set(sizes) == set(CASES)
+    assert max(sizes.values()) < captures.LARGEST
