@@ -13,7 +13,7 @@ chrt --idle 0 sh -c "cmake --build --preset sanitize --target unit_tests fuzzers
 checks=$!
 
 status=0
-ctest --test-dir build --label-regex live --parallel "$(nproc)" --output-on-failure "$@" || status=1
+ctest --test-dir build --label-regex 'live|captures' --parallel "$(nproc)" --output-on-failure "$@" || status=1
 wait "$checks" || status=1
 cat build/checks.log
 ctest --test-dir build-sanitize --label-regex unit --parallel "$(nproc)" --output-on-failure --progress "$@" || status=1

@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "incidents")
 
 from harness import servers  # noqa: E402
+from harness.scores import table_of  # noqa: E402
 from harness.stage import Stage  # noqa: E402
 from harness.standstills import MachineStoodStillError, Standstills  # noqa: E402
 
@@ -64,18 +65,6 @@ def stage(broker, redis_port):
 
 
 def pytest_terminal_summary(terminalreporter):
-    rows = {}
-    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
-        if score := dict(report.user_properties).get("score"):
-            number, title, client, column, result = score
-            rows.setdefault((number, title, client), {})[column] = result
-    if not rows:
-        return
-    terminalreporter.write_line("| | Incident | Client | Result | Java, no agent |\n|---|---|---|---|---|")
-    for (number, title, client), row in sorted(rows.items()):
-        terminalreporter.write_line(f"| {number} | {title} | {client} | {row.get('own', '')} | {row.get('java', '')} |")
-    for column, name in (("own", "Each on its client"), ("java", "Java, no agent")):
-        results = [row.get(column) for row in rows.values()]
-        terminalreporter.write_line(
-            f"{name}: " + ", ".join(f"{results.count(r)} {r}" for r in ("right", "unknown", "wrong"))
-        )
+    reports = terminalreporter.getreports("passed") + terminalreporter.getreports("failed")
+    if scores := [value for report in reports for name, value in report.user_properties if name == "score"]:
+        terminalreporter.write_line(table_of(scores))

@@ -1,21 +1,28 @@
-"""Every incident on each of its clients. scripts/scorecard.sh runs this, and conftest.py prints the table."""
+"""Every incident on each of its clients, under `report` and `serve`. scripts/scorecard.sh runs this."""
 
 import pytest
-from incidents import INCIDENTS, JAVA, UndecidedError
+from incidents import CASES
+from incidents.answers import UndecidedError
+from incidents.catalogue import JAVA
 
 
-@pytest.mark.parametrize(
-    ("number", "client"), [(number, client) for number, (_, clients) in INCIDENTS.items() for client in clients]
-)
-def test_incident(stage, record_property, number, client):
-    play, clients = INCIDENTS[number]
-    column = "java" if client == JAVA and len(clients) > 1 else "own"
+def place_in_table(case, mode):
+    incident = case.incident
+    title = incident.play.__name__.replace("_", " ") + (f", {case.when} attach" if case.when else "")
+    column = f"Java, {mode}" if case.client == JAVA and len(incident.clients) > 1 else mode
+    return incident.number, title, incident.clients[0], column
+
+
+@pytest.mark.parametrize("mode", ["report", "serve"])
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_incident(stage, record_property, case, mode):
+    stage.mode = mode
     result = "wrong"
     try:
-        play(stage, client)
+        case.judge(case.play(stage))
         result = "right"
     except UndecidedError as why:
         print(why)
         result = "unknown"
     finally:
-        record_property("score", (number, play.__name__.replace("_", " "), clients[0], column, result))
+        record_property("score", (*place_in_table(case, mode), result))

@@ -20,7 +20,7 @@ def check_stall(stage, **changes):
     outcome = stage.play(dataclasses.replace(STALL, **changes))
     assert outcome.verdict == ("slow", "call", stage.redis)
     outcome.check_faults("call", stage.redis)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
     return outcome
 
 

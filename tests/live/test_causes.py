@@ -1,10 +1,11 @@
-"""Each cause of the ledger, and the verdicts that must not be wrong."""
+"""Each cause, and the verdicts that must not be wrong."""
 
 import signal
 import time
 
 import pytest
 from harness import cgroups, network
+from harness.cases import thorough
 from harness.files import write_json
 from harness.outcome import total
 from harness.stage import Scenario
@@ -24,7 +25,7 @@ def test_a_planted_wait_gets_its_cause(stage, fault, cause, target):
     outcome = stage.play(Scenario(each="call 2", rate=30, faults=[fault], seconds=3, fault_span=(0.05, 0.3)))
     assert outcome.verdict == ("slow", cause, target)
     outcome.check_faults(cause, target)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 @pytest.mark.parametrize(("step", "speed"), [("map", 1 << 20), ("fsync", 128 << 10)])
@@ -33,7 +34,7 @@ def test_a_major_fault_and_an_fsync_are_disk(stage, step, speed):
     prefix = cgroups.inside(stage.enter_context(cgroups.slow_disk(stage.directory, speed)))
     outcome = stage.play(Scenario(prefix=prefix, rate=30, faults=[f"{step} {path}"], seconds=4, fault_span=(0.05, 0.3)))
     outcome.check_faults("disk", path)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 def test_a_cpu_quota_is_not_the_peers_fault(stage):
@@ -41,7 +42,7 @@ def test_a_cpu_quota_is_not_the_peers_fault(stage):
     outcome = stage.play(Scenario(prefix=prefix, each="spin 10;call 1", rate=40, seconds=4))
     assert outcome.verdict == ("slow", "cpu_wait", "throttled")
     assert outcome.share("call") < 0.15
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 def test_a_synchronous_commit_is_a_call_to_the_coordinator(stage):
@@ -50,10 +51,10 @@ def test_a_synchronous_commit_is_a_call_to_the_coordinator(stage):
     assert outcome.consumer["handler_time"][0]["kind"] == "commit"
     (partition,) = outcome.consumer["partitions"]
     assert partition["committed"] == approx(partition["position"], abs=2)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
-@pytest.mark.parametrize("client", ["confluent-kafka", "c++"])
+@pytest.mark.parametrize("client", ["c++", *thorough("confluent-kafka")])
 def test_a_hang_on_the_last_record_is_stuck_at_its_offset(stage, client):
     def hang(stage):
         stage.traffic.send("call 2", is_fault=False)
@@ -65,7 +66,7 @@ def test_a_hang_on_the_last_record_is_stuck_at_its_offset(stage, client):
     assert outcome.listed(fault)["in_progress"]
     assert outcome.listed(fault)["trace_ids"] == [fault.trace_id]
     assert [(each["position"], each["lag_records"]) for each in outcome.consumer["partitions"]] == [(fault.offset, 1)]
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 def test_a_hang_from_before_the_probe_came_is_stuck(stage):
@@ -75,9 +76,10 @@ def test_a_hang_from_before_the_probe_came_is_stuck(stage):
 
     outcome = stage.play(Scenario(arguments={"wait": "poll"}, before=hang, seconds=3, flags=["--stuck-after", "2s"]))
     assert outcome.verdict == ("stuck", "call", stage.redis)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
+@pytest.mark.thorough
 def test_a_pool_whose_calls_are_slow(stage):
     outcome = stage.play(Scenario(arguments={"workers": 2}, each="call 100", rate=40, seconds=4))
     assert outcome.verdict == ("slow", "call", stage.redis)
@@ -90,6 +92,7 @@ def test_a_worker_that_sleeps_once_does_not_pass_for_healthy(stage, client):
     assert stage.play(scenario).verdict[:2] in [("slow", "sleep"), ("unknown", "unknown")]
 
 
+@pytest.mark.thorough
 def test_two_groups_in_one_process_are_two_consumers(stage):
     other = f"other-{stage.topic}"
     with stage.open_topic(other).flowing(20, "call 2"):
@@ -101,7 +104,7 @@ def test_two_groups_in_one_process_are_two_consumers(stage):
     assert [each["topic"] for each in outcome.consumer["partitions"]] == [stage.topic]
 
 
-@pytest.mark.parametrize("client", ["confluent-kafka", "java-4"])
+@pytest.mark.parametrize("client", ["confluent-kafka", *thorough("java-4")])
 def test_a_process_that_is_stopped_is_not_starved(stage, client):
     def stop(stage):
         time.sleep(stage.random.uniform(1, 1.5))
@@ -109,7 +112,8 @@ def test_a_process_that_is_stopped_is_not_starved(stage, client):
         time.sleep(1.5)
         stage.consumer.send_signal(signal.SIGCONT)
 
-    assert stage.play(Scenario(client, each="call 2", rate=10, meanwhile=stop, seconds=4)).verdict[0] == "unknown"
+    outcome = stage.play(Scenario(client, each="call 2", rate=10, meanwhile=stop, seconds=4))
+    assert outcome.verdict == ("slow", "stopped", None)
 
 
 def test_a_slow_broker_is_not_the_producers_fault(stage):
@@ -118,6 +122,7 @@ def test_a_slow_broker_is_not_the_producers_fault(stage):
     assert outcome.verdict == ("starved", "delivery", "broker")
 
 
+@pytest.mark.thorough
 def test_a_producers_clock_that_is_ahead_is_noted(stage):
     def skew(stage):
         stage.traffic.clock_ahead = 60
@@ -126,4 +131,4 @@ def test_a_producers_clock_that_is_ahead_is_noted(stage):
     assert outcome.verdict[0] == "unknown"
     assert "clock_skew" in outcome.notes
     assert 0 < total(outcome.consumer["latency"]["causes"]) < 1
-    outcome.check_ledger()
+    outcome.check_time_adds_up()

@@ -1,6 +1,7 @@
 """Debian 12's two kernels, in guests with no network: older verifiers, sys_exit, and the whole host as the scope."""
 
 import json
+import shutil
 
 import pytest
 from harness import kernels
@@ -18,3 +19,11 @@ def test_every_program_loads_and_the_demos_faults_are_found_on_the_whole_host_to
     assert all(each["end"] is not None for each in consumer["partitions"])
 
     assert kernels.check_demo(json.loads(guest["host"]))["command"] == "demo-consumer"
+
+
+def test_processes_that_map_one_librdkafka_count_each_record_once(tmp_path):
+    """This kernel runs a return probe's program once for each process that has one in the file."""
+    guest = kernels.boot_x86(tmp_path, "6.1", kernels.THREE_GROUPS_ON_ONE_LIBRARY, kcat=shutil.which("kcat"))
+    consumers = json.loads(guest["report"])["consumers"]
+    counted = {each["group"]: (each["records"], each["coverage"]["precision"]) for each in consumers}
+    assert counted == dict.fromkeys(["one", "two", "three"], (kernels.RECORDS, "record"))

@@ -1,10 +1,21 @@
-"""The incidents that no other suite plays. scripts/scorecard.sh plays them all, and on Java too."""
+"""An incident for each kind of evidence that no other suite gathers. The rest are replayed from tests/captures."""
 
 import pytest
-from incidents import INCIDENTS
+from incidents import CASES
 
 
-@pytest.mark.parametrize("number", [7, 8, 9, 11, 12, 15, 17, 18, 19, 20, 21, 22, 23, 24])
-def test_incident(stage, number):
-    play, clients = INCIDENTS[number]
-    play(stage, clients[0])
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [
+        ("07_a_dns_server_never_answers-confluent-kafka", "serve"),
+        ("20_a_broker_quota-confluent-kafka", "report"),
+        ("30_one_partition_of_three_is_paused_for_good-confluent-kafka-before", "serve"),
+        ("31_the_consumers_cgroup_is_frozen-confluent-kafka-after", "report"),
+        ("34_read_is_denied_on_one_of_two_topics-confluent-kafka-after", "report"),
+        ("35_one_of_two_brokers_refuses_connections-confluent-kafka-after", "serve"),
+        ("48_a_proxy_relays_the_consumers_traffic-confluent-kafka", "report"),
+    ],
+)
+def test_incident(stage, name, mode):
+    stage.mode = mode
+    CASES[name].check(CASES[name].play(stage))

@@ -56,7 +56,7 @@ def test_twenty_stalls_in_twenty(stage, client, partitions, flags):
         called = seconds_of(work["causes"][:1], "call", stage.redis)
         assert 0.18 < called < stall["end"] - stall["start"] + 0.02
     assert "handed_off" not in outcome.notes
-    assert seconds_of(outcome.consumer["handler_time"], "unknown") == approx(stopped, abs=0.5)
+    assert seconds_of(outcome.consumer["handler_time"], "stopped") == approx(stopped, abs=0.5)
     assert outcome.consumer["records"] == approx(RECORDS, rel=0.02)
     assert outcome.consumer["coverage"]["sampled_fraction"] < 0.5
     assert outcome.report["probe"]["lost_events"] < 5

@@ -2,16 +2,18 @@
 
 import pytest
 from harness import cgroups, churn
+from harness.cases import thorough
 from harness.files import write_json
 from harness.outcome import seconds_of, total
 from harness.stage import Scenario
 from pytest import approx
 
-each_client = pytest.mark.parametrize("client", ["confluent-kafka", "c++"])
+each_client = pytest.mark.parametrize("client", ["c++", *thorough("confluent-kafka")])
 # A callback can lose the CPU between its start and its look at the clock.
 PREEMPTION = 0.01
 
 
+@pytest.mark.thorough
 @each_client
 def test_idle_on_an_empty_topic_is_healthy(stage, client):
     outcome = stage.play(Scenario(client, partitions=2, seconds=3))
@@ -21,7 +23,7 @@ def test_idle_on_an_empty_topic_is_healthy(stage, client):
     assert outcome.consumer["latency"] is None
     lags = [(each["topic"], each["lag_records"], each["lag_seconds"]) for each in outcome.consumer["partitions"]]
     assert lags == [(stage.topic, 0, 0)] * 2
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 @each_client
@@ -33,11 +35,11 @@ def test_busy_and_keeping_up_is_healthy(stage, client):
     assert outcome.consumer["records"] == approx(len(outcome.works()), abs=2)
     assert outcome.consumer["rebalances"] == []
     outcome.check_nothing_quick_is_listed()
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 @each_client
-@pytest.mark.parametrize("wait", ["recv", "poll"])
+@pytest.mark.parametrize("wait", ["poll", *thorough("recv")])
 def test_a_lookup_that_now_and_then_stalls(stage, client, wait):
     scenario = Scenario(
         client, {"wait": wait}, each="call 20", rate=20, faults=["call 2000"] * 2, partitions=2, seconds=9
@@ -45,7 +47,7 @@ def test_a_lookup_that_now_and_then_stalls(stage, client, wait):
     outcome = stage.play(scenario)
     assert outcome.verdict == ("slow", "call", stage.redis)
     outcome.check_faults("call", stage.redis)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
     assert all(outcome.listed(fault)["delayed_records"] >= 30 for fault in outcome.faults)
     latency = outcome.consumer["latency"]
@@ -55,6 +57,7 @@ def test_a_lookup_that_now_and_then_stalls(stage, client, wait):
     assert next(entry for entry in outcome.consumer["handler_time"] if entry["cause"] == "call")["kind"] == "redis"
 
 
+@pytest.mark.thorough
 @each_client
 def test_each_record_parses_a_file_from_a_slow_disk(stage, client):
     path = write_json(stage.directory / "rates.json", 2 << 20)
@@ -64,7 +67,7 @@ def test_each_record_parses_a_file_from_a_slow_disk(stage, client):
     assert outcome.share("disk", path) > 0.3
     assert outcome.share("parse", path) > 0.02
     assert outcome.share("cpu") < outcome.share("parse", path)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 def test_a_few_records_parse_a_file_from_a_slow_disk(stage):
@@ -73,7 +76,7 @@ def test_a_few_records_parse_a_file_from_a_slow_disk(stage):
     outcome = stage.play(Scenario(prefix=prefix, each="call 5", rate=20, faults=[f"parse {path}"] * 2))
     assert outcome.verdict == ("slow", "disk", path)
     outcome.check_faults("disk", path)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 def check_rebalances(outcome, at_least):
@@ -86,9 +89,10 @@ def check_rebalances(outcome, at_least):
         assert (each["trigger"], each["protocol"]) == ("other_member", "classic")
     assert len(finished) >= at_least
     outcome.check_nothing_quick_is_listed()
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
+@pytest.mark.thorough
 @each_client
 def test_a_second_member_keeps_dying_and_coming_back(stage, client):
     scenario = Scenario(
@@ -107,6 +111,7 @@ def test_a_second_member_keeps_joining_and_leaving(stage):
     check_rebalances(stage.play(scenario), at_least=4)
 
 
+@pytest.mark.thorough
 @each_client
 def test_one_fast_call_a_record_with_a_growing_backlog(stage, client):
     outcome = stage.play(Scenario(client, each="call 10", rate=160, seconds=5))
@@ -118,12 +123,18 @@ def test_one_fast_call_a_record_with_a_growing_backlog(stage, client):
     assert partition["lag_records"] == partition["end"] - partition["position"]
     assert partition["lag_seconds"] == approx(partition["lag_records"] / 160, rel=0.15)
     outcome.check_nothing_quick_is_listed()
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 @pytest.mark.parametrize(
     ("client", "codec"),
-    [("confluent-kafka", "none"), ("confluent-kafka", "zstd"), ("c++", "lz4"), ("c++", "gzip"), ("c++", "snappy")],
+    [
+        ("confluent-kafka", "zstd"),
+        ("c++", "lz4"),
+        ("c++", "gzip"),
+        ("c++", "snappy"),
+        *thorough(("confluent-kafka", "none")),
+    ],
 )
 def test_the_whole_backlog_is_already_in_memory(stage, client, codec):
     producer = {"compression.type": codec, "linger.ms": 50}
@@ -134,6 +145,6 @@ def test_the_whole_backlog_is_already_in_memory(stage, client, codec):
     outcome = stage.play(scenario)
     assert outcome.verdict == ("slow", "call", stage.redis)
     outcome.check_faults("call", stage.redis)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
     assert outcome.consumer["latency"]["stages"]["queued"] is None
     assert seconds_of(outcome.consumer["latency"]["causes"], "unknown", "before_window") > 0.4

@@ -27,7 +27,7 @@ def test_a_lookup_that_now_and_then_stalls(stage, client):
     assert outcome.verdict == ("slow", "call", stage.redis)
     assert {outcome.listed(fault)["precision"] for fault in outcome.faults} == {"record"}
     outcome.check_faults("call", stage.redis)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
     assert outcome.consumer["records"] == approx(len(outcome.works()), abs=3)
     assert {each["topic"] for each in outcome.consumer["partitions"] if each["end"]} == {stage.topic}
 
@@ -73,7 +73,9 @@ def test_flink_polls_on_one_thread_and_works_on_another(stage, flags):
     outcome.check_ranges("call", stage.redis, is_tight=False)
 
 
-@pytest.mark.parametrize(("collector", "flags"), [("G1", []), ("Serial", AGENT), ("Parallel", []), ("G1", AGENT)])
+@pytest.mark.parametrize(
+    ("collector", "flags"), [("Serial", AGENT), ("Parallel", []), ("G1", AGENT), *thorough(("G1", []))]
+)
 def test_long_collections_are_not_the_peers_fault(stage, collector, flags):
     log = stage.directory / "safepoints"
     client = java("kafka4", options=[f"-XX:+Use{collector}GC", f"-Xlog:safepoint:file={log}:timemillis"])

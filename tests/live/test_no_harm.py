@@ -118,8 +118,8 @@ def test_two_at_once_are_both_right(stage, client):
     others = []
 
     def watch(stage):
-        others.append(stage.watch(["--pid", stage.consumer.pid], 6))
+        others.append(stage.watch(["--pid", stage.consumer.pid], 100))
 
     stage.play(dataclasses.replace(STALL, client=client, before=watch)).check_faults("call", stage.redis)
-    stage.outcome(others[0].report()).check_faults("call", stage.redis)
+    stage.outcome(others[0].interrupt()).check_faults("call", stage.redis)
     check_every_record_was_handled_once(stage)

@@ -22,7 +22,7 @@ def check_wire(stage, outcome):
     assert outcome.consumer["coverage"]["transport"] == "tls"
     assert "tls" not in outcome.notes
     assert {each["topic"] for each in outcome.consumer["partitions"] if each["end"] is not None} == {stage.topic}
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 @pytest.mark.parametrize("client", [*CLIENTS, "aiokafka"])
@@ -41,7 +41,7 @@ def test_kcat_whose_reader_now_and_then_stalls(stage):
 
 
 @pytest.mark.parametrize(
-    "client", ["confluent-kafka", "java-4", *thorough("kafka-python", "kafkajs", "franz-go", "kcat")]
+    "client", ["java-4", *thorough("confluent-kafka", "kafka-python", "kafkajs", "franz-go", "kcat")]
 )
 def test_a_second_member_keeps_dying_and_coming_back(stage, client):
     scenario = Scenario(arguments=churn.QUICK_SESSIONS, each="call 2", rate=20, partitions=4, seconds=None)

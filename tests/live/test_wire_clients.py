@@ -9,11 +9,12 @@ from harness.cases import thorough
 from harness.stage import Scenario
 from harness.transactions import READ_COMMITTED, leave_transaction_open
 
-CLIENTS = ["java-4", "java-4-consumer", "franz-go", "kafkajs"]
+CAPTURED = "java-4"
+CLIENTS = ["java-4-consumer", "franz-go", "kafkajs"]
 LIKE_THOSE = ["java-3", "sarama", "kafka-go", "kafka-python", "aiokafka"]
-each_client = pytest.mark.parametrize("client", [*CLIENTS, *LIKE_THOSE])
-each_kind_of_client = pytest.mark.parametrize("client", [*CLIENTS, *thorough(*LIKE_THOSE)])
-java_and_go = pytest.mark.parametrize("client", ["java-4", "franz-go"])
+each_client = pytest.mark.parametrize("client", [CAPTURED, *CLIENTS, *LIKE_THOSE])
+each_kind_of_client = pytest.mark.parametrize("client", [*CLIENTS, *thorough(CAPTURED, *LIKE_THOSE)])
+java_and_go = pytest.mark.parametrize("client", ["franz-go", *thorough(CAPTURED)])
 
 
 def play(stage, scenario):
@@ -34,7 +35,7 @@ def test_idle_on_an_empty_topic_is_healthy(stage, client):
     assert topics_of(outcome.consumer) == {stage.topic}
     assert outcome.share("idle") + outcome.share("cpu_wait") > 0.85
     assert outcome.consumer["slow_work"] == []
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 @each_client
@@ -45,7 +46,7 @@ def test_a_lookup_that_now_and_then_stalls(stage, client):
     assert topics_of(outcome.consumer) == {stage.topic}
     assert outcome.consumer["coverage"]["precision"] == "range"
     outcome.check_ranges("call", stage.redis)
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 @each_kind_of_client
@@ -59,7 +60,7 @@ def test_a_second_member_keeps_dying_and_coming_back(stage, client):
     assert len(rebalances) >= 2
     protocol = {"java-4-consumer": "consumer", "franz-go": "cooperative"}.get(client, "classic")
     assert {(each["trigger"], each["protocol"]) for each in rebalances} == {("other_member", protocol)}
-    outcome.check_ledger()
+    outcome.check_time_adds_up()
 
 
 @java_and_go
@@ -97,6 +98,7 @@ def test_a_transaction_that_was_already_open_on_a_quiet_topic_is_never_healthy(s
     assert "transaction" in outcome.consumer["verdict"]["summary"]
 
 
+@pytest.mark.thorough
 def test_the_whole_backlog_was_fetched_before_the_probe_came(stage):
     outcome = stage.play(Scenario("java-3", each="call 10", backlog=2000))
     assert outcome.verdict == ("slow", "call", stage.redis)

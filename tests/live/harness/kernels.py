@@ -24,6 +24,28 @@ whylag demo --format json > demo 2> demo.log
 kill -TERM $probe; wait $probe
 """
 
+# kcat is plain C, so it gets return probes. Its first process is librdkafka's mock broker.
+RECORDS = 50
+THREE_GROUPS_ON_ONE_LIBRARY = f"""
+sleep 600 | kcat -b 127.0.0.1:1 -X test.mock.num.brokers=1 -P -t orders > mock 2>&1 &
+until broker=$(grep -o -m 1 '127.0.0.1:[0-9]*$' mock); do sleep 0.2; done
+echo first | kcat -b $broker -P -t orders -p 0
+for group in one two three; do
+  kcat -b $broker -G $group -o beginning -u orders > $group 2> /dev/null &
+  scope="$scope --pid $!"
+done
+has_all() {{ [ $(cat one two three | wc -l) -ge $(($1 * 3)) ]; }}
+until has_all 1; do sleep 0.2; done
+whylag report $scope --duration 9m --format json > report 2> report.log &
+probe=$!
+until grep -q watching report.log || ! kill -0 $probe; do sleep 0.2; done
+sleep 2
+seq {RECORDS} | kcat -b $broker -P -t orders -p 0
+until has_all {RECORDS + 1}; do sleep 0.2; done
+sleep 2
+kill -TERM $probe; wait $probe
+"""
+
 
 def refusing(programs):
     """An environment in which the BPF programs whose names begin so are refused."""

@@ -1,6 +1,7 @@
 """A report beside the workload's own account of the same time."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import pairwise
 
@@ -36,6 +37,10 @@ class Outcome:
     sent: list
     topic: str
     group: str
+    planted: dict = field(default_factory=dict)
+    # What only a live run can tell.
+    earlier_reports: Sequence = ()  # the daemon's, one for each period
+    pids_with_the_agent: Sequence = ()  # of those that a test has looked at
 
     def __post_init__(self):
         self.start = epoch(self.report["window"]["start"])
@@ -49,7 +54,7 @@ class Outcome:
 
     @property
     def verdict(self):
-        return tuple(self.consumer["verdict"][field] for field in ("state", "cause", "target"))
+        return tuple(self.consumer["verdict"][name] for name in ("state", "cause", "target"))
 
     @property
     def notes(self):
@@ -59,12 +64,34 @@ class Outcome:
         (message,) = (note["message"] for note in self.consumer["notes"] if note["code"] == code)
         return message
 
+    def partition(self, number, topic=None):
+        place = (topic or self.topic, number)
+        (partition,) = (each for each in self.consumer["partitions"] if (each["topic"], each["partition"]) == place)
+        return partition
+
     def share(self, cause, target=None):
         return seconds_of(self.consumer["handler_time"], cause, target) / total(self.consumer["handler_time"])
 
     def works(self):
         """The work that the consumer both began and ended in the window."""
         return [e for e in self.truth if e["event"] == "work" and self.start < e["start"] and e["end"] < self.end]
+
+    def finished(self):
+        """For each record of the topic that was finished by the window's end, by partition and offset: when."""
+        works = (e for e in self.truth if e["event"] == "work" and e["end"] < self.end)
+        return {(at[1], at[2]): work["end"] for work in works for at in work["records"] if at[0] == self.topic}
+
+    def waiting(self, partition=None):
+        """The records that had been sent by the window's end, and not finished."""
+        finished = self.finished()
+        sent = (each for each in self.sent if each.time < self.end and partition in (None, each.partition))
+        return [each for each in sent if (each.partition, each.offset) not in finished]
+
+    def true_latencies(self):
+        """From their sending, of the records that were finished in the window."""
+        finished = self.finished()
+        ends = ((each.time, finished.get((each.partition, each.offset), 0)) for each in self.sent)
+        return [end - sent for sent, end in ends if end > self.start]
 
     def true_span(self, record):
         key = [self.topic, record.partition, record.offset]
@@ -84,10 +111,10 @@ class Outcome:
         pairs = pairwise(events)
         return [b["time"] - a["time"] for a, b in pairs if (a["event"], b["event"]) == ("revoke", "assign")]
 
-    def check_ledger(self):
+    def check_time_adds_up(self):
         consumer = self.consumer
         wall_time = self.report["window"]["seconds"] * consumer["handlers"]
-        print(f"measured: ledger {total(consumer['handler_time']) / wall_time - 1:+.4%}")
+        print(f"measured: sum of causes {total(consumer['handler_time']) / wall_time - 1:+.4%}")
         print(f"measured: unknown {self.share('unknown'):.4%}")
         assert total(consumer["handler_time"]) == approx(wall_time, rel=0.01)
         assert self.share("unknown") < 0.05

@@ -20,6 +20,15 @@ def free_ports(count):
         return [listener.getsockname()[1] for listener in listeners]
 
 
+@contextlib.contextmanager
+def reserved_port():
+    """For a listener that comes much later. The kernel gives it to nobody who asks for a free one."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
 def wait_for_port(port, server):
     def is_open():
         assert server.poll() is None, f"{server.args[0]} exited with status {server.returncode}"

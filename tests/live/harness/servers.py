@@ -1,6 +1,7 @@
-"""Apache Kafka, Redis and a TLS peer that is neither, on loopback."""
+"""Apache Kafka, Redis, an HTTP sink and a TLS peer, on loopback."""
 
 import contextlib
+import http.server
 import os
 import secrets
 import signal
@@ -11,10 +12,20 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import (
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
+    AdminClient,
+    NewPartitions,
+    NewTopic,
+    ResourcePatternType,
+    ResourceType,
+)
 
 from .paths import TOOLS
-from .processes import free_ports, running, wait_for_port, wait_until
+from .processes import free_ports, reserved_port, running, wait_for_port, wait_until
 
 PROPERTIES = """
 process.roles=broker,controller
@@ -55,8 +66,14 @@ process.roles=broker
 node.id=2
 controller.quorum.voters=1@127.0.0.1:{controller}
 controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://127.0.0.1:{port}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,FAR:PLAINTEXT,CONTROLLER:PLAINTEXT
+listeners=PLAINTEXT://127.0.0.1:{second},FAR://127.0.0.1:{second_far}
+advertised.listeners=PLAINTEXT://127.0.0.1:{second},FAR://127.0.0.1:{second_relay}
 log.dirs={directory}/second
+"""
+AUTHORIZER = """
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+allow.everyone.if.no.acl.found=true
 """
 FORMAT = ["kafka.tools.StorageTool", "format", "-t", "d2h5bGFnLXRlc3QtYnJrcg", "-c"]
 
@@ -89,9 +106,10 @@ class Broker:
         """Node 2, which coordinates no group. Returns its process."""
         self.admin.describe_consumer_groups(["any"])
         wait_until(lambda: "__consumer_offsets" in self.admin.list_topics(timeout=10).topics, "the offsets' topic")
-        (port,) = free_ports(1)
+        self.ports["second_relay"] = stack.enter_context(reserved_port())
+        self.ports |= zip(["second", "second_far"], free_ports(2), strict=True)
         properties = self.directory / "second.properties"
-        properties.write_text(SECOND_NODE.format(port=port, directory=self.directory, **self.ports))
+        properties.write_text(SECOND_NODE.format(directory=self.directory, **self.ports))
         subprocess.run([*self.java, *FORMAT, properties], check=True, capture_output=True)
         server = self.start_node(stack, properties)
         wait_until(lambda: 2 in self.admin.list_topics(timeout=10).brokers, "the second broker")
@@ -102,9 +120,30 @@ class Broker:
         command += ["--client", client_id, "--add-config", f"consumer_byte_rate={bytes_per_second}"]
         subprocess.run(command, check=True, capture_output=True)
 
-    def create_topic(self, name, partitions):
-        self.admin.create_topics([NewTopic(name, partitions, 1)])[name].result(60)
-        wait_until(lambda: len(self.admin.list_topics(name, 10).topics[name].partitions) == partitions, name)
+    def deny_reading(self, topic):
+        """It needs the AUTHORIZER. A topic's first rule ends the default, so all else is allowed again."""
+        everyone = (ResourceType.TOPIC, topic, ResourcePatternType.LITERAL, "User:*", "*")
+        rules = [(AclOperation.ALL, AclPermissionType.ALLOW), (AclOperation.READ, AclPermissionType.DENY)]
+        for created in self.admin.create_acls([AclBinding(*everyone, *rule) for rule in rules]).values():
+            created.result(60)
+
+    def leaders(self, topic):
+        """Each partition's node."""
+        partitions = self.admin.list_topics(topic, 10).topics[topic].partitions
+        return {number: partition.leader for number, partition in partitions.items()}
+
+    def create_topic(self, name, partitions, replicas=1):
+        self.admin.create_topics([NewTopic(name, partitions, replicas)])[name].result(60)
+        wait_until(lambda: len(self.leaders(name)) == partitions, name)
+
+    def grow_topic(self, name, partitions):
+        self.admin.create_partitions([NewPartitions(name, partitions)])[name].result(60)
+        wait_until(lambda: len(self.leaders(name)) == partitions, name)
+
+    def trim(self, topic, partition, offset):
+        """Deletes the records below the offset."""
+        for deleted in self.admin.delete_records([TopicPartition(topic, partition, offset)]).values():
+            deleted.result(60)
 
 
 def make_certificate(directory):
@@ -116,13 +155,19 @@ def make_certificate(directory):
 
 
 @contextlib.contextmanager
-def kafka(directory):
-    ports = dict(zip(["plain", "tls", "sasl", "far", "relay", "controller"], free_ports(6), strict=True))
+def kafka(directory, more_properties=""):
+    with reserved_port() as relay:
+        ports = dict(zip(["plain", "tls", "sasl", "far", "controller"], free_ports(5), strict=True), relay=relay)
+        yield from run_kafka(directory, ports, more_properties)
+
+
+def run_kafka(directory, ports, more_properties):
     user, password = (f"{name}{secrets.token_hex(8)}" for name in ("user", "password"))
     certificate = make_certificate(directory)
     properties = directory / "server.properties"
     values = ports | {"user": user, "password": password}
-    properties.write_text(PROPERTIES.format(**values, directory=directory, security="org.apache.kafka.common.security"))
+    values |= {"directory": directory, "security": "org.apache.kafka.common.security"}
+    properties.write_text(PROPERTIES.format(**values) + more_properties)
     # The quick compiler alone: the other would compete with the workloads for minutes.
     java = ["java", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{TOOLS}/broker/*"]
     java.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
@@ -146,6 +191,29 @@ def redis(directory, prefix=()):
     with running(command, cwd=directory, stdout=subprocess.DEVNULL) as server:
         wait_for_port(port, server)
         yield port
+
+
+@contextlib.contextmanager
+def http_sink():
+    """Yields the server. It answers each POST with its `status`, and lists what it has answered in `answers`."""
+
+    class Sink(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            server.answers.append(server.status)
+            self.send_response_only(server.answers[-1])
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Sink) as server:
+        server.status, server.answers = http.HTTPStatus.OK, []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 @contextlib.contextmanager

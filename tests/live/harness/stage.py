@@ -2,18 +2,20 @@
 
 import contextlib
 import json
-import signal
 import subprocess
 import time
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from . import cgroups, servers
 from .clients import COMMANDS
+from .daemon import serving
 from .outcome import Outcome
 from .paths import WHYLAG
 from .processes import favour, running, wait_until
 from .traffic import Traffic
+from .watches import DaemonWatch, Watch
 
 
 @dataclass
@@ -23,6 +25,7 @@ class Scenario:
     prefix: Sequence = ()  # a command that starts the workload
     stdout: int | None = None  # the workload's
     partitions: int = 1
+    replicas: int = 1
     producer: dict = field(default_factory=dict)  # properties
 
     each: str = ""  # the steps of an ordinary record
@@ -38,39 +41,29 @@ class Scenario:
     meanwhile: Callable | None = None  # and once it is watching
 
 
-class Watch:
-    """One run of `whylag report`."""
-
-    def __init__(self, process):
-        self.process = process
-        self.said = process.stderr.readline()
-        assert "watching" in self.said, self.said + process.stderr.read()
-
-    def interrupt(self, after=0):
-        time.sleep(after)
-        self.process.send_signal(signal.SIGINT)
-        return self.report()
-
-    def report(self, status=0):
-        output, said = self.process.communicate(timeout=120)
-        print(self.said + said + output)
-        assert self.process.returncode == status
-        return json.loads(output)
-
-
 class Stage(contextlib.ExitStack):
     def __init__(self, broker, redis_port, directory, random):
         super().__init__()
         self.broker, self.redis_port, self.directory, self.random = broker, redis_port, directory, random
         self.redis = f"127.0.0.1:{redis_port}"
         self.topic, self.group = (f"{name}-{uuid.uuid4().hex[:8]}" for name in ("orders", "billing"))
-        self.scenario = self.traffic = self.consumer = None
+        self.scenario = self.traffic = self.consumer = self.last_watch = None
+        self.mode = "report"  # or "serve"
+        self.capture = None  # a file for `report --record`
+        self.flags = ()  # of the last watch
+        self.planted = {"redis": self.redis}  # what a right answer names, beside the truth
 
     def start(self, command, **options):
         return self.enter_context(running(command, **options))
 
-    def open_topic(self, topic, partitions=1, properties=None):
-        self.broker.create_topic(topic, partitions)
+    def use_own_broker(self, more_properties=""):
+        """For a test that would spoil the shared one."""
+        (self.directory / "kafka").mkdir()
+        self.broker = self.enter_context(servers.kafka(self.directory / "kafka", more_properties))
+        return self.broker
+
+    def open_topic(self, topic, partitions=1, properties=None, replicas=1):
+        self.broker.create_topic(topic, partitions, replicas)
         return Traffic(self.broker, topic, partitions, self.random, properties or {})
 
     def command(self, client, arguments=None, truth="truth"):
@@ -87,12 +80,27 @@ class Stage(contextlib.ExitStack):
 
     def watch(self, scope, seconds, flags=(), **options):
         assert scope, "whole-host mode is tested only in a guest"
-        command = [WHYLAG, "report", "--format", "json", "--duration", f"{seconds}s", *flags, *scope]
+        start_watch = {"report": self.watch_by_report, "serve": self.watch_by_daemon}[self.mode]
+        self.flags, self.last_watch = flags, start_watch(scope, seconds, flags, **options)
+        return self.last_watch
+
+    def watch_by_report(self, scope, seconds, flags, **options):
+        recording = ["--record", self.capture] if self.capture else []
+        command = [WHYLAG, "report", "--format", "json", "--duration", f"{seconds}s", *recording, *flags, *scope]
         return Watch(self.start(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options))
+
+    def watch_by_daemon(self, scope, seconds, flags, **options):
+        """The daemon starts no command, so a command gets a cgroup for it to watch."""
+        if scope[0] != "--":
+            return self.enter_context(DaemonWatch(self.enter_context(serving([*flags, *scope], **options)), seconds))
+        group = self.enter_context(cgroups.plain())
+        daemon = self.enter_context(serving([*flags, "--cgroup", group], **options))
+        return self.enter_context(DaemonWatch(daemon, seconds, self.start([*cgroups.inside(group), *scope[1:]])))
 
     def outcome(self, report):
         self.traffic.flush()
-        return Outcome(report, self.truth(), self.traffic.sent, self.topic, self.group)
+        earlier = self.last_watch.earlier_reports if self.last_watch else ()
+        return Outcome(report, self.truth(), self.traffic.sent, self.topic, self.group, self.planted, earlier)
 
     @staticmethod
     def in_seconds(seconds):
@@ -108,7 +116,7 @@ class Stage(contextlib.ExitStack):
     def begin(self, scenario):
         """Returns once the consumer has handled a record."""
         self.scenario = scenario
-        self.traffic = self.open_topic(self.topic, scenario.partitions, scenario.producer)
+        self.traffic = self.open_topic(self.topic, scenario.partitions, scenario.producer, scenario.replicas)
         planted = {} if scenario.rate else {int(at): fault for at, fault in self.spread(scenario, scenario.backlog)}
         for number in range(scenario.backlog):
             self.traffic.send(planted.get(number, scenario.each), number in planted)

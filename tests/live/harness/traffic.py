@@ -45,6 +45,18 @@ class Traffic:
         )
         self.producer.poll(0)
 
+    def load(self, values, seconds_ago=0):
+        """In bulk: with no trace IDs, and not remembered."""
+        timestamp = int((time.time() - seconds_ago) * 1000)
+        for number, value in enumerate(values):
+            self.producer.produce(self.topic, value, partition=number % self.partitions, timestamp=timestamp)
+            if number % 50_000 == 0:
+                self.flush()
+        self.flush()
+
+    def use_all_partitions(self):
+        self.partitions = len(self.producer.list_topics(self.topic, 30).topics[self.topic].partitions)
+
     def flush(self):
         assert self.producer.flush(30) == 0
 

@@ -20,6 +20,13 @@ type record struct {
 
 var arguments = map[string]string{}
 
+// What `library` may name. Another file can add to it in init().
+var libraries = map[string]func(group, topic string, take func(record)){
+	"franz-go": consumeWithFranz,
+	"sarama":   consumeWithSarama,
+	"kafka-go": consumeWithKafkaGo,
+}
+
 func check(err error) {
 	if err != nil {
 		log.Fatal(err)
@@ -62,11 +69,10 @@ func main() {
 		arguments[name] = value
 	}
 	openTruth()
-	consume := map[string]func(group, topic string, take func(record)){
-		"franz-go": consumeWithFranz,
-		"sarama":   consumeWithSarama,
-		"kafka-go": consumeWithKafkaGo,
-	}[arguments["library"]]
+	consume, isKnown := libraries[arguments["library"]]
+	if !isKnown {
+		log.Fatal("no such library: ", arguments["library"])
+	}
 	if group, topic, found := strings.Cut(arguments["also"], ":"); found {
 		go consume(group, topic, dispatcher())
 	}

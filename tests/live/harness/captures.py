@@ -1,0 +1,44 @@
+"""A capture and the truth about it, kept as two files, so that a replay is judged as the live run was."""
+
+import gzip
+import json
+import subprocess
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from .outcome import Outcome
+from .paths import WHYLAG
+from .traffic import Sent
+
+LARGEST = 200_000
+FLAGS_OF_THE_ANALYSIS = ("--budget", "--slow", "--stuck-after", "--group")
+
+
+def truth_of(capture):
+    return Path(capture).with_suffix(".truth.gz")
+
+
+def replay(capture, *flags):
+    result = subprocess.run([WHYLAG, "replay", capture, "--format", "json", *flags], capture_output=True, text=True)
+    print(result.stderr + result.stdout)
+    assert result.returncode == 0
+    return json.loads(result.stdout)
+
+
+def analysis_flags(flags):
+    return [str(word) for at, flag in enumerate(flags) if flag in FLAGS_OF_THE_ANALYSIS for word in flags[at : at + 2]]
+
+
+def keep_truth(capture, outcome, flags):
+    """Only the faults keep their trace IDs, which do not compress."""
+    sent = [each if each.is_fault else replace(each, trace_id="") for each in outcome.sent]
+    kept = {name: getattr(outcome, name) for name in ("topic", "group", "planted", "truth")}
+    kept |= {"flags": analysis_flags(flags), "sent": [asdict(each) for each in sent]}
+    in_microseconds = json.loads(json.dumps(kept), parse_float=lambda text: round(float(text), 6))
+    truth_of(capture).write_bytes(gzip.compress(json.dumps(in_microseconds).encode(), mtime=0))
+
+
+def replayed_outcome(capture):
+    kept = json.loads(gzip.decompress(truth_of(capture).read_bytes()))
+    kept["sent"] = [Sent(**each) for each in kept["sent"]]
+    return Outcome(replay(capture, *kept.pop("flags")), **kept)

@@ -1,0 +1,80 @@
+"""An incident is two functions: one plays it, and the other judges the outcome, whether live or replayed."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from .answers import UndecidedError
+from .timing import When
+
+LIBRDKAFKA, JAVA = "confluent-kafka", "java-4"
+INCIDENTS = []
+
+
+def parameters_of(function):
+    return inspect.signature(function).parameters
+
+
+def call(function, first, offered):
+    """With those of the offered arguments that it names."""
+    return function(first, **{name: value for name, value in offered.items() if name in parameters_of(function)})
+
+
+@dataclass
+class Incident:
+    number: int
+    clients: Sequence[str]
+    undecided_on: Sequence[str]
+    only_after_on: Sequence[str]
+    play: Callable
+    judge: Callable | None = None
+
+    def answer(self, judge):
+        self.judge = judge
+        return judge
+
+    def timings(self, client):
+        if "when" not in parameters_of(self.play):
+            return [None]
+        return [When.AFTER] if client in self.only_after_on else When
+
+    def cases(self):
+        return [Case(self, client, when) for client in self.clients for when in self.timings(client)]
+
+
+@dataclass
+class Case:
+    incident: Incident
+    client: str
+    when: When | None
+
+    @property
+    def name(self):
+        words = [f"{self.incident.number:02}_{self.incident.play.__name__}", self.client, self.when]
+        return "-".join(filter(None, words))
+
+    def play(self, stage):
+        return call(self.incident.play, stage, {"client": self.client, "when": self.when})
+
+    def judge(self, outcome):
+        call(self.incident.judge, outcome, {"client": self.client, "when": self.when} | outcome.planted)
+
+    def check(self, outcome):
+        """As a test: not knowing fails too, but where the incident allows it."""
+        try:
+            self.judge(outcome)
+        except UndecidedError:
+            if self.client not in self.incident.undecided_on:
+                raise
+
+
+def incident(number, clients=(LIBRDKAFKA, JAVA), undecided_on=(), only_after_on=()):
+    """On the clients in `undecided_on`, whylag lacks the evidence and may say so. On those in `only_after_on`, the
+    fault would leave it no consumer to find if it came first.
+    """
+
+    def register(play):
+        INCIDENTS.append(Incident(number, clients, undecided_on, only_after_on, play))
+        return INCIDENTS[-1]
+
+    return register

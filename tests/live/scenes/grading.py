@@ -1,0 +1,102 @@
+"""A report against the truth."""
+
+import json
+from dataclasses import dataclass
+
+from harness.outcome import epoch
+
+from .scene import Scene
+from .timeline import NOT_DELIVERED
+from .truth import Truth, percentile
+
+FALSE_HEALTHY = "false healthy"
+STATE_OF_CAUSE = {"delivery": "starved", "rebalance": "rebalancing"}
+NO_CONSUMER = {"verdict": {"state": "unknown", "cause": None, "target": None, "summary": "No consumer was found."}}
+
+
+def answers_for(reason, truth):
+    """Each cause that is a true name for the reason, with its target where the truth knows one."""
+    answers = [(reason.cause, truth.peers.get(reason.peer, reason.peer))]
+    if not reason.is_planned:
+        answers += [("cpu_wait", None), ("gc", None)]
+    if reason == NOT_DELIVERED:
+        answers.append(("call", truth.peers["brokers"]))
+    return answers
+
+
+def states_for(cause, truth):
+    if truth.is_surely_stuck:
+        return {"stuck"}
+    return {STATE_OF_CAUSE.get(cause, "slow")} | ({"stuck"} if truth.may_be_stuck else set())
+
+
+def judge(consumer, truth):
+    """`right`, `unknown` or `wrong`, and what is amiss."""
+    state, cause, target = (consumer["verdict"][field] for field in ("state", "cause", "target"))
+    if state == "unknown":
+        return "unknown", "no consumer" if consumer is NO_CONSUMER else "no state"
+    if state == "healthy":
+        return ("wrong", FALSE_HEALTHY) if truth.is_surely_late else ("right", "")
+    if not truth.may_be_late:
+        return "wrong", "false alarm"
+    answers = [answer for reason in truth.main_reasons for answer in answers_for(reason, truth)]
+    if ("restoring", None) in answers and "restoring" in {note["code"] for note in consumer["notes"]}:
+        return "right", ""
+    if not any(state in states_for(true_cause, truth) for true_cause, _ in answers):
+        return "wrong", "wrong state"
+    if cause in (None, "unknown"):
+        return "unknown", "no cause"
+    targets = {true_target for true_cause, true_target in answers if true_cause == cause}
+    if not targets:
+        return "wrong", "wrong cause"
+    if None in targets or target in targets:
+        return "right", ""
+    return ("unknown", "no target") if target is None else ("wrong", "wrong target")
+
+
+@dataclass
+class Result:
+    scene: Scene
+    truth: Truth
+    consumer: dict
+
+    def __post_init__(self):
+        self.grade, self.flaw = judge(self.consumer, self.truth)
+        self.verdict = self.consumer["verdict"]
+
+    @property
+    def has_true_latency(self):
+        """Whether the p50 and p99 are within 10% or 20 ms of the service's own. None if the report gives none."""
+        if not (latency := self.consumer.get("latency")) or None in (latency["p50"], latency["p99"]):
+            return None
+        bounds = {"p50": (percentile(self.truth.latencies, 0.5),) * 2, "p99": self.truth.p99_bounds()}
+        return all(
+            low - max(low / 10, 0.02) <= latency[name] <= high + max(high / 10, 0.02)
+            for name, (low, high) in bounds.items()
+        )
+
+    @property
+    def invents_slow_work(self):
+        """Whether it lists work that took over twice as long as any record's whole life."""
+        longest = max([self.truth.oldest, *self.truth.latencies])
+        return any(work["seconds"] > 2 * longest for work in self.consumer.get("slow_work", []))
+
+    def __str__(self):
+        answer = " ".join(filter(None, (self.verdict[field] for field in ("state", "cause", "target"))))
+        return (
+            f"{self.scene.name}: {self.grade.upper()} {self.flaw}\n  scene   {self.scene}\n  truth   {self.truth}\n"
+            f"  whylag  {answer}: {self.verdict['summary']}"
+        )
+
+
+def read_scene(directory):
+    return Scene(**json.loads((directory / "scene.json").read_text()))
+
+
+def grade(directory, report=None):
+    """Of the report that was made live, unless another is given. The process's worst consumer speaks for it."""
+    report = report or json.loads((directory / "report.json").read_text())
+    scene, start = read_scene(directory), epoch(report["window"]["start"])
+    account = json.loads((directory / "truth.json").read_text())
+    truth = Truth(account, start, start + report["window"]["seconds"], scene.arguments.get("linger", 0) / 1000)
+    return Result(scene, truth, next(iter(report["consumers"]), NO_CONSUMER))
