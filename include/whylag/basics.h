@@ -24,6 +24,8 @@ using Span = std::chrono::duration<double, std::nano>;
 struct Interval {
   Instant begin;
   Instant end;
+
+  [[nodiscard]] Duration length() const { return end - begin; }
 };
 
 inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }

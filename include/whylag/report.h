@@ -134,6 +134,11 @@ struct OffsetRange {
   TopicPartition partition;
   Offset first = 0;
   Offset last = 0;
+
+  void include(Offset begin, Offset end) {
+    first = std::min(first, begin);
+    last = std::max(last, end - 1);
+  }
 };
 
 struct SlowWork {
@@ -203,6 +208,18 @@ struct Stall {
   std::string broker = {};
   std::string error = {};
 
+  // What keeps its records from being fetched, if anything does.
+  [[nodiscard]] Delay delay() const {
+    switch (kind) {
+      case Kind::fetch_error: return Delay::fetch_error;
+      case Kind::no_answer:
+      case Kind::oversized_answer:
+      case Kind::refused: return Delay::no_answer;
+      case Kind::paused: return Delay::paused;
+      case Kind::unowned: return Delay::unowned;
+      default: return Delay::unknown;
+    }
+  }
   [[nodiscard]] bool is_loop() const { return kind == Kind::retrying || kind == Kind::repeating; }
 };
 

@@ -1,168 +1,153 @@
 #include "analysis/accountant.h"
 
-#include "analysis/partitions/assessment.h"
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 
-using Idling = RecordWaits::Idling;
-
-void Accountant::book(Tid handler, const Segment& segment) {
-  Segment rest = segment;
-  if (segment.reason == Reason::idle) {
-    for (const Interval pause : rebalances_.pauses_within({segment.begin, segment.end})) {
-      const Instant begin = std::clamp(pause.begin, rest.begin, pause.end);
-      period_.book(handler, {rest.begin, begin, Reason::idle});
-      period_.book(handler, {begin, pause.end, Reason::rebalance});
-      rest.begin = pause.end;
-    }
+void Accountant::book(Tid handler, Interval time, Reason reason, std::uint64_t count) {
+  for (const Interval pause : reason == reason::idle ? rebalances.pauses_within(time) : std::vector<Interval>{}) {
+    const Instant begin = std::clamp(pause.begin, time.begin, pause.end);
+    period.book(handler, {std::exchange(time.begin, pause.end), begin}, reason::idle);
+    period.book(handler, {begin, pause.end}, reason::rebalance);
   }
-  period_.book(handler, rest);
+  period.book(handler, time, reason, count);
 }
 
 void Accountant::finish(Work work) {
-  for (Record& record : work.records) in_flight().complete(record, false);
+  for (Record& record : work.records) in_flight.complete(record, false);
   finish_estimated(work);
-  if (is_slow({work.start, work.end})) period_.add_slow_work(describe(work));
-  for (const Record& record : work.records) in_flight().drop_below(record.partition, record.next());
+  const bool is_listed = is_slow({work.start, work.end});
+  if (is_listed) period.slow_works.add(describe(work));
+  const bool is_batch = work.records.size() > 1 && (!work.looped_over || is_listed);
+  precision = std::max(precision, std::optional{is_batch ? Precision::batch : Precision::record});
+  for (const Record& record : work.records) in_flight.drop_below(record.partition, record.next());
 }
 
 void Accountant::finish_estimated(const Work& work) {
   for (const Record& record : work.records) time(record, work);
-  gathering_.on_finished(work);
+  gathering.on_finished(work);
   pass(work);
 }
 
 void Accountant::pass(const Work& work) {
   if (work.records.empty()) return;
-  const auto last_rebalance = rebalances_.last_finished_before(work.start);
+  const auto last_rebalance = rebalances.last_finished_before(work.start);
   for (const Record& record : work.records) {
-    period_.count(record);
-    accounts_.finish(record, work, last_rebalance);
+    period.count(record);
+    accounts.finish(record, work, last_rebalance);
     finished_ += record.count;
   }
   note_progress(work.handler, work.end);
-  const Instant counted = work.latest_end.value_or(work.end);
-  last_worked_ = std::max(last_worked_, work.end);
-  if (counted <= counted_at_) return;
-  between_counts_ = std::min(counted - std::exchange(counted_at_, counted), kBetweenCommits);
+  active_at = std::max(active_at, work.end);
+  if (const Instant counted = work.latest_end.value_or(work.end); counted > counted_at_)
+    between_counts_ = std::min(counted - std::exchange(counted_at_, counted), kBetweenCommits);
 }
 
 void Accountant::note_progress(Tid handler, Instant time) {
-  Progress& progress = progress_of(handler);
-  progress.progressed_at = std::max(progress.progressed_at, time);
+  Instant& progressed_at = handlers[handler].progressed_at;
+  progressed_at = std::max(progressed_at, time);
 }
 
 void Accountant::time(const Record& record, const Work& work) {
-  const Origin origin = origin_of(record, work.end, context_);
-  Totals& totals = period_.totals();
-  totals.records_with_event_time += origin.is_event_time ? record.count : 0;
-  if (!origin.time || record.count == 0) return;
-  RecordTiming timing{*origin.time, std::nullopt, work.start, work.end, record.count};
-  if (record.delivery && record.delivery->arrived <= work.start) timing.arrived = record.delivery->arrived;
-  if (const Instant first_seen = timing.arrived.value_or(work.start); timing.created > first_seen) {
-    totals.records_from_the_future += record.count;
-    totals.clock_skew = std::max(totals.clock_skew, timing.created - first_seen);
-    timing.created = first_seen;
-  }
-  period_.time(record, work, timing,
-               waits_of(record, work.handler, timing.created, {work.start, work.end}, work.records.size() > 1));
+  const auto [created, is_event_time] = origin_of(record, work.end, context);
+  period.totals.records_with_event_time += is_event_time ? record.count : 0;
+  if (!created || record.count == 0) return;
+  const Instant first_seen = record.arrived_by(work.start);
+  period.totals.records_from_the_future += created > first_seen ? record.count : 0;
+  period.totals.clock_skew = std::max(period.totals.clock_skew, *created - first_seen);
+  const Reason in_client = work.records.size() > 1 ? reason::batching : reason::of(Delay::unknown);
+  period.time(record, work,
+              waits_of(record, work.handler, std::min(*created, first_seen), {work.start, work.end},
+                       work.handler == kPool ? reason::unknown : in_client));
 }
 
-RecordWaits Accountant::waits_of(const Record& record, Tid handler, Instant created, Interval taken,
-                                 bool is_batch) const {
-  RecordWaits waits;
+Waits Accountant::waits_of(const Record& record, Tid handler, Instant created, Interval taken, Reason in_client) const {
+  Waits waits;
   Instant now = created;
-  const auto wait_until = [&](Instant end, Idling idling, std::optional<Reason> reason = std::nullopt) {
+  const auto wait_until = [&](Instant end, Reason if_idle, bool is_apart = false) {
     end = std::min(end, taken.end);
-    if (end > now) waits.parts.push_back({{std::exchange(now, end), end}, idling, reason});
+    if (end > now) waits.push_back({{std::exchange(now, end), end}, if_idle, is_apart});
   };
   const Delivery delivery = record.delivery.value_or(Delivery{taken.begin});
-  waits.delay = delivery.delay;
   // Time before the broker offered a record is never the handler's.
-  if (delivery.offered_after > now) {
-    const Reason withheld = context_.reasons.find(Cause::delivery, std::string{name_of(delivery.withheld_by)});
-    wait_until(std::min(delivery.offered_after, taken.begin), {}, withheld);
-  }
+  wait_until(std::min(delivery.offered_after, taken.begin), reason::of(delivery.withheld_by), true);
   // A pool that has not yet been seen to fetch may have been waiting where the kernel cannot see.
-  const auto first_fetch = accounts_.overview().first_fetch;
-  if (handler == kPool && first_fetch && record.delivery && !context_.threads_are_tasks &&
-      !rebalances_.last_finished_before(taken.begin))
-    wait_until(std::min(*first_fetch, delivery.arrived), Idling::unseen);
+  const auto first_fetch = accounts.overview().first_fetch;
+  const auto settled = rebalances.last_finished_before(taken.begin);
+  if (handler == kPool && first_fetch && record.delivery && !context.threads_are_tasks && !settled)
+    wait_until(std::min(*first_fetch, delivery.arrived), reason::unknown);
 
   // While its partition was being moved, it waited for the rebalance.
   Interval moving{taken.begin, taken.begin};
-  const auto settled = rebalances_.last_finished_before(taken.begin);
-  if (const Account* account = settled ? find_in(accounts_.all(), record.partition) : nullptr) {
+  if (const Account* account = settled ? find_in(accounts.all(), record.partition) : nullptr) {
     moving = account->break_across(*settled, taken.begin);
     moving.end = std::min(moving.end, *settled + kRestartTime);
   }
-  const Idling in_client = handler == kPool ? Idling::unseen : is_batch ? Idling::batching : Idling::held_by_client;
   const auto wait_for_handler = [&](Instant end) {
     for (const Instant cut : {std::min(moving.begin, end), std::min(moving.end, end), end}) {
-      const bool is_moving = now >= moving.begin && cut <= moving.end;
-      wait_until(std::min(cut, delivery.arrived), is_moving ? Idling::moving : Idling::unfetched);
-      wait_until(cut, is_moving ? Idling::moving : in_client);
+      if (now >= moving.begin && cut <= moving.end) wait_until(cut, reason::rebalance);
+      wait_until(std::min(cut, delivery.arrived), reason::of(delivery.delay));
+      wait_until(cut, in_client);
     }
   };
-  for (const Interval pause : rebalances_.pauses_within({now, taken.begin})) {
+  for (const Interval pause : rebalances.pauses_within({now, taken.begin})) {
     wait_for_handler(pause.begin);
-    wait_until(pause.end, {}, Reason::rebalance);
+    wait_until(pause.end, reason::rebalance, true);
   }
   wait_for_handler(taken.end);
   return waits;
 }
 
-Span Accountant::own_time(Tid handler, Interval time) const {
-  const Tally causes = period_.time_of(handler, time);
-  return causes.total() - causes.of(Reason::contended) - causes.of(Reason::throttled) - causes.of(Reason::gc);
+bool Accountant::is_real_work(Tid handler, Interval time) const {
+  const Tally causes = period.time_of(handler, time);
+  return causes.total() - causes.of(reason::contended) - causes.of(reason::throttled) - causes.of(reason::gc) >=
+         kNextToNothing;
 }
 
 Tally Accountant::time_of(Tid handler, Interval time) const {
-  Tally causes = period_.time_of(handler, time);
-  causes.add(Reason::unknown, std::max(time.end - time.begin - causes.total(), Span::zero()));
+  Tally causes = period.time_of(handler, time);
+  causes.add(reason::unknown, std::max(time.length() - causes.total(), Span::zero()));
   return causes;
 }
 
 SlowWork Accountant::describe(Work work) const {
+  constexpr std::size_t kMostTraceIds = 1000;
   if (work.looped_over) work.records.insert(work.records.begin(), work.looped_over->begin(), work.looped_over->end());
-  for (Record& record : work.records) in_flight().complete(record, true);
-  SlowWork slow = describe_work(work);
-  slow.causes = context_.reasons.list(time_of(work.handler, {work.start, work.end}));
-  slow.steps = period_.steps_of(work.handler, {work.start, work.end});
-  for (const Record& record : work.records) {
-    const Instant created = origin_of(record, work.end, context_).time.value_or(Instant::max());
+  SlowWork slow{.precision = count_of(work.records) == 1 ? Precision::record : Precision::batch,
+                .records = count_of(work.records),
+                .start = work.start,
+                .time = work.end - work.start,
+                .began_before_window = work.began_before_window,
+                .causes = context.reasons.list(time_of(work.handler, {work.start, work.end})),
+                .handler = work.handler,
+                .steps = period.steps_of(work.handler, {work.start, work.end})};
+  std::set<std::string_view> listed;
+  for (Record& record : work.records) {
+    in_flight.complete(record, true);
+    auto range = std::ranges::find(slow.ranges, record.partition, &OffsetRange::partition);
+    if (range == slow.ranges.end()) range = slow.ranges.insert(range, {record.partition, record.offset, record.offset});
+    range->include(record.offset, record.next());
+    if (!record.trace_id.empty() && listed.size() < kMostTraceIds && listed.insert(record.trace_id).second) {
+      slow.trace_ids.push_back(record.trace_id);
+      slow.span_ids.push_back(record.span_id);
+    }
+    const Instant created = origin_of(record, work.end, context).time.value_or(Instant::max());
     if (created <= work.start) slow.waited = std::max(slow.waited.value_or(Duration{}), work.start - created);
   }
   return slow;
 }
 
-Accountant::Progress Accountant::progress(std::optional<Tid> handler) const {
-  if (const Progress* own = handler ? find_in(handlers_, *handler) : nullptr) return *own;
-  Progress all{handlers_.empty() ? Instant::min() : Instant::max()};
-  for (const auto& [tid, each] : handlers_)
+Progress Accountant::progress(std::optional<Tid> handler) const {
+  if (const Progress* own = handler ? find_in(handlers, *handler) : nullptr) return *own;
+  Progress all{handlers.empty() ? Instant::min() : Instant::max()};
+  for (const auto& [tid, each] : handlers)
     all = {std::min(all.caught_up_at, each.caught_up_at), std::max(all.progressed_at, each.progressed_at)};
   return all;
 }
 
 // Records may be counted only now and then, as at each commit, so the time since the last count is left out until the
 // next is overdue.
-std::optional<double> Accountant::finished_per_second(Instant now) const {
-  const Instant end = now - counted_at_ <= between_counts_ ? counted_at_ : now;
-  if (end - rate_start_.time < kShortestRateSpan / 2) return std::nullopt;
-  return static_cast<double>(finished_ - rate_start_.offsets) / to_seconds(end - rate_start_.time);
-}
-
-void Accountant::end_period(Instant now) {
-  // Offsets that hold no record are passed without any work.
-  const std::uint64_t undelivered = accounts_.overview().undelivered_offsets;
-  finished_ += undelivered - std::exchange(undelivered_, undelivered);
-  if (now - next_rate_start_.time >= kRecentPast) {
-    const Instant counted = now - counted_at_ <= between_counts_ ? counted_at_ : now;
-    rate_start_ = std::exchange(next_rate_start_, {finished_, counted});
-  }
-  accounts_.end_period(now);
-  rebalances_.restart();
+const Rate& Accountant::rate_at(Instant now) {
+  rate_.add(now - counted_at_ <= between_counts_ ? counted_at_ : now, passed());
+  return rate_;
 }
 
 }  // namespace whylag::analysis

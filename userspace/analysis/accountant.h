@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/partitions/accounts.h"
-#include "analysis/partitions/rebalances.h"
+#include "analysis/partitions/assessment.h"
 #include "analysis/tasks/gathering.h"
 #include "analysis/window/period.h"
 
@@ -11,76 +11,53 @@ namespace whylag::analysis {
 // and which records are finished.
 class Accountant {
  public:
-  explicit Accountant(Context& context) : context_(context), accounts_(context), period_(context) {}
+  explicit Accountant(Context& shared) : context(shared) { restart_rate(context.period_start); }
 
-  void book(Tid handler, const Segment& segment);
+  void book(Tid handler, Interval time, Reason reason, std::uint64_t count = 0);
   // The handler's time has been booked up to the work's end.
   void finish(Work work);
   // It is not listed: stalls are found apart from such estimates.
   void finish_estimated(const Work& work);
   // Only counts the work's records and moves past them, for work whose end was not seen.
   void pass(const Work& work);
-  // Until then the handler had nothing to do.
-  void note_caught_up(Tid handler, Instant time) { progress_of(handler).caught_up_at = time; }
   void note_progress(Tid handler, Instant time);
-  void forget_handler(Tid handler) { handlers_.erase(handler); }
+  // What was finished so far says nothing of how fast the rest will be.
+  void restart_rate(Instant time) { (rate_ = {}).add(time, passed()); }
+  // At the end of a period: of the offsets that are finished.
+  const Rate& rate_at(Instant now);
 
-  [[nodiscard]] bool is_slow(Interval time) const { return time.end - time.begin >= context_.thresholds().slow; }
-  // Leaves out the time in which it was kept from running.
-  [[nodiscard]] Span own_time(Tid handler, Interval time) const;
+  [[nodiscard]] bool is_slow(Interval time) const { return time.length() >= context.thresholds().slow; }
+  // More than copying a record or handing it on, apart from the time in which it was kept from running.
+  [[nodiscard]] bool is_real_work(Tid handler, Interval time) const;
   // Its time, with what has yet to be booked as `unknown`.
   [[nodiscard]] Tally time_of(Tid handler, Interval time) const;
   [[nodiscard]] SlowWork describe(Work work) const;
-  // `created` is the record's origin, and `taken` when its own work began.
-  [[nodiscard]] RecordWaits waits_of(const Record& record, Tid handler, Instant created, Interval taken,
-                                     bool is_batch) const;
-
-  struct Progress {
-    Instant caught_up_at = Instant::min();
-    Instant progressed_at = Instant::min();
-  };
+  // Of a record that was `created` then, and `taken` over that time. `in_client` is what it waits for once it is
+  // fetched, while its handler is idle.
+  [[nodiscard]] Waits waits_of(const Record& record, Tid handler, Instant created, Interval taken,
+                               Reason in_client) const;
   // With no handler: when all were last caught up, and when any got on.
   [[nodiscard]] Progress progress(std::optional<Tid> handler) const;
-  [[nodiscard]] std::optional<double> finished_per_second(Instant now) const;
-  [[nodiscard]] Instant rates_start() const { return rate_start_.time; }
-  // What was finished so far was counted all at once, and says nothing of how fast.
-  void restart_rate(Instant time) { rate_start_ = next_rate_start_ = {finished_, time}; }
-  void end_period(Instant now);
 
-  [[nodiscard]] Context& context() const { return context_; }
-  Accounts& accounts() { return accounts_; }
-  [[nodiscard]] const Accounts& accounts() const { return accounts_; }
-  InFlight& in_flight() { return accounts_.in_flight(); }
-  [[nodiscard]] const InFlight& in_flight() const { return accounts_.in_flight(); }
-  Rebalances& rebalances() { return rebalances_; }
-  [[nodiscard]] const Rebalances& rebalances() const { return rebalances_; }
-  Gathering& gathering() { return gathering_; }
-  Period& period() { return period_; }
-  [[nodiscard]] const Period& period() const { return period_; }
-  [[nodiscard]] Instant last_worked() const { return last_worked_; }
+  Context& context;
+  InFlight in_flight;
+  Accounts accounts{context, in_flight};
+  Rebalances rebalances;
+  Gathering gathering;
+  Period period{context};
+  std::map<Tid, Progress> handlers;
+  Instant active_at;                   // when it last fetched, or finished a record
+  std::optional<Precision> precision;  // the coarsest in the period
 
  private:
-  struct Count {
-    std::uint64_t offsets = 0;
-    Instant time;
-  };
-
-  Progress& progress_of(Tid handler) { return handlers_[handler]; }
   void time(const Record& record, const Work& work);
+  // Offsets that hold no record are passed without any work.
+  [[nodiscard]] Offset passed() const { return finished_ + accounts.overview().undelivered_offsets; }
 
-  Context& context_;
-  Accounts accounts_;
-  Rebalances rebalances_;
-  Gathering gathering_;
-  Period period_;
-  std::map<Tid, Progress> handlers_;
-  Instant last_worked_ = Instant::min();
-  std::uint64_t finished_ = 0;
-  std::uint64_t undelivered_ = 0;
+  Offset finished_ = 0;
+  Rate rate_;
   Instant counted_at_;
   Duration between_counts_{};
-  Count rate_start_{0, context_.period_start};
-  Count next_rate_start_ = rate_start_;
 };
 
 }  // namespace whylag::analysis

@@ -31,7 +31,10 @@ void Analysis::add(Event&& event) {
     settings_->clock_stepped_at = stepped->noticed;
     return;
   }
-  if (std::holds_alternative<MemoryShort>(event.what)) return can_shed() ? largest()->shed(time) : void();
+  if (std::holds_alternative<MemoryShort>(event.what)) {
+    if (Process* process = worth_shedding()) process->shed(time);
+    return;
+  }
   auto process = running_.find(pid);
   if (process == running_.end()) {
     if (is_aftermath(event)) return;
@@ -54,16 +57,10 @@ std::vector<ConsumerReport> Analysis::end_period(Interval snapshot, bool is_last
   return reports;
 }
 
-std::vector<ConsumerReport> Analysis::cut(Interval snapshot) { return end_period(snapshot, false); }
-
-std::vector<ConsumerReport> Analysis::close(Instant now) { return end_period({now, now}, true); }
-
-Process* Analysis::largest() const {
-  const auto found = std::ranges::max_element(running_, {}, [](const auto& entry) { return entry.second->size(); });
-  return found == running_.end() ? nullptr : found->second.get();
+Process* Analysis::worth_shedding() const {
+  const auto largest = std::ranges::max_element(running_, {}, [](const auto& entry) { return entry.second->size(); });
+  return largest != running_.end() && largest->second->size() >= kSmallestShed ? largest->second.get() : nullptr;
 }
-
-bool Analysis::can_shed() const { return largest() != nullptr && largest()->size() >= kSmallestShed; }
 
 std::vector<Wanted> Analysis::wanted() const {
   std::vector<Wanted> all;

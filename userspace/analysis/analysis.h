@@ -21,18 +21,18 @@ class Analysis {
 
   void add(Event&& event);
   // Ends a period, after a snapshot of the waits in progress.
-  std::vector<ConsumerReport> cut(Interval snapshot);
+  std::vector<ConsumerReport> cut(Interval snapshot) { return end_period(snapshot, false); }
   // Ends the last period. What is still in progress is taken as it stands.
-  std::vector<ConsumerReport> close(Instant now);
+  std::vector<ConsumerReport> close(Instant now) { return end_period({now, now}, true); }
 
   // Whether MemoryShort would free much.
-  [[nodiscard]] bool can_shed() const;
+  [[nodiscard]] bool can_shed() const { return worth_shedding() != nullptr; }
   [[nodiscard]] std::size_t consumer_count() const;
   // What a broker could be asked about the running consumers.
   [[nodiscard]] std::vector<Wanted> wanted() const;
 
  private:
-  [[nodiscard]] Process* largest() const;
+  [[nodiscard]] Process* worth_shedding() const;
   std::vector<ConsumerReport> end_period(Interval snapshot, bool is_last);
 
   std::unique_ptr<Settings> settings_;

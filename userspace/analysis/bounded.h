@@ -4,6 +4,8 @@
 
 namespace whylag::analysis {
 
+inline constexpr std::size_t kMostPartitions = 10'000;
+
 // The value at the key, which is made if it is new. A full map loses its lowest key, which among sockets and threads
 // is the oldest.
 template <typename Map>

@@ -9,7 +9,7 @@ constexpr std::size_t kMostClients = 1024;
 }  // namespace
 
 void Consumers::identify(const ClientIdentified& client) {
-  Client& known = open_bounded(clients_, client.client, kMostClients);
+  Client& known = open_bounded(clients, client.client, kMostClients);
   if (known.closed_at) known = {};
   known.identity = client;
   if (!client.group) return;
@@ -20,46 +20,48 @@ void Consumers::identify(const ClientIdentified& client) {
 
 Consumer& Consumers::of_group(const std::string& group) {
   Consumer* nameless = only();
-  if (nameless != nullptr && !nameless->group() && !groups_are_readable_) nameless->set_group(group);
+  if (nameless != nullptr && !nameless->group && !groups_are_readable_) nameless->group = group;
   return find_or_add(group);
 }
 
-Consumer& Consumers::of_client(ClientHandle client) {
-  if (Consumer* known = find(client)) return *known;
+void Consumers::note_poller(ClientHandle client, Tid thread, bool is_entry, bool is_hook) {
+  Client& known = open_bounded(clients, client, kMostClients);
   const bool may_have_group = !groups_are_readable_ || client == ClientHandle{};
-  Consumer& consumer = may_have_group && only() != nullptr ? *only() : find_or_add(std::nullopt);
-  open_bounded(clients_, client, kMostClients).consumer = &consumer;
-  return consumer;
-}
-
-void Consumers::note_poll(ClientHandle client, Tid thread) {
-  of_client(client);
-  Client& known = clients_.at(client);
-  const Tid last = std::exchange(known.last_poller, thread);
-  known.is_polled = true;
-  if (client != ClientHandle{}) known.moves.vote(last != Tid{} && last != thread);
+  if (known.consumer == nullptr)
+    known.consumer = may_have_group && only() != nullptr ? only() : &find_or_add(std::nullopt);
+  if (!known.closed_at) insert_bounded(known.pollers, thread, kMostClients);
+  known.is_hooked |= is_hook;
+  if (is_entry && client != ClientHandle{}) known.moves.vote(known.last_poller != Tid{} && known.last_poller != thread);
+  if (is_entry) known.last_poller = thread;
 }
 
 void Consumers::close(ClientHandle client, Instant time) {
-  if (Client* known = find_in(clients_, client)) known->closed_at = known->closed_at.value_or(time);
+  if (Client* known = find_in(clients, client)) known->closed_at = known->closed_at.value_or(time);
 }
 
 void Consumers::ensure_one() {
-  if (consumers_.empty()) find_or_add(std::nullopt);
-}
-
-Consumer* Consumers::find(ClientHandle client) {
-  const Client* known = find_in(clients_, client);
-  return known == nullptr ? nullptr : known->consumer;
+  if (all.empty()) find_or_add(std::nullopt);
 }
 
 Consumer* Consumers::find(const std::string& group) {
-  const auto found = std::ranges::find(consumers_, group, &Consumer::group);
-  return found == consumers_.end() ? nullptr : &*found;
+  const auto found = std::ranges::find(all, group, &Consumer::group);
+  return found == all.end() ? nullptr : &*found;
+}
+
+Consumer* Consumers::of_goroutine(ClientHandle goroutine, const RecordTaken* taken) {
+  if (only() != nullptr || taken == nullptr)
+    return goroutines_.contains(goroutine) ? goroutines_.at(goroutine) : only();
+  std::vector<Consumer*> readers;
+  for (Consumer& each : all) {
+    each.books.accounts.name_topic_of(record_of(*taken));
+    each.books.accounts.follow_names();
+    if (each.books.accounts.all().contains(taken->partition)) readers.push_back(&each);
+  }
+  return open_bounded(goroutines_, goroutine, kMostClients) = readers.size() == 1 ? readers.front() : nullptr;
 }
 
 std::optional<ClientHandle> Consumers::waited_on(std::uint64_t futex) const {
-  for (const auto& [handle, client] : clients_) {
+  for (const auto& [handle, client] : clients) {
     const auto holds_it = [futex](AddressRange queue) { return futex >= queue.begin && futex < queue.end; };
     if (!client.closed_at && std::ranges::any_of(client.identity.queues, holds_it)) return handle;
   }
@@ -67,10 +69,10 @@ std::optional<ClientHandle> Consumers::waited_on(std::uint64_t futex) const {
 }
 
 Consumer& Consumers::find_or_add(const std::optional<std::string>& group) {
-  const auto found = std::ranges::find(consumers_, group, &Consumer::group);
-  if (found != consumers_.end()) return *found;
-  if (group && consumers_.size() >= kMostGroups) return find_or_add(std::nullopt);
-  return consumers_.emplace_back(context_, group);
+  const auto found = std::ranges::find(all, group, &Consumer::group);
+  if (found != all.end()) return *found;
+  if (group && all.size() >= kMostGroups) return find_or_add(std::nullopt);
+  return all.emplace_back(context_, group);
 }
 
 }  // namespace whylag::analysis

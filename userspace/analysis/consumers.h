@@ -10,12 +10,12 @@ namespace whylag::analysis {
 class Consumers {
  public:
   struct Client {
-    [[nodiscard]] bool is_closed_by(Instant time) const { return closed_at && *closed_at <= time; }
-
     Consumer* consumer = nullptr;
     ClientIdentified identity;
     std::optional<Instant> closed_at;
-    bool is_polled = false;
+
+    bool is_hooked = false;
+    std::set<Tid> pollers;  // in the present period
     Tid last_poller{};
     RecentShare moves;  // of its polls, those on another thread than the last
   };
@@ -24,28 +24,29 @@ class Consumers {
 
   void identify(const ClientIdentified& client);
   Consumer& of_group(const std::string& group);
-  Consumer& of_client(ClientHandle client);
-  void note_poll(ClientHandle client, Tid thread);
+  // The thread has entered a poll of the client, or else shown in another way that it takes the client's records.
+  void note_poller(ClientHandle client, Tid thread, bool is_entry, bool is_hook);
   void close(ClientHandle client, Instant time);
   // For a process that fetches, and has shown no group or client.
   void ensure_one();
 
   // Nothing for a client that has not polled and has no group, which may be a producer.
-  Consumer* find(ClientHandle client);
+  Consumer* find(ClientHandle client) { return clients.contains(client) ? clients.at(client).consumer : nullptr; }
   Consumer* find(const std::string& group);
+  // A goroutine shows whose it is by the partitions that it takes records from.
+  Consumer* of_goroutine(ClientHandle goroutine, const RecordTaken* taken);
   // The client on whose queue of records the futex is.
   [[nodiscard]] std::optional<ClientHandle> waited_on(std::uint64_t futex) const;
-  Consumer* only() { return consumers_.size() == 1 ? &consumers_.front() : nullptr; }
-  std::list<Consumer>& all() { return consumers_; }
-  [[nodiscard]] const std::list<Consumer>& all() const { return consumers_; }
-  [[nodiscard]] const std::map<ClientHandle, Client>& clients() const { return clients_; }
+  Consumer* only() { return all.size() == 1 ? &all.front() : nullptr; }
+
+  std::list<Consumer> all;
+  std::map<ClientHandle, Client> clients;
 
  private:
   Consumer& find_or_add(const std::optional<std::string>& group);
 
   Context& context_;
-  std::list<Consumer> consumers_;
-  std::map<ClientHandle, Client> clients_;
+  std::map<ClientHandle, Consumer*> goroutines_;
   // Once one client's group has been read from memory, a client that shows none really has none.
   bool groups_are_readable_ = false;
 };

@@ -4,7 +4,6 @@
 #include "analysis/partitions/topic_names.h"
 #include "analysis/waits/gc_pauses.h"
 #include "analysis/waits/reasons.h"
-#include "whylag/report.h"
 
 namespace whylag::analysis {
 

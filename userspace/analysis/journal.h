@@ -3,40 +3,90 @@
 #pragma once
 
 #include <memory>
-#include <variant>
-#include <vector>
 
-#include "analysis/waits/call_tracker.h"
-#include "analysis/waits/thread_clock.h"
+#include "analysis/waits/reasons.h"
 
 namespace whylag::analysis {
 
-struct CallBegan {
-  Call call;
+// How a thread waited, which says what its wait can mean for a record.
+enum class Posture : std::uint8_t {
+  running,           // or runnable
+  blocked,           // on a disk, a pipe, a timer or a child; or stopped
+  on_socket,         // in a call that the call tracker knows
+  on_futex,          // for another thread, or for work
+  multiplexing,      // for any of several descriptors
+  awaiting_records,  // on a client's queue
 };
-struct CallEnded {
-  Call call;
-  bool was_answered = true;
+
+struct Occupation {
+  Reason reason = reason::cpu;
+  Posture posture = Posture::running;
+  bool is_timed = false;
+  Tid waker{};
+  std::uint64_t futex = 0;
+
+  [[nodiscard]] bool is_parked() const { return posture >= Posture::on_futex; }
+  // A condition variable alternates between futex words that lie close together.
+  [[nodiscard]] bool is_on(std::uint64_t other) const { return std::max(futex, other) - std::min(futex, other) <= 64; }
 };
-struct GcPause {
-  Instant end;
-};
-struct Sampled {
+
+struct ThreadSpan {
   Tid thread{};
-  Cause cause = Cause::cpu;
-  std::unique_ptr<const Stack> stack;
+  Interval time;
+  Occupation what;
+  std::uint32_t count = 0;  // how many calls, reads or sleeps it adds
+  // A first guess, for a wait that only its end can explain. Another span will cover the same time.
+  bool is_provisional = false;
 };
+
+enum class CallId : std::uint64_t {};
+
+// It is told as it opens, and again as it ends.
+struct Call {
+  enum class Kind : std::uint8_t {
+    request,
+    commit,
+    kafka,    // any other request of a Kafka client's
+    unasked,  // a wait on a socket with no request seen: a connect, more of a reply, or one from before whylag came
+  };
+  enum class State : std::uint8_t { open, answered, abandoned };
+
+  Tid thread{};
+  Reason peer;
+  Kind kind = Kind::request;
+  std::uint64_t caller = 0;  // the goroutine, or else the socket
+  Instant sent;
+  CallId id{};
+  State state = State::open;
+
+  [[nodiscard]] bool is_open() const { return state == State::open; }
+};
+
 // An event that needed no classifying.
 struct Told {
   std::unique_ptr<const Event> event;
-  Instant last_looked;  // when its thread was last heard of before
+  Instant last_heard = {};     // of its thread, before a queue sample
+  Cause running = Cause::cpu;  // at a CPU sample
 };
 
 struct JournalEntry {
   Instant time;
-  std::variant<ThreadSpan, CallBegan, CallEnded, GcPause, Sampled, Told> what;
+  std::variant<ThreadSpan, Call, Told> what;
 };
 
 using Journal = std::vector<JournalEntry>;
+
+// The client or the goroutine whose poll a hook event shows.
+inline std::optional<ClientHandle> client_in(const Event& event) {
+  if (const auto* entered = std::get_if<PollEntered>(&event.what)) return entered->client;
+  if (const auto* returned = std::get_if<PollReturned>(&event.what)) return returned->client;
+  const auto* taken = std::get_if<RecordTaken>(&event.what);
+  return taken != nullptr && taken->sight != RecordTaken::Sight::freed ? std::optional{taken->client} : std::nullopt;
+}
+
+inline bool is_hook(const Event& event) {
+  return client_in(event) || std::holds_alternative<RecordTaken>(event.what) ||
+         std::holds_alternative<LoopEnded>(event.what);
+}
 
 }  // namespace whylag::analysis

@@ -3,7 +3,8 @@
 namespace whylag::analysis {
 namespace {
 
-using Certainty = Ownership::CallOwners::Certainty;
+// A client that has moved this often lately is polled by a task, not by a thread.
+constexpr double kMovesOfATask = 1.5;
 
 // From this many calls on, a peer's record of following records is no coincidence.
 constexpr double kConvincingCalls = 3;
@@ -12,90 +13,104 @@ void add_once(Owners& owners, Consumer* consumer) {
   if (consumer != nullptr && std::ranges::find(owners, consumer) == owners.end()) owners.push_back(consumer);
 }
 
-// Keeps those that match, unless none does.
-template <typename Predicate>
-void narrow(Owners& owners, Predicate matches) {
-  if (owners.size() > 1 && std::ranges::any_of(owners, matches))
-    std::erase_if(owners, [&](Consumer* each) { return !matches(each); });
-}
-
 }  // namespace
 
-Ownership::Ownership(const Context& context, const Links& links, const CallTracker& calls,
-                     const EncryptedPeers& encrypted, Consumers& consumers, const Pollers& pollers)
-    : context_(context), links_(links), calls_(calls), encrypted_(encrypted) {
-  for (Consumer& consumer : consumers.all()) all_.push_back(&consumer);
-  place_connections(consumers);
-  for (const auto& [tid, thread] : links.threads()) threads_[tid] = owners_of(tid, thread, pollers);
-
+Ownership::Ownership(const Context& context, const Links& links, const CallTracker& calls, Consumers& consumers,
+                     std::span<const JournalEntry> entries)
+    : context_(context), links_(links), calls_(calls), consumers_(consumers) {
+  for (Consumer& consumer : consumers.all) all_.push_back(&consumer);
+  for (const JournalEntry& entry : all_.size() > 1 ? entries : entries.first(0)) {
+    if (const auto* told = std::get_if<Told>(&entry.what)) claim_partitions(*told->event);
+  }
+  for (const auto& [socket, connection] : links.connections()) place(socket, connection);
+  for (const auto& [tid, thread] : links.threads()) threads_[tid] = owners_of(tid, thread);
   if (all_.size() == 1) find_blocked_handler();
 
   const auto is_prompted = [](const auto& peer) {
     return peer.second.prompted.is_majority() && !peer.second.is_continuous;
   };
   if (all_.size() > 1 || std::ranges::none_of(links.peers(), is_prompted)) unprompting_ = all_;
-  if (all_.size() == 1) return;
-  for (const SocketId source : links.prompting_connections()) std::erase(unprompting_, of_connection(source));
+  for (const SocketId source : all_.size() > 1 ? links.prompting_connections() : std::set<SocketId>{})
+    std::erase(unprompting_, of_connection(source));
+
+  // A thread that makes a consumer's calls works for it too.
+  for (const JournalEntry& entry : entries) {
+    const auto* call = std::get_if<Call>(&entry.what);
+    Thread* thread = call != nullptr && call->is_open() && call->kind == Call::Kind::request
+                         ? find_in(threads_, call->thread)
+                         : nullptr;
+    if (thread == nullptr || !thread->owners.empty()) continue;
+    if (const auto [owners, is_sure] = of_call(*call); is_sure) thread->owners = owners;
+  }
+}
+
+// A consumer shows a partition to be its own by taking a record from it, or by a commit.
+void Ownership::claim_partitions(const Event& event) {
+  const auto* taken = client_in(event) ? std::get_if<RecordTaken>(&event.what) : nullptr;
+  if (Consumer* taker = taken != nullptr ? consumers_.find(taken->client) : nullptr)
+    taker->books.accounts.open(taken->partition, event.time);
+  const auto* fact = std::get_if<KafkaFact>(&event.what);
+  const auto* commit = fact != nullptr && fact->group ? std::get_if<Committed>(&fact->what) : nullptr;
+  Consumer* committer = commit != nullptr && !commit->is_lookup ? consumers_.find(*fact->group) : nullptr;
+  if (committer == nullptr) return;
+  for (const PartitionOffset& each : commit->offsets) committer->books.accounts.open(each.partition, event.time);
 }
 
 // A handler that was blocked when whylag came shows nothing. But the application's only thread must be it, and while no
 // thread comes to the client, the main thread in a call is taken to be.
 void Ownership::find_blocked_handler() {
-  std::vector<ThreadOwners*> threads;
+  std::vector<Thread*> threads;
   for (auto& [tid, thread] : threads_) {
     if (thread.links->is_application()) threads.push_back(&thread);
   }
-  const auto is_unlinked = [](const ThreadOwners* each) { return each->owners.empty(); };
+  const auto is_unlinked = [](const Thread* each) { return each->owners.empty(); };
   if (threads.size() > 1 && std::ranges::all_of(threads, is_unlinked))
-    std::erase_if(threads, [](const ThreadOwners* each) { return !each->links->is_main_in_call; });
+    std::erase_if(threads, [](const Thread* each) { return !each->links->is_main_in_call; });
   if (threads.size() != 1) return;
   threads.front()->is_task |= threads.front()->owners.empty();
   threads.front()->owners = all_;
 }
 
-void Ownership::place_connections(Consumers& consumers) {
-  for (const auto& entry : links_.connections()) {
-    const FetchConnection& connection = entry.second;
-    const auto any_partition = [&](auto matches) {
-      return std::ranges::any_of(connection.partitions,
-                                 [&](const auto& each) { return matches(context_.topics.named(each.first)); });
-    };
-    Owners owners = all_;
-    narrow(owners, [&](const Consumer* each) {
-      return connection.client != ClientHandle{} && each == consumers.find(connection.client);
+void Ownership::place(SocketId socket, const FetchConnection& connection) {
+  Owners owners = all_;
+  const auto narrow = [&](auto matches) {
+    if (owners.size() > 1 && std::ranges::any_of(owners, matches)) std::erase_if(owners, std::not_fn(matches));
+  };
+  const auto any_partition = [&](auto matches) {
+    return std::ranges::any_of(connection.partitions,
+                               [&](const auto& each) { return matches(context_.topics.named(each.first)); });
+  };
+  narrow([&](Consumer* each) {
+    return connection.client != ClientHandle{} && each == consumers_.find(connection.client);
+  });
+  narrow([&](Consumer* each) { return each->has_client_id(connection.client_id); });
+  narrow([&](Consumer* each) {
+    return any_partition([&](const auto& key) { return each->books.accounts.all().contains(key); });
+  });
+  narrow([&](Consumer* each) {
+    return std::ranges::any_of(consumers_.clients, [&](const auto& client) {
+      return client.second.consumer == each && any_partition([&](const TopicPartition& key) {
+               return std::ranges::count(client.second.identity.topics, key.topic,
+                                         &std::pair<TopicId, std::string>::second) > 0;
+             });
     });
-    narrow(owners, [&](const Consumer* each) { return each->has_client_id(connection.client_id); });
-    narrow(owners, [&](const Consumer* each) {
-      return any_partition([&](const TopicPartition& key) { return each->books().accounts().all().contains(key); });
-    });
-    narrow(owners, [&](const Consumer* each) {
-      return std::ranges::any_of(consumers.clients(), [&](const auto& client) {
-        const auto& topics = client.second.identity.topics;
-        return client.second.consumer == each && any_partition([&](const TopicPartition& key) {
-                 return std::ranges::count(topics, key.topic, &std::pair<TopicId, std::string>::second) > 0;
-               });
-      });
-    });
-    if (owners.size() == 1) connections_[entry.first] = owners.front();
-  }
+  });
+  if (owners.size() == 1) connections_[socket] = owners.front();
 }
 
-Ownership::ThreadOwners Ownership::owners_of(Tid tid, const ThreadLinks& thread, const Pollers& pollers) const {
-  ThreadOwners found{.links = &thread};
+Ownership::Thread Ownership::owners_of(Tid tid, const ThreadLinks& thread) const {
+  Thread found{&thread};
   if (thread.role == Role::runtime || thread.role == Role::collector) return found;
-  if (context_.has_goroutines) return {all_, false, &thread};
+  if (context_.has_goroutines) return {&thread, all_};
   const auto add_pollers = [&](Tid poller) {
-    for (Consumer* consumer : all_) {
-      const Owners* polled = find_in(pollers, poller);
-      if (consumer->polls_on(poller) || (polled != nullptr && std::ranges::count(*polled, consumer) > 0))
-        add_once(found.owners, consumer);
+    for (const auto& [handle, client] : consumers_.clients) {
+      if (client.consumer != nullptr && (client.pollers.contains(poller) || client.consumer->polls_on(poller)))
+        add_once(found.owners, client.consumer);
     }
   };
   add_pollers(tid);
-  const bool takes_records = !found.owners.empty();
-  if (!takes_records) {
-    for (const SocketId socket : thread.fetches) add_once(found.owners, of_connection(socket));
-  }
+  for (const SocketId socket : found.owners.empty() ? thread.fetches : std::set<SocketId>{})
+    add_once(found.owners, of_connection(socket));
   if (found.owners.empty() && (thread.polls() || thread.is_worker())) {
     for (const Tid handler : thread.fed_by) add_pollers(handler);
     for (const SocketId socket : found.owners.empty() ? thread.fed_from : std::set<SocketId>{})
@@ -113,20 +128,14 @@ Consumer* Ownership::of_connection(SocketId socket) const {
   return owner != nullptr ? *owner : all_.size() == 1 ? all_.front() : nullptr;
 }
 
-const Ownership::ThreadOwners& Ownership::of_thread(Tid thread) const {
-  static const ThreadOwners kNobody;
-  const ThreadOwners* found = find_in(threads_, thread);
-  return found != nullptr ? *found : kNobody;
-}
-
 // With --tls, a connection's first requests are seen before it is known to be Kafka's.
 bool Ownership::may_be_to_broker(const Call& call) const {
-  const std::string& kind = context_.reasons.kind_of(call.peer);
+  const std::string& kind = context_.reasons.name(call.peer).kind;
   const bool may_be_encrypted = kind == name_of(Protocol::tls) || (kind.empty() && call.kind == Call::Kind::unasked);
   return kind == name_of(Protocol::kafka) ||
          (may_be_encrypted &&
-          encrypted_.may_be_broker(context_.reasons.target_of(call.peer), !calls_.is_blocked_on(call.peer),
-                                   !links_.connections().empty()));
+          context_.brokers.may_include(context_.reasons.name(call.peer).target, !calls_.peer(call.peer).is_blocked_on,
+                                       !links_.connections().empty()));
 }
 
 // Goroutines and event loops serve several consumers on the same threads. A caller then belongs to the consumer whose
@@ -139,47 +148,51 @@ Owners Ownership::owners_by_caller(const Call& call) const {
 }
 
 Ownership::CallOwners Ownership::of_call(const Call& call) const {
-  const ThreadOwners& thread = of_thread(call.thread);
-  if (call.kind == Call::Kind::commit) return {thread.owners.size() == 1 ? thread.owners : Owners{}};
-  if (call.kind == Call::Kind::kafka || thread.links == nullptr || !thread.links->is_application() ||
-      calls_.is_sink(call.peer) || may_be_to_broker(call))
+  const Thread* thread = of_thread(call.thread);
+  const CallTracker::Peer traits = calls_.peer(call.peer);
+  if (thread == nullptr) return {};
+  if (call.kind == Call::Kind::commit) return {thread->owners.size() == 1 ? thread->owners : Owners{}};
+  if (call.kind == Call::Kind::kafka || !thread->links->is_application() || traits.is_sink() || may_be_to_broker(call))
     return {};
-  const bool blocks_its_thread = calls_.is_blocked_on(call.peer) || context_.threads_are_tasks;
+  const bool blocks_its_thread = traits.is_blocked_on || context_.threads_are_tasks;
   const bool is_holders =
-      blocks_its_thread && !context_.has_goroutines && (thread.is_task || thread.links->drives_client());
-  const Certainty if_it_answers = calls_.answers(call.peer) ? Certainty::sure : Certainty::doubtful;
-  if (is_holders && thread.owners.size() == 1) return {thread.owners, if_it_answers};
+      blocks_its_thread && !context_.has_goroutines && (thread->is_task || thread->links->drives_client());
+  if (is_holders && thread->owners.size() == 1) return {thread->owners, traits.answers};
 
   const PeerLinks* peer = find_in(links_.peers(), call.peer);
-  if (peer == nullptr || (blocks_its_thread && thread.links->serving.value() > 0.2)) return {};
-  if (context_.is_wire_hidden && peer->is_continuous) return {owners_by_caller(call), if_it_answers};
+  if (peer == nullptr || (blocks_its_thread && thread->links->is_server())) return {};
+  if (context_.is_wire_hidden && peer->is_continuous) return {owners_by_caller(call), traits.answers};
   if (peer->prompted.is_majority() && !(peer->is_continuous && unprompting_.empty())) {
     const bool is_convincing =
         peer->prompted.weight() >= kConvincingCalls || peer->followed_lone_record || context_.has_goroutines;
-    return {owners_by_caller(call), is_convincing ? if_it_answers : Certainty::doubtful};
+    return {owners_by_caller(call), is_convincing && traits.answers};
   }
-  if (!peer->is_continuous || unprompting_.empty()) return {};
   // One caller that waits long, again and again, may as well be a loop of long polls.
-  return {unprompting_,
-          peer->quick.is_majority() || peer->is_called_concurrently ? if_it_answers : Certainty::doubtful};
+  return {peer->is_continuous ? unprompting_ : Owners{},
+          traits.answers && (peer->quick.is_majority() || peer->is_called_concurrently)};
 }
 
-void Ownership::note_caller(const Call& call) {
-  ThreadOwners* thread = call.kind == Call::Kind::request ? find_in(threads_, call.thread) : nullptr;
-  if (thread == nullptr || !thread->owners.empty()) return;
-  if (const auto [owners, certainty] = of_call(call); certainty != Certainty::doubtful) thread->owners = owners;
-}
-
-bool Ownership::is_poller_followed(const Consumer& consumer) const {
-  bool is_followed = false;
-  for (const auto& [tid, thread] : threads_) {
-    if (!thread.links->is_application() || std::ranges::count(thread.owners, &consumer) == 0) continue;
-    const bool shows_its_polls =
-        (context_.threads_are_tasks && thread.links->drives_client()) || thread.links->waits_on_queue;
-    if (!shows_its_polls) return false;
-    is_followed = true;
+Consumer::Roles Ownership::roles_of(const Consumer& consumer, bool has_hooks) const {
+  Consumer::Roles roles{.has_moving_tasks = context_.has_goroutines};
+  for (const auto& [handle, client] : consumers_.clients) {
+    if (client.consumer != &consumer || client.closed_at) continue;
+    roles.has_moving_tasks |= client.moves.value() * client.moves.weight() > kMovesOfATask;
+    roles.has_unseen_client |= client.last_poller == Tid{} && !client.identity.queues.empty();
   }
-  return is_followed;
+  bool do_all_show_polls = true;
+  for (const auto& [tid, thread] : threads_) {
+    const ThreadLinks& links = *thread.links;
+    if (!links.is_application() || (!thread.is_of(consumer) && (!thread.owners.empty() || links.is_server()))) continue;
+    const auto part = consumer.polls_on(tid)  ? HandOff::Part::taker
+                      : thread.owners.empty() ? HandOff::Part::stranger
+                                              : HandOff::Part::worker;
+    if (!context_.has_goroutines) roles.threads[tid] = {part, &links};
+    if (thread.owners.empty()) continue;
+    roles.has_known_tasks = true;
+    do_all_show_polls &= (context_.threads_are_tasks && links.drives_client()) || links.waits_on_queue;
+  }
+  roles.pool = {roles.has_known_tasks && do_all_show_polls, has_hooks && roles.has_unseen_client};
+  return roles;
 }
 
 }  // namespace whylag::analysis

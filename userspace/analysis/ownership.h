@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/consumers.h"
-#include "analysis/waits/encrypted_peers.h"
+#include "analysis/waits/call_tracker.h"
 
 namespace whylag::analysis {
 
@@ -11,49 +11,44 @@ using Owners = std::vector<Consumer*>;
 // its group. What belongs to no consumer is background, and is never blamed.
 class Ownership {
  public:
-  // The consumers that each thread has been seen to poll for in the period, by a hook or on a client's queue.
-  using Pollers = std::map<Tid, Owners>;
+  struct Thread {
+    [[nodiscard]] bool is_of(const Consumer& consumer) const { return std::ranges::count(owners, &consumer) > 0; }
 
-  Ownership(const Context& context, const Links& links, const CallTracker& calls, const EncryptedPeers& encrypted,
-            Consumers& consumers, const Pollers& pollers);
-
-  // Null if it is not clear.
-  [[nodiscard]] Consumer* of_connection(SocketId socket) const;
-
-  struct ThreadOwners {
-    Owners owners;
-    bool is_task = false;  // it works for them, and for nothing else
     const ThreadLinks* links = nullptr;
+    Owners owners = {};
+    bool is_task = false;  // it works for them, and for nothing else
   };
-  [[nodiscard]] const ThreadOwners& of_thread(Tid thread) const;
-
   struct CallOwners {
-    enum class Certainty : std::uint8_t { doubtful, sure };
-
     Owners owners;
-    Certainty certainty = Certainty::sure;
+    bool is_sure = true;
   };
+
+  Ownership(const Context& context, const Links& links, const CallTracker& calls, Consumers& consumers,
+            std::span<const JournalEntry> entries);
+
+  // Each is null if it is not known.
+  [[nodiscard]] Consumer* of_connection(SocketId socket) const;
+  [[nodiscard]] const Thread* of_thread(Tid thread) const { return find_in(threads_, thread); }
   [[nodiscard]] CallOwners of_call(const Call& call) const;
-  // A thread that makes a consumer's calls works for it too.
-  void note_caller(const Call& call);
-  [[nodiscard]] bool is_poller_followed(const Consumer& consumer) const;
-  [[nodiscard]] const std::map<Tid, ThreadOwners>& threads() const { return threads_; }
+  // `has_hooks`: a librdkafka client that polled would show it.
+  [[nodiscard]] Consumer::Roles roles_of(const Consumer& consumer, bool has_hooks) const;
 
  private:
+  void claim_partitions(const Event& event);
+  void place(SocketId socket, const FetchConnection& connection);
   void find_blocked_handler();
-  void place_connections(Consumers& consumers);
-  [[nodiscard]] ThreadOwners owners_of(Tid tid, const ThreadLinks& thread, const Pollers& pollers) const;
+  [[nodiscard]] Thread owners_of(Tid tid, const ThreadLinks& thread) const;
   [[nodiscard]] bool may_be_to_broker(const Call& call) const;
   [[nodiscard]] Owners owners_by_caller(const Call& call) const;
 
   const Context& context_;
   const Links& links_;
   const CallTracker& calls_;
-  const EncryptedPeers& encrypted_;
+  Consumers& consumers_;
   Owners all_;
   Owners unprompting_;  // whose records set off no calls
   std::map<SocketId, Consumer*> connections_;
-  std::map<Tid, ThreadOwners> threads_;
+  std::map<Tid, Thread> threads_;
 };
 
 }  // namespace whylag::analysis

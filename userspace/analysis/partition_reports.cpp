@@ -1,7 +1,5 @@
 #include "analysis/partition_reports.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 namespace {
 
@@ -9,155 +7,101 @@ using Kind = Stall::Kind;
 
 constexpr std::size_t kMostStalls = 64;
 
-Delay delay_of(Kind kind) {
-  switch (kind) {
-    case Kind::fetch_error: return Delay::fetch_error;
-    case Kind::no_answer:
-    case Kind::oversized_answer:
-    case Kind::refused: return Delay::no_answer;
-    case Kind::paused: return Delay::paused;
-    case Kind::unowned: return Delay::unowned;
-    case Kind::waiting:
-    case Kind::retrying:
-    case Kind::repeating: break;
-  }
-  return Delay::unknown;
+Custody custody_of(const TopicPartition& key, const Account& account, const Holding& holding, const Accountant& books,
+                   bool are_handlers_seen, Instant now) {
+  Custody custody = holding.partitions.contains(key) ? holding.partitions.at(key) : Custody{};
+  if (custody.oldest) books.in_flight.complete(*custody.oldest, false);
+  if (auto oldest = books.in_flight.oldest(key, holding.unfinished_from);
+      oldest && (!custody.oldest || oldest->offset < custody.oldest->offset))
+    std::tie(custody.oldest, custody.taken_at) = std::tie(oldest, std::nullopt);
+  if (const auto first = books.in_flight.oldest(key)) custody.first_in_flight = first->offset;
+  custody.may_hold_unseen = holding.may_hold_unseen && !custody.lowest_in_hand;
+  if (!custody.handler) custody.handler = account.handler;
+  static_cast<Progress&>(custody) = books.progress(custody.handler);
+  if (are_handlers_seen || custody.handler) return custody;
+  custody.caught_up_at = Instant::min();
+  custody.is_handler_seen = books.progress(kPool).progressed_at > now - kShortestLongPoll * 2;
+  return custody;
 }
 
-class PartitionReporter {
- public:
-  PartitionReporter(Accountant& books, const Holding& holding, Instant now, ConsumerReport& report)
-      : books_(books),
-        accounts_(books.accounts()),
-        context_(books.context()),
-        holding_(holding),
-        now_(now),
-        report_(report) {}
-
-  void add(const TopicPartition& key, const Account& account, bool are_handlers_seen) {
-    const Holding::InHand* in_hand = find_in(holding_.in_hand, key);
-    const auto handler = in_hand != nullptr ? in_hand->handler : account.handler;
-    Custody custody{accounts_.in_flight().oldest(key, holding_.unfinished_from)};
-    if (in_hand != nullptr &&
-        (!custody.oldest_unfinished || in_hand->record.offset <= custody.oldest_unfinished->offset)) {
-      custody.oldest_unfinished = in_hand->record;
-      accounts_.in_flight().complete(*custody.oldest_unfinished, false);
-      custody.is_in_hand = true;
-    }
-    if (const Offset* lowest = find_in(holding_.lowest_possible, key)) custody.lowest_in_hand = *lowest;
-    custody.may_hold_unseen = holding_.may_hold_unseen && !custody.lowest_in_hand;
-    const auto [caught_up_at, progressed_at] = books_.progress(handler);
-    custody.caught_up_at = are_handlers_seen || handler ? caught_up_at : Instant::min();
-    custody.progressed_at = progressed_at;
-    custody.is_handler_seen =
-        are_handlers_seen || handler || books_.progress(kPool).progressed_at > now_ - kShortestLongPoll * 2;
-    custody.is_rebalancing = books_.rebalances().is_in_progress();
-    custody.settled_at = books_.rebalances().last_finished_before(now_).value_or(Instant::min());
-
-    auto [lag, stall] = assess(key, account, custody, accounts_, context_, now_);
-    if (stall) add_stall(*stall, handler, custody.is_handler_seen);
-    if (lag.least_age > context_.thresholds().budget_of(key.topic)) add_waiting(lag, stall, custody, handler, in_hand);
-    lag.error = stall ? stall->error : "";
-    note_transaction(lag, account);
-    report_.partitions.push_back(std::move(lag));
+// To a stall that is worth telling of, adds its causes.
+void add_stall(Stall stall, const Custody& custody, const Accountant& books, Instant now, Evidence& evidence) {
+  if (!books.is_slow({now - stall.time, now})) return;
+  Tally causes;
+  if (stall.delay() != Delay::unknown) {
+    causes.add(reason::of(stall.delay()), stall.time);
+  } else if (custody.is_handler_seen || books.period.booked_until(kPool) >= now - kAnswerGrace) {
+    causes = books.period.time_of(custody.handler, {now - stall.time, now});
+    causes.remove(reason::idle);
   }
+  stall.causes = books.context.reasons.list(causes);
+  evidence.stalls.push_back(std::move(stall));
+}
 
-  // A client connects only to the brokers that it needs, so a partition there that it has never fetched is its own.
-  void add_unreachable() {
-    std::set<std::string> topics;
-    for (const PartitionLag& lag : report_.partitions) topics.insert(lag.partition.topic);
-    for (const std::string& topic : topics) {
-      for (const auto& [key, broker, since] : context_.brokers.unreachable(topic, now_)) {
-        auto lag = std::ranges::find(report_.partitions, key, &PartitionLag::partition);
-        if (lag == report_.partitions.end() && accounts_.overview().is_assignment_known) continue;
-        if (lag == report_.partitions.end())
-          lag = report_.partitions.insert(lag, {.partition = key, .unseen_for = now_ - since});
-        const Account* account = find_in(accounts_.all(), key);
-        if (lag->state == PartitionState::failing ||
-            (account != nullptr && account->fetches.answered_at > since + kBetweenFetches))
-          continue;
-        lag->state = PartitionState::failing;
-        lag->error = broker.empty() ? "LEADER_NOT_AVAILABLE" : "";
-        std::erase_if(report_.evidence.stalls,
-                      [&](const Stall& each) { return each.partition == lag->partition && each.kind == Kind::paused; });
-        const std::string last_leader = account != nullptr ? account->fetches.broker : "";
-        add_stall({.kind = Kind::refused,
-                   .time = now_ - since,
-                   .partition = key,
-                   .offset = lag->position,
-                   .broker = broker.empty() ? last_leader : broker,
-                   .error = lag->error},
-                  std::nullopt, true);
-      }
-    }
-    if (const auto refusing = context_.brokers.refusing(now_); !refusing.empty())
-      report_.evidence.doubts[Doubt::broker_refuses] = refusing.begin()->first;
+Waits waits_of(const Assessment& found, const Custody& custody, const Accountant& books, Instant now) {
+  const Instant created = now - found.lag.least_age;
+  // What holds up its fetches holds it up whatever the handler does meanwhile.
+  if (found.stall && found.stall->delay() != Delay::unknown)
+    return {{{created, now}, reason::of(found.stall->delay()), true}};
+  // A client that keeps records from an idle handler is filling a batch.
+  const bool is_batching = custody.handler != kPool && custody.is_handler_seen &&
+                           custody.caught_up_at > now - kAnswerGrace &&
+                           books.period.booked_until(kPool) < now - kAnswerGrace;
+  const Tid handler = custody.handler.value_or(kPool);
+  const Reason in_client = is_batching        ? reason::batching
+                           : handler == kPool ? reason::unknown
+                                              : reason::of(Delay::unknown);
+  Waits waits = books.waits_of(custody.oldest.value_or(Record{found.lag.partition}), handler, created,
+                               {std::clamp(custody.taken_at.value_or(now), created, now), now}, in_client);
+  for (Waiting& part : waits) {
+    if (!custody.oldest && part.if_idle.cause == Cause::delivery && books.accounts.is_refetching(now))
+      part.if_idle = reason::of(Delay::refetch);
   }
+  return waits;
+}
 
- private:
-  void add_stall(Stall stall, std::optional<Tid> handler, bool is_handler_seen) {
-    if (!books_.is_slow({now_ - stall.time, now_})) return;
-    if (const Delay delay = delay_of(stall.kind); delay != Delay::unknown) {
-      stall.causes = {{Cause::delivery, std::string{name_of(delay)}, {}, stall.time}};
-    } else if (is_handler_seen || books_.period().booked_until(kPool) >= now_ - kAnswerGrace) {
-      Tally causes = books_.period().time_of(handler, {now_ - stall.time, now_});
-      causes.remove(Reason::idle);
-      stall.causes = context_.reasons.list(causes);
-    }
-    report_.evidence.stalls.push_back(std::move(stall));
+// If the handler has not got that far, the transaction is not yet what holds it up.
+void note_transaction(PartitionLag& lag, const Fetches& fetches, const Accountant& books, Evidence& evidence) {
+  if (!fetches.is_held_back_by_transaction() || lag.records.value_or(0) > 0) return;
+  const Duration time =
+      books.accounts.overview().answered_at.value_or(fetches.held_back_since) - fetches.held_back_since;
+  if (time > books.context.thresholds().budget_of(lag.partition.topic)) lag.state = PartitionState::blocked;
+  if (auto& longest = evidence.open_transaction; !longest || time > longest->time)
+    longest = {{lag.partition, *fetches.ends.latest()}, time, *fetches.high_watermark - *fetches.ends.latest()};
+}
+
+// A client connects only to the brokers that it needs, so a partition there that it has never fetched is its own.
+void add_unreachable(const std::string& topic, const Accountant& books, Instant now, ConsumerReport& report) {
+  for (const auto& [key, broker, since] : books.context.brokers.unreachable(topic, now)) {
+    auto lag = std::ranges::find(report.partitions, key, &PartitionLag::partition);
+    if (lag == report.partitions.end() && books.accounts.overview().is_assignment_known) continue;
+    if (lag == report.partitions.end())
+      lag = report.partitions.insert(lag, {.partition = key, .unseen_for = now - since});
+    const Fetches fetches = books.accounts.all().contains(key) ? books.accounts.all().at(key).fetches : Fetches{};
+    if (lag->state == PartitionState::failing || fetches.answered_at > since + kBetweenFetches) continue;
+    lag->state = PartitionState::failing;
+    lag->error = broker.empty() ? "LEADER_NOT_AVAILABLE" : "";
+    std::erase_if(report.evidence.stalls,
+                  [&](const Stall& each) { return each.partition == lag->partition && each.kind == Kind::paused; });
+    Stall stall{Kind::refused, now - since, key, lag->position};
+    std::tie(stall.broker, stall.error) = std::tie(broker.empty() ? fetches.broker : broker, lag->error);
+    add_stall(std::move(stall), {}, books, now, report.evidence);
   }
+}
 
-  void add_waiting(const PartitionLag& lag, const std::optional<Stall>& stall, const Custody& custody,
-                   std::optional<Tid> handler, const Holding::InHand* in_hand) {
-    const Instant created = now_ - lag.least_age;
-    const Record record = custody.oldest_unfinished.value_or(Record{lag.partition});
-    const Instant taken = custody.is_in_hand ? std::clamp(in_hand->since, created, now_) : now_;
-    RecordWaits waits = books_.waits_of(record, handler.value_or(kPool), created, {taken, now_}, false);
-    if (!custody.oldest_unfinished && accounts_.is_refetching(now_)) waits.delay = Delay::refetch;
-    // What holds up its fetches holds it up whatever the handler does meanwhile.
-    if (const Delay delay = stall ? delay_of(stall->kind) : Delay::unknown; delay != Delay::unknown)
-      waits = {{{{created, now_}, {}, context_.reasons.find(Cause::delivery, std::string{name_of(delay)})}}};
-    // A client that keeps records from an idle handler is filling a batch.
-    for (RecordWaits::Part& part : waits.parts) {
-      const bool is_in_client = part.idling == RecordWaits::Idling::held_by_client ||
-                                (!handler && part.idling == RecordWaits::Idling::unseen);
-      if (is_in_client && custody.is_handler_seen && custody.caught_up_at > now_ - kAnswerGrace &&
-          books_.period().booked_until(kPool) < now_ - kAnswerGrace)
-        part.idling = RecordWaits::Idling::batching;
-    }
-    books_.period().add_waiting(handler, waits);
-  }
-
-  // If the handler has not got that far, the transaction is not yet what holds it up.
-  void note_transaction(PartitionLag& lag, const Account& account) {
-    const Fetches& fetches = account.fetches;
-    if (!fetches.is_held_back_by_transaction() || lag.records.value_or(0) > 0) return;
-    const Duration time = accounts_.overview().answered_at.value_or(fetches.held_back_since) - fetches.held_back_since;
-    if (time > context_.thresholds().budget_of(lag.partition.topic)) lag.state = PartitionState::blocked;
-    auto& longest = report_.evidence.open_transaction;
-    if (!longest || time > longest->time)
-      longest = {{lag.partition, *fetches.ends.latest()}, time, *fetches.high_watermark - *fetches.ends.latest()};
-  }
-
-  Accountant& books_;
-  const Accounts& accounts_;
-  Context& context_;
-  const Holding& holding_;
-  Instant now_;
-  ConsumerReport& report_;
-};
-
-// Only if every partition's end was seen over most of the time. What comes out is what was finished: a position moves
-// with seeks and resets too.
-std::optional<Rates> rates_of(const Accountant& books, const std::vector<PartitionLag>& lags, Instant now) {
-  const auto out = books.finished_per_second(now);
-  if (!out || lags.empty()) return std::nullopt;
-  Rates rates{0, *out, now - books.rates_start()};
+// Only if every partition's end was seen over most of the time: a full client stops fetching. What comes out is what
+// was finished, since a position moves with seeks and resets too.
+std::optional<Rates> rates_of(Accountant& books, const std::vector<PartitionLag>& lags, Instant now) {
+  const Rate& out = books.rate_at(now);
+  if (!out.per_second(kShortestRateSpan / 2) || lags.empty()) return std::nullopt;
+  Rates rates{0, *out.per_second(kShortestRateSpan / 2), now - out.time().begin};
   for (const PartitionLag& lag : lags) {
-    const Account* account = find_in(books.accounts().all(), lag.partition);
+    const Account* account = find_in(books.accounts.all(), lag.partition);
     if (account != nullptr && !account->fetches.ends.latest() && lag.state == PartitionState::caught_up) continue;
-    if (account == nullptr || !account->fetches.ends.is_rate_current(now)) return std::nullopt;
-    rates.in += *account->fetches.ends.offsets_per_second();
+    const Rate in = account != nullptr ? account->fetches.ends.rate() : Rate{};
+    const auto per_second = in.per_second(std::max(kShortestRateSpan, now - in.time().end));
+    if (!per_second) return std::nullopt;
+    rates.in += *per_second;
   }
   return rates;
 }
@@ -177,25 +121,36 @@ bool may_be_listed_by_id(const TopicPartition& key, const Account& account, cons
 
 void report_partitions(Accountant& books, const Holding& holding, bool are_handlers_seen, Instant now,
                        ConsumerReport& report) {
-  const Accounts& accounts = books.accounts();
+  const Accounts& accounts = books.accounts;
+  const Thresholds& thresholds = books.context.thresholds();
   Evidence& evidence = report.evidence;
   evidence.stalls = holding.stalls;
-  PartitionReporter reporter{books, holding, now, report};
   bool is_any_unstated = accounts.all().empty();
-  for (const auto& [key, account] : accounts.all()) {
+  std::set<std::string> topics;
+  for (const auto& entry : accounts.all()) {
+    const auto& [key, account] = entry;
     if (account.owner == Account::Owner::in_doubt || may_be_listed_by_id(key, account, accounts.all())) continue;
-    reporter.add(key, account, are_handlers_seen);
+    const Custody custody = custody_of(key, account, holding, books, are_handlers_seen, now);
+    Assessment found{entry, custody, accounts, books.rebalances, books.context, now};
+    if (found.stall) add_stall(*found.stall, custody, books, now, evidence);
+    if (found.lag.least_age > thresholds.budget_of(key.topic))
+      books.period.add_waiting(custody.handler, waits_of(found, custody, books, now));
+    note_transaction(found.lag, account.fetches, books, evidence);
+    report.partitions.push_back(std::move(found.lag));
     is_any_unstated |= !account.fetches.high_watermark;
+    topics.insert(key.topic);
   }
-  reporter.add_unreachable();
+  for (const std::string& topic : topics) add_unreachable(topic, books, now, report);
+  if (const auto refusing = books.context.brokers.refusing(now); !refusing.empty())
+    evidence.doubts[Doubt::broker_refuses] = refusing.begin()->first;
   std::ranges::stable_sort(evidence.stalls, std::greater{}, &Stall::time);
   evidence.stalls.resize(std::min(evidence.stalls.size(), kMostStalls));
   for (Stall& stall : evidence.stalls) {
-    if (stall.partition) stall.partition = books.context().topics.named(*stall.partition);
-    const auto lag = stall.partition ? std::ranges::find(report.partitions, *stall.partition, &PartitionLag::partition)
-                                     : report.partitions.end();
+    if (!stall.partition) continue;
+    stall.partition = books.context.topics.named(*stall.partition);
+    const auto lag = std::ranges::find(report.partitions, stall.partition, &PartitionLag::partition);
     if (lag != report.partitions.end() && stall.kind == Kind::waiting &&
-        stall.time >= books.context().thresholds().too_long(stall.partition))
+        stall.time >= thresholds.too_long(stall.partition))
       lag->state = PartitionState::blocked;
   }
 
@@ -203,9 +158,9 @@ void report_partitions(Accountant& books, const Holding& holding, bool are_handl
   evidence.rates = rates_of(books, report.partitions, now);
   evidence.is_assignment_known = overview.is_assignment_known;
   evidence.has_empty_assignment =
-      overview.is_assignment_known && report.partitions.empty() && !books.rebalances().is_in_progress();
+      overview.is_assignment_known && report.partitions.empty() && !books.rebalances.is_in_progress();
   evidence.is_fetching = overview.session_vouches_until > now;
-  evidence.topic_errors = books.context().brokers.topic_errors(now);
+  evidence.topic_errors = books.context.brokers.topic_errors(now);
   if (overview.session_reads_committed && evidence.is_fetching && is_any_unstated)
     evidence.doubts[Doubt::hidden_transaction];
 }

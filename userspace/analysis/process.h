@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/dispatch.h"
+#include "analysis/consumers.h"
 #include "analysis/waits/threads.h"
 
 namespace whylag::analysis {
@@ -8,7 +8,7 @@ namespace whylag::analysis {
 // One process. Its events are classified as they come, and told to its consumers at the end of each period.
 class Process {
  public:
-  Process(Pid pid, const Settings& settings, Instant first_seen);
+  Process(Pid pid, const Settings& settings, Instant first_seen) : pid_(pid), context_{settings, first_seen} {}
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
@@ -21,7 +21,7 @@ class Process {
   // Until its heartbeats and commits have come round, a new process's consumers cannot be named or told apart.
   [[nodiscard]] bool is_acquainted(Instant now) const;
   [[nodiscard]] bool has_exited() const { return exit_.has_value(); }
-  [[nodiscard]] std::size_t consumer_count() const { return serves_kafka_ ? 0 : consumers_.all().size(); }
+  [[nodiscard]] std::size_t consumer_count() const { return consumers_.all.size(); }
   [[nodiscard]] std::vector<Wanted> wanted() const;
   // About how many records' worth of memory it holds.
   [[nodiscard]] std::size_t size() const;
@@ -33,18 +33,17 @@ class Process {
     Stack stack;
   };
 
+  // Returns whether the consumers are to be told of it as it is.
+  bool classify(const Event& at, Told& told);
   void on_wait(const Event& at, const Wait& wait);
   void on_transfer(const Event& at, const Transfer& transfer);
-  void on_hook(Event&& hook, ClientHandle client);
-  void on_fact(Event&& at);
+  void on_hook(const Event& hook);
+  void on_fact(const Event& at, const KafkaFact& fact);
   void on_found(const ProcessFound& found);
-  void on_other(Event&& event);
-  void lose_events(const Event& at);
-  void write(Event&& event, Instant last_looked = {});
+  void lose_events(Instant time);
   void tell_consumers(Instant until, bool is_last);
   void complete(ConsumerReport& report) const;
   void add_stack(SlowWork& work) const;
-  [[nodiscard]] bool has_hooks() const { return is_found_ && identity_.why_unhooked.empty(); }
 
   Pid pid_;
   Context context_;
@@ -52,16 +51,20 @@ class Process {
   std::size_t journal_records_ = 0;
   Instant told_until_ = context_.first_seen;
   Links links_{context_};
-  CallTracker calls_;
+  CallTracker calls_{context_.reasons, context_.first_seen, [this](Instant time, const Call& call) {
+                       links_.on_call(time, call);
+                       journal_.push_back({time, call});
+                     }};
   Threads threads_{context_, calls_, journal_};
-  EncryptedPeers encrypted_;
+
   Consumers consumers_{context_};
-  Dispatcher dispatcher_{context_, links_, calls_, encrypted_, consumers_};
+
   std::map<Tid, AddressRange> sampled_queues_;
   std::deque<SlowCall> slow_calls_;
 
   ProcessFound identity_;
-  bool is_found_ = false;
+  bool has_hooks_ = false;
+
   bool serves_kafka_ = false;
   std::string software_;
   std::optional<Transport> transport_;

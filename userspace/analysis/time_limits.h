@@ -40,6 +40,8 @@ inline constexpr Duration kLongestRetry = 11s;
 inline constexpr Duration kAnswerGrace = 200ms;
 // After an assignment the client must still ask for its offsets and fetch, behind any long poll in flight.
 inline constexpr Duration kRestartTime = 2s;
+// A client leaves its group by itself only after max.poll.interval.ms, which nobody sets lower than this.
+inline constexpr Duration kShortestPollTimeout = 1s;
 // A throttled client gets a burst of quick answers before it is throttled again.
 inline constexpr Duration kQuotaMemory = 3s;
 

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <numeric>
-#include <optional>
-#include <span>
-#include <vector>
-
 #include "whylag/events.h"
 
 namespace whylag::analysis {
@@ -19,6 +14,9 @@ struct Delivery {
   Delay delay = Delay::unknown;         // from then on
 };
 
+// A place in the order in which a consumer's records arrived.
+enum class Arrival : std::uint64_t {};
+
 struct Record {
   TopicPartition partition;
   Offset offset = 0;
@@ -28,8 +26,12 @@ struct Record {
   TraceId trace_id = {};
   SpanId span_id{};
   std::optional<Delivery> delivery = {};
+  Arrival arrival{};
 
   [[nodiscard]] Offset next() const { return offset + count; }
+  [[nodiscard]] Instant arrived_by(Instant latest) const {
+    return delivery ? std::min(delivery->arrived, latest) : latest;
+  }
 };
 
 inline Record record_of(const RecordTaken& taken) {

@@ -15,18 +15,19 @@ RC_GTEST_PROP(Timeline, LayingAgreesWithAddingUpSliceBySliceThroughCoarsening, (
   Timeline timeline{16};
   Instant now{Duration{5000}};
   Tally expected;
+  Tally layer;
   Span laid{};
   for (int steps = pick(200); steps > 0; --steps) {
     const Instant end = now + Duration{1 + pick(1000)};
-    timeline.append({std::exchange(now, end), end, static_cast<Reason>(pick(5))});
+    timeline.append({std::exchange(now, end), end}, {0, static_cast<Cause>(pick(5))});
     const Instant since = now - Duration{pick(20'000)};
-    timeline.lay(1, since, now);
-    expected.add(timeline.between(since, now));
+    timeline.lay(layer, {since, now}, reason::idle, 1);
+    expected.add(timeline.between({since, now}));
     laid += now - since;
   }
-  const Tally layer = timeline.layer(1);
-  for (const auto& [reason, amount] : expected.amounts())
-    RC_ASSERT(std::abs((layer.of(reason) - amount.time).count()) < 0.01);
+  timeline.settle();
+  for (const auto& [reason, time, count] : expected.amounts())
+    RC_ASSERT(std::abs((layer.of(reason) - time).count()) < 0.01);
   RC_ASSERT(std::abs((layer.total() - laid).count()) < 0.01);
 }
 

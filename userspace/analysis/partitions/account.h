@@ -3,7 +3,6 @@
 #include <deque>
 
 #include "analysis/partitions/fetches.h"
-#include "analysis/work.h"
 
 namespace whylag::analysis {
 

@@ -1,7 +1,6 @@
 #include "analysis/partitions/accounts.h"
 
 #include "analysis/partitions/topic_naming.h"
-#include "analysis/time_limits.h"
 
 namespace whylag::analysis {
 namespace {
@@ -15,15 +14,13 @@ constexpr Offset kLargestBatch = 10'000;
 }  // namespace
 
 Account* Accounts::open(const TopicPartition& partition, Instant time) {
-  if (Account* known = find(partition)) return known;
-  const TopicPartition key = context_.topics.named(partition);
-  if (accounts_.size() >= kMostPartitions && !accounts_.contains(key)) return nullptr;
-  return &accounts_.try_emplace(key, Account{time}).first->second;
+  if (Account* known = find(partition); known != nullptr || accounts_.size() >= kMostPartitions) return known;
+  return &accounts_.emplace(context_.topics.named(partition), Account{time}).first->second;
 }
 
-Accounts::Map::iterator Accounts::close(Map::iterator account) {
-  in_flight_.drop_from(account->first, 0);
-  return accounts_.erase(account);
+void Accounts::close(TopicPartition partition) {
+  in_flight_.drop_from(partition, 0);
+  accounts_.erase(partition);
 }
 
 void Accounts::on_fetching(Instant time, const KafkaFact& fact, const Fetching& fetching, Totals& totals) {
@@ -94,17 +91,21 @@ void Accounts::on_fetched(Instant time, const Fetched& fetched) {
   const bool is_own = (fetched.high_watermark || !fetched.batches.empty()) && !overview_.is_assignment_known;
   Account* account = is_own ? open(key, time) : find(key);
   if (account == nullptr) return;
-  const FetchConditions conditions{overview_.throttled_until, is_refetching(time)};
   for (const FetchedBatch& batch : fetched.batches) {
     if (batch.opened && batch.records.empty())
-      overview_.undelivered_offsets += static_cast<std::uint64_t>(batch.last_offset + 1 - batch.first_offset);
-    in_flight_.add(key, batch, explain_delivery(batch, time, account->fetches, conditions, context_.settings));
+      overview_.undelivered_offsets += batch.last_offset + 1 - batch.first_offset;
+    Delivery delivery = account->fetches.explain(batch, time, overview_.throttled_until, context_.settings);
+    if (is_refetching(time)) delivery.delay = Delay::refetch;
+    in_flight_.add(key, batch, delivery);
   }
   account->fetches.on_fetched(time, fetched);
 }
 
 void Accounts::on_failed(Instant time, const FetchFailed& failed) {
-  if (Account* account = open(failed.partition, time)) account->fetches.on_failed(time, failed.error);
+  Account* account = open(failed.partition, time);
+  if (account == nullptr) return;
+  Fetches& fetches = account->fetches;
+  fetches.failing = {std::exchange(fetches.error, failed.error).empty() ? time : fetches.failing.begin, time};
 }
 
 void Accounts::on_answered(Instant time, SocketId connection, const FetchAnswered& answer) {
@@ -136,7 +137,7 @@ void Accounts::on_connection_lost(const ConnectionLost& lost) {
 void Accounts::on_commit(Instant time, SocketId connection, const Committed& committed) {
   for (const auto& [partition, offset] : committed.offsets) {
     // A client may read back the commits of partitions that are not its own.
-    Account* account = committed.is_lookup ? find(context_.topics.named(partition)) : open(partition, time);
+    Account* account = committed.is_lookup ? find(partition) : open(partition, time);
     if (account == nullptr) continue;
     account->commit(offset);
     if (!committed.is_lookup) account->commit_connection = connection;
@@ -179,20 +180,17 @@ bool Accounts::on_assigned(Instant time, const Assigned& assigned, bool is_only_
   bool has_lost = false;
   for (auto entry = accounts_.begin(); entry != accounts_.end();) {
     const TopicPartition& key = entry->first;
-    Account& account = entry->second;
+    Account& account = (entry++)->second;
     const auto may_be_it = [&](const TopicPartition& each) {
       return each.partition == key.partition &&
              (context_.topics.named(each) == key || is_topic_id(key.topic) != is_topic_id(each.topic));
     };
-    if (given.contains(key) || std::ranges::any_of(given, may_be_it)) {
-      ++entry;
-    } else if (is_only_member || account.member == assigned.member) {
+    if (given.contains(key) || std::ranges::any_of(given, may_be_it)) continue;
+    if (is_only_member || account.member == assigned.member) {
       has_lost |= account.owner == Owner::this_process;
-      entry = close(entry);
-    } else {
-      if (!assigned.is_lookup && account.fetches.is_after_rebalance && account.member.empty())
-        account.owner = Owner::in_doubt;
-      ++entry;
+      close(key);
+    } else if (!assigned.is_lookup && account.fetches.is_after_rebalance && account.member.empty()) {
+      account.owner = Owner::in_doubt;
     }
   }
   return has_lost;
@@ -205,11 +203,6 @@ void Accounts::on_unseen_rebalance() {
   }
 }
 
-void Accounts::on_taken(Instant time, const Record& record) {
-  name_topic_of(record);
-  open(record.partition, time);
-}
-
 void Accounts::name_topic_of(const Record& record) {
   const Account* account = find(record.partition);
   if ((account == nullptr || !account->fetches.request) && !context_.topics.has_id(record.partition.topic))
@@ -218,8 +211,7 @@ void Accounts::name_topic_of(const Record& record) {
 
 void Accounts::finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance) {
   // A record may be finished after its partition has been taken away.
-  Account* account = overview_.is_assignment_known ? find(context_.topics.named(record.partition))
-                                                   : open(record.partition, work.start);
+  Account* account = overview_.is_assignment_known ? find(record.partition) : open(record.partition, work.start);
   if (account != nullptr) account->finish(record, work, last_rebalance);
 }
 
@@ -243,17 +235,15 @@ void Accounts::on_looked_up(Instant time, const LookedUp& found, std::set<std::s
     account->log_start = each.start;
     // The broker's word stands in only where the client has stopped fetching.
     EndOffsets& ends = account->fetches.ends;
-    if (each.end && each.end >= ends.latest() && !account->fetches.is_awaited(time))
-      ends.add(*each.end, {found.asked, time});
-    if (each.end && !ends.latest() && each.end == account->committed) ends.add(*each.end, {found.asked, time});
+    const bool stands_in = !account->fetches.is_awaited(time) || (!ends.latest() && each.end == account->committed);
+    if (each.end && each.end >= ends.latest() && stands_in) ends.add(*each.end, {found.asked, time});
   }
 }
 
 void Accounts::place(Instant time, const LookedUp::Partition& found, const std::set<std::string>& own_members,
                      bool has_group) {
-  const auto entry = accounts_.find(found.partition);
-  const bool is_known = entry != accounts_.end();
-  const bool is_read = is_known && entry->second.fetches.answered_at > time - kLongestRetry;
+  const bool is_known = accounts_.contains(found.partition);
+  const bool is_read = is_known && accounts_.at(found.partition).fetches.answered_at > time - kLongestRetry;
   const bool is_behind = found.committed && found.end > *found.committed + 1;
   const bool is_placed = found.owner && (found.owner->empty() || !own_members.empty());
   if (is_placed || is_known || !is_behind) strangers_.erase(found.partition);
@@ -261,7 +251,7 @@ void Accounts::place(Instant time, const LookedUp::Partition& found, const std::
     if (Account* account = open(found.partition, time))
       account->owner = found.owner->empty() && !is_read ? Owner::nobody : Owner::this_process;
   } else if (is_placed && is_known && !is_read) {
-    close(entry);
+    close(found.partition);
   } else if (!is_placed && !is_known && is_behind && has_group) {
     Stranger& stranger = open_bounded(strangers_, found.partition, kMostPartitions);
     if (stranger.behind_since == Instant{} || stranger.committed != found.committed)
@@ -290,18 +280,19 @@ void Accounts::follow_names() {
 }
 
 void Accounts::end_period(Instant now) {
-  const bool shifts =
-      (now - context_.first_seen) / kRecentPast != (context_.period_start - context_.first_seen) / kRecentPast;
   for (auto entry = accounts_.begin(); entry != accounts_.end();) {
-    Account& account = entry->second;
-    if (shifts) account.fetches.ends.shift_rate_window();
+    auto& [key, account] = *entry++;
     // A client may go back as far as its commit.
-    account.fetches.ends.release_before(
-        std::min(account.finished_to.value_or(0), account.committed.value_or(account.finished_to.value_or(0))));
-    const bool is_gone =
-        account.owner == Owner::in_doubt && now - std::max(account.progressed_at, account.known_since) > kMemory;
-    entry = is_gone ? close(entry) : std::next(entry);
+    const Offset finished = account.finished_to.value_or(0);
+    account.fetches.ends.release_before(std::min(finished, account.committed.value_or(finished)));
+    if (account.owner == Owner::in_doubt && now - std::max(account.progressed_at, account.known_since) > kMemory)
+      close(key);
   }
+}
+
+bool Accounts::may_be_handled_by(const TopicPartition& partition, Tid thread) const {
+  const Account* account = find_in(accounts_, partition);
+  return account == nullptr || account->handler.value_or(thread) == thread || account->handler == kPool;
 }
 
 bool Accounts::is_refetching(Instant now) const {

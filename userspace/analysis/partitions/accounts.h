@@ -1,11 +1,8 @@
 // Question 1: is it late?
 #pragma once
 
-#include "analysis/context.h"
 #include "analysis/partitions/account.h"
-#include "analysis/partitions/delays.h"
 #include "analysis/partitions/in_flight.h"
-#include "analysis/time_limits.h"
 
 namespace whylag::analysis {
 
@@ -14,7 +11,7 @@ class Accounts {
  public:
   using Map = std::map<TopicPartition, Account>;
 
-  explicit Accounts(Context& context) : context_(context) {}
+  Accounts(Context& context, InFlight& in_flight) : context_(context), in_flight_(in_flight) {}
 
   void on_fetching(Instant time, const KafkaFact& fact, const Fetching& fetching, Totals& totals);
   void on_fetched(Instant time, const Fetched& fetched);
@@ -30,7 +27,7 @@ class Accounts {
   // Behind TLS, only the hooks say that the assignment has changed.
   void on_unseen_rebalance();
   void on_looked_up(Instant time, const LookedUp& found, std::set<std::string> own_members);
-  void on_taken(Instant time, const Record& record);
+  // A hook has named it.
   void name_topic_of(const Record& record);
   void finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance);
   void follow_names();
@@ -38,10 +35,8 @@ class Accounts {
 
   // Null if there is no room for it.
   Account* open(const TopicPartition& partition, Instant time);
-  Account* find(const TopicPartition& partition) { return find_in(accounts_, partition); }
+  Account* find(const TopicPartition& partition) { return find_in(accounts_, context_.topics.named(partition)); }
   [[nodiscard]] const Map& all() const { return accounts_; }
-  InFlight& in_flight() { return in_flight_; }
-  [[nodiscard]] const InFlight& in_flight() const { return in_flight_; }
 
   // What holds for the partitions together.
   struct Overview {
@@ -55,13 +50,14 @@ class Accounts {
     std::optional<Instant> committed_at;
     Duration between_commits{};
     bool is_assignment_known = false;
-    std::uint64_t undelivered_offsets = 0;  // markers, and records that were aborted or compacted away
+    Offset undelivered_offsets = 0;  // markers, and records that were aborted or compacted away
   };
   [[nodiscard]] const Overview& overview() const { return overview_; }
   // A fetch at that time comes no later than it would if the one that was out when whylag came had been answered.
   [[nodiscard]] bool follows_unseen_fetch(Instant time, Duration max_wait) const {
     return time - context_.first_seen <= max_wait + kBetweenFetches;
   }
+  [[nodiscard]] bool may_be_handled_by(const TopicPartition& partition, Tid thread) const;
   // The client keeps throwing away what it has fetched, and gets on all the same.
   [[nodiscard]] bool is_refetching(Instant now) const;
   // A partition of the group's that is not known to be anybody's, and whose commit has stood behind its end since then.
@@ -76,12 +72,12 @@ class Accounts {
   void move_to(Instant time, const TopicPartition& key, Account& account, std::optional<Offset> from,
                Fetches::Move move, Totals& totals);
   void place(Instant time, const LookedUp::Partition& found, const std::set<std::string>& own_members, bool has_group);
-  Map::iterator close(Map::iterator account);
+  void close(TopicPartition partition);
   void learn_names(const std::vector<TopicNamed>& topics);
 
   Context& context_;
+  InFlight& in_flight_;
   Map accounts_;
-  InFlight in_flight_;
   Overview overview_;
   std::deque<Instant> refetches_;  // the last few, each from another offset
   std::map<TopicPartition, Stranger> strangers_;

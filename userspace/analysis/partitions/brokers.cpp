@@ -1,7 +1,6 @@
 #include "analysis/partitions/brokers.h"
 
 #include "analysis/bounded.h"
-#include "analysis/time_limits.h"
 
 namespace whylag::analysis {
 namespace {
@@ -19,15 +18,24 @@ bool may_be(const std::string& advertised, const std::string& address) {
 
 }  // namespace
 
-void Brokers::Run::extend(Instant now) { time = {time && now - time->end <= kLongestRetry ? time->begin : now, now}; }
-
-bool Brokers::Run::lasts(Instant now) const {
-  return time && time->end - time->begin >= kBetweenFetches && now - time->end <= kLongestRetry;
-}
-
 void Brokers::on_traffic(const std::string& broker) {
   refusals_.erase(broker);
-  if (broker != last_heard_) insert_bounded(ports_, port_in(last_heard_ = broker), kMostBrokers);
+  insert_bounded(heard_, broker, kMostBrokers);
+  insert_bounded(ports_, port_in(broker), kMostBrokers);
+}
+
+bool Brokers::on_tls(const Target& peer, Role role, bool may_consume) {
+  if (role == Role::client_broker || role == Role::client_other)
+    insert_bounded(tls_ports_, port_in(peer.name), kMostBrokers);
+  auto& [last, before_last] = open_bounded(last_sockets_by_port_, port_in(peer.name), kMostBrokers);
+  const bool is_one_of_two = peer.inode == before_last;
+  if (peer.inode != last) before_last = std::exchange(last, peer.inode);
+  return tls_ports_.contains(port_in(peer.name)) || (may_consume && is_one_of_two);
+}
+
+bool Brokers::may_include(const std::string& tls_peer, bool is_multiplexed, bool is_wire_read) const {
+  if (is_wire_read) return heard_.contains(tls_peer);
+  return tls_ports_.empty() ? is_multiplexed : tls_ports_.contains(port_in(tls_peer));
 }
 
 void Brokers::on_refused(Instant time, const std::string& peer) {
@@ -39,20 +47,16 @@ void Brokers::on_described(Instant time, const TopicDescribed& topic) {
     if (!partition.leader.empty()) insert_bounded(ports_, port_in(partition.leader), kMostBrokers);
   }
   Topic& known = open_bounded(topics_, topic.topic, kMostDescribedTopics);
-  known.described = topic;
+  known = {topic, time, known.lacks_leader};
   known.described.partitions.resize(std::min(topic.partitions.size(), kMostPartitions));
-  known.described_at = time;
-  if (std::ranges::count(topic.partitions, "", &TopicDescribed::Partition::leader) > 0) {
-    known.lacks_leader.extend(time);
-  } else {
-    known.lacks_leader = {};
-  }
+  known.lacks_leader.extend(time);
+  if (std::ranges::count(topic.partitions, "", &TopicDescribed::Partition::leader) == 0) known.lacks_leader = {};
 }
 
 std::map<std::string, Instant> Brokers::refusing(Instant now) const {
   std::map<std::string, Instant> brokers;
   for (const auto& [peer, run] : refusals_) {
-    if (run.lasts(now) && ports_.contains(port_in(peer))) brokers[peer] = run.time->begin;
+    if (run.lasts(now) && ports_.contains(port_in(peer))) brokers[peer] = run.begin;
   }
   return brokers;
 }
@@ -64,13 +68,11 @@ std::vector<Brokers::Unreachable> Brokers::unreachable(const std::string& topic,
   std::vector<Unreachable> partitions;
   for (const auto& partition : known->described.partitions) {
     const TopicPartition key{topic, partition.number};
-    if (partition.leader.empty()) {
-      if (known->lacks_leader.lasts(now)) partitions.push_back({key, {}, known->lacks_leader.time->begin});
-      continue;
+    if (partition.leader.empty() && known->lacks_leader.lasts(now))
+      partitions.push_back({key, {}, known->lacks_leader.begin});
+    for (const auto& [broker, since] : brokers) {
+      if (may_be(partition.leader, broker)) partitions.push_back({key, broker, since});
     }
-    const auto broker =
-        std::ranges::find_if(brokers, [&](const auto& each) { return may_be(partition.leader, each.first); });
-    if (broker != brokers.end()) partitions.push_back({key, broker->first, broker->second});
   }
   return partitions;
 }

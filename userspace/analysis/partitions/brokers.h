@@ -1,16 +1,11 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <set>
-
-#include "whylag/events.h"
+#include "analysis/time_limits.h"
+#include "whylag/report.h"
 
 namespace whylag::analysis {
 
-inline constexpr std::size_t kMostPartitions = 10'000;
-
-// Which brokers one process cannot reach, and what their metadata says of its topics.
+// Which of one process's peers are brokers, which of those it cannot reach, and what their metadata says of its topics.
 class Brokers {
  public:
   // A partition that the client keeps asking about and cannot read.
@@ -21,9 +16,14 @@ class Brokers {
   };
 
   void on_traffic(const std::string& broker);
+  // Returns whether the peer is a broker: a client's own thread speaks to it, or in a process that `may_consume` there
+  // are two connections to its port, as for a coordinator and for fetches.
+  bool on_tls(const Target& peer, Role role, bool may_consume);
   void on_refused(Instant time, const std::string& peer);
   void on_described(Instant time, const TopicDescribed& topic);
 
+  // `is_multiplexed`: no thread has waited on its socket alone, as one does for a database and no Kafka client does.
+  [[nodiscard]] bool may_include(const std::string& tls_peer, bool is_multiplexed, bool is_wire_read) const;
   // The brokers that have been refusing connections, and since when.
   [[nodiscard]] std::map<std::string, Instant> refusing(Instant now) const;
   [[nodiscard]] std::vector<Unreachable> unreachable(const std::string& topic, Instant now) const;
@@ -31,11 +31,9 @@ class Brokers {
 
  private:
   // The same thing again and again, with no long gap.
-  struct Run {
-    void extend(Instant now);
-    [[nodiscard]] bool lasts(Instant now) const;
-
-    std::optional<Interval> time;
+  struct Run : Interval {
+    void extend(Instant now) { *this = {{now - end <= kLongestRetry ? begin : now, now}}; }
+    [[nodiscard]] bool lasts(Instant now) const { return length() >= kBetweenFetches && now - end <= kLongestRetry; }
   };
   struct Topic {
     TopicDescribed described;
@@ -43,8 +41,10 @@ class Brokers {
     Run lacks_leader;
   };
 
+  std::set<std::string> heard_;
   std::set<std::string> ports_;
-  std::string last_heard_;
+  std::set<std::string> tls_ports_;
+  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> last_sockets_by_port_;
   std::map<std::string, Run> refusals_;
   std::map<std::string, Topic> topics_;
 };

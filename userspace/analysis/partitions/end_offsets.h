@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
-#include "whylag/basics.h"
+#include "analysis/partitions/rate.h"
 
 namespace whylag::analysis {
 
@@ -14,16 +11,15 @@ class EndOffsets {
   void add(Offset end, Interval when);
   // Forgets what says nothing of this offset or later ones.
   void release_before(Offset offset);
-  void shift_rate_window();
 
-  [[nodiscard]] std::optional<Offset> latest() const;
-  [[nodiscard]] std::optional<Instant> seen_at() const { return seen_at_; }
+  [[nodiscard]] std::optional<Offset> latest() const {
+    return samples_.empty() ? std::nullopt : std::optional{samples_.back().end};
+  }
+  [[nodiscard]] Instant seen_at() const { return rate_.time().end; }
+  [[nodiscard]] const Rate& rate() const { return rate_; }
   // The last time at which the broker is known not to have had the offset, and the first at which it had.
-  [[nodiscard]] std::optional<Instant> absent_at(Offset offset) const;
+  [[nodiscard]] Instant absent_at(Offset offset) const;
   [[nodiscard]] std::optional<Instant> present_at(Offset offset) const;
-  [[nodiscard]] std::optional<double> offsets_per_second() const;
-  // The end was seen over most of the time since it was first seen: a full client stops fetching.
-  [[nodiscard]] bool is_rate_current(Instant now) const;
 
  private:
   struct Sample {
@@ -32,12 +28,12 @@ class EndOffsets {
     Instant last_true;
   };
 
-  [[nodiscard]] std::vector<Sample>::const_iterator first_beyond(Offset offset) const;
+  [[nodiscard]] auto first_beyond(Offset offset) const {
+    return std::ranges::upper_bound(samples_, offset, {}, &Sample::end);
+  }
 
   std::vector<Sample> samples_;  // their ends rise
-  std::optional<Instant> seen_at_;
-  std::optional<Sample> rate_start_;
-  std::optional<Sample> next_rate_start_;
+  Rate rate_;
 };
 
 }  // namespace whylag::analysis

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
+#include "analysis/context.h"
 #include "analysis/partitions/end_offsets.h"
-#include "whylag/kafka_facts.h"
+#include "analysis/work.h"
 
 namespace whylag::analysis {
 
@@ -30,9 +28,13 @@ struct Fetches {
 
   Move ask(const Request& next, const std::string& from);
   void on_fetched(Instant time, const Fetched& fetched);
-  void on_failed(Instant time, const std::string& name);
+
   void on_answered(Instant time);
 
+  // When the broker had a batch that has just arrived, and why it came no sooner. `on_fetched` is yet to be told of it.
+  [[nodiscard]] Delivery explain(const FetchedBatch& batch, Instant arrived, Instant throttled_until,
+                                 const Settings& settings) const;
+  [[nodiscard]] Delay delay_over(Interval wait, bool was_there, Instant throttled_until) const;
   // A fetch is out, and not overdue.
   [[nodiscard]] bool is_awaited(Instant now) const;
   // The broker has records at the offset that was asked for, and has sent none.

@@ -1,7 +1,5 @@
 #include "analysis/partitions/in_flight.h"
 
-#include "analysis/partitions/brokers.h"
-
 namespace whylag::analysis {
 namespace {
 
@@ -34,16 +32,12 @@ auto split_at(std::deque<Entry>& entries, Offset offset, std::size_t& count) {
 }
 
 Record record_of(const TopicPartition& partition, const Entry& entry) {
-  const FetchedRecord& fetched = entry.record;
-  return {partition, fetched.offset, fetched.timestamp, fetched.count, entry.is_estimated, {}, {}, entry.delivery};
+  const auto& [fetched, delivery, arrived, arrival, is_estimated] = entry;
+  return {partition, fetched.offset, fetched.timestamp, fetched.count, is_estimated, {}, {}, delivery, arrival};
 }
 
-std::vector<Record> in_order(std::vector<std::pair<Arrival, Record>> taken) {
-  std::ranges::stable_sort(taken, {}, &std::pair<Arrival, Record>::first);
-  std::vector<Record> records;
-  records.reserve(taken.size());
-  for (auto& [arrival, record] : taken) records.push_back(std::move(record));
-  return records;
+std::uint32_t count_between(Offset first, Offset end) {
+  return static_cast<std::uint32_t>(std::clamp<Offset>(end - first, 1, 1 << 30));
 }
 
 }  // namespace
@@ -58,18 +52,14 @@ void InFlight::add(const TopicPartition& partition, const FetchedBatch& batch, c
     entries.push_back({record, delivery, delivery.arrived, Arrival{arrivals_++}, is_estimated});
     ++unfinished_;
   };
+  // With little room one entry stands for the batch, and with none, for those before it too.
   if (!batch.records.empty() && unfinished_ + batch.records.size() <= kMostSingleRecords) {
     for (const FetchedRecord& record : batch.records) push(record, !batch.opened);
-    return;
-  }
-  // One entry stands for the batch, and past the last bound, for those before it too.
-  const bool joins_last = unfinished_ >= kMostEntries && !entries.empty();
-  const Offset from = joins_last ? first_of(entries.back()) : first;
-  const auto count = static_cast<std::uint32_t>(std::clamp<Offset>(batch.last_offset + 1 - from, 1, 1 << 30));
-  if (joins_last) {
-    entries.back().record.count = count;
+  } else if (unfinished_ < kMostEntries || entries.empty()) {
+    const auto timestamp = batch.records.empty() ? std::nullopt : batch.records.back().timestamp;
+    push({first, timestamp, {}, {}, count_between(first, batch.last_offset + 1)}, true);
   } else {
-    push({first, batch.records.empty() ? std::nullopt : batch.records.back().timestamp, {}, {}, count}, true);
+    entries.back().record.count = count_between(first_of(entries.back()), batch.last_offset + 1);
   }
 }
 
@@ -80,13 +70,9 @@ void InFlight::add_if_unseen(Instant time, const Record& record) {
   Entries& entries = partitions_[record.partition].unfinished;
   const auto place = entry_from(entries, record.offset);
   if (place != entries.end() && first_of(*place) < record.next()) return;
-  PackedTraceId trace;
-  if (!record.trace_id.empty()) trace.other = std::make_shared<const TraceId>(record.trace_id);
-  entries.insert(place, {{record.offset, record.timestamp, std::move(trace), record.span_id, record.count},
-                         {},
-                         time,
-                         Arrival{arrivals_++},
-                         record.is_estimated});
+  FetchedRecord seen{record.offset, record.timestamp, {}, record.span_id, record.count};
+  if (!record.trace_id.empty()) seen.trace_id.other = std::make_shared<const TraceId>(record.trace_id);
+  entries.insert(place, {std::move(seen), {}, time, Arrival{arrivals_++}, record.is_estimated});
   ++unfinished_;
 }
 
@@ -110,46 +96,34 @@ void InFlight::complete(Record& record, bool wants_trace) const {
   record.span_id = entry->record.span_id;
 }
 
-void InFlight::retire(Partition& partition, Entry entry) const {
-  Entries& finished = partition.finished;
+// With no room, one entry stands for the oldest.
+void InFlight::retire(Entries& finished, const Entry& entry) const {
   while (!finished.empty() && finished.front().arrived < forgotten_before_) finished.pop_front();
-  if (partition.overflow && partition.overflow->second < forgotten_before_) partition.overflow.reset();
-  if (finished.size() > kMostFinishedEntries / partitions_.size()) {
-    partition.overflow = {partition.overflow ? partition.overflow->first : first_of(finished.front()),
-                          finished.front().arrived};
+  if (finished.size() > kMostFinishedEntries / partitions_.size() + 1) {
+    finished[1].record = {first_of(finished[0]), {}, {}, {}, count_between(first_of(finished[0]), end_of(finished[1]))};
     finished.pop_front();
   }
-  const bool is_last = finished.empty() || end_of(finished.back()) <= first_of(entry);
-  finished.insert(is_last ? finished.end() : entry_from(finished, first_of(entry)), std::move(entry));
+  finished.insert(entry_from(finished, first_of(entry)), entry);
 }
 
-std::vector<Record> InFlight::take(const Chooser& chosen) {
+std::vector<Record> InFlight::take(const Chooser& chosen, bool only_from_front) {
   if (empty()) return {};
-  std::vector<std::pair<Arrival, Record>> taken;
+  std::vector<Record> taken;
   for (auto& each : partitions_) {
-    std::erase_if(each.second.unfinished, [&](const Entry& entry) {
-      if (!chosen(each.first, entry)) return false;
-      taken.emplace_back(entry.arrival, record_of(each.first, entry));
-      retire(each.second, entry);
+    Entries& entries = each.second.unfinished;
+    const auto is_chosen = [&](const Entry& entry) { return chosen(each.first, entry); };
+    const auto end = only_from_front ? std::ranges::find_if_not(entries, is_chosen) : entries.end();
+    const auto is_taken = [&](const Entry& entry) {
+      if (!is_chosen(entry)) return false;
+      taken.push_back(record_of(each.first, entry));
+      retire(each.second.finished, entry);
       return true;
-    });
+    };
+    entries.erase(std::remove_if(entries.begin(), end, is_taken), end);
   }
   unfinished_ -= taken.size();
-  return in_order(std::move(taken));
-}
-
-std::vector<Record> InFlight::take_while(const Chooser& chosen) {
-  if (empty()) return {};
-  std::vector<std::pair<Arrival, Record>> taken;
-  for (auto& [key, partition] : partitions_) {
-    for (Entries& entries = partition.unfinished; !entries.empty() && chosen(key, entries.front());
-         entries.pop_front()) {
-      taken.emplace_back(entries.front().arrival, record_of(key, entries.front()));
-      retire(partition, std::move(entries.front()));
-    }
-  }
-  unfinished_ -= taken.size();
-  return in_order(std::move(taken));
+  std::ranges::stable_sort(taken, {}, &Record::arrival);
+  return taken;
 }
 
 std::vector<Record> InFlight::take_below(const std::map<TopicPartition, Offset>& limits) {
@@ -169,7 +143,7 @@ void InFlight::drop_from(const TopicPartition& partition, Offset offset) {
   unfinished_ -= static_cast<std::size_t>(known->unfinished.end() - first);
   known->unfinished.erase(first, known->unfinished.end());
   known->finished.erase(entry_from(known->finished, offset), known->finished.end());
-  if (known->overflow && known->overflow->first >= offset) known->overflow.reset();
+
   if (offset == 0 && known->finished.empty()) partitions_.erase(partition);
 }
 
@@ -220,27 +194,19 @@ std::optional<Record> InFlight::oldest(const TopicPartition& partition, Arrival 
   return entry == known->unfinished.end() ? std::nullopt : std::optional{record_of(partition, *entry)};
 }
 
-std::optional<Instant> InFlight::oldest_arrival() const {
-  if (empty()) return std::nullopt;
-  Instant oldest = Instant::max();
+Interval InFlight::arrivals() const {
+  Interval all{Instant::max(), Instant::min()};
   for (const auto& [key, partition] : partitions_) {
-    if (!partition.unfinished.empty()) oldest = std::min(oldest, partition.unfinished.front().arrived);
+    const Entries& entries = partition.unfinished;
+    if (!entries.empty())
+      all = {std::min(all.begin, entries.front().arrived), std::max(all.end, entries.back().arrived)};
   }
-  return oldest;
+  return all;
 }
 
-std::optional<Instant> InFlight::newest_arrival() const {
-  std::optional<Instant> newest;
-  for (const auto& [key, partition] : partitions_) {
-    if (!partition.unfinished.empty()) newest = std::max(newest, std::optional{partition.unfinished.back().arrived});
-  }
-  return newest;
-}
-
-void InFlight::each_partition(const std::function<void(const TopicPartition&)>& visitor) const {
-  for (const auto& [key, partition] : partitions_) {
-    if (!partition.unfinished.empty()) visitor(key);
-  }
+bool InFlight::has_any(const std::function<bool(const TopicPartition&)>& is_of) const {
+  return std::ranges::any_of(partitions_,
+                             [&](const auto& each) { return !each.second.unfinished.empty() && is_of(each.first); });
 }
 
 std::vector<OffsetRange> InFlight::ranges(Interval arrived) const {
@@ -250,13 +216,8 @@ std::vector<OffsetRange> InFlight::ranges(Interval arrived) const {
     for (const Entries* entries : {&partition.finished, &partition.unfinished}) {
       for (const Entry& entry : *entries) {
         if (entry.arrived < arrived.begin || entry.arrived > arrived.end) continue;
-        range.first = std::min(range.first, first_of(entry));
-        range.last = std::max(range.last, end_of(entry) - 1);
+        range.include(first_of(entry), end_of(entry));
       }
-    }
-    if (partition.overflow && partition.overflow->second >= arrived.begin) {
-      range.first = std::min(range.first, partition.overflow->first);
-      range.last = std::max(range.last, partition.finished.empty() ? -1 : first_of(partition.finished.front()) - 1);
     }
     if (range.first <= range.last) ranges.push_back(std::move(range));
   }

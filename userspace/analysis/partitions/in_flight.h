@@ -2,16 +2,12 @@
 
 #include <deque>
 #include <functional>
-#include <map>
 
 #include "analysis/partitions/topic_names.h"
 #include "analysis/work.h"
 #include "whylag/report.h"
 
 namespace whylag::analysis {
-
-// A place in the order in which a consumer's records arrived.
-enum class Arrival : std::uint64_t {};
 
 // The records that one consumer has fetched and is not known to have finished, and for ranges, those just before them.
 class InFlight {
@@ -32,9 +28,9 @@ class InFlight {
   void complete(Record& record, bool wants_trace) const;
 
   // Each removes records that are finished, and gives them in order of arrival. Ranges can still name them.
-  std::vector<Record> take(const Chooser& chosen);
-  // Only from the front of each partition, which is quick however many there are.
-  std::vector<Record> take_while(const Chooser& chosen);
+  std::vector<Record> take(const Chooser& chosen, bool only_from_front = false);
+  // This is quick however many there are.
+  std::vector<Record> take_while(const Chooser& chosen) { return take(chosen, true); }
   std::vector<Record> take_below(const std::map<TopicPartition, Offset>& limits);
   // The client has thrown these away, or a hook has shown them finished.
   void drop_from(const TopicPartition& partition, Offset offset);
@@ -50,9 +46,9 @@ class InFlight {
   // Those that arrived from that time on, in order.
   void visit(Instant from, const std::function<void(const TopicPartition&, const Entry&)>& visitor) const;
   [[nodiscard]] std::optional<Record> oldest(const TopicPartition& partition, Arrival from = {}) const;
-  [[nodiscard]] std::optional<Instant> oldest_arrival() const;
-  [[nodiscard]] std::optional<Instant> newest_arrival() const;
-  void each_partition(const std::function<void(const TopicPartition&)>& visitor) const;
+  // From the first of them to arrive to the last. With none, it begins at Instant::max() and ends at Instant::min().
+  [[nodiscard]] Interval arrivals() const;
+  [[nodiscard]] bool has_any(const std::function<bool(const TopicPartition&)>& is_of) const;
   // Finished or not.
   [[nodiscard]] const Entry* find(const TopicPartition& partition, Offset offset) const;
   // The offsets of the records that arrived then, finished or not.
@@ -65,11 +61,9 @@ class InFlight {
   struct Partition {
     Entries unfinished;
     Entries finished;
-    // The lowest offset, and the last arrival, of the finished records that there was no room to keep.
-    std::optional<std::pair<Offset, Instant>> overflow;
   };
 
-  void retire(Partition& partition, Entry entry) const;
+  void retire(Entries& finished, const Entry& entry) const;
 
   std::map<TopicPartition, Partition> partitions_;
   std::uint64_t arrivals_ = 0;

@@ -18,9 +18,7 @@ void Members::on_heartbeat(Instant time, const KafkaFact& fact, const std::strin
 }
 
 void Members::on_fetch(Instant time, const KafkaFact& fact, Duration max_wait) {
-  Fetcher& fetcher = open_bounded(fetchers_, fact.socket, kMostMembers);
-  if (fetcher.client_id != fact.client_id) fetcher.client_id = fact.client_id;
-  fetcher.due = time + max_wait;
+  open_bounded(fetchers_, fact.socket, kMostMembers) = {fact.client_id, time + max_wait};
 }
 
 void Members::forget_silent(Instant now) {
@@ -35,14 +33,14 @@ std::set<std::string> Members::ids() const {
 }
 
 // Members that share a client ID cannot be told apart, but each needs a connection of its own to fetch on.
-std::vector<Members::NotFetching> Members::not_fetching(Instant now, Duration patience) const {
+std::vector<std::pair<std::string, bool>> Members::not_fetching(Instant now, Duration patience) const {
   std::map<std::string_view, int> connections;
   for (const auto& [connection, fetcher] : fetchers_)
     connections[fetcher.client_id] += now - fetcher.due <= patience ? 1 : 0;
-  std::vector<NotFetching> found;
+  std::vector<std::pair<std::string, bool>> found;
   for (const auto& [connection, member] : members_) {
     if (now - member.heard_at <= kLongestRetry && connections[member.client_id]-- <= 0)
-      found.push_back({member.client_id, member.polled_at >= now - kLongestRetry});
+      found.emplace_back(member.client_id, member.polled_at >= now - kLongestRetry);
   }
   return found;
 }

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <map>
-#include <set>
-
-#include "whylag/events.h"
+#include "whylag/report.h"
 
 namespace whylag::analysis {
 
@@ -19,12 +16,8 @@ class Members {
   [[nodiscard]] std::size_t size() const { return members_.size(); }
   [[nodiscard]] std::set<std::string> ids() const;
 
-  struct NotFetching {
-    std::string client_id;
-    bool is_polling = false;
-  };
-  // Those that heartbeat, and have had no fetch out for `patience`.
-  [[nodiscard]] std::vector<NotFetching> not_fetching(Instant now, Duration patience) const;
+  // Those that heartbeat and have had no fetch out for `patience`: their client IDs, and whether each is polling.
+  [[nodiscard]] std::vector<std::pair<std::string, bool>> not_fetching(Instant now, Duration patience) const;
 
  private:
   struct Member {

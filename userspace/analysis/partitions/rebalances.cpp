@@ -1,8 +1,5 @@
 #include "analysis/partitions/rebalances.h"
 
-#include <algorithm>
-#include <array>
-
 #include "analysis/time_limits.h"
 
 namespace whylag::analysis {
@@ -11,17 +8,26 @@ namespace {
 constexpr std::size_t kMostEpisodes = 1000;
 constexpr std::size_t kLongestReason = 255;
 
+// The first reason is the one that set the rebalance off. These are the Java client's words.
+void hear_reason(Rebalance& rebalance, const std::string& reason) {
+  static constexpr std::array<std::pair<std::string_view, Trigger>, 6> kStated{{
+      {"poll timeout has expired", Trigger::poll_timeout},
+      {"is being closed", Trigger::shutdown},
+      {"unsubscribed", Trigger::subscription},
+      {"subscription has changed", Trigger::subscription},
+      {"metadata has changed", Trigger::subscription},
+      {"group is already rebalancing", Trigger::other_member},
+  }};
+  if (!rebalance.reason.empty()) return;
+  rebalance.reason = reason.substr(0, kLongestReason);
+  for (const auto& [words, trigger] : kStated) {
+    if (reason.find(words) == std::string::npos) continue;
+    rebalance.trigger = trigger;
+    rebalance.is_trigger_stated = true;
+  }
+}
+
 }  // namespace
-
-void Rebalances::on_wire(Instant /*time*/, const StillMember& /*fact*/) { was_member_ = true; }
-
-void Rebalances::on_wire(Instant time, const RebalanceAnnounced& /*fact*/) {
-  begin_or_continue(time, Trigger::other_member, true);
-}
-
-void Rebalances::on_wire(Instant time, const MembershipLost& /*fact*/) {
-  begin_or_continue(time, Trigger::session_timeout, true);
-}
 
 // Between the announcement and the join, a client that has stopped consuming is in the application's revoke callback.
 void Rebalances::on_joining(Instant time, const Joining& fact, Instant stopped_at) {
@@ -43,25 +49,6 @@ void Rebalances::on_left(Instant time, const LeftGroup& fact, bool handler_is_bu
   episode.is_confirmed |= episode.trigger == Trigger::poll_timeout;
 }
 
-// The first reason is the one that set the rebalance off. These are the Java client's words.
-void Rebalances::hear_reason(Episode& episode, const std::string& reason) {
-  static constexpr std::array<std::pair<std::string_view, Trigger>, 6> kStated{{
-      {"poll timeout has expired", Trigger::poll_timeout},
-      {"is being closed", Trigger::shutdown},
-      {"unsubscribed", Trigger::subscription},
-      {"subscription has changed", Trigger::subscription},
-      {"metadata has changed", Trigger::subscription},
-      {"group is already rebalancing", Trigger::other_member},
-  }};
-  if (!episode.reason.empty()) return;
-  episode.reason = reason.substr(0, kLongestReason);
-  for (const auto& [words, trigger] : kStated) {
-    if (reason.find(words) == std::string::npos) continue;
-    episode.trigger = trigger;
-    episode.is_trigger_stated = true;
-  }
-}
-
 void Rebalances::on_assigned(Instant time, bool lost_partitions) {
   // Its beginning was missed if it is not in progress.
   const Episode& episode = begin_or_continue(time, Trigger::unknown, true);
@@ -70,10 +57,10 @@ void Rebalances::on_assigned(Instant time, bool lost_partitions) {
   if (revoked_clients_.empty() && !has_another_round) finish(time);
 }
 
-void Rebalances::on_application_revoked(Interval callback, ClientHandle client) {
-  Episode& episode = begin_or_continue(callback.begin, Trigger::unknown, encrypted_);
+void Rebalances::on_application_revoked(Instant called, ClientHandle client, bool is_wire_hidden) {
+  Episode& episode = begin_or_continue(called, Trigger::unknown, is_wire_hidden);
   revoked_clients_.insert(client);
-  if (!episode.pause_start) episode.pause_start = std::max(episode.start, callback.begin);
+  if (!episode.pause_start) episode.pause_start = std::max(episode.start, called);
 }
 
 void Rebalances::on_application_assigned(Instant time, ClientHandle client) {
@@ -89,19 +76,9 @@ void Rebalances::on_closed(Instant time) {
   finish(time);
 }
 
-void Rebalances::restart() {
-  for (Episode& episode : episodes_) episode.is_listed = !episode.end;
-}
-
-Rebalances::Episode* Rebalances::in_progress() {
-  return episodes_.empty() || episodes_.back().end ? nullptr : &episodes_.back();
-}
-
 Rebalances::Episode& Rebalances::begin_or_continue(Instant time, Trigger trigger, bool confirms) {
-  if (in_progress() == nullptr) {
-    if (episodes_.size() == kMostEpisodes) episodes_.pop_front();
-    episodes_.push_back({time});
-  }
+  if (!is_open()) episodes_.push_back({{time}});
+  if (episodes_.size() > kMostEpisodes) episodes_.pop_front();
   Episode& episode = episodes_.back();
   if (episode.trigger == Trigger::unknown && !episode.is_confirmed) episode.trigger = trigger;
   episode.is_confirmed |= confirms;
@@ -109,10 +86,10 @@ Rebalances::Episode& Rebalances::begin_or_continue(Instant time, Trigger trigger
 }
 
 void Rebalances::finish(Instant time) {
-  Episode* episode = in_progress();
-  if (episode == nullptr) return;
-  episode->end = std::max(time, episode->pause_start.value_or(episode->start));
-  if (!episode->is_confirmed) episodes_.pop_back();
+  if (!is_open()) return;
+  Episode& episode = episodes_.back();
+  episode.end = std::max(time, episode.pause_start.value_or(episode.start));
+  if (!episode.is_confirmed) episodes_.pop_back();
 }
 
 std::vector<Interval> Rebalances::pauses_within(Interval interval) const {
@@ -132,16 +109,16 @@ std::optional<Instant> Rebalances::last_finished_before(Instant time) const {
   return episode == episodes_.rend() ? std::nullopt : episode->end;
 }
 
-std::vector<Rebalance> Rebalances::list(Instant now) const {
+std::vector<Rebalance> Rebalances::take(Instant now) {
   std::vector<Rebalance> rebalances;
-  for (const Episode& episode : episodes_) {
-    if (!episode.is_confirmed || !episode.is_listed) continue;
+  for (Episode& episode : episodes_) {
     const Instant end = episode.end.value_or(now);
-    const Duration paused = end - episode.pause_start.value_or(end);
-    // Only its last answer was seen, so nothing is known of its length.
-    if (end == episode.start) continue;
-    rebalances.push_back({episode.start, end - episode.start, paused, !episode.end, episode.protocol, episode.trigger,
-                          episode.is_trigger_stated, episode.reason});
+    episode.time = end - episode.start;
+    episode.paused = end - episode.pause_start.value_or(end);
+    episode.in_progress = !episode.end;
+    // Where only its last answer was seen, nothing is known of its length.
+    if (!std::exchange(episode.is_taken, !episode.in_progress) && episode.is_confirmed && end != episode.start)
+      rebalances.push_back(episode);
   }
   return rebalances;
 }

@@ -1,23 +1,17 @@
 #pragma once
 
-#include <map>
-#include <set>
-
 #include "analysis/bounded.h"
-#include "whylag/kafka_facts.h"
+#include "whylag/report.h"
 
 namespace whylag::analysis {
 
 // The names of the topics that one process fetches by ID.
 class TopicNames {
  public:
-  // Returns whether the name is news.
-  bool add(const TopicNamed& topic) {
-    if (topic.id == topic.name || names_.size() >= kMostTopics || !names_.emplace(topic.id, topic.name).second)
-      return false;
+  void add(const TopicNamed& topic) {
+    if (topic.id == topic.name || names_.size() >= kMostTopics || !names_.emplace(topic.id, topic.name).second) return;
     news_[topic.id] = topic.name;
     names_with_ids_.insert(topic.name);
-    return true;
   }
   void note_event_time(const std::string& topic, Instant time) {
     open_bounded(event_time_seen_, topic, kMostTopics) = time;
@@ -54,12 +48,8 @@ template <typename Value, typename Merge>
 void rename_topics(std::map<TopicPartition, Value>& entries, const TopicNames& topics, Merge merge) {
   for (auto entry = entries.begin(); entry != entries.end();) {
     const TopicPartition name = topics.named(entry->first);
-    if (name == entry->first) {
-      ++entry;
-      continue;
-    }
-    merge(entries[name], std::move(entry->second));
-    entry = entries.erase(entry);
+    if (name != entry->first) merge(entries[name], std::move(entry->second));
+    entry = name != entry->first ? entries.erase(entry) : std::next(entry);
   }
 }
 

@@ -7,7 +7,7 @@ namespace {
 constexpr double kUnusual = 3;
 
 Instant part_way(Interval time, double share) {
-  return time.begin + std::chrono::round<Duration>((time.end - time.begin) * share);
+  return time.begin + std::chrono::round<Duration>((time.length()) * share);
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ std::vector<Work> estimate_finish_times(std::vector<Record> records, std::span<c
   works.reserve(count);
   Instant previous_end;
   for (std::size_t i = 0; i < count; ++i) {
-    const Instant arrived = std::min(records[i].delivery ? records[i].delivery->arrived : by, by);
+    const Instant arrived = records[i].arrived_by(by);
     const double share = static_cast<double>(i + 1) / static_cast<double>(count);
     Instant end = steps == 0 ? part_way({arrived, by}, share) : by;
     if (steps > 0 && i + 1 < count) {

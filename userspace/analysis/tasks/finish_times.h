@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "analysis/work.h"
 
 namespace whylag::analysis {

@@ -26,7 +26,7 @@ void Gathering::on_write(Instant time, Duration budget) {
   }
   // The first round was seen only in part, so the second has nothing to be compared with.
   const bool is_even = even_rounds_.weight() < 2 || round.records == last_round_->records ||
-                       std::chrono::abs(length - (last_round_->time.end - last_round_->time.begin)) <= length / 4;
+                       std::chrono::abs(length - (last_round_->time.length())) <= length / 4;
   even_rounds_.vote(is_even);
   last_round_ = round;
   awaits_commit_ = !is_even;
@@ -38,7 +38,7 @@ void Gathering::on_commit(Instant time) {
 
 bool Gathering::is_suspected(Instant now) const {
   return even_rounds_.is_majority() &&
-         now - last_round_->time.end <= std::max(kRecentPast, 3 * (last_round_->time.end - last_round_->time.begin));
+         now - last_round_->time.end <= std::max(kRecentPast, 3 * (last_round_->time.length()));
 }
 
 }  // namespace whylag::analysis

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "analysis/recent_share.h"
 #include "analysis/work.h"
 

@@ -1,54 +1,48 @@
 #pragma once
 
-#include "analysis/journal.h"
 #include "analysis/tasks/links.h"
 
 namespace whylag::analysis {
 
-// How each thread spent one period.
-struct ThreadLoad {
-  Tally busy;
-  Span in_turns{};              // of that, with a record that a hook saw it take
-  bool waited_in_turn = false;  // for a peer or a timer
-  std::uint64_t records = 0;
-  bool is_in_turn = false;
-};
-using Loads = std::map<Tid, ThreadLoad>;
-
-// Carries on from the last period's loads, with the entries in time order.
-void weigh(std::span<const JournalEntry> entries, const Links& links, const Reasons& reasons, Loads& loads);
-
 // Whether the threads that take a consumer's records work on them, or hand them to others.
 class HandOff {
  public:
-  // Over one period.
-  struct Sample {
-    Duration length{};
-    std::uint64_t records = 0;
-    Span own{};
-    bool waited = false;
-    Span workers{};   // threads that are linked to its records
-    Tally strangers;  // threads that are not, and are busy
-  };
+  // A worker is linked to the consumer's records, and a stranger to nobody's.
+  enum class Part : std::uint8_t { taker, worker, stranger };
+  using Parts = std::map<Tid, std::pair<Part, const ThreadLinks*>>;
 
-  void add(const Sample& sample);
+  // One period's entries, in time order.
+  void add(std::span<const JournalEntry> entries, Duration length, const Parts& threads);
+
   [[nodiscard]] bool hands_off() const {
-    return workers_ > (only_dispatches() ? own_ : std::max(own_, length_ * kBusyShare));
+    return load_.workers > (only_dispatches() ? load_.own : std::max(load_.own, load_.length * kBusyShare));
   }
   // Its own threads do next to nothing with a record: no waiting, and under a millisecond of anything else.
-  [[nodiscard]] bool only_dispatches() const;
+  [[nodiscard]] bool only_dispatches() const {
+    return load_.records > 0 && load_.records_with_waits < load_.records / 4 &&
+           load_.own < Span{kNextToNothing} * load_.records;
+  }
   // A saturated pool is never woken, so a handler that does next to nothing casts suspicion on every busy thread.
-  [[nodiscard]] bool suspects_strangers() const { return only_dispatches() && strangers_ > length_ * kBusyShare; }
+  [[nodiscard]] bool suspects_strangers() const {
+    return only_dispatches() && load_.strangers > load_.length * kBusyShare;
+  }
+  [[nodiscard]] const Tally& work_of_strangers() const { return work_of_strangers_; }
 
  private:
   static constexpr double kBusyShare = 0.2;
 
-  double records_ = 0;
-  double records_with_waits_ = 0;
-  Span length_{};
-  Span own_{};
-  Span workers_{};
-  Span strangers_{};
+  struct Load {
+    double records = 0;
+    double records_with_waits = 0;  // for a peer or a timer
+    Span length{};
+    Span own{};  // with a record that a hook saw them take
+    Span workers{};
+    Span strangers{};
+  };
+
+  Load load_;  // in which each period counts for more than the one before
+  Tally work_of_strangers_;
+  std::set<Tid> in_turn_;
 };
 
 }  // namespace whylag::analysis

@@ -1,8 +1,5 @@
 #include "analysis/tasks/links.h"
 
-#include "analysis/time_limits.h"
-#include "analysis/waits/thread_clock.h"
-
 namespace whylag::analysis {
 namespace {
 
@@ -192,6 +189,7 @@ void Links::forget_old(Instant now) {
   std::erase_if(callers_, [now](const auto& entry) {
     return entry.second.last_reply.time > Instant::min() && entry.second.last_reply.time < now - kMemory;
   });
+  std::erase_if(peers_, [this](const auto& entry) { return !context_.reasons.is_known(entry.first); });
   std::erase_if(connections_, [now](const auto& entry) { return entry.second.last_used < now - 10 * kMemory; });
 }
 

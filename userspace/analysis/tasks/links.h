@@ -2,11 +2,9 @@
 // facts. Ownership says which consumer each then belongs to.
 #pragma once
 
-#include <set>
-
 #include "analysis/context.h"
+#include "analysis/journal.h"
 #include "analysis/recent_share.h"
-#include "analysis/waits/call_tracker.h"
 
 namespace whylag::analysis {
 
@@ -16,6 +14,7 @@ struct ThreadLinks {
   [[nodiscard]] bool drives_client() const { return is_application() && (!fetches.empty() || commits); }
   [[nodiscard]] bool polls() const { return drives_client() || meets_client; }
   [[nodiscard]] bool is_worker() const { return !polls() && handed.is_majority(); }
+  [[nodiscard]] bool is_server() const { return serving.value() > 0.2; }
 
   Role role = Role::application;
   std::set<SocketId> fetches;  // on which it has sent a fetch or read the answer
@@ -74,9 +73,7 @@ class Links {
   void on_fact(const Event& at, const KafkaFact& fact);
   void on_record_taken(const Event& at);
   void on_thread_exited(const Event& at);
-  void on_call_began(const Call& call);
-  void on_call_ended(Instant time, const Call& call);
-  void forget_peer(Reason peer) { peers_.erase(peer); }
+  void on_call(Instant time, const Call& call) { call.is_open() ? on_call_began(call) : on_call_ended(time, call); }
   void forget_old(Instant now);
 
   [[nodiscard]] const std::map<Tid, ThreadLinks>& threads() const { return threads_; }
@@ -102,6 +99,8 @@ class Links {
   };
 
   ThreadLinks& thread_at(const Event& at);
+  void on_call_began(const Call& call);
+  void on_call_ended(Instant time, const Call& call);
   void note_waker(ThreadLinks& woken, const Wait& wait);
   void note_timestamps(Instant time, FetchConnection& connection, const Fetched& fetched);
   [[nodiscard]] Trigger trigger_of(const Call& call, const Caller& caller) const;

@@ -1,7 +1,5 @@
 #include "analysis/tasks/pool.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 namespace {
 
@@ -24,20 +22,12 @@ Stall stall_of(const SlowWork& work, Duration time, const TopicPartition* likeli
 
 }  // namespace
 
-Pool::Pool(Accountant& books, Instant start)
-    : books_(books),
-      context_(books.context()),
-      start_(start),
-      clock_(books, start),
-      workers_(books, [this](const TopicPartition& partition, const InFlight::Entry& entry) {
-        return is_released(partition, entry.record.offset);
-      }) {
-  books.note_progress(kPool, start);
-}
-
 void Pool::advance(Instant time) {
   while (clock_.now() < time) {
-    end_runs();
+    for (auto& [thread, run] : clock_.runs) {
+      if (run.time.end <= clock_.now()) end_run(thread, run);
+    }
+    std::erase_if(clock_.runs, [this](const auto& entry) { return entry.second.time.end <= clock_.now(); });
     step(clock_.next_change(time));
   }
 }
@@ -57,18 +47,16 @@ void Pool::step(Instant end) {
   const bool is_held = is_held_up();
   clock_.spend(end, is_held);
   if (is_still && is_stillness_handled_ && has_caught_up_ && workers_.empty() && !is_held)
-    books_.note_caught_up(kPool, end);
+    books_.handlers[kPool].caught_up_at = end;
 }
 
 void Pool::on_still(Instant since) {
   is_stillness_handled_ = true;
-  has_unready_records_ = false;
-  books_.in_flight().each_partition(
-      [&](const TopicPartition& partition) { has_unready_records_ |= !is_ready(partition); });
+  has_unready_records_ = books_.in_flight.has_any([this](const TopicPartition& key) { return !is_ready(key); });
   if (!is_held_up()) end_hold_up(since);
   const bool is_asking =
-      is_fetching() || !turns_.empty() || (traits_.is_poller_followed && books_.accounts().overview().first_fetch);
-  if (!is_asking && !has_caught_up_ && books_.in_flight().empty() && !context_.is_wire_hidden) return;
+      is_fetching() || !turns_.empty() || (traits_.is_poller_followed && books_.accounts.overview().first_fetch);
+  if (!is_asking && !has_caught_up_ && books_.in_flight.empty() && !context_.is_wire_hidden) return;
   workers_.on_still(since, [this](const TopicPartition& partition) { return is_ready(partition); });
   has_caught_up_ |= is_asking && workers_.empty() && !is_held_up();
 }
@@ -76,13 +64,13 @@ void Pool::on_still(Instant since) {
 // Time in which the consumer has work and no operation is open becomes an operation itself, once it has lasted.
 void Pool::follow_hold_up(bool is_still, Instant end) {
   if (workers_.has_open_operation()) return;
-  const bool has_work = !books_.in_flight().empty() || is_in_turn() || workers_.is_between_operations();
+  const bool has_work = !books_.in_flight.empty() || is_in_turn() || workers_.is_between_operations();
   if (!has_work || (is_still && is_stillness_handled_ && !is_held_up()) || clock_.is_blind() || clock_.stopped_since())
     return held_up_since_.reset();
   held_up_since_ = held_up_since_.value_or(clock_.now());
   if (end - *held_up_since_ < kReactionTime) return;
   const auto is_working = [](const auto& entry) { return entry.second.stake == Stake::working; };
-  const auto kind = std::ranges::any_of(clock_.runs(), is_working) ? Operation::Kind::computing : Operation::Kind::wait;
+  const auto kind = std::ranges::any_of(clock_.runs, is_working) ? Operation::Kind::computing : Operation::Kind::wait;
   workers_.begin(kPool, {kind, {*held_up_since_, end}}, 0, may_hold_unseen());
 }
 
@@ -94,111 +82,88 @@ void Pool::end_hold_up(Instant time) {
 void Pool::on(const ThreadSpan& span, Stake stake, bool is_task) {
   const Instant now = clock_.now();
   if (span.time.end <= now || clock_.is_blind()) return;
-  if (PoolClock::Run* run = find_in(clock_.runs(), span.thread); run != nullptr && stake != Stake::working)
+  if (PoolClock::Run* run = find_in(clock_.runs, span.thread); run != nullptr && stake != Stake::working)
     end_run(span.thread, *run);
   PoolClock::Run& run = clock_.add(span, stake);
   Worker* worker = run.is_followed ? workers_.find(span.thread) : nullptr;
   // A handler that sleeps for each record gets on with every sleep.
   if (worker != nullptr && worker->operation.kind == Operation::Kind::wait && span.what.posture == Posture::running &&
-      span.what.reason == Reason::cpu) {
+      span.what.reason == reason::cpu) {
     worker->done.push_back({Operation::Kind::wait, {std::exchange(worker->progressed_at, now), now}});
     worker->operation.kind = Operation::Kind::computing;
     books_.note_progress(kPool, now);
   }
-  const bool is_long_sleep = span.what.reason == Reason::sleep && span.time.end - now >= kBackToBack;
+  const bool is_long_sleep = span.what.reason == reason::sleep && span.time.end - now >= kBackToBack;
   if (worker != nullptr && is_long_sleep) worker->operation.kind = Operation::Kind::wait;
-  if (run.is_followed || stake != Stake::working || run.time.end - run.time.begin < kReactionTime ||
-      span.what.reason == Reason::stopped)
+  if (run.is_followed || stake != Stake::working || run.time.length() < kReactionTime ||
+      span.what.reason == reason::stopped)
     return;
 
   // A long run on a thread that anything may use is the consumer's only if it began with a record.
   run.is_followed = true;
-  const auto oldest = books_.in_flight().oldest_arrival();
-  const bool began_with_records = workers_.is_between_operations() || is_in_turn() || (oldest && workers_.has_news()) ||
-                                  workers_.find(kPool) != nullptr;
+  const bool began_with_records =
+      workers_.is_between_operations() || is_in_turn() || workers_.has_news() || workers_.find(kPool) != nullptr;
   if (!is_task && !began_with_records && has_caught_up_) return;
   end_hold_up(run.time.begin);
   workers_.begin(span.thread, {is_long_sleep ? Operation::Kind::wait : Operation::Kind::computing, run.time}, 0,
                  may_hold_unseen());
 }
 
-void Pool::end_runs() {
-  auto& runs = clock_.runs();
-  for (auto run = runs.begin(); run != runs.end();) {
-    if (run->second.time.end > clock_.now()) {
-      ++run;
-      continue;
-    }
-    end_run(run->first, run->second);
-    run = runs.erase(run);
-  }
+void Pool::end_all_runs() {
+  for (auto& [thread, run] : clock_.runs) end_run(thread, run);
 }
 
 void Pool::end_run(Tid thread, PoolClock::Run& run) {
   if (std::exchange(run.is_followed, false)) end_operation(thread, clock_.now(), run.causes);
   run.time.begin = clock_.now();
-  run.causes.clear();
+  run.causes = {};
 }
 
-void Pool::begin_call(const Call& call) {
+void Pool::begin_call(const Call& call, bool is_sure) {
   const Instant now = clock_.now();
+  const bool may_have_record = workers_.has_news() || workers_.has_uncalled() || may_hold_unseen();
+  if (!is_sure && may_have_record && call.sent >= now) open_bounded(doubtful_calls_, call.id, kMostOpenCalls) = call;
   // One that was open before is told again with each period, for a pool that is new.
-  if (clock_.has_call(call.id) || clock_.is_blind() ||
-      (call.sent < now && now > start_ && call.kind != Call::Kind::commit))
-    return;
-  const bool has_work = !books_.in_flight().empty() || is_in_turn() || !workers_.empty() || may_hold_unseen();
-  if (call.kind == Call::Kind::commit) {
-    if (has_work && call.sent >= now) clock_.begin_call(call.id, {call.peer, true});
-    return;
-  }
-  const bool has_record = has_work || workers_.has_news() || workers_.has_uncalled() || held_up_since_ ||
-                          books_.rebalances().is_in_progress();
-  if (!has_record || peers_.size() >= kMostOpenCalls) return;
+  if (!is_sure || clock_.calls.contains(call.id) || clock_.is_blind() || (call.sent < now && now > start_)) return;
+  const bool has_work = !books_.in_flight.empty() || is_in_turn() || !workers_.empty() || may_hold_unseen();
+  if (call.kind == Call::Kind::commit && has_work && call.sent >= now) clock_.calls[call.id] = call;
+  const bool has_record = has_work || may_have_record || held_up_since_ || books_.rebalances.is_in_progress();
+  if (call.kind == Call::Kind::commit || !has_record || clock_.calls.size() >= kMostOpenCalls) return;
 
-  if (PoolClock::Run* run = find_in(clock_.runs(), call.thread)) end_run(call.thread, *run);
+  if (PoolClock::Run* run = find_in(clock_.runs, call.thread)) end_run(call.thread, *run);
   end_hold_up(now);
   if (is_fetching()) workers_.note_fetch_during_call();
-  clock_.begin_call(call.id, {call.peer});
-  peers_[call.id] = call.peer;
-  workers_.begin(call.id,
-                 {call.kind == Call::Kind::request ? Operation::Kind::call : Operation::Kind::wait, {now, now}},
-                 call.caller, may_hold_unseen());
+  clock_.calls[call.id] = call;
+  const auto kind = call.kind == Call::Kind::request ? Operation::Kind::call : Operation::Kind::wait;
+  workers_.begin(call.id, {kind, {now, now}}, call.caller, may_hold_unseen());
   turn_has_call_ = true;
   insert_bounded(calling_threads_, call.thread, 2);
-  if (call.kind == Call::Kind::request) books_.book(kPool, {now, now, call.peer, 1});
+  if (call.kind == Call::Kind::request) books_.book(kPool, {now, now}, call.peer, 1);
 }
 
-void Pool::begin_doubtful_call(const Call& call) {
-  const bool may_have_record = workers_.has_news() || workers_.has_uncalled() || may_hold_unseen();
-  if (may_have_record && doubtful_calls_.size() < kMostOpenCalls && call.sent >= clock_.now())
-    doubtful_calls_[call.id] = call;
-}
-
-void Pool::end_call(const CallEnded& ended) {
+void Pool::end_call(const Call& call) {
   const Instant now = clock_.now();
-  const Call& call = ended.call;
-  if (doubtful_calls_.erase(call.id) > 0 && ended.was_answered && now - call.sent > context_.thresholds().budget)
-    books_.period().totals().doubts.insert(Doubt::handed_off);
-  if (!clock_.end_call(call.id)) return;
-  still_since_.reset();
+  if (doubtful_calls_.erase(call.id) > 0 && call.state == Call::State::answered &&
+      now - call.sent > context_.thresholds().budget)
+    books_.period.totals.doubts.insert(Doubt::handed_off);
   if (const Worker* worker = workers_.find(call.id)) {
-    if (call.kind == Call::Kind::request) books_.period().add_call(call.peer, now - worker->operation.time.begin);
-    end_operation(call.id, now,
-                  books_.is_slow({worker->operation.time.begin, now}) ? causes_of(*worker, now) : Tally{});
+    const Interval time{worker->operation.time.begin, now};
+    if (call.kind == Call::Kind::request) books_.period.add_call(call.peer, time.length());
+    end_operation(call.id, now, books_.is_slow(time) ? causes_of(*worker, now) : Tally{});
   }
-  peers_.erase(call.id);
+  if (clock_.calls.erase(call.id) > 0) still_since_.reset();
 }
 
 Tally Pool::causes_of(const Worker& worker, Instant end) const {
   const Interval time{worker.operation.time.begin, end};
   const auto* call = std::get_if<CallId>(&*worker.open);
-  const PoolClock::Run* run = call == nullptr ? find_in(clock_.runs(), std::get<Tid>(*worker.open)) : nullptr;
+  const PoolClock::Run* run = call == nullptr ? find_in(clock_.runs, std::get<Tid>(*worker.open)) : nullptr;
   if (run != nullptr) return run->causes;
   Tally all = books_.time_of(kPool, time);
   if (call == nullptr) return all;
   Tally causes;
-  for (const Reason overriding : {Reason::gc, Reason::stopped}) causes.add(overriding, all.of(overriding));
-  causes.add(peers_.at(*call), time.end - time.begin - causes.total(), 1);
+  for (const Reason overriding : {reason::gc, reason::stopped}) causes.add(overriding, all.of(overriding));
+  causes.add(clock_.calls.at(*call).peer, time.length() - causes.total(), 1);
   return causes;
 }
 
@@ -221,26 +186,25 @@ SlowWork Pool::describe(const Worker& worker, Instant end, const Tally& causes) 
       .precision = Precision::range, .ranges = workers_.ranges_of(worker), .start = worker.operation.time.begin};
   stall.time = end - stall.start;
   stall.causes = context_.reasons.list(causes);
-  books_.in_flight().describe(stall);
+  books_.in_flight.describe(stall);
   return stall;
 }
 
 void Pool::list_stalls() {
-  for (SlowWork& stall : std::exchange(stalls_in_turn_, {})) books_.period().add_slow_work(std::move(stall));
+  for (SlowWork& stall : std::exchange(stalls_in_turn_, {})) books_.period.slow_works.add(std::move(stall));
 }
 
 void Pool::on_hook(std::uint64_t task, const Event& hook) {
   const Instant now = clock_.now();
   if (turns_.size() >= kMostPollingTasks && !turns_.contains(task)) turns_.erase(turns_.begin());
-  const Turns::Listener listener{
-      [this](Work work) { finish_turn(std::move(work)); },
-      [this](Interval time) { return turn_has_call_ || books_.own_time(kPool, time) >= kNextToNothing; }};
-  Turns& turns = turns_.try_emplace(task, kPool, now, Turns::Phase::unseen, listener).first->second;
+  const auto is_real_work = [this](Interval time) { return turn_has_call_ || books_.is_real_work(kPool, time); };
+  const Turns::Listener listener{[this](Work work) { finish_turn(std::move(work)); }, is_real_work};
+  Turns& turns = turns_.try_emplace(task, kPool, now, listener).first->second;
   if (const auto* taken = std::get_if<RecordTaken>(&hook.what)) {
     const Record record = record_of(*taken);
-    books_.accounts().on_taken(now, record);
+
     if (taken->sight != RecordTaken::Sight::reached || !is_released(record.partition, record.offset))
-      books_.in_flight().add_if_unseen(now, record);
+      books_.in_flight.add_if_unseen(now, record);
     // What came before it was taken, seen or not.
     if (!turns.holds_records()) open_bounded(released_below_, record.partition, kMostPartitions) = record.offset;
   }
@@ -262,23 +226,22 @@ void Pool::finish_turn(Work work) {
   }
   const bool is_last_turn = work.end == clock_.now();
   const bool is_own = turns_.size() == 1 && !turn_began_amid_calls_ && !workers_.has_open_call();
-  const bool is_real_work =
-      is_last_turn && (turn_has_call_ || books_.own_time(kPool, {work.start, work.end}) >= kNextToNothing);
+  const bool is_real_work = is_last_turn && (turn_has_call_ || books_.is_real_work(kPool, {work.start, work.end}));
   if (is_last_turn && (is_real_work || !is_own)) own_turns_.vote(is_own);
   if (!is_real_work || !is_own || !is_exact()) return list_stalls();
 
   end_hold_up(work.end);
-  for (auto& [thread, run] : clock_.runs()) end_run(thread, run);
+  end_all_runs();
   std::erase_if(stalls_in_turn_,
                 [&](const SlowWork& stall) { return stall.start + stall.time > work.start + kNextToNothing; });
   list_stalls();
   std::map<TopicPartition, Offset> limits;
   for (const Record& record : work.records) limits.try_emplace(record.partition, record.offset);
-  for (Record& earlier : books_.in_flight().take_below(limits)) {
-    const Instant end = std::min(earlier.delivery ? earlier.delivery->arrived : work.start, work.start);
+  for (Record& earlier : books_.in_flight.take_below(limits)) {
+    const Instant end = earlier.arrived_by(work.start);
     books_.finish_estimated({kPool, end, end, {std::move(earlier)}, work.start});
   }
-  takes_batches_.add(work.records.size() > 1 ? 16 : 0, 1);
+
   books_.finish(std::move(work));
   workers_.forget_operations();
 }
@@ -299,12 +262,12 @@ void Pool::on_fetching(Tid thread, const Fetching& fetching) {
   std::map<TopicPartition, Offset> limits;
   for (const auto& [partition, offset] : fetching.offsets) {
     const TopicPartition key = context_.topics.named(partition);
-    Account* account = books_.accounts().find(key);
+    Account* account = books_.accounts.find(key);
     if (account == nullptr || !account->fetches.request || offset < account->fetches.fetched_to) continue;
     account->floor = limits[key] = account->fetches.request->offset;
   }
   workers_.finish_below(limits, clock_.now(), true);
-  if (PoolClock::Run* run = find_in(clock_.runs(), thread); run != nullptr && !limits.empty()) end_run(thread, *run);
+  if (PoolClock::Run* run = find_in(clock_.runs, thread); run != nullptr && !limits.empty()) end_run(thread, *run);
 }
 
 // A commit may pass records that were only handed to a pool. One that leaves older records behind evidently does not.
@@ -318,24 +281,22 @@ void Pool::on_commit(const Committed& committed) {
     const TopicPartition key = context_.topics.named(partition);
     // The last record committed may be the one whose call is outstanding.
     limits[key] = workers_.has_open_call() ? offset - 1 : offset;
-    const auto* next = books_.in_flight().find(key, offset);
-    trails |= next != nullptr && books_.is_slow({next->arrived, now}) && books_.in_flight().oldest(key);
-    if (const auto oldest = books_.in_flight().oldest(key))
+    const auto* next = books_.in_flight.find(key, offset);
+    trails |= next != nullptr && books_.is_slow({next->arrived, now}) && books_.in_flight.oldest(key);
+    if (const auto oldest = books_.in_flight.oldest(key))
       covered += static_cast<std::uint64_t>(std::max<Offset>(offset - oldest->offset, 0));
   }
   const bool follows_work = trails || (workers_.is_serial() && workers_.can_have_finished(covered));
+  const bool is_in_long_call = std::ranges::any_of(workers_.all(), [&](const Worker& each) {
+    return each.open && each.operation.kind != Operation::Kind::computing && books_.is_slow({each.progressed_at, now});
+  });
   // Some clients commit a record, or a batch, before they hand it over. So only the commit before is sure.
   for (const auto& [partition, offset] : committed.offsets) {
-    Account* account = books_.accounts().find(context_.topics.named(partition));
-    const bool is_in_long_call = std::ranges::any_of(workers_.all(), [&](const Worker& each) {
-      return each.open && each.operation.kind != Operation::Kind::computing &&
-             books_.is_slow({each.progressed_at, now});
-    });
-    if (is_in_long_call && !trails) limits.clear();
-    if (account != nullptr && follows_work && !is_in_long_call && account->committed && account->committed < offset)
+    Account* account = books_.accounts.find(partition);
+    if (account != nullptr && follows_work && !is_in_long_call && account->committed < offset)
       account->floor = std::max(account->floor, account->committed);
   }
-  if (!follows_work || is_hooked()) limits.clear();
+  if (!follows_work || is_hooked() || (is_in_long_call && !trails)) limits.clear();
   workers_.finish_below(limits, now, trails || traits_.is_poller_followed);
 }
 
@@ -346,12 +307,12 @@ void Pool::count_unseen_records(const Committed& committed) {
   const bool is_first = commits_.empty();
   for (const auto& [partition, offset] : committed.offsets) {
     const TopicPartition key = context_.topics.named(partition);
-    const Account* account = books_.accounts().find(key);
+    const Account* account = books_.accounts.find(key);
     const Offset end = std::min(offset, account != nullptr ? account->fetches.first_offset.value_or(offset) : offset);
     const Offset first = std::exchange(commits_.try_emplace(key, end).first->second, end);
     if (end <= first || end - first > std::numeric_limits<std::uint32_t>::max()) continue;
     books_.pass({kPool, now, now, {{key, first, std::nullopt, static_cast<std::uint32_t>(end - first), true}}});
-    for (auto& [thread, run] : clock_.runs()) end_run(thread, run);
+    end_all_runs();
   }
   if (is_first && !commits_.empty()) books_.restart_rate(now);
 }
@@ -359,7 +320,7 @@ void Pool::count_unseen_records(const Committed& committed) {
 void Pool::on_joining(const Joining& joining) {
   if (joining.keeps_partitions || workers_.has_open_call()) return;
   end_hold_up(clock_.now());
-  for (auto& [thread, run] : clock_.runs()) end_run(thread, run);
+  end_all_runs();
   workers_.finish_all(clock_.now());
   has_unready_records_ = false;
   has_caught_up_ = true;
@@ -369,7 +330,7 @@ void Pool::on_joining(const Joining& joining) {
 void Pool::lose_events(Instant until) {
   clock_.lose_track_until(until);
   workers_.lose_track(clock_.now());
-  peers_.clear();
+
   doubtful_calls_.clear();
   held_up_since_.reset();
   for (auto& [task, turns] : turns_) turns.abandon(clock_.now());
@@ -377,9 +338,9 @@ void Pool::lose_events(Instant until) {
 
 bool Pool::is_ready(const TopicPartition& partition) const {
   if (is_hooked() || traits_.is_poller_followed ||
-      books_.accounts().overview().throttled_until > clock_.now() - kAnswerGrace)
+      books_.accounts.overview().throttled_until > clock_.now() - kAnswerGrace)
     return true;
-  const Account* account = find_in(books_.accounts().all(), context_.topics.named(partition));
+  const Account* account = find_in(books_.accounts.all(), context_.topics.named(partition));
   if (account == nullptr) return true;
   const Fetches& fetches = account->fetches;
   return fetches.unanswered_since || fetches.is_after_rebalance || !fetches.error.empty() ||
@@ -387,9 +348,9 @@ bool Pool::is_ready(const TopicPartition& partition) const {
 }
 
 bool Pool::is_fetching() const {
-  const auto& overview = books_.accounts().overview();
+  const auto& overview = books_.accounts.overview();
   return overview.asked_at > overview.answered_at || overview.throttled_until > clock_.now() ||
-         std::ranges::any_of(books_.accounts().all(),
+         std::ranges::any_of(books_.accounts.all(),
                              [](const auto& entry) { return entry.second.fetches.unanswered_since.has_value(); });
 }
 
@@ -405,19 +366,13 @@ bool Pool::is_released(const TopicPartition& partition, Offset offset) const {
 
 // The answer to the fetch that was in flight when whylag came is not seen, and its records are worked on just after.
 bool Pool::may_hold_unseen() const {
-  const auto first_fetch = books_.accounts().overview().first_fetch;
-  return !has_caught_up_ ||
-         (books_.in_flight().next_arrival() == Arrival{} && first_fetch > clock_.now() - kAnswerGrace);
+  const auto first_fetch = books_.accounts.overview().first_fetch;
+  return !has_caught_up_ || (books_.in_flight.next_arrival() == Arrival{} && first_fetch > clock_.now() - kAnswerGrace);
 }
 
 bool Pool::is_held_up() const {
-  const bool has_never_polled = traits_.awaits_hooks && turns_.empty() && !books_.in_flight().empty();
-  return is_in_turn() || has_never_polled || (has_unready_records_ && !books_.in_flight().empty());
-}
-
-std::optional<Instant> Pool::holds_records_since() const {
-  const auto oldest = books_.in_flight().oldest_arrival();
-  return oldest && !workers_.empty() ? oldest : std::nullopt;
+  const bool has_never_polled = traits_.awaits_hooks && turns_.empty() && !books_.in_flight.empty();
+  return is_in_turn() || has_never_polled || (has_unready_records_ && !books_.in_flight.empty());
 }
 
 void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence) {
@@ -425,13 +380,10 @@ void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evi
   std::erase_if(turns_, [now](const auto& entry) {
     return !entry.second.holds_records() && now - entry.second.in_hand().start > kMemory;
   });
-  for (const auto& [id, peer] : peers_) context_.reasons.keep(peer);
+
   report_doubts(now, evidence);
   workers_.end_period(now, is_last, holding);
-  if (is_exact()) {
-    holding.lowest_possible.clear();
-    holding.may_hold_unseen = false;
-  }
+  if (!is_exact()) workers_.report_lowest_in_hand(holding);
   report_stalls(now, holding);
   if (context_.is_wire_hidden && !is_hooked()) holding.stalls.clear();
 }
@@ -464,7 +416,7 @@ void Pool::report_workers(Instant now, Holding& holding) const {
     // An idle consumer's process may wait as long on some other peer, but it goes on fetching.
     const bool is_call = std::holds_alternative<CallId>(*worker.open);
     const bool holds_record = !worker.may_hold_unseen || traits_.is_poller_followed ||
-                              (traits_.awaits_hooks && turns_.empty()) || !is_fetching() || !books_.in_flight().empty();
+                              (traits_.awaits_hooks && turns_.empty()) || !is_fetching() || !books_.in_flight.empty();
     if (!work.ranges.empty() || is_call) holding.in_progress.push_back(work);
     const bool may_be_backlog = worker.may_hold_unseen && !work.causes.empty() &&
                                 worker.operation.kind == Operation::Kind::computing &&
@@ -482,17 +434,17 @@ void Pool::report_doubts(Instant now, Evidence& evidence) const {
   for (const auto& [id, call] : doubtful_calls_) {
     if (now - call.sent <= budget || clock_.stopped_since()) continue;
     evidence.doubts[Doubt::handed_off];
-    evidence.work_elsewhere = {
-        {Cause::call, context_.reasons.target_of(call.peer), context_.reasons.kind_of(call.peer), now - call.sent}};
+    const Reasons::Name& peer = context_.reasons.name(call.peer);
+    evidence.work_elsewhere = {{Cause::call, peer.target, peer.kind, now - call.sent}};
   }
-  const bool is_busy = !workers_.empty() || !books_.in_flight().empty();
+  const bool is_busy = !workers_.empty() || !books_.in_flight.empty();
   if (is_busy && !is_exact() && now - workers_.last_free() > 2 * budget) evidence.doubts[Doubt::never_idle];
   // It has worked without a break and asked for nothing, so what it works on was fetched before whylag came.
   if (has_caught_up_ || is_fetching() || is_hooked() || context_.is_wire_hidden ||
       now - start_ < kBetweenCommits - kShortestLongPoll)
     return;
-  const Tally time = books_.period().time_of(kPool, {std::max(start_, now - kRecentPast), now});
-  if (time.of(Reason::idle) + time.of(Reason::unknown) < time.total() / 5) evidence.backlog_age = now - start_;
+  const Tally time = books_.period.time_of(kPool, {std::max(start_, now - kRecentPast), now});
+  if (time.of(reason::idle) + time.of(reason::unknown) < time.total() / 5) evidence.backlog_age = now - start_;
 }
 
 }  // namespace whylag::analysis

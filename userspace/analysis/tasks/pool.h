@@ -19,7 +19,7 @@ class Pool {
     bool awaits_hooks = false;
   };
 
-  Pool(Accountant& books, Instant start);
+  Pool(Accountant& books, Instant start) : books_(books), start_(start) { books.note_progress(kPool, start); }
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
 
@@ -28,11 +28,10 @@ class Pool {
   void advance(Instant time);
   // `is_task`: the thread works for this consumer and nothing else.
   void on(const ThreadSpan& span, Stake stake, bool is_task);
-  void begin_call(const Call& call);
-  // A request to a peer that has never answered, which may be a sink for logs, or to one that may be another task's.
-  void begin_doubtful_call(const Call& call);
-  void end_call(const CallEnded& ended);
-  void pause_until(Instant end) { clock_.pause_until(end); }
+  // One that is not `sure` is to a peer that has never answered, which may be a sink for logs; or may be another
+  // task's.
+  void begin_call(const Call& call, bool is_sure);
+  void end_call(const Call& call);
   void on_hook(std::uint64_t task, const Event& hook);
   void suspend_hooks();
   // These come before the accounts hear of it.
@@ -45,18 +44,17 @@ class Pool {
   void end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence);
   // Most of its records were worked on by the task that a hook saw take them.
   [[nodiscard]] bool is_exact() const { return own_turns_.is_majority(); }
-  [[nodiscard]] Precision precision() const {
-    return takes_batches_.is_majority() ? Precision::batch : Precision::record;
-  }
   [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1; }
-  [[nodiscard]] std::optional<Instant> holds_records_since() const;
+  [[nodiscard]] bool has_held_records_since(Instant time) const {
+    return !workers_.empty() && books_.in_flight.arrivals().begin <= time;
+  }
 
  private:
   using Worker = Workers::Worker;
 
   void step(Instant end);
   void on_still(Instant since);
-  void end_runs();
+  void end_all_runs();
   void end_run(Tid thread, PoolClock::Run& run);
   void follow_hold_up(bool is_still, Instant end);
   void end_hold_up(Instant time);
@@ -79,18 +77,19 @@ class Pool {
   [[nodiscard]] bool is_held_up() const;
 
   Accountant& books_;
-  Context& context_;
+  Context& context_ = books_.context;
   Traits traits_;
   Instant start_;
-  PoolClock clock_;
-  Workers workers_;
+  PoolClock clock_{books_, start_};
+  Workers workers_{books_,
+                   [this](const auto& key, const auto& entry) { return is_released(key, entry.record.offset); }};
   std::optional<Instant> still_since_;
   bool is_stillness_handled_ = false;
   bool has_caught_up_ = false;
   bool has_unready_records_ = false;
   std::optional<Instant> held_up_since_;
   std::map<CallId, Call> doubtful_calls_;
-  std::map<CallId, Reason> peers_;
+
   std::set<Tid> calling_threads_;
   std::map<TopicPartition, Offset> commits_;
 
@@ -99,7 +98,7 @@ class Pool {
   bool turn_began_amid_calls_ = false;
   bool turn_has_call_ = false;
   RecentShare own_turns_;
-  RecentShare takes_batches_;
+
   std::vector<SlowWork> stalls_in_turn_;
 };
 

@@ -3,7 +3,7 @@
 namespace whylag::analysis {
 
 PoolClock::Run& PoolClock::add(const ThreadSpan& span, Stake stake) {
-  Run& run = runs_.try_emplace(span.thread, Run{{now_, now_}}).first->second;
+  Run& run = runs.try_emplace(span.thread, Run{{now_, now_}}).first->second;
   if (run.stake != stake && !run.is_followed) run = {{now_, now_}};
   run.time.end = span.time.end;
   run.reason = span.what.reason;
@@ -12,47 +12,49 @@ PoolClock::Run& PoolClock::add(const ThreadSpan& span, Stake stake) {
 }
 
 void PoolClock::lose_track_until(Instant end) {
-  runs_.clear();
-  calls_.clear();
+  runs.clear();
+  calls.clear();
   blind_until_ = std::max(blind_until_, end);
 }
 
-Instant PoolClock::next_change(Instant limit) const {
-  for (const Instant end : {paused_until_, blind_until_}) limit = end > now_ ? std::min(limit, end) : limit;
-  for (const auto& [thread, run] : runs_) limit = std::min(limit, run.time.end);
-  return limit;
+Instant PoolClock::next_change(Instant limit) {
+  if (is_blind()) limit = std::min(limit, blind_until_);
+  for (const auto& [thread, run] : runs) limit = std::min(limit, run.time.end);
+  const auto pauses = books_.context.pauses.within({now_, limit});
+  is_in_gc_ = !pauses.empty() && pauses.front().begin == now_;
+  return pauses.empty() ? limit : is_in_gc_ ? pauses.front().end : pauses.front().begin;
 }
 
 bool PoolClock::is_still() const {
   const auto is_astir = [](const auto& entry) {
     return entry.second.stake != Stake::possible && !entry.second.is_followed;
   };
-  return !overriding_reason() && std::ranges::none_of(runs_, is_astir) &&
-         std::ranges::none_of(calls_, [](const auto& entry) { return entry.second.is_commit; });
+  return !overriding_reason() && std::ranges::none_of(runs, is_astir) &&
+         std::ranges::none_of(calls, [](const auto& entry) { return entry.second.kind == Call::Kind::commit; });
 }
 
 // These hold up all else, so none of their time is a peer's fault.
 std::optional<Reason> PoolClock::overriding_reason() const {
-  if (is_blind()) return Reason::lost_events;
-  if (std::ranges::any_of(runs_, [](const auto& entry) { return entry.second.reason == Reason::stopped; }))
-    return Reason::stopped;
-  return now_ < paused_until_ ? std::optional{Reason::gc} : std::nullopt;
+  if (is_blind()) return reason::lost_events;
+  if (std::ranges::any_of(runs, [](const auto& entry) { return entry.second.reason == reason::stopped; }))
+    return reason::stopped;
+  return is_in_gc_ ? std::optional{reason::gc} : std::nullopt;
 }
 
 Reason PoolClock::reason_with_none_at_work(bool is_held_up) const {
-  if (!calls_.empty()) return calls_.begin()->second.peer;
+  if (!calls.empty()) return calls.begin()->second.peer;
   std::optional<Reason> only_possible;
   int possible = 0;
-  for (const auto& [thread, run] : runs_) {
+  for (const auto& [thread, run] : runs) {
     if (run.stake == Stake::held) return run.reason;
     only_possible = ++possible == 1 ? std::optional{run.reason} : std::nullopt;
   }
-  return is_held_up ? only_possible.value_or(Reason::unknown) : Reason::idle;
+  return is_held_up ? only_possible.value_or(reason::unknown) : reason::idle;
 }
 
 void PoolClock::spend(Instant end, bool is_held_up) {
   const auto overriding = overriding_reason();
-  stopped_since_ = overriding == Reason::stopped ? std::optional{stopped_since_.value_or(now_)} : std::nullopt;
+  stopped_since_ = overriding == reason::stopped ? std::optional{stopped_since_.value_or(now_)} : std::nullopt;
   shares_.clear();
   std::int64_t count = 0;
   const auto share = [&](Reason reason) {
@@ -61,20 +63,20 @@ void PoolClock::spend(Instant end, bool is_held_up) {
     ++known->second;
     ++count;
   };
-  for (auto& [thread, run] : runs_) {
+  for (auto& [thread, run] : runs) {
     if (run.stake != Stake::working) continue;
     share(overriding.value_or(run.reason));
     run.causes.add(overriding.value_or(run.reason), end - now_);
   }
-  for (const auto& [id, call] : calls_) {
-    if (!call.is_commit) share(overriding.value_or(call.peer));
+  for (const auto& [id, call] : calls) {
+    if (call.kind != Call::Kind::commit) share(overriding.value_or(call.peer));
   }
   if (count == 0) share(overriding.value_or(reason_with_none_at_work(is_held_up)));
 
   const Instant begin = now_;
   for (std::int64_t spent = 0; const auto& [reason, weight] : shares_) {
     const Instant until = (spent += weight) == count ? end : begin + (end - begin) / count * spent;
-    books_.book(kPool, {std::exchange(now_, until), until, reason});
+    books_.book(kPool, {std::exchange(now_, until), until}, reason);
   }
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "analysis/accountant.h"
 #include "analysis/journal.h"
 
@@ -22,37 +20,30 @@ class PoolClock {
   // A thread's run of work, from when it last made a call or had nothing to do.
   struct Run {
     Interval time;
-    Reason reason = Reason::cpu;
+    Reason reason = reason::cpu;
     Stake stake = Stake::working;
     Tally causes = {};
     bool is_followed = false;  // as a worker's operation, so that the rest of the process may go still beside it
-  };
-  struct OpenCall {
-    Reason peer = Reason::unknown;
-    bool is_commit = false;
   };
 
   PoolClock(Accountant& books, Instant start) : books_(books), now_(start) {}
 
   [[nodiscard]] Instant now() const { return now_; }
   Run& add(const ThreadSpan& span, Stake stake);
-  void begin_call(CallId id, OpenCall call) { calls_[id] = call; }
-  bool end_call(CallId id) { return calls_.erase(id) > 0; }
-  void pause_until(Instant end) { paused_until_ = std::max(paused_until_, end); }
   void lose_track_until(Instant end);
 
   // When something that is known of next changes, if that is before `limit`.
-  [[nodiscard]] Instant next_change(Instant limit) const;
+  Instant next_change(Instant limit);
   // Books the time up to `end`. With nothing at work it is idle, unless the consumer `is_held_up`.
   void spend(Instant end, bool is_held_up);
 
-  std::map<Tid, Run>& runs() { return runs_; }
-  [[nodiscard]] const std::map<Tid, Run>& runs() const { return runs_; }
-  [[nodiscard]] bool has_call(CallId id) const { return calls_.contains(id); }
   // No thread is at work or held, except as a worker's operation.
   [[nodiscard]] bool is_still() const;
   [[nodiscard]] bool is_blind() const { return now_ < blind_until_; }
   [[nodiscard]] std::optional<Instant> stopped_since() const { return stopped_since_; }
+
+  std::map<Tid, Run> runs;
+  std::map<CallId, Call> calls;
 
  private:
   [[nodiscard]] std::optional<Reason> overriding_reason() const;
@@ -60,10 +51,9 @@ class PoolClock {
 
   Accountant& books_;
   Instant now_;
-  std::map<Tid, Run> runs_;
-  std::map<CallId, OpenCall> calls_;
+
   std::vector<std::pair<Reason, std::int64_t>> shares_;
-  Instant paused_until_;
+  bool is_in_gc_ = false;
   Instant blind_until_;
   std::optional<Instant> stopped_since_;
 };

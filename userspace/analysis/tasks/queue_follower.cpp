@@ -1,6 +1,6 @@
 #include "analysis/tasks/queue_follower.h"
 
-#include "analysis/time_limits.h"
+#include <numeric>
 
 namespace whylag::analysis {
 namespace {
@@ -14,14 +14,9 @@ bool has_open_range(const SlowWork& work) { return std::ranges::count(work.range
 
 QueueFollower::QueueFollower(Accountant& books, Tid handler, Instant start, std::uint64_t most_in_hand)
     : books_(books), handler_(handler), most_in_hand_(most_in_hand), moving_since_(start) {
-  for (const auto& [key, account] : books.accounts().all()) {
+  for (const auto& [key, account] : books.accounts.all()) {
     if (account.finished_to && is_own(key)) floors_[key] = *account.finished_to - 1;
   }
-}
-
-bool QueueFollower::is_own(const TopicPartition& partition) const {
-  const Account* account = find_in(books_.accounts().all(), partition);
-  return account == nullptr || account->handler.value_or(handler_) == handler_ || account->handler == kPool;
 }
 
 void QueueFollower::on_sample(Instant time, Instant unmoved_until, std::optional<Record> head) {
@@ -30,8 +25,8 @@ void QueueFollower::on_sample(Instant time, Instant unmoved_until, std::optional
   if (has_moved) {
     open_bounded(floors_, head_->partition, kMostPartitions) = head_->offset;
     // Brokers' threads may put their answers in the queue in another order than they read them.
-    if (const auto* taken = books_.in_flight().find(head_->partition, head_->offset))
-      books_.in_flight().forget_before(in_hand_arrived_after_ = taken->arrived - kAnswerGrace);
+    if (const auto* taken = books_.in_flight.find(head_->partition, head_->offset))
+      books_.in_flight.forget_before(in_hand_arrived_after_ = taken->arrived - kAnswerGrace);
   }
   head_ = std::move(head);
   still_since_ = time;
@@ -40,19 +35,18 @@ void QueueFollower::on_sample(Instant time, Instant unmoved_until, std::optional
 
 void QueueFollower::on_idle(Interval idle) {
   end_stall(idle.begin);
-  finish(books_.in_flight().take_while([&](const TopicPartition& key, const InFlight::Entry& entry) {
+  finish(books_.in_flight.take_while([&](const TopicPartition& key, const InFlight::Entry& entry) {
     return entry.arrived <= idle.begin && is_own(key);
   }),
          idle.begin);
   head_.reset();
   moving_since_ = idle.end;
-  if (idle.end - idle.begin >= kReactionTime)
-    books_.in_flight().forget_before(in_hand_arrived_after_ =
-                                         std::max(in_hand_arrived_after_, idle.end - kAnswerGrace));
+  if (idle.length() >= kReactionTime)
+    books_.in_flight.forget_before(in_hand_arrived_after_ = std::max(in_hand_arrived_after_, idle.end - kAnswerGrace));
 }
 
 void QueueFollower::pass_to(Instant time, const Record& record) {
-  InFlight& in_flight = books_.in_flight();
+  InFlight& in_flight = books_.in_flight;
   for (SlowWork& stall : stalls_) {
     for (OffsetRange& range : stall.ranges) {
       if (range.partition == record.partition && range.last >= record.offset && range.first <= record.offset)
@@ -75,7 +69,7 @@ void QueueFollower::pass_to(Instant time, const Record& record) {
 
 // With no fetch to go by, each record is taken to have waited as long as the nearer of the two that were sampled.
 void QueueFollower::pass_unseen(Instant time, const Record& head) {
-  Account* account = books_.accounts().open(head.partition, time);
+  Account* account = books_.accounts.open(head.partition, time);
   if (account == nullptr) return;
   const LastSample now{head.timestamp, time};
   const LastSample last = std::exchange(last_samples_.try_emplace(head.partition, now).first->second, now);
@@ -100,9 +94,9 @@ void QueueFollower::finish(std::vector<Record> records, Instant by) {
   const auto all = static_cast<double>(count_of(records));
   double done = 0;
   for (Record& record : records) {
-    const Instant arrived = record.delivery ? record.delivery->arrived : begin;
+    const Instant arrived = record.delivery ? record.arrived_by(by) : begin;
     const auto at = [&](double count) {
-      return std::max(begin + std::chrono::round<Duration>((by - begin) * (count / all)), std::min(arrived, by));
+      return std::max(begin + std::chrono::round<Duration>((by - begin) * (count / all)), arrived);
     };
     const double middle = done + (record.count - 1) / 2.0;
     done += record.count;
@@ -112,7 +106,7 @@ void QueueFollower::finish(std::vector<Record> records, Instant by) {
 }
 
 std::vector<OffsetRange> QueueFollower::ranges_in_hand() const {
-  const InFlight& in_flight = books_.in_flight();
+  const InFlight& in_flight = books_.in_flight;
   const InFlight::Entry* head = head_ ? in_flight.find(head_->partition, head_->offset) : nullptr;
   // A partition's records from one answer lie together in the queue.
   if (head != nullptr && most_in_hand_ == 1) {
@@ -123,7 +117,7 @@ std::vector<OffsetRange> QueueFollower::ranges_in_hand() const {
   const auto seen =
       in_flight.ranges({in_hand_arrived_after_, head != nullptr ? head->arrived + kAnswerGrace : Instant::max()});
   std::vector<OffsetRange> ranges;
-  for (const auto& [key, account] : books_.accounts().all()) {
+  for (const auto& [key, account] : books_.accounts.all()) {
     const auto& first_fetched = account.fetches.first_offset;
     const Offset floor = floors_.contains(key) ? floors_.at(key) : 0;
     const auto fetched = std::ranges::find(seen, key, &OffsetRange::partition);
@@ -152,7 +146,7 @@ SlowWork QueueFollower::describe(Interval time) const {
 SlowWork QueueFollower::closed(SlowWork stall) const {
   if (has_open_range(stall)) stall.ranges.clear();
   std::erase_if(stall.ranges, [](const OffsetRange& range) { return range.last < range.first; });
-  books_.in_flight().describe(stall);
+  books_.in_flight.describe(stall);
   return stall;
 }
 
@@ -168,7 +162,7 @@ void QueueFollower::end_stall(Instant time) {
 void QueueFollower::list_stalls(Instant now, bool is_last) {
   std::erase_if(stalls_, [&](const SlowWork& stall) {
     if (has_open_range(stall) && !is_last && now - stall.start - stall.time < kBetweenCommits) return false;
-    books_.period().add_slow_work(closed(stall));
+    books_.period.slow_works.add(closed(stall));
     return true;
   });
 }

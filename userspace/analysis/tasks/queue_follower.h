@@ -30,7 +30,9 @@ class QueueFollower {
     Instant time;
   };
 
-  [[nodiscard]] bool is_own(const TopicPartition& partition) const;
+  [[nodiscard]] bool is_own(const TopicPartition& key) const {
+    return books_.accounts.may_be_handled_by(key, handler_);
+  }
   [[nodiscard]] std::vector<OffsetRange> ranges_in_hand() const;
   [[nodiscard]] SlowWork describe(Interval time) const;
   [[nodiscard]] SlowWork closed(SlowWork stall) const;

@@ -1,7 +1,5 @@
 #include "analysis/tasks/stakes.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 namespace {
 
@@ -12,7 +10,7 @@ std::optional<bool> is_away_from_its_queue(const Occupation& what, const ThreadL
   if (!thread.idles_with_timeout.is_majority() && what.is_timed && thread.idles_with_timeout.weight() > 2) return true;
   // Elsewhere each wait may have a futex of its own.
   if (!context.threads_are_tasks) return std::nullopt;
-  return are_one_futex(what.futex, thread.idle_futex) ? std::nullopt : std::optional{true};
+  return what.is_on(thread.idle_futex) ? std::nullopt : std::optional{true};
 }
 
 Stake stake_on_futex(const ThreadSpan& span, const ThreadLinks& thread, const ThreadLinks* waker,
@@ -25,8 +23,8 @@ Stake stake_on_futex(const ThreadSpan& span, const ThreadLinks& thread, const Th
     const bool is_explained = what.is_timed || (waker != nullptr && !waker->is_worker());
     return is_explained || thread.polls() ? Stake::possible : Stake::none;
   }
-  const bool is_own_sleep = what.reason == Reason::sleep &&
-                            (context.threads_are_tasks || span.time.end - span.time.begin >= kShortestTimedPark);
+  const bool is_own_sleep =
+      what.reason == reason::sleep && (context.threads_are_tasks || span.time.length() >= kShortestTimedPark);
   const bool is_locked_out = waker != nullptr && thread.polls() && waker->polls();
   return is_own_sleep || is_locked_out ? Stake::working : Stake::held;
 }
@@ -39,7 +37,7 @@ Stake stake_of(const ThreadSpan& span, const ThreadLinks& thread, const ThreadLi
     case Posture::running: return Stake::working;
     // A scheduler's own threads sleep too, and a signal is waited for in a call that whylag does not know.
     case Posture::blocked: {
-      const bool may_be_idling = what.reason == Reason::sleep || what.reason == Reason::unknown;
+      const bool may_be_idling = what.reason == reason::sleep || what.reason == reason::unknown;
       return may_be_idling && (context.has_goroutines || !thread.is_application()) ? Stake::none : Stake::working;
     }
     case Posture::on_futex:

@@ -1,17 +1,15 @@
 #include "analysis/tasks/thread_handler.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 
 using Phase = Turns::Phase;
 
-ThreadHandler::ThreadHandler(Accountant& books, Tid thread, Instant start, Phase phase)
+ThreadHandler::ThreadHandler(Accountant& books, Tid thread, Instant start)
     : books_(books),
       thread_(thread),
-      turns_(thread, start, phase,
+      turns_(thread, start,
              {[this](Work work) { finish(std::move(work)); },
-              [this](Interval time) { return books_.own_time(thread_, time) >= kNextToNothing; }}),
+              [this](Interval time) { return books_.is_real_work(thread_, time); }}),
       alive_at_(start),
       unseen_until_(start) {
   books.note_progress(thread, start);
@@ -22,46 +20,42 @@ bool ThreadHandler::is_idle_in(const ThreadSpan& span) const {
   if (!what.is_parked() || what.posture == Posture::awaiting_records) return what.is_parked();
   if (is_sampled_) return false;
   if (turns_.phase() == Phase::polling) return true;
-  const Cause cause = books_.context().reasons.cause_of(what.reason);
-  if (turns_.holds_records() || cause == Cause::call) return false;
+  if (turns_.holds_records() || what.reason.cause == Cause::call) return false;
   // Between polls with nothing in hand it waits to be told of records. A Java client's poll waits in a multiplexer.
-  return turns_.phase() == Phase::returned
-             ? cause != Cause::sleep
-             : what.posture == Posture::multiplexing && books_.context().threads_are_tasks;
+  if (turns_.phase() == Phase::returned) return what.reason != reason::sleep;
+  return what.posture == Posture::multiplexing && books_.context.threads_are_tasks;
 }
 
 void ThreadHandler::on(const ThreadSpan& span) {
   // The first snapshot comes a moment after the window opens, and finds a silent thread as it was then.
-  const Instant opened = books_.context().settings.start.monotonic;
-  const Instant booked = books_.period().booked_until(thread_);
+  const Instant opened = books_.context.settings.start.monotonic;
+  const Instant booked = books_.period.booked_until(thread_);
   const bool is_first =
-      booked < opened && span.time.begin - opened < kShortestLongPoll && books_.context().first_seen == opened;
+      booked < opened && span.time.begin - opened < kShortestLongPoll && books_.context.first_seen == opened;
   const Interval time{is_first ? opened : std::max(span.time.begin, booked), span.time.end};
   if (span.is_provisional || time.end < time.begin) return;
   const bool is_idle = is_idle_in(span);
-  Segment rest{time.begin, time.end, is_idle ? Reason::idle : span.what.reason, is_idle ? 0 : span.count};
-  const Cause cause = books_.context().reasons.cause_of(rest.reason);
+  const Reason reason = is_idle ? reason::idle : span.what.reason;
+  Interval rest = time;
   // Whatever else it waits for, a thread cannot go on while its runtime has stopped the application.
-  if (rest.reason != Reason::cpu && rest.reason != Reason::lost_events && !books_.context().pauses.is_empty()) {
-    for (const Interval pause : books_.context().pauses.within(time)) {
-      books_.book(thread_, {rest.begin, pause.begin, rest.reason});
-      books_.book(thread_, {pause.begin, pause.end, Reason::gc});
-      rest.begin = pause.end;
-    }
+  for (const Interval pause :
+       books_.context.pauses.within(reason == reason::cpu || reason == reason::lost_events ? Interval{} : time)) {
+    books_.book(thread_, {std::exchange(rest.begin, pause.end), pause.begin}, reason);
+    books_.book(thread_, pause, reason::gc);
   }
-  books_.book(thread_, rest);
+  books_.book(thread_, rest, reason, is_idle ? 0 : span.count);
 
   note_sleep(span);
-  if (span.what.posture == Posture::awaiting_records || (is_idle && time.end - time.begin >= kReactionTime))
+  if (span.what.posture == Posture::awaiting_records || (is_idle && time.length() >= kReactionTime))
     woke_in_poll_ = time.end;
-  if (rest.reason == Reason::lost_events) abandon(time.end);
-  if (cause == Cause::call && span.what.is_parked() && span.count > 0) {
-    books_.period().add_call(rest.reason, time.end - time.begin);
-    has_committed_ = books_.context().reasons.kind_of(rest.reason) == "commit";
-    if (has_committed_) books_.gathering().on_commit(time.end);
+  if (reason == reason::lost_events) abandon(time.end);
+  if (reason.cause == Cause::call && span.what.is_parked() && span.count > 0) {
+    books_.period.add_call(reason, time.length());
+    has_committed_ = books_.context.reasons.name(reason).kind == "commit";
+    if (has_committed_) books_.gathering.on_commit(time.end);
   }
   // A callback may commit, and waits for that in a futex too.
-  if (is_idle && books_.context().reasons.cause_of(span.what.reason) != Cause::call) on_idle(time);
+  if (is_idle && span.what.reason.cause != Cause::call) on_idle(time);
 }
 
 void ThreadHandler::on_idle(Interval time) {
@@ -74,46 +68,40 @@ void ThreadHandler::on_idle(Interval time) {
     unseen_until_ = time.begin;
   }
   // A shorter wait may be for one of the client's locks.
-  if (time.end - time.begin < kNextToNothing) return;
-  books_.note_caught_up(thread_, time.end);
-  if (const auto until = std::exchange(unseen_until_, std::nullopt)) {
-    for (const Record& missed :
-         books_.in_flight().take_while([&](const TopicPartition& key, const InFlight::Entry& entry) {
-           const Account* account = books_.accounts().find(key);
-           return entry.arrived <= *until && (account == nullptr || account->handler.value_or(thread_) == thread_);
-         })) {
-      const Work work{thread_, time.begin, time.begin, {missed}};
-      // The wire is read for a moment before the window opens.
-      if (missed.delivery && missed.delivery->arrived <= books_.context().first_seen) {
-        books_.accounts().finish(missed, work, std::nullopt);
-      } else {
-        books_.pass(work);
-      }
-    }
+  if (time.length() < kNextToNothing) return;
+  books_.handlers[thread_].caught_up_at = time.end;
+  const auto until = std::exchange(unseen_until_, std::nullopt);
+  const auto is_missed = [&](const TopicPartition& key, const InFlight::Entry& entry) {
+    return entry.arrived <= until && books_.accounts.may_be_handled_by(key, thread_);
+  };
+  for (Record& missed : books_.in_flight.take_while(is_missed)) {
+    // The wire is read for a moment before the window opens.
+    const bool is_in_window = missed.arrived_by(time.end) > books_.context.first_seen;
+    const Work work{thread_, time.begin, time.begin, {std::move(missed)}};
+    is_in_window ? books_.pass(work) : books_.accounts.finish(work.records.front(), work, std::nullopt);
   }
 }
 
-void ThreadHandler::on(Instant time, const CallBegan& began) {
-  if (began.call.kind == Call::Kind::unasked || turns_.phase() == Phase::polling) return;
-  has_committed_ = began.call.kind == Call::Kind::commit;
-  if (began.call.kind == Call::Kind::request) books_.gathering().on_write(time, books_.context().thresholds().budget);
-}
-
-void ThreadHandler::on(Instant time, const CallEnded& ended) {
-  const bool was_waited_for =
-      ended.was_answered ||
-      books_.period().time_of(thread_, {ended.call.sent, time}).of(ended.call.peer) > Span::zero();
-  if (ended.call.kind != Call::Kind::unasked && turns_.phase() != Phase::polling && was_waited_for)
-    books_.period().add_call(ended.call.peer, time - ended.call.sent);
+void ThreadHandler::on(Instant time, const Call& call) {
+  if (call.kind == Call::Kind::unasked || turns_.phase() == Phase::polling) return;
+  if (call.is_open()) {
+    has_committed_ = call.kind == Call::Kind::commit;
+    if (call.kind == Call::Kind::request) books_.gathering.on_write(time, books_.context.thresholds().budget);
+  } else if (call.state == Call::State::answered ||
+             books_.period.time_of(thread_, {call.sent, time}).of(call.peer) > Span::zero()) {
+    books_.period.add_call(call.peer, time - call.sent);
+  }
 }
 
 void ThreadHandler::on_hook(const Event& hook) {
   alive_at_ = hook.time;
-  if (std::exchange(is_sampled_, false)) follower_->end_stall(books_.period().booked_until(thread_));
+  if (std::exchange(is_sampled_, false)) follower_->end_stall(books_.period.booked_until(thread_));
   const auto* taken = std::get_if<RecordTaken>(&hook.what);
-  if (taken != nullptr) books_.accounts().on_taken(hook.time, record_of(*taken));
+
   if (taken != nullptr && follower_ && !turns_.holds_records()) follower_->pass_to(hook.time, record_of(*taken));
-  if (turns_.phase() == Phase::unseen && taken == nullptr) unseen_until_ = hook.time;
+  // What came while it slept is still in the client, however long a batch then takes to fill.
+  if (turns_.phase() == Phase::unseen && taken == nullptr)
+    unseen_until_ = sleeps_.trailing ? sleeps_.trailing->begin : hook.time;
   const bool ends_turn = std::holds_alternative<PollEntered>(hook.what) && turns_.phase() != Phase::polling;
   turns_.on(hook.time, hook);
   if (!ends_turn) return;
@@ -136,14 +124,14 @@ void ThreadHandler::on_queue_sample(const Event& at, Instant last_looked) {
   const auto& next = std::get<QueueSampled>(at.what).next;
   follower_->on_sample(at.time, last_looked, next ? std::optional{record_of(*next)} : std::nullopt);
   alive_at_ = at.time;
-  note_precision(Precision::range);
+  books_.precision = Precision::range;
 }
 
 void ThreadHandler::abandon(Instant time) {
   if (is_sampled_) return follower_->end_stall(Instant::min());
   const Work left = turns_.abandon(time);
   books_.pass(left);
-  for (const Record& record : left.records) books_.in_flight().drop_below(record.partition, record.next());
+  for (const Record& record : left.records) books_.in_flight.drop_below(record.partition, record.next());
   unseen_until_ = alive_at_ = time;
 }
 
@@ -152,16 +140,16 @@ void ThreadHandler::stop(Instant time, bool is_end_seen) {
   if (is_end_seen && is_sampled_) follower_->end_stall(time);
   if (follower_) follower_->list_stalls(time, true);
   abandon(time);
-  books_.forget_handler(thread_);
+  books_.handlers.erase(thread_);
 }
 
 void ThreadHandler::note_sleep(const ThreadSpan& span) {
   std::optional<Interval>& trailing = sleeps_.trailing;
-  if (span.what.reason == Reason::sleep && turns_.phase() != Phase::polling) {
+  if (span.what.reason == reason::sleep && turns_.phase() != Phase::polling) {
     if (!trailing || trailing->end != span.time.begin) sleeps_ = {sleeps_.count + 1, span.time, has_committed_};
     trailing->end = span.time.end;
   } else if (trailing && (span.what.posture != Posture::running ||
-                          (span.what.reason == Reason::cpu && span.time.end - span.time.begin > kNextToNothing))) {
+                          (span.what.reason == reason::cpu && span.time.length() > kNextToNothing))) {
     trailing.reset();
   }
 }
@@ -177,8 +165,6 @@ std::optional<Instant> ThreadHandler::start_of_pause(const Work& work) const {
 
 void ThreadHandler::finish(Work work) {
   if (const auto pause = start_of_pause(work)) work.latest_end = std::exchange(work.end, *pause);
-  const bool is_batch = work.records.size() > 1 && (!work.looped_over || books_.is_slow({work.start, work.end}));
-  note_precision(is_batch ? Precision::batch : Precision::record);
   most_in_hand_ = std::max<std::uint64_t>(most_in_hand_, work.records.size());
   books_.finish(std::move(work));
 }
@@ -187,8 +173,10 @@ void ThreadHandler::end_period(Instant now, bool is_last, Holding& holding) {
   if ((is_last || sleeps_.follows_commit) && turns_.holds_records() && start_of_pause(turns_.in_hand()))
     turns_.end(now, Phase::returned);
   if (follower_) follower_->list_stalls(now, is_last);
-  if (follower_ && !is_sampled_ && now - alive_at_ < kAnswerGrace && precision_ < Precision::range) follower_.reset();
-  holding.unsettled += now - std::clamp(books_.period().booked_until(thread_), std::min(alive_at_, now), now);
+  if (follower_ && !is_sampled_ && now - alive_at_ < kAnswerGrace && books_.precision < Precision::range)
+    follower_.reset();
+  books_.period.totals.unsettled +=
+      now - std::clamp(books_.period.booked_until(thread_), std::min(alive_at_, now), now);
 
   Work work = turns_.in_hand();
   work.end = std::max(now, work.start);
@@ -198,24 +186,15 @@ void ThreadHandler::end_period(Instant now, bool is_last, Holding& holding) {
   if (is_sampled_ && follower_->head()) holding.add(*follower_->head(), thread_, now);
   if (!work.records.empty() && books_.is_slow({work.start, work.end})) slow = books_.describe(work);
   if (slow) holding.in_progress.push_back(*slow);
-  if (!work.records.empty()) note_precision(work.records.size() > 1 && slow ? Precision::batch : Precision::record);
+  if (slow) books_.precision = std::max(books_.precision, std::optional{slow->precision});
 
   if (!books_.is_slow({alive_at_, now})) return;
   Stall& stall = holding.stalls.emplace_back(Stall{.time = now - alive_at_});
-  stall.causes = books_.context().reasons.list(books_.time_of(thread_, {alive_at_, now}));
+  stall.causes = books_.context.reasons.list(books_.time_of(thread_, {alive_at_, now}));
   if (slow && !slow->ranges.empty()) {
     std::tie(stall.partition, stall.offset) = std::tie(slow->ranges.front().partition, slow->ranges.front().first);
     stall.is_offset_exact = slow->records == 1;
   }
-}
-
-std::optional<Instant> ThreadHandler::callback_start() const {
-  return turns_.phase() == Phase::polling ? std::optional{std::max(turns_.in_hand().start, woke_in_poll_)}
-                                          : std::nullopt;
-}
-
-std::optional<Instant> ThreadHandler::holds_records_since() const {
-  return turns_.holds_records() ? std::optional{turns_.in_hand().start} : std::nullopt;
 }
 
 }  // namespace whylag::analysis

@@ -10,13 +10,12 @@ namespace whylag::analysis {
 // A thread that hooks have seen take records, and that works on them itself.
 class ThreadHandler {
  public:
-  ThreadHandler(Accountant& books, Tid thread, Instant start, Turns::Phase phase);
+  ThreadHandler(Accountant& books, Tid thread, Instant start);
   ThreadHandler(const ThreadHandler&) = delete;
   ThreadHandler& operator=(const ThreadHandler&) = delete;
 
   void on(const ThreadSpan& span);
-  void on(Instant time, const CallBegan& began);
-  void on(Instant time, const CallEnded& ended);
+  void on(Instant time, const Call& call);
   void on_hook(const Event& hook);
   void on_queue_sample(const Event& at, Instant last_looked);
   void suspend_hooks(Instant time);
@@ -25,10 +24,13 @@ class ThreadHandler {
   void stop(Instant time, bool is_end_seen);
 
   void end_period(Instant now, bool is_last, Holding& holding);
-  // Inside a poll, when it last found something in its queue: the start of any callback that it is running.
-  [[nodiscard]] std::optional<Instant> callback_start() const;
-  [[nodiscard]] std::optional<Instant> holds_records_since() const;
-  [[nodiscard]] std::optional<Precision> take_precision() { return std::exchange(precision_, std::nullopt); }
+  // Inside a poll, since it last found something in its queue: the start of any callback that it is running.
+  [[nodiscard]] Instant callback_start(Instant now) const {
+    return turns_.phase() == Turns::Phase::polling ? std::max(turns_.in_hand().start, woke_in_poll_) : now;
+  }
+  [[nodiscard]] bool has_held_records_since(Instant time) const {
+    return turns_.holds_records() && turns_.in_hand().start <= time;
+  }
 
  private:
   struct Sleeps {
@@ -43,7 +45,6 @@ class ThreadHandler {
   [[nodiscard]] std::optional<Instant> start_of_pause(const Work& work) const;
   void finish(Work work);
   void abandon(Instant time);
-  void note_precision(Precision precision) { precision_ = std::max(precision_.value_or(precision), precision); }
 
   Accountant& books_;
   Tid thread_;
@@ -57,7 +58,6 @@ class ThreadHandler {
   bool last_turn_ended_asleep_ = false;
   bool has_committed_ = false;  // since its last other call
   std::uint64_t most_in_hand_ = 1;
-  std::optional<Precision> precision_;
 };
 
 }  // namespace whylag::analysis

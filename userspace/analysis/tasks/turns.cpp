@@ -4,13 +4,9 @@ namespace whylag::analysis {
 namespace {
 
 constexpr std::size_t kMostRecordsInHand = 1 << 20;
+constexpr std::size_t kMostLoopRecords = 100'000;
 
 }  // namespace
-
-Turns::Turns(Tid handler, Instant start, Phase phase, Listener listener)
-    : listener_(std::move(listener)),
-      phase_(phase),
-      work_{.handler = handler, .start = start, .began_before_window = true} {}
 
 // Python frees the message before poll() returns, so only the next poll marks a record's end.
 void Turns::on(Instant time, const Event& hook) {
@@ -19,7 +15,9 @@ void Turns::on(Instant time, const Event& hook) {
   if (std::holds_alternative<PollReturned>(hook.what)) return end(time, Phase::returned);
   if (std::holds_alternative<LoopEnded>(hook.what) && is_in_loop_) {
     end_record(time);
-    return loop_->fill_remainder(work_);
+    loop_->withheld.clear();
+    work_.looped_over = loop_->finished;
+    return take_unfinished();
   }
   const auto* taken = std::get_if<RecordTaken>(&hook.what);
   if (taken == nullptr || (taken->sight == Sight::freed && phase_ != Phase::unseen)) return;
@@ -54,9 +52,14 @@ void Turns::begin(Instant time) {
 }
 
 void Turns::reach(Instant time, Record record) {
-  if (!loop_) loop_.emplace(work_.records);
-  if (!loop_->is_unfinished(record)) return;
+  if (!loop_) {
+    loop_ = Loop{!work_.records.empty()};
+    for (const Record& each : work_.records) loop_->unfinished.try_emplace({each.partition, each.offset}, each);
+  }
+  // An earlier loop may have finished it.
+  if (loop_->is_poll_known && !loop_->unfinished.contains({record.partition, record.offset})) return;
   end_record(time);
+  loop_->unfinished.try_emplace({record.partition, record.offset}, record);
   work_.records.push_back(std::move(record));
   is_in_loop_ = true;
 }
@@ -65,18 +68,34 @@ void Turns::reach(Instant time, Record record) {
 void Turns::end_record(Instant time) {
   work_.end = std::max(time, work_.start);
   if (std::exchange(is_in_loop_, false)) {
-    for (Work& finished : loop_->add(work_, listener_.is_real_work({work_.start, work_.end})))
-      listener_.finished(std::move(finished));
+    loop_->withheld.push_back(work_);
+    if (listener_.is_real_work({work_.start, work_.end}) || loop_->withheld.size() >= kMostLoopRecords)
+      release_withheld();
   }
   begin(time);
 }
 
+void Turns::release_withheld() {
+  for (Work& work : std::exchange(loop_->withheld, {})) {
+    const Record& record = work.records.front();
+    loop_->unfinished.erase({record.partition, record.offset});
+    if (loop_->finished.size() < kMostLoopRecords) loop_->finished.push_back(record);
+    listener_.finished(std::move(work));
+  }
+}
+
+void Turns::take_unfinished() {
+  work_.records.clear();
+  for (const auto& [key, record] : loop_->unfinished) work_.records.push_back(record);
+}
+
 // A loop that was left early may have been a glance at the first record, before all were worked on some other way.
 void Turns::leave_loop() {
-  auto loop = std::exchange(loop_, std::nullopt);
-  if (!std::exchange(is_in_loop_, false)) return;
-  for (Work& finished : loop->release()) listener_.finished(std::move(finished));
-  if (auto rest = loop->unfinished(); rest.size() > 1) work_.records = std::move(rest);
+  if (std::exchange(is_in_loop_, false)) {
+    release_withheld();
+    if (loop_->unfinished.size() > 1) take_unfinished();
+  }
+  loop_.reset();
 }
 
 }  // namespace whylag::analysis

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
-#include "analysis/tasks/record_loop.h"
+#include "analysis/work.h"
 
 namespace whylag::analysis {
 
@@ -16,7 +17,8 @@ class Turns {
     std::function<bool(Interval)> is_real_work;
   };
 
-  Turns(Tid handler, Instant start, Phase phase, Listener listener);
+  Turns(Tid handler, Instant start, Listener listener)
+      : listener_(std::move(listener)), work_{.handler = handler, .start = start, .began_before_window = true} {}
 
   void on(Instant time, const Event& hook);
   // Ends the turn, as the next poll would.
@@ -29,15 +31,26 @@ class Turns {
   [[nodiscard]] bool holds_records() const { return !work_.records.empty() || work_.looped_over; }
 
  private:
+  // The application's loop over the records of one poll. One that does next to nothing with each may only be copying
+  // them, so such works are withheld until a later one takes real work, or the next poll comes.
+  struct Loop {
+    bool is_poll_known = false;
+    std::map<std::pair<TopicPartition, Offset>, Record> unfinished = {};
+    std::vector<Work> withheld = {};
+    std::vector<Record> finished = {};
+  };
+
   void reach(Instant time, Record record);
   void end_record(Instant time);
+  void release_withheld();
+  void take_unfinished();
   void leave_loop();
   void begin(Instant time);
 
   Listener listener_;
-  Phase phase_;
+  Phase phase_ = Phase::unseen;
   Work work_;
-  std::optional<RecordLoop> loop_;
+  std::optional<Loop> loop_;
   bool is_in_loop_ = false;  // the work is one record of the loop
 };
 

@@ -1,7 +1,5 @@
 #include "analysis/tasks/workers.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 namespace {
 
@@ -12,10 +10,6 @@ constexpr std::size_t kMostUncalled = 4096;
 constexpr double kFewestToTell = 4;
 // Below this many calls a record, a handler passes some records over.
 constexpr double kCallForEach = 0.95;
-
-Instant arrival_of(const Record& record, Instant otherwise) {
-  return record.delivery ? record.delivery->arrived : otherwise;
-}
 
 }  // namespace
 
@@ -31,11 +25,11 @@ void Workers::begin(OperationId id, Operation operation, std::uint64_t caller, b
 }
 
 Worker Workers::start_worker(bool may_hold_unseen) {
-  const InFlight& in_flight = books_.in_flight();
+  const InFlight& in_flight = books_.in_flight;
   Worker worker{.records_from = news_from_, .may_hold_unseen = may_hold_unseen, .is_untraceable = is_untraceable_};
   const bool is_prompted = has_news();
   // A worker that was free had nothing waiting for it. With no other at work, what waits is the client's to hand over.
-  if (workers_.empty()) worker.records_from = std::min(news_from_, in_flight.oldest_arrival().value_or(news_from_));
+  if (workers_.empty()) worker.records_from = std::min(news_from_, in_flight.arrivals().begin);
   in_flight.visit(worker.records_from, [&](const TopicPartition& partition, const InFlight::Entry& entry) {
     worker.partitions.insert(partition);
     if (!worker.record && !is_held(entry.arrival)) worker.record = entry.arrival;
@@ -71,11 +65,11 @@ void Workers::on_still(Instant since, const std::function<bool(const TopicPartit
     worker = next;
   }
   if (!workers_.empty()) return;
-  finish(books_.in_flight().take_while([&](const TopicPartition& partition, const InFlight::Entry& entry) {
+  finish(books_.in_flight.take_while([&](const TopicPartition& partition, const InFlight::Entry& entry) {
     return is_ready(partition) && is_released_(partition, entry);
   }),
          {}, since);
-  is_untraceable_ &= !books_.in_flight().empty();
+  is_untraceable_ &= !books_.in_flight.empty();
 }
 
 // Beside a worker that goes on, it may have served only its own partitions.
@@ -84,8 +78,8 @@ void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
   workers_.erase(worker);
   std::set<TopicPartition> of_others;
   for (const Worker& other : workers_) std::ranges::copy(other.partitions, std::inserter(of_others, of_others.end()));
-  std::vector<Record> records = books_.in_flight().take([&](const TopicPartition& partition,
-                                                            const InFlight::Entry& entry) {
+  std::vector<Record> records = books_.in_flight.take([&](const TopicPartition& partition,
+                                                          const InFlight::Entry& entry) {
     const bool is_served = ended.partitions.contains(partition) || !of_others.contains(partition);
     return (entry.arrival == ended.record || (is_served && !is_held(entry.arrival))) && is_released_(partition, entry);
   });
@@ -107,10 +101,10 @@ void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
 }
 
 void Workers::finish(std::vector<Record> records, std::vector<Operation> operations, Instant by) {
-  if (workers_.empty() && books_.in_flight().empty()) last_free_ = by;
+  if (workers_.empty() && books_.in_flight.empty()) last_free_ = by;
   if (records.empty()) return;
   last_counted_ = by;
-  last_finished_from_ = arrival_of(records.front(), by);
+  last_finished_from_ = records.front().arrived_by(by);
   const auto usual =
       seconds_per_record_.weight() >= kFewestToTell
           ? std::optional{std::chrono::round<Duration>(std::chrono::duration<double>{seconds_per_record_.value()})}
@@ -130,7 +124,7 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
   }
   for (Work& work : estimate_finish_times(std::move(records), operations, by, usual)) {
     if (may_wait_unseen) {
-      work.start = arrival_of(work.records.front(), work.start);
+      work.start = work.records.front().arrived_by(work.start);
       uncalled_.push_back({std::move(work)});
     } else {
       books_.finish_estimated(work);
@@ -139,7 +133,7 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
   Instant needed_from =
       uncalled_.empty() ? last_finished_from_ : std::min(last_finished_from_, uncalled_.front().work.start);
   for (const Worker& worker : workers_) needed_from = std::min(needed_from, worker.records_from);
-  books_.in_flight().forget_before(needed_from);
+  books_.in_flight.forget_before(needed_from);
 }
 
 void Workers::settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled) {
@@ -167,11 +161,11 @@ void Workers::finish_below(const std::map<TopicPartition, Offset>& limits, Insta
   // Where records overtake one another, a commit may pass one that is not finished.
   settle_uncalled([&](const Uncalled& each) {
     const Record& record = each.work.records.front();
-    const Offset* limit = find_in(limits, books_.context().topics.named(record.partition));
+    const Offset* limit = find_in(limits, books_.context.topics.named(record.partition));
     return !each.is_overtaken && limit != nullptr && record.offset < *limit;
   });
-  if (!books_.is_slow({std::max(last_free_, books_.in_flight().oldest_arrival().value_or(time)), time})) return;
-  std::vector<Record> records = books_.in_flight().take_below(limits);
+  if (!books_.is_slow({std::max(last_free_, std::min(books_.in_flight.arrivals().begin, time)), time})) return;
+  std::vector<Record> records = books_.in_flight.take_below(limits);
   if (records.empty()) return;
   std::vector<Operation> operations = take_operations();
   for (Worker& worker : workers_) {
@@ -182,7 +176,7 @@ void Workers::finish_below(const std::map<TopicPartition, Offset>& limits, Insta
   }
   last_counted_ = time;
   for (Work& work : estimate_finish_times(std::move(records), operations, time, std::nullopt)) {
-    if (operations.empty()) work.start = work.end = arrival_of(work.records.front(), work.end);
+    if (operations.empty()) work.start = work.end = work.records.front().arrived_by(work.end);
     books_.finish_estimated(work);
   }
 }
@@ -198,8 +192,8 @@ void Workers::lose_track(Instant time) {
   is_untraceable_ = true;
   last_free_ = last_counted_ = time;
   settle_uncalled([](const Uncalled&) { return true; });
-  for (Record& record : books_.in_flight().take_while([](const auto&, const auto&) { return true; })) {
-    const Instant arrived = std::min(arrival_of(record, time), time);
+  for (Record& record : books_.in_flight.take_while([](const auto&, const auto&) { return true; })) {
+    const Instant arrived = record.arrived_by(time);
     books_.finish_estimated({kPool, arrived, arrived, {std::move(record)}});
   }
 }
@@ -229,8 +223,8 @@ Arrival Workers::first_surely_unfinished() const {
   }
   double left =
       operations > 0 ? operations * records_per_operation().value_or(std::numeric_limits<double>::infinity()) : 0;
-  Arrival first = books_.in_flight().next_arrival();
-  books_.in_flight().visit(Instant::min(), [&](const TopicPartition& partition, const InFlight::Entry& entry) {
+  Arrival first = books_.in_flight.next_arrival();
+  books_.in_flight.visit(Instant::min(), [&](const TopicPartition& partition, const InFlight::Entry& entry) {
     if (left <= 0 || entry.arrived > last_begun || !is_released_(partition, entry))
       first = std::min(first, entry.arrival);
     left -= entry.record.count;
@@ -249,7 +243,7 @@ void Workers::end_period(Instant now, bool is_last, Holding& holding) {
     for (const Worker& worker : workers_) {
       if (worker.record && worker.done.empty() && worker.open) in_hand.insert(*worker.record);
     }
-    auto records = books_.in_flight().take([&](const TopicPartition&, const InFlight::Entry& entry) {
+    auto records = books_.in_flight.take([&](const TopicPartition&, const InFlight::Entry& entry) {
       return entry.arrival < holding.unfinished_from && !in_hand.contains(entry.arrival);
     });
     if (!records.empty()) {
@@ -260,13 +254,16 @@ void Workers::end_period(Instant now, bool is_last, Holding& holding) {
     }
     holding.unfinished_from = {};
   }
+}
+
+void Workers::report_lowest_in_hand(Holding& holding) const {
   for (const Worker& worker : workers_) {
     holding.may_hold_unseen |= worker.may_hold_unseen;
     for (const OffsetRange& range : ranges_of(worker)) {
-      const Account* account = books_.accounts().find(range.partition);
+      const Account* account = books_.accounts.find(range.partition);
       if (worker.may_hold_unseen && (account == nullptr || !account->floor)) continue;
-      Offset& lowest = holding.lowest_possible.try_emplace(range.partition, range.first).first->second;
-      lowest = std::min(lowest, range.first);
+      auto& lowest = holding.partitions[range.partition].lowest_in_hand;
+      lowest = std::min(lowest.value_or(range.first), range.first);
     }
   }
 }
@@ -277,8 +274,8 @@ std::vector<OffsetRange> Workers::ranges_of(const Worker& worker) const {
   const bool is_call = worker.operation.kind == Operation::Kind::call;
   // A thread that is woken for a record is runnable a moment before the record is read.
   const Instant until = is_call ? worker.operation.time.begin : Instant::max();
-  std::vector<OffsetRange> ranges = books_.in_flight().ranges({from, until});
-  for (const auto& [key, account] : books_.accounts().all()) {
+  std::vector<OffsetRange> ranges = books_.in_flight.ranges({from, until});
+  for (const auto& [key, account] : books_.accounts.all()) {
     auto range = std::ranges::find(ranges, key, &OffsetRange::partition);
     if (range == ranges.end() && worker.may_hold_unseen && account.fetches.first_offset)
       range = ranges.insert(range, {key, 0, *account.fetches.first_offset - 1});
@@ -304,7 +301,7 @@ bool Workers::is_between_operations() const {
   return std::ranges::any_of(workers_, [](const Worker& each) { return !each.open; });
 }
 
-bool Workers::has_news() const { return books_.in_flight().newest_arrival() >= news_from_; }
+bool Workers::has_news() const { return !books_.in_flight.empty() && books_.in_flight.arrivals().end >= news_from_; }
 
 std::optional<Instant> Workers::uncalled_since() const {
   const auto first = std::ranges::find(uncalled_, false, &Uncalled::is_overtaken);

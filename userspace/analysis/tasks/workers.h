@@ -1,13 +1,12 @@
 #pragma once
 
 #include <list>
-#include <set>
 
 #include "analysis/accountant.h"
-#include "analysis/recent_share.h"
+#include "analysis/journal.h"
+
 #include "analysis/tasks/finish_times.h"
 #include "analysis/tasks/holding.h"
-#include "analysis/waits/call_tracker.h"
 
 namespace whylag::analysis {
 
@@ -51,6 +50,7 @@ class Workers {
   void forget_operations();
   void lose_track(Instant time);
   void end_period(Instant now, bool is_last, Holding& holding);
+  void report_lowest_in_hand(Holding& holding) const;
 
   [[nodiscard]] bool empty() const { return workers_.empty(); }
   [[nodiscard]] bool has_open_operation() const;
@@ -91,7 +91,7 @@ class Workers {
   std::deque<Uncalled> uncalled_;
   Instant news_from_ = Instant::min();
   Instant last_finished_from_ = Instant::min();
-  Instant last_free_ = books_.context().period_start;
+  Instant last_free_ = books_.context.period_start;
   Instant last_counted_ = last_free_;
   RecentShare calls_per_record_;
   RecentShare operations_per_record_;

@@ -28,34 +28,33 @@ Reason reason_of_call(const Target& peer, std::optional<std::int16_t> api_key, R
 }
 
 CallTracker::Socket& CallTracker::socket_at(Instant time, std::uint64_t inode) {
-  if (sockets_.size() >= kMostSockets && !sockets_.contains(inode)) end(sockets_.begin()->second, time, false);
+  if (sockets_.size() >= kMostSockets && !sockets_.contains(inode)) end(sockets_.begin()->second, time);
   return open_bounded(sockets_, inode, kMostSockets);
 }
 
-void CallTracker::begin(Socket& socket, Call call) {
-  call.id = CallId{++calls_};
-  socket.last_call = call;
-  socket.is_open = true;
-  listener_.began(call);
+void CallTracker::begin(Socket& socket, const Call& call) {
+  socket.last_call.emplace(call).id = CallId{++calls_};
+  listener_(call.sent, *socket.last_call);
 }
 
-void CallTracker::end(Socket& socket, Instant time, bool was_answered) const {
-  if (std::exchange(socket.is_open, false))
-    listener_.ended(std::max(time, socket.last_call->sent), *socket.last_call, was_answered);
+void CallTracker::end(Socket& socket, Instant time, Call::State state) const {
+  if (!socket.is_awaited()) return;
+  socket.last_call->state = state;
+  listener_(std::max(time, socket.last_call->sent), *socket.last_call);
 }
 
 Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request) {
   const Target& target = transfer.peer;
   const Reason reason = reason_of_call(target, transfer.api_key, reasons_);
   Socket& socket = socket_at(time, target.inode);
-  if (socket.is_open && socket.last_call->kind == Call::Kind::unasked) end(socket, time, false);
-  Peer& peer = peers_[reason];
-  peer.answers |= target.protocol != Protocol::unknown && target.protocol != Protocol::tls;
-  peer.is_sent_to_again |=
-      target.datagram || (socket.is_open && (is_new_request || time - socket.last_call->sent > kLongestRequest));
-  if (socket.is_open) return reason;
+  if (socket.is_awaited() && socket.last_call->kind == Call::Kind::unasked) end(socket, time);
+  Peer& traits = peers_[reason];
+  traits.answers |= target.protocol != Protocol::unknown && target.protocol != Protocol::tls;
+  traits.is_sent_to_again |=
+      target.datagram || (socket.is_awaited() && (is_new_request || time - socket.last_call->sent > kLongestRequest));
+  if (socket.is_awaited()) return reason;
   const std::uint64_t caller = transfer.goroutine != 0 ? transfer.goroutine : target.inode;
-  begin(socket, {{}, thread, reason, kind_of(transfer), caller, time});
+  begin(socket, {thread, reason, kind_of(transfer), caller, time});
   if (target.datagram) datagrams_.emplace_back(time, target.inode);
   return reason;
 }
@@ -64,12 +63,12 @@ std::optional<Call> CallTracker::receive(Instant came, Tid thread, const Transfe
   Socket& socket = socket_at(came, transfer.peer.inode);
   if (!socket.last_call) {
     if (socket.is_new || kind_of(transfer) != Call::Kind::request) return std::nullopt;
-    const Reason peer = reason_of_call(transfer.peer, {}, reasons_);
-    begin(socket, {{}, thread, peer, Call::Kind::unasked, transfer.peer.inode, start_});
+    begin(socket,
+          {thread, reason_of_call(transfer.peer, {}, reasons_), Call::Kind::unasked, transfer.peer.inode, start_});
   } else {
     peers_[socket.last_call->peer].answers = true;
   }
-  end(socket, came, true);
+  end(socket, came, Call::State::answered);
   return socket.last_call;
 }
 
@@ -77,20 +76,19 @@ void CallTracker::block(Tid thread, const Wait& wait) {
   const Target& target = wait.target;
   if (target.accepted || target.protocol == Protocol::kafka) return;
   const Reason reason = reason_of_call(target, {}, reasons_);
-  Peer& peer = peers_[reason];
-  peer.answers = peer.is_blocked_on = true;
+  peers_[reason].answers = peers_[reason].is_blocked_on = true;
   Socket& socket = socket_at(wait.blocked, target.inode);
-  if (!socket.is_open) begin(socket, {{}, thread, reason, Call::Kind::unasked, target.inode, wait.blocked});
+  if (!socket.is_awaited()) begin(socket, {thread, reason, Call::Kind::unasked, target.inode, wait.blocked});
   // A driver may wait for one reply in slices. The first was under way when whylag came.
   const bool may_have_timed_out = wait.timeout > Duration::zero() &&
                                   (wait.woken - wait.blocked >= wait.timeout || wait.woken - start_ <= wait.timeout);
   if (!wait.in_progress && (target.datagram || (socket.last_call->kind == Call::Kind::unasked && !may_have_timed_out)))
-    end(socket, wait.woken, true);
+    end(socket, wait.woken, Call::State::answered);
 }
 
 void CallTracker::close(Instant time, std::uint64_t socket) {
   Socket& closed = socket_at(time, socket);
-  end(closed, time, false);
+  end(closed, time);
   closed = {.is_new = true};
 }
 
@@ -98,24 +96,29 @@ void CallTracker::expire_datagrams(Instant now) {
   for (; !datagrams_.empty() && now - datagrams_.front().first > kLongestDatagramCall; datagrams_.pop_front()) {
     const auto [sent, inode] = datagrams_.front();
     Socket* socket = find_in(sockets_, inode);
-    if (socket != nullptr && socket->is_open && socket->last_call->sent == sent)
-      end(*socket, sent + kLongestDatagramCall, false);
+    if (socket != nullptr && socket->is_awaited() && socket->last_call->sent == sent)
+      end(*socket, sent + kLongestDatagramCall);
   }
 }
 
 void CallTracker::abandon_calls(Instant time) {
-  for (auto& [inode, socket] : sockets_) end(socket, time, false);
+  for (auto& [inode, socket] : sockets_) end(socket, time);
+}
+
+std::vector<Call> CallTracker::end_period(Instant end) {
+  std::erase_if(peers_, [this](const auto& each) { return !reasons_.is_known(each.first); });
+  std::vector<Call> open;
+  for (const auto& [inode, socket] : sockets_) {
+    if (socket.is_awaited()) reasons_.keep(socket.last_call->peer);
+    if (socket.is_awaited() && socket.last_call->sent < end) open.push_back(*socket.last_call);
+  }
+  return open;
 }
 
 const Call* CallTracker::awaited_on(std::uint64_t socket) const {
   const Socket* known = find_in(sockets_, socket);
-  return known != nullptr && known->is_open && !is_sink(known->last_call->peer) ? &*known->last_call : nullptr;
-}
-
-void CallTracker::each_open_call(const std::function<void(const Call&)>& visit) const {
-  for (const auto& [inode, socket] : sockets_) {
-    if (socket.is_open) visit(*socket.last_call);
-  }
+  return known != nullptr && known->is_awaited() && !peer(known->last_call->peer).is_sink() ? &*known->last_call
+                                                                                            : nullptr;
 }
 
 }  // namespace whylag::analysis

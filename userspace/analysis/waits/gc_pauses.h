@@ -1,9 +1,7 @@
 #pragma once
 
 #include <deque>
-#include <optional>
 #include <set>
-#include <vector>
 
 #include "whylag/events.h"
 
@@ -13,19 +11,15 @@ namespace whylag::analysis {
 // parked.
 class GcPauses {
  public:
-  // Takes the waits of those threads. Returns the part of a pause that has now become known.
-  std::optional<Interval> add(Instant time, Tid thread, const Wait& wait);
+  // Takes the waits of those threads.
+  void add(Instant time, Tid thread, const Wait& wait);
 
   // In order.
   [[nodiscard]] std::vector<Interval> within(Interval interval) const;
-  [[nodiscard]] bool is_empty() const { return finished_.empty() && active_.empty(); }
 
  private:
-  Interval finish(Instant end);
-
   std::set<Tid> active_;
-  Instant since_;
-  std::deque<Interval> finished_;
+  std::deque<Interval> pauses_;  // the last has no end while a thread is active
 };
 
 }  // namespace whylag::analysis

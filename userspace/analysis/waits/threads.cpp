@@ -1,6 +1,5 @@
 #include "analysis/waits/threads.h"
 
-#include "analysis/bounded.h"
 #include "analysis/time_limits.h"
 
 namespace whylag::analysis {
@@ -8,7 +7,6 @@ namespace {
 
 constexpr std::size_t kMostThreads = 8192;
 constexpr std::size_t kMostAskedSockets = 256;
-constexpr std::size_t kRecentSlices = 128;
 
 bool is_counted(Cause cause) {
   return cause == Cause::disk || cause == Cause::sleep || cause == Cause::pipe || cause == Cause::lock;
@@ -16,47 +14,44 @@ bool is_counted(Cause cause) {
 
 }  // namespace
 
-Threads::Thread::Thread(Tid tid, Instant start, Journal& journal)
-    : recent(kRecentSlices), clock(tid, start, [this, &journal](const ThreadSpan& span) {
-        if (!span.is_provisional) recent.append({span.time.begin, span.time.end, span.what.reason});
-        journal.push_back({span.time.begin, span});
-      }) {}
-
-Threads::Thread* Threads::thread_at(const Event& at) {
-  if (Thread* known = find_in(threads_, at.tid); known != nullptr && known->has_exited) threads_.erase(at.tid);
-  if (threads_.size() >= kMostThreads && !threads_.contains(at.tid)) return nullptr;
+// With no room, the newest thread is forgotten.
+Threads::Thread& Threads::thread_at(const Event& at) {
+  if (Thread* known = find_in(threads_, at.tid); known != nullptr && !known->has_exited) {
+    known->in_progress.reset();
+    return *known;
+  }
+  threads_.erase(at.tid);
+  if (threads_.size() >= kMostThreads) threads_.erase(std::prev(threads_.end()));
   const auto* wait = std::get_if<Wait>(&at.what);
   const Instant start = std::max(wait != nullptr ? wait->blocked : at.time, context_.first_seen);
-  Thread& thread = threads_.try_emplace(at.tid, at.tid, start, journal_).first->second;
-  thread.in_progress.reset();
-  return &thread;
+  return threads_.emplace(at.tid, Thread{{at.tid, start, journal_}}).first->second;
 }
 
 void Threads::wait(const Event& at, const Wait& wait, bool is_on_client_queue) {
-  Thread* thread = thread_at(at);
-  if (thread == nullptr) return;
-  ThreadClock& clock = thread->clock;
+  Thread& thread = thread_at(at);
+  ThreadClock& clock = thread.clock;
   clock.run(wait.blocked);
-  if (wait.activity != Activity::runnable) block(*thread, at.tid, wait, is_on_client_queue);
-  if (thread->in_progress && clock.now() < wait.woken) return;
+  if (wait.activity != Activity::runnable) block(thread, at.tid, wait, is_on_client_queue);
+  if (thread.in_progress && clock.now() < wait.woken) return;
   // Time on the run queue after a reply has come is not the peer's fault.
-  clock.spend(std::min(at.time, clock.now() + wait.throttled), {Reason::throttled});
-  clock.spend(at.time, {Reason::contended});
-  if (wait.activity != Activity::runnable) thread->last_wake = {wait.woken, at.time};
+  clock.spend(std::min(at.time, clock.now() + wait.throttled), {reason::throttled});
+  clock.spend(at.time, {reason::contended});
+  if (wait.activity != Activity::runnable) thread.last_wake = {wait.woken, at.time};
   if (wait.in_progress && (wait.activity == Activity::runnable || wait.woken < at.time))
-    thread->in_progress = {wait.blocked < at.time ? Reason::contended : Reason::cpu};
+    thread.in_progress = {wait.blocked < at.time ? reason::contended : reason::cpu};
 }
 
 void Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue) {
   using Certainty = Classified::Certainty;
   ThreadClock& clock = thread.clock;
-  const bool waits_again = wait.activity == Activity::futex && are_one_futex(wait.futex, thread.deferred_futex) &&
+  const bool waits_again = wait.activity == Activity::futex &&
+                           Occupation{.futex = wait.futex}.is_on(thread.deferred_futex) &&
                            wait.blocked - thread.last_wake.end <= kNextToNothing;
   if (!waits_again) clock.settle();
 
   const WaitEvidence evidence = evidence_on(thread, wait, is_on_client_queue);
   const auto [what, certainty] = classify(wait, evidence, context_.reasons);
-  const Cause cause = context_.reasons.cause_of(what.reason);
+  const Cause cause = what.reason.cause;
   // Shorter waits, for a page or an allocator's lock, happen in the middle of parsing.
   if ((cause != Cause::disk || wait.activity == Activity::sync) && wait.woken - wait.blocked >= kNextToNothing)
     clock.stop_parsing();
@@ -65,12 +60,12 @@ void Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client
 
   // Only its end can tell a sleep from a lock or a call, and that is worth waiting for until it is nearly stuck.
   const Duration patience = context_.thresholds().stuck_after / 10 * 8;
-  const bool is_open = certainty != Certainty::final && !thread.is_polling &&
-                       wait.woken - clock.deferred_since().value_or(wait.blocked) < patience;
+  const bool is_open =
+      certainty != Certainty::final && !thread.is_polling && wait.woken - clock.held_since(wait.blocked) < patience;
   if (is_open && certainty == Certainty::until_it_ends) return;
   if (is_open) {
     thread.deferred_futex = wait.futex;
-    return clock.defer(wait.woken, what);
+    return clock.spend(wait.woken, what, 0, true);
   }
   clock.settle(wait.waker ? std::optional{what.reason} : std::nullopt, what.waker);
   const bool is_awaiting = what.posture == Posture::multiplexing && !evidence.awaited.empty();
@@ -94,11 +89,10 @@ WaitEvidence Threads::evidence_on(const Thread& thread, const Wait& wait, bool i
     evidence.awaited = awaited_;
   }
   if (!wait.waker || is_on_client_queue) return evidence;
-  const Instant since = thread.clock.deferred_since().value_or(wait.blocked);
+  const Instant since = thread.clock.held_since(wait.blocked);
   evidence.call_made_for_it = call_made_for(thread, wait, since);
   // Most wake-ups end a wait for work, and only a thread that takes records is sure to have had some in hand.
-  if (thread.takes_records && !thread.is_polling)
-    evidence.wakers_activity = activity_of(*wait.waker, {since, wait.woken});
+  if (thread.takes_records && !thread.is_polling) evidence.lock = lock_held_by(*wait.waker, {since, wait.woken});
   return evidence;
 }
 
@@ -108,93 +102,86 @@ std::optional<Reason> Threads::call_made_for(const Thread& thread, const Wait& w
   for (const auto tid : {wait.waker, wait.waker_of_waker}) {
     const Thread* helper = tid ? find_in(threads_, *tid) : nullptr;
     if (helper == nullptr || helper->takes_records) break;
-    const auto& exchange = helper->last_exchange;
-    if (exchange && exchange->time.begin >= work_start && exchange->time.end >= since) return exchange->peer;
+    const auto& call = helper->last_answered;
+    if (call && call->sent >= work_start && helper->last_answered_at >= since) return call->peer;
   }
   return std::nullopt;
 }
 
-std::optional<Reason> Threads::activity_of(Tid waker, Interval time) const {
-  const Thread* holder = find_in(threads_, waker);
-  if (holder == nullptr) return std::nullopt;
-  Tally doing = holder->recent.between(time.begin, time.end);
+Reason Threads::lock_held_by(Tid holder, Interval time) const {
+  const Thread* thread = find_in(threads_, holder);
+  if (thread == nullptr) return reason::lock;
+  Tally doing = thread->clock.recent().between(time);
   // It was running when it ended the wait, and has not yet been charged for that.
-  doing.add(Reason::cpu, std::max(time.end - std::max(time.begin, holder->clock.now()), Duration::zero()));
-  const auto weight = [&](const auto& entry) {
-    const Cause cause = context_.reasons.cause_of(entry.first);
-    return cause == Cause::lock || cause == Cause::unknown ? Span{-1} : entry.second.time;
-  };
-  return std::ranges::max_element(doing.amounts(), {}, weight)->first;
+  doing.add(reason::cpu, std::max(time.end - std::max(time.begin, thread->clock.now()), Duration::zero()));
+  const Reason most =
+      std::ranges::max(doing.amounts(), {}, [](const Tally::Amount& each) {
+        return each.reason.cause == Cause::lock || each.reason.cause == Cause::unknown ? Span{-1} : each.time;
+      }).reason;
+  const Reasons::Name& name = context_.reasons.name(most);
+  const std::string target = name.kind == kInbound ? name.target.substr(0, name.target.rfind(':')) : name.target;
+  return context_.reasons.find(Cause::lock, std::string{name_of(most.cause)} + (target.empty() ? "" : " ") + target);
 }
 
 void Threads::transfer(const Event& at, const Transfer& transfer) {
   // Event loops wake themselves through unnamed socket pairs, and what a server sends is a reply.
-  Thread* thread = transfer.peer.name.empty() || transfer.peer.accepted ? nullptr : thread_at(at);
-  if (thread == nullptr) return;
-  ThreadClock& clock = thread->clock;
+  if (transfer.peer.name.empty() || transfer.peer.accepted) return;
+  Thread& thread = thread_at(at);
+  ThreadClock& clock = thread.clock;
   clock.run(at.time);
   clock.stop_parsing();
   const std::uint64_t socket = transfer.peer.inode;
   if (transfer.is_send) {
     clock.settle();
-    const bool is_new_request = !thread->asked.contains(socket);
-    const Reason peer = calls_.send(at.time, at.tid, transfer, is_new_request && thread->turn_start);
-    insert_bounded(thread->asked, socket, kMostAskedSockets);
+    const bool is_new_request = !thread.asked.contains(socket);
+    const Reason peer = calls_.send(at.time, at.tid, transfer, is_new_request && thread.turn_start);
+    insert_bounded(thread.asked, socket, kMostAskedSockets);
     if (is_new_request) clock.spend(at.time, {peer}, 1);
     return;
   }
   // The reply came when it woke this thread, which may then have waited for a CPU.
-  const Instant came = at.time - thread->last_wake.end <= kBackToBack ? thread->last_wake.begin : at.time;
+  const Instant came = at.time - thread.last_wake.end <= kBackToBack ? thread.last_wake.begin : at.time;
   const auto call = calls_.receive(came, at.tid, transfer);
-  thread->asked.erase(socket);
-  if (call) thread->last_exchange = {call->peer, {call->sent, at.time}};
+  thread.asked.erase(socket);
+  if (call) std::tie(thread.last_answered, thread.last_answered_at) = std::tie(call, at.time);
   const bool is_more_of_its_reply =
-      call && call->thread == at.tid && thread->deferred_futex == 0 && call->sent >= thread->turn_start;
+      call && call->thread == at.tid && thread.deferred_futex == 0 && call->sent >= thread.turn_start;
   clock.settle(is_more_of_its_reply ? std::optional{call->peer} : std::nullopt);
 }
 
 void Threads::read_file(const Event& at, const FileRead& read) {
-  Thread* thread = thread_at(at);
-  if (thread == nullptr) return;
-  thread->clock.run(at.time);
-  thread->clock.settle();
-  thread->clock.read_file(context_.reasons.find(Cause::parse, read.path), read.bytes);
+  ThreadClock& clock = thread_at(at).clock;
+  clock.run(at.time);
+  clock.settle();
+  clock.read_file(context_.reasons.find(Cause::parse, read.path), read.bytes);
 }
 
 Cause Threads::sample(const Event& at) {
-  Thread* thread = thread_at(at);
-  if (thread == nullptr) return Cause::cpu;
-  thread->clock.run_to_sample(at.time);
-  if (at.time - thread->last_wake.end > kBackToBack) thread->clock.settle();
-  return thread->clock.cause_of_running();
+  Thread& thread = thread_at(at);
+  if (at.time - thread.last_wake.end > kBackToBack) thread.clock.settle();
+  return thread.clock.run_to_sample(at.time);
 }
 
 Instant Threads::begin_turn(const Event& at) {
-  Thread* thread = thread_at(at);
-  if (thread == nullptr) return at.time;
-  const Instant last_heard = thread->clock.now();
-  thread->clock.run(at.time);
-  thread->clock.settle();
-  thread->clock.stop_parsing();
-  thread->asked.clear();
-  thread->turn_start = at.time;
-  thread->takes_records = true;
-  thread->is_polling = std::holds_alternative<PollEntered>(at.what);
+  Thread& thread = thread_at(at);
+  const Instant last_heard = thread.clock.now();
+  thread.clock.run(at.time);
+  thread.clock.settle();
+  thread.clock.stop_parsing();
+  thread.asked.clear();
+  thread.turn_start = at.time;
+  thread.takes_records = true;
+  thread.is_polling = std::holds_alternative<PollEntered>(at.what);
   return last_heard;
 }
 
-void Threads::note_taker(Tid thread) {
-  if (Thread* known = find_in(threads_, thread)) known->takes_records = true;
-}
-
 void Threads::lose_events(const Event& at) {
-  Thread* thread = thread_at(at);
-  if (thread == nullptr) return;
+  Thread& thread = thread_at(at);
   const auto* wait = std::get_if<Wait>(&at.what);
-  thread->clock.settle();
-  thread->clock.stop_parsing();
-  thread->clock.spend(wait != nullptr ? wait->blocked : at.time, {Reason::lost_events, Posture::blocked});
-  thread->is_polling = false;
+  thread.clock.settle();
+  thread.clock.stop_parsing();
+  thread.clock.spend(wait != nullptr ? wait->blocked : at.time, {reason::lost_events, Posture::blocked});
+  thread.is_polling = false;
 }
 
 // It is kept until the period's end: a thread that it has woken may run only after it has exited.
@@ -216,10 +203,6 @@ void Threads::end_period(Instant end, bool is_final) {
     thread.clock.guess_until(end, thread.in_progress);
     if (thread.in_progress) context_.reasons.keep(thread.in_progress->reason);
   }
-}
-
-void Threads::relabel(const std::map<Reason, Reason>& retired) {
-  for (auto& [tid, thread] : threads_) thread.recent.relabel(retired);
 }
 
 }  // namespace whylag::analysis

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <map>
-#include <set>
-
 #include "analysis/context.h"
-#include "analysis/journal.h"
+#include "analysis/waits/call_tracker.h"
+#include "analysis/waits/thread_clock.h"
 #include "analysis/waits/wait_classifier.h"
 
 namespace whylag::analysis {
@@ -23,31 +21,20 @@ class Threads {
   // A hook or a queue sample, with which other work begins. Returns when the thread was last heard of before.
   Instant begin_turn(const Event& at);
   // Another handler's calls are for its own records, so to wait for a thread that takes records is to wait for a lock.
-  void note_taker(Tid thread);
+  void note_taker(const Event& at) { thread_at(at).takes_records = true; }
   void lose_events(const Event& at);
   void exit(const Event& at);
 
   // Until `end`, each thread is doing what it was last seen at. With `is_final` no more will be learnt of that.
   void end_period(Instant end, bool is_final);
-  void relabel(const std::map<Reason, Reason>& retired);
-  [[nodiscard]] bool is_polling(Tid thread) const {
-    return threads_.contains(thread) && threads_.at(thread).is_polling;
-  }
+  [[nodiscard]] bool is_polling(Tid tid) const { return threads_.contains(tid) && threads_.at(tid).is_polling; }
 
  private:
-  struct Exchange {
-    Reason peer = Reason::unknown;
-    Interval time;
-  };
   struct Thread {
-    Thread(Tid tid, Instant start, Journal& journal);
-    Thread(const Thread&) = delete;
-    Thread& operator=(const Thread&) = delete;
-
-    Timeline recent;
     ThreadClock clock;
     std::set<std::uint64_t> asked;  // the sockets that it has written to during its present work
-    std::optional<Exchange> last_exchange;
+    std::optional<Call> last_answered;
+    Instant last_answered_at;
     std::optional<Occupation> in_progress;
     Interval last_wake;  // from its wake-up to its running again
     std::optional<Instant> turn_start;
@@ -57,11 +44,11 @@ class Threads {
     bool has_exited = false;
   };
 
-  Thread* thread_at(const Event& at);
+  Thread& thread_at(const Event& at);
   void block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue);
   [[nodiscard]] WaitEvidence evidence_on(const Thread& thread, const Wait& wait, bool is_on_client_queue);
   [[nodiscard]] std::optional<Reason> call_made_for(const Thread& thread, const Wait& wait, Instant since) const;
-  [[nodiscard]] std::optional<Reason> activity_of(Tid waker, Interval time) const;
+  [[nodiscard]] Reason lock_held_by(Tid holder, Interval time) const;
 
   Context& context_;
   CallTracker& calls_;

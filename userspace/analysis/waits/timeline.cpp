@@ -1,8 +1,5 @@
 #include "analysis/waits/timeline.h"
 
-#include <algorithm>
-#include <utility>
-
 namespace whylag::analysis {
 namespace {
 
@@ -10,117 +7,77 @@ constexpr std::size_t kMostUnsettledChanges = 2048;
 
 }  // namespace
 
-void Timeline::append(const Segment& segment) {
-  totals_.add(segment.reason, segment.end - segment.begin, segment.count);
-  if (slices_.empty()) begin_ = segment.begin;
-  if (segment.end <= std::max(segment.begin, end())) return;
-  if (end() < segment.begin) slices_.push_back({segment.begin, Reason::unknown});
-  if (slices_.empty() || slices_.back().reason != segment.reason) slices_.push_back({{}, segment.reason});
-  slices_.back().end = segment.end;
+void Timeline::append(Interval time, Reason reason) {
+  if (slices_.empty()) begin_ = time.begin;
+  if (time.end <= std::max(time.begin, end())) return;
+  if (end() < time.begin) slices_.push_back({time.begin, reason::unknown});
+  if (slices_.empty() || slices_.back().reason != reason) slices_.push_back({{}, reason});
+  slices_.back().end = time.end;
   if (slices_.size() + 2 > most_slices_) coarsen();
 }
 
-void Timeline::relabel(const std::map<Reason, Reason>& replacements) {
-  if (replacements.empty()) return;
-  const auto replaced = [&](Reason reason) { return replacements.contains(reason) ? replacements.at(reason) : reason; };
-  for (const Tally old = std::exchange(totals_, {}); const auto& [reason, amount] : old.amounts()) {
-    totals_.add(replaced(reason), amount.time, replacements.contains(reason) ? 0 : amount.count);
-  }
-  for (Slice& slice : slices_) slice.reason = replaced(slice.reason);
-}
-
-void Timeline::restart() {
-  totals_.clear();
-  layers_.clear();
-}
-
-Timeline::Slices::const_iterator Timeline::slice_after(Instant time) const {
-  return std::ranges::upper_bound(slices_, time, {}, &Slice::end);
-}
-
-Instant Timeline::begin_of(Slices::const_iterator slice) const {
-  return slice == slices_.begin() ? begin_ : std::prev(slice)->end;
-}
-
-Tally Timeline::between(Instant begin, Instant end) const {
+Tally Timeline::between(Interval time) const {
   Tally tally;
-  for (auto slice = slice_after(begin); slice != slices_.end() && begin_of(slice) < end; ++slice) {
-    tally.add(slice->reason, std::min(slice->end, end) - std::max(begin_of(slice), begin));
-  }
+  for (auto slice = slice_after(time.begin); slice != slices_.end() && begin_of(slice) < time.end; ++slice)
+    tally.add(slice->reason, std::min(slice->end, time.end) - std::max(begin_of(slice), time.begin));
   return tally;
 }
 
-std::vector<Step> Timeline::steps(Interval interval, std::size_t most, const Reasons& reasons) const {
-  const auto first = slice_after(interval.begin);
-  auto last = slice_after(interval.end - Duration{1});
-  if (last != slices_.end() && begin_of(last) < interval.end) ++last;
-  const Duration grain = last - first > static_cast<std::ptrdiff_t>(most)
-                             ? (interval.end - interval.begin) / static_cast<std::int64_t>(most)
-                             : Duration{};
+std::vector<Step> Timeline::steps(Interval time, std::size_t most, const Reasons& reasons) const {
+  const auto first = slice_after(time.begin);
+  auto last = slice_after(time.end - Duration{1});
+  if (last != slices_.end() && begin_of(last) < time.end) ++last;
+  const auto parts = static_cast<std::int64_t>(most);
+  const Duration grain = last - first > parts ? time.length() / parts : Duration{};
   std::vector<Step> steps;
-  Instant begin = std::max(interval.begin, begin_);
+  Instant begin = std::max(time.begin, begin_);
   for (auto slice = first; slice < last; ++slice) {
-    const Instant end = std::min(slice->end, interval.end);
+    const Instant end = std::min(slice->end, time.end);
     if (end - begin < grain && std::next(slice) != last) continue;
-    for (CauseTime& part : reasons.list(between(begin, end))) {
-      const Duration time = part.time;
-      if (!steps.empty() && steps.back().what.cause == part.cause && steps.back().what.target == part.target) {
-        steps.back().what.time += time;
-      } else {
-        steps.push_back({begin, std::move(part)});
-      }
-      begin += time;
+    for (const CauseTime& part : reasons.list(between({begin, end}))) {
+      if (steps.empty() || steps.back().what.cause != part.cause || steps.back().what.target != part.target)
+        steps.push_back({begin, {part.cause, part.target, part.kind}});
+      steps.back().what.time += part.time;
+      begin += part.time;
     }
   }
   return steps;
 }
 
-void Timeline::lay(std::size_t layer, Instant begin, Instant end, double weight) {
-  if (end <= begin) return;
-  if (layer >= layers_.size()) layers_.resize(layer + 1);
-  Layer& laid = layers_[layer];
-  const Instant first = slices_.empty() ? end : begin_;
-  if (begin < first) laid.settled.add(Reason::before_window, Span{std::min(first, end) - begin} * weight);
-  begin = std::max(begin, first);
-  end = std::min(end, this->end());
-  if (end <= begin) return;
-  laid.changes.emplace_back(begin, weight);
-  laid.changes.emplace_back(end, -weight);
-  if (laid.changes.size() >= kMostUnsettledChanges) settle(laid);
+void Timeline::lay(Tally& tally, Interval time, Reason if_idle, double weight) {
+  const Instant first = slices_.empty() ? time.end : std::clamp(begin_, time.begin, time.end);
+  tally.add(reason::before_window, Span{first - time.begin} * weight);
+  if (std::min(time.end, end()) <= first) return;
+  auto& changes = layers_[{&tally, if_idle}];
+  changes.insert(changes.end(), {{first, weight}, {std::min(time.end, end()), -weight}});
+  if (changes.size() >= kMostUnsettledChanges) settle();
 }
 
-Tally Timeline::layer(std::size_t layer) const {
-  Layer copy = layer < layers_.size() ? layers_[layer] : Layer{};
-  settle(copy);
-  return copy.settled;
-}
-
-void Timeline::settle(Layer& layer) const {
-  if (layer.changes.empty()) return;
-  std::ranges::sort(layer.changes);
-  Instant now = layer.changes.front().first;
-  auto slice = slice_after(now);
-  double thickness = 0;
-  for (const auto& [time, change] : layer.changes) {
-    while (now < time) {
-      const Instant end = std::min(slice->end, time);
-      if (thickness > 0) layer.settled.add(slice->reason, Span{end - now} * thickness);
-      if (end == slice->end) ++slice;
-      now = end;
+void Timeline::settle() {
+  for (auto& [layer, changes] : std::exchange(layers_, {})) {
+    const auto [tally, if_idle] = layer;
+    std::ranges::sort(changes);
+    Instant now = changes.front().first;
+    auto slice = slice_after(now);
+    for (double thickness = 0; const auto& [time, change] : changes) {
+      while (now < time) {
+        const Instant end = std::min(slice->end, time);
+        tally->add(slice->reason == reason::idle ? if_idle : slice->reason,
+                   Span{end - std::exchange(now, end)} * thickness);
+        if (end == slice->end) ++slice;
+      }
+      thickness += change;
     }
-    thickness += change;
   }
-  layer.changes.clear();
 }
 
 // A thread with too many different reasons to merge loses its oldest slices.
 void Timeline::coarsen() {
-  for (Layer& layer : layers_) settle(layer);
+  settle();
   const std::size_t enough = most_slices_ * 3 / 4;
   for (auto parts = std::max<std::int64_t>(static_cast<std::int64_t>(most_slices_) / 128, 4);
-       parts >= 1 && slices_.size() > enough; parts /= 4) {
+       parts >= 1 && slices_.size() > enough; parts /= 4)
     merge_within(parts);
-  }
   if (slices_.size() <= enough) return;
   const auto kept = slices_.end() - static_cast<std::ptrdiff_t>(std::max<std::size_t>(enough, 1));
   begin_ = begin_of(kept);
@@ -131,17 +88,15 @@ void Timeline::coarsen() {
 void Timeline::merge_within(std::int64_t parts_of_age) {
   const Instant newest = end();
   auto kept = slices_.begin();
-  Tally run;
   Instant begin = begin_;
   for (auto slice = slices_.begin(); slice != slices_.end();) {
-    run.clear();
+    Tally run;
     Instant reached = begin;
     do {
       run.add(slice->reason, slice->end - std::exchange(reached, slice->end));
       ++slice;
     } while (slice != slices_.end() && slice->end - begin <= (newest - slice->end) / parts_of_age);
-    for (const auto& [reason, amount] : run.amounts())
-      *kept++ = {begin += std::chrono::round<Duration>(amount.time), reason};
+    for (const auto& each : run.amounts()) *kept++ = {begin += std::chrono::round<Duration>(each.time), each.reason};
     std::prev(kept)->end = begin = reached;
   }
   slices_.erase(kept, slices_.end());

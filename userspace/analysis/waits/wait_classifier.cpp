@@ -8,6 +8,7 @@ namespace whylag::analysis {
 namespace {
 
 using Type = Target::Type;
+using Certainty = Classified::Certainty;
 
 // A journal or a container runtime often puts a socket behind stdout.
 bool is_blocked_output(const Wait& wait) {
@@ -27,18 +28,17 @@ std::string name_of_output(const Target& target) {
 std::optional<Occupation> by_system_call(const Wait& wait, Reasons& reasons) {
   const Target& target = wait.target;
   const auto blocked = [](Reason reason) { return Occupation{reason, Posture::blocked}; };
-  if (wait.activity == Activity::stopped) return blocked(Reason::stopped);
+  if (wait.activity == Activity::stopped) return blocked(reason::stopped);
   // On a journalled file system most of an fsync's wait is not marked as I/O, so any wait on a stored file counts.
   if (target.type == Type::file) return blocked(reasons.find(Cause::disk, target.name));
   if (is_blocked_output(wait)) return blocked(reasons.find(Cause::pipe, name_of_output(target)));
   if (target.type == Type::network || target.type == Type::local_socket)
     return Occupation{reason_of_call(target, {}, reasons), Posture::on_socket};
-  if (wait.io_wait || (wait.uninterruptible && wait.activity == Activity::path))
-    return blocked(reasons.find(Cause::disk));
-  if (wait.uninterruptible) return blocked(Reason::unknown);
-  if (wait.activity == Activity::sleep) return blocked(Reason::sleep);
+  if (wait.io_wait || (wait.uninterruptible && wait.activity == Activity::path)) return blocked(reason::disk);
+  if (wait.uninterruptible) return blocked(reason::unknown);
+  if (wait.activity == Activity::sleep) return blocked(reason::sleep);
   if (wait.activity == Activity::futex || wait.activity == Activity::multiplex) return std::nullopt;
-  return blocked(Reason::unknown);
+  return blocked(reason::unknown);
 }
 
 }  // namespace
@@ -46,27 +46,21 @@ std::optional<Occupation> by_system_call(const Wait& wait, Reasons& reasons) {
 Classified classify(const Wait& wait, const WaitEvidence& evidence, Reasons& reasons) {
   if (const auto plain = by_system_call(wait, reasons)) return {*plain};
   if (evidence.is_on_client_queue)
-    return {{.reason = Reason::idle, .posture = Posture::awaiting_records, .futex = wait.futex}};
+    return {{.reason = reason::idle, .posture = Posture::awaiting_records, .futex = wait.futex}};
 
   const bool is_futex = wait.activity == Activity::futex;
-  const auto parked = [&](Reason reason, Classified::Certainty certainty = Classified::Certainty::final) {
+  const auto parked = [&](Reason reason, Certainty certainty = Certainty::final) {
     const Posture posture = is_futex ? Posture::on_futex : Posture::multiplexing;
     return Classified{{reason, posture, wait.timed, wait.waker.value_or(Tid{}), wait.futex}, certainty};
   };
   if (!is_futex && !evidence.awaited.empty()) return parked(evidence.awaited.front());
   if (evidence.call_made_for_it) return parked(*evidence.call_made_for_it);
-  if (wait.waker) {
-    const auto doing = evidence.wakers_activity;
-    return parked(reasons.find(Cause::lock, doing ? reasons.describe(*doing) : ""));
-  }
-  if (wait.in_progress) {
-    const Reason guess = is_futex && !wait.timed ? reasons.find(Cause::lock) : Reason::unknown;
-    return parked(guess, Classified::Certainty::until_it_ends);
-  }
-  if (is_futex)
-    return wait.timed ? parked(Reason::sleep, Classified::Certainty::until_what_follows) : parked(Reason::unknown);
+  if (wait.waker) return parked(evidence.lock);
+  if (wait.in_progress)
+    return parked(is_futex && !wait.timed ? reason::lock : reason::unknown, Certainty::until_it_ends);
+  if (is_futex) return wait.timed ? parked(reason::sleep, Certainty::until_what_follows) : parked(reason::unknown);
   const bool ran_out = wait.timeout > Duration::zero() && wait.woken - wait.blocked >= wait.timeout / 100 * 99;
-  return parked(ran_out ? Reason::sleep : Reason::unknown, Classified::Certainty::until_what_follows);
+  return parked(ran_out ? reason::sleep : reason::unknown, Certainty::until_what_follows);
 }
 
 }  // namespace whylag::analysis

@@ -1,10 +1,7 @@
 // Question 3: what is that task waiting on?
 #pragma once
 
-#include <optional>
-#include <span>
-
-#include "analysis/waits/thread_clock.h"
+#include "analysis/journal.h"
 
 namespace whylag::analysis {
 
@@ -15,8 +12,8 @@ struct WaitEvidence {
   std::span<const Reason> awaited;
   // At the end of the chain of wake-ups, a call that was made for this thread and has just been answered.
   std::optional<Reason> call_made_for_it;
-  // What the thread that ended the wait mostly did meanwhile.
-  std::optional<Reason> wakers_activity;
+  // The lock, by what the thread that ended the wait mostly did meanwhile.
+  Reason lock = reason::lock;
 };
 
 struct Classified {

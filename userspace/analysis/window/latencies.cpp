@@ -1,8 +1,6 @@
 #include "analysis/window/latencies.h"
 
-#include <algorithm>
 #include <bit>
-#include <utility>
 
 namespace whylag::analysis {
 namespace {
@@ -19,25 +17,9 @@ void double_columns(Heatmap& heatmap) {
 
 }  // namespace
 
-void add_timing(TopicTotals& totals, const RecordTiming& timing) {
-  const auto times = static_cast<double>(timing.records);
-  totals.latencies.add(timing.finished - timing.created, timing.records);
-  totals.buckets.add(timing.finished - timing.created, timing.records);
-  totals.processing += (timing.finished - timing.taken) * times;
-  if (timing.arrived) {
-    const Instant arrived = std::clamp(*timing.arrived, timing.created, timing.taken);
-    totals.unfetched += (arrived - timing.created) * times;
-    totals.queued += (timing.taken - arrived) * times;
-  } else {
-    totals.arrival_unseen += (timing.taken - timing.created) * times;
-  }
-}
-
-void add_timing(Heatmap& heatmap, const RecordTiming& timing) {
-  const auto milliseconds =
-      static_cast<std::uint64_t>((timing.finished - timing.created) / std::chrono::milliseconds{1});
-  const std::int64_t column = (timing.finished - heatmap.origin) / heatmap.column_width;
-  heatmap.counts[{column, static_cast<int>(std::bit_width(milliseconds))}] += timing.records;
+void add_latency(Heatmap& heatmap, Interval time, std::uint64_t records) {
+  const auto row = std::bit_width(static_cast<std::uint64_t>(time.length() / std::chrono::milliseconds{1}));
+  heatmap.counts[{(time.end - heatmap.origin) / heatmap.column_width, static_cast<int>(row)}] += records;
   narrow(heatmap, kMostColumns);
 }
 

@@ -4,17 +4,8 @@
 
 namespace whylag::analysis {
 
-struct RecordTiming {
-  Instant created;
-  std::optional<Instant> arrived;
-  Instant taken;
-  Instant finished;
-  std::uint64_t records = 1;
-};
-
-void add_timing(TopicTotals& totals, const RecordTiming& timing);
-void add_timing(Heatmap& heatmap, const RecordTiming& timing);
-
+// Of that many records, each of which took the whole time.
+void add_latency(Heatmap& heatmap, Interval time, std::uint64_t records);
 void add_totals(TopicTotals& totals, const TopicTotals& more);
 // They have the same origin.
 void add_heatmap(Heatmap& heatmap, Heatmap more);

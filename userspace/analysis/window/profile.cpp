@@ -1,7 +1,5 @@
 #include "analysis/window/profile.h"
 
-#include <algorithm>
-
 namespace whylag::analysis {
 namespace {
 

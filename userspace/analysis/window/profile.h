@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "whylag/report.h"
 
 namespace whylag::analysis {
