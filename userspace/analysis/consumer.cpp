@@ -24,7 +24,8 @@ void Consumer::expect_poller(Tid thread) {
 void Consumer::begin_period(std::span<const JournalEntry> entries, Interval period, Roles roles) {
   roles_ = std::move(roles);
   hand_off_.add(entries, period.length(), std::exchange(roles_.threads, {}));
-  if (polling_threads_.empty() || roles_.has_moving_tasks || hand_off_.hands_off()) {
+  roles_.pool.hands_off = hand_off_.hands_off();
+  if (polling_threads_.empty() || roles_.has_moving_tasks || roles_.pool.hands_off) {
     for (auto& [thread, each] : handlers_) each.stop(period.begin, false);
     handlers_.clear();
     return (pool_ ? *pool_ : pool_.emplace(books, period.begin)).set_traits(roles_.pool);
@@ -204,14 +205,29 @@ void Consumer::report_doubts(Instant now, Evidence& evidence) {
   if (const auto stranger = books.accounts.stranger_behind_since(now - thresholds.too_long()))
     evidence.doubts[Doubt::partition_of_unknown_owner] = fmt::format("{}/{}", stranger->topic, stranger->partition);
 
-  // Where a task can wait unseen, a group's member shows by its commits that it finishes anything at all.
+  const bool makes_calls =
+      total_of(context_.reasons.list(books.period.time_of(std::nullopt, {now - thresholds.too_long(), now})),
+               Cause::call) > 0s;
+  const auto hung =
+      std::ranges::max_element(std::as_const(hung_calls_), {}, [](const auto& entry) { return entry.second; });
+  // Workers that hung before whylag came are never woken, and so never linked to a record.
+  if (!makes_calls && hung != hung_calls_.end() && hung->second > 1) {
+    evidence.doubts[Doubt::handed_off];
+    evidence.work_elsewhere = {{Cause::call, context_.reasons.name(hung->first).target,
+                                context_.reasons.name(hung->first).kind, thresholds.too_long()}};
+  }
+  hung_calls_.clear();
+  if (!pool_ || is_work_followed() || context_.threads_are_tasks) return;
+
+  // Where a task can wait unseen, only its calls or its commits show that it finishes anything at all.
+  if (context_.is_wire_hidden && !makes_calls) evidence.doubts[Doubt::hidden_wait];
   const Duration patience =
       std::max({kLongestRetry, 2 * books.accounts.overview().between_commits, thresholds.largest_budget()});
   const bool lacks_commits = std::ranges::any_of(books.accounts.all(), [&](const auto& entry) {
     const auto& uncommitted = entry.second.uncommitted;
     return !uncommitted.empty() && now - uncommitted.front().time > patience && !is_topic_id(entry.first.topic);
   });
-  if (!lacks_commits || members_.size() == 0 || !pool_ || is_work_followed() || context_.threads_are_tasks) return;
+  if (!lacks_commits || members_.size() == 0) return;
   evidence.doubts[Doubt::commits_trail];
   books.period.totals.commits_trail = true;
 }
@@ -239,7 +255,7 @@ ConsumerReport Consumer::end_period(Instant now, bool is_last) {
   Holding holding;
   for (auto& [thread, each] : handlers_) each.end_period(now, is_last, holding);
   if (Pool* pool = pool_at(now)) pool->end_period(now, is_last, holding, evidence);
-  if (pool_ && (!pool_->is_one_thread() || hand_off_.hands_off())) report.attribution = Attribution::process;
+  if (pool_ && !pool_->is_one_thread()) report.attribution = Attribution::process;
   if (pool_ && !pool_->is_exact()) {
     books.precision = Precision::range;
     if (!polling_threads_.empty())

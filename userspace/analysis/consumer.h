@@ -38,6 +38,8 @@ class Consumer {
   // `is_polled`: the thread is the application's, and is known to do the client's I/O only inside a poll.
   void on_fact(const Event& at, const KafkaFact& fact, bool is_polled);
   void on_looked_up(Instant time, const LookedUp& found);
+  // A call that is nobody's, and has been open for too long.
+  void note_hung_call(Reason peer) { ++hung_calls_[peer]; }
   // What concerns every consumer of the process.
   void on_other(Instant time, const Told& told);
 
@@ -76,6 +78,7 @@ class Consumer {
   std::set<Tid> polling_threads_;
   std::map<ClientHandle, Tid> pollers_;
   HandOff hand_off_;
+  std::map<Reason, int> hung_calls_;
   Roles roles_;
   std::map<Tid, ThreadHandler> handlers_;
   std::optional<Pool> pool_;

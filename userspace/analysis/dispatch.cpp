@@ -46,6 +46,10 @@ struct Dispatcher {
     if (Consumer* only = consumers.only(); is_write && only != nullptr && only->is_pooled() && !context.is_wire_hidden)
       only->books.gathering.on_write(time, context.thresholds().budget);
     const auto [owners, is_sure] = ownership.of_call(call);
+    const bool is_hung =
+        call.kind == Call::Kind::unasked && time - call.sent > context.thresholds().too_long() - kBetweenFetches;
+    if (is_hung && owners.empty() && consumers.only() != nullptr && links.is_application(call.thread))
+      consumers.only()->note_hung_call(call.peer);
     // To name the peer would blame it for both consumers.
     if (owners.size() > 1) call.peer = reason::handed_off;
     for (Consumer* consumer : owners) {

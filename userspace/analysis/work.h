@@ -15,7 +15,7 @@ struct Delivery {
 };
 
 // A place in the order in which a consumer's records arrived.
-enum class Arrival : std::uint64_t {};
+using Arrival = std::uint64_t;
 
 struct Record {
   TopicPartition partition;

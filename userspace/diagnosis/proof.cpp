@@ -61,8 +61,8 @@ Verdict explain(Doubt doubt, const Case& at) {
     case Doubt::hidden_wait:
     case Doubt::commits_trail:
       return unknown(
-          "It seems idle, but its commits or calls trail its fetches: it may be waiting where the kernel cannot see, "
-          "such as in its runtime's timers or locks.");
+          "It seems idle, but no call or commit shows that its records are finished. They may wait where the kernel "
+          "cannot see, such as in its runtime's timers or locks.");
     case Doubt::gathering:
       return unknown(
           "It takes records at once and seems to gather them for a later write, so when they finish is not known.");

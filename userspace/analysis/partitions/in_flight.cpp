@@ -49,7 +49,7 @@ void InFlight::add(const TopicPartition& partition, const FetchedBatch& batch, c
   Entries& entries = partitions_[partition].unfinished;
   const auto push = [&](const FetchedRecord& record, bool is_estimated) {
     if (!entries.empty() && record.offset < end_of(entries.back())) return;
-    entries.push_back({record, delivery, delivery.arrived, Arrival{arrivals_++}, is_estimated});
+    entries.push_back({record, delivery, delivery.arrived, arrivals_++, is_estimated});
     ++unfinished_;
   };
   // With little room one entry stands for the batch, and with none, for those before it too.
@@ -72,7 +72,7 @@ void InFlight::add_if_unseen(Instant time, const Record& record) {
   if (place != entries.end() && first_of(*place) < record.next()) return;
   FetchedRecord seen{record.offset, record.timestamp, {}, record.span_id, record.count};
   if (!record.trace_id.empty()) seen.trace_id.other = std::make_shared<const TraceId>(record.trace_id);
-  entries.insert(place, {std::move(seen), {}, time, Arrival{arrivals_++}, record.is_estimated});
+  entries.insert(place, {std::move(seen), {}, time, arrivals_++, record.is_estimated});
   ++unfinished_;
 }
 

@@ -40,7 +40,7 @@ class InFlight {
   void forget_all();
   void rename(const TopicNames& topics);
 
-  [[nodiscard]] Arrival next_arrival() const { return Arrival{arrivals_}; }
+  [[nodiscard]] Arrival next_arrival() const { return arrivals_; }
   [[nodiscard]] bool empty() const { return unfinished_ == 0; }
   [[nodiscard]] std::size_t size() const;
   // Those that arrived from that time on, in order.

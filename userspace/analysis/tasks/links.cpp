@@ -122,6 +122,7 @@ void Links::note_timestamps(Instant time, FetchConnection& connection, const Fet
 
 void Links::on_record_taken(const Event& at) {
   thread_at(at).took_record_at = at.time;
+  if (context_.is_wire_hidden) last_fetch_ = at.time;
   const SocketId source = at.time - kReactionTime <= last_arrival_ ? last_trigger_.source : SocketId{};
   last_trigger_ = {at.time, Origin::records, source};
 }

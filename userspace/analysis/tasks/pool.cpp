@@ -225,7 +225,7 @@ void Pool::finish_turn(Work work) {
     released = std::max(released, record.next());
   }
   const bool is_last_turn = work.end == clock_.now();
-  const bool is_own = turns_.size() == 1 && !turn_began_amid_calls_ && !workers_.has_open_call();
+  const bool is_own = turns_.size() == 1 && !traits_.hands_off && !turn_began_amid_calls_ && !workers_.has_open_call();
   const bool is_real_work = is_last_turn && (turn_has_call_ || books_.is_real_work(kPool, {work.start, work.end}));
   if (is_last_turn && (is_real_work || !is_own)) own_turns_.vote(is_own);
   if (!is_real_work || !is_own || !is_exact()) return list_stalls();

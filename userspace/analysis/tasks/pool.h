@@ -17,6 +17,8 @@ class Pool {
     bool is_poller_followed = false;
     // A hook would show each record that is taken.
     bool awaits_hooks = false;
+    // Other threads do more with the records than those that take them.
+    bool hands_off = false;
   };
 
   Pool(Accountant& books, Instant start) : books_(books), start_(start) { books.note_progress(kPool, start); }
@@ -44,7 +46,7 @@ class Pool {
   void end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence);
   // Most of its records were worked on by the task that a hook saw take them.
   [[nodiscard]] bool is_exact() const { return own_turns_.is_majority(); }
-  [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1; }
+  [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1 && !traits_.hands_off; }
   [[nodiscard]] bool has_held_records_since(Instant time) const {
     return !workers_.empty() && books_.in_flight.arrivals().begin <= time;
   }

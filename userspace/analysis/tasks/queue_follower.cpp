@@ -111,7 +111,7 @@ std::vector<OffsetRange> QueueFollower::ranges_in_hand() const {
   // A partition's records from one answer lie together in the queue.
   if (head != nullptr && most_in_hand_ == 1) {
     const InFlight::Entry* before = in_flight.find(head_->partition, head_->offset - 1);
-    if (before != nullptr && before->arrived == head->arrived)
+    if (before != nullptr && before->arrived == head->arrived && head->arrival - before->arrival <= 1)
       return {{head_->partition, head_->offset - 1, head_->offset - 1}};
   }
   const auto seen =

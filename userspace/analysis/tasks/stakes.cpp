@@ -17,6 +17,9 @@ Stake stake_on_futex(const ThreadSpan& span, const ThreadLinks& thread, const Th
                      const Context& context) {
   const Occupation& what = span.what;
   const bool is_by_feeder = waker != nullptr && (waker->polls() || !waker->fetches.empty() || waker->took_record_at);
+  // Workers take turns at an interpreter's lock in the middle of their work.
+  const Duration moment = waker != nullptr && !is_by_feeder ? kReactionTime : kShortestIdle;
+  if (thread.is_worker() && span.time.length() < moment) return Stake::working;
   if (is_by_feeder && !thread.drives_client() && !(thread.polls() && waker->is_application())) return Stake::none;
   if (!is_away_from_its_queue(what, thread, context)) {
     // A worker that nothing ends the wait of, or that another worker wakes, is idle.

@@ -136,10 +136,11 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
   books_.in_flight.forget_before(needed_from);
 }
 
-void Workers::settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled) {
+void Workers::settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled, bool are_committed) {
   std::erase_if(uncalled_, [&](const Uncalled& each) {
     if (!is_settled(each)) return false;
-    calls_per_record_.add(0, each.work.records.front().count);
+    // When all calls cease, that is no sign that records have ceased to need them.
+    if (each.is_overtaken || are_committed) calls_per_record_.add(0, each.work.records.front().count);
     books_.finish_estimated(each.work);
     return true;
   });
@@ -159,11 +160,13 @@ std::vector<Operation> Workers::take_operations() {
 
 void Workers::finish_below(const std::map<TopicPartition, Offset>& limits, Instant time, bool are_paced) {
   // Where records overtake one another, a commit may pass one that is not finished.
-  settle_uncalled([&](const Uncalled& each) {
-    const Record& record = each.work.records.front();
-    const Offset* limit = find_in(limits, books_.context.topics.named(record.partition));
-    return !each.is_overtaken && limit != nullptr && record.offset < *limit;
-  });
+  settle_uncalled(
+      [&](const Uncalled& each) {
+        const Record& record = each.work.records.front();
+        const Offset* limit = find_in(limits, books_.context.topics.named(record.partition));
+        return !each.is_overtaken && limit != nullptr && record.offset < *limit;
+      },
+      true);
   if (!books_.is_slow({std::max(last_free_, std::min(books_.in_flight.arrivals().begin, time)), time})) return;
   std::vector<Record> records = books_.in_flight.take_below(limits);
   if (records.empty()) return;

@@ -79,7 +79,7 @@ class Workers {
   Worker start_worker(bool may_hold_unseen);
   void retire(std::list<Worker>::iterator worker, Instant time);
   void finish(std::vector<Record> records, std::vector<Operation> operations, Instant by);
-  void settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled);
+  void settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled, bool are_committed = false);
   [[nodiscard]] std::optional<double> records_per_operation() const;
   [[nodiscard]] Arrival first_surely_unfinished() const;
   [[nodiscard]] bool is_held(Arrival record) const;
