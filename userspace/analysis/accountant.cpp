@@ -18,7 +18,7 @@ void Accountant::finish(Work work) {
   if (is_listed) period.slow_works.add(describe(work));
   const bool is_batch = work.records.size() > 1 && (!work.looped_over || is_listed);
   precision = std::max(precision, std::optional{is_batch ? Precision::batch : Precision::record});
-  for (const Record& record : work.records) in_flight.drop_below(record.partition, record.next());
+  for (const Record& record : work.records) in_flight.drop(record.partition, 0, record.next());
 }
 
 void Accountant::finish_estimated(const Work& work) {
@@ -109,7 +109,6 @@ Tally Accountant::time_of(Tid handler, Interval time) const {
 }
 
 SlowWork Accountant::describe(Work work) const {
-  constexpr std::size_t kMostTraceIds = 1000;
   if (work.looped_over) work.records.insert(work.records.begin(), work.looped_over->begin(), work.looped_over->end());
   SlowWork slow{.precision = count_of(work.records) == 1 ? Precision::record : Precision::batch,
                 .records = count_of(work.records),

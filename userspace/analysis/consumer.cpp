@@ -6,19 +6,13 @@
 #include "whylag/match.h"
 
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kMostClientIds = 64;
-constexpr std::size_t kMostPollers = 1024;
-
-}  // namespace
 
 void Consumer::add_client_id(const std::string& client_id) {
   if (!client_id.empty() && client_ids_.size() < kMostClientIds) client_ids_.insert(client_id);
 }
 
 void Consumer::expect_poller(Tid thread) {
-  if (polling_threads_.size() < kMostPollers && !context_.has_goroutines) polling_threads_.insert(thread);
+  if (polling_threads_.size() < kMostHandlers && !context_.has_goroutines) polling_threads_.insert(thread);
 }
 
 void Consumer::begin_period(std::span<const JournalEntry> entries, Interval period, Roles roles) {
@@ -56,7 +50,7 @@ void Consumer::on_hook(const Event& hook, ClientHandle client) {
   // A program may set a client up on one thread and run it on another, so the end of the first one's work is not seen.
   if (polls_on(hook.tid) && client != ClientHandle{} && std::holds_alternative<PollEntered>(hook.what)) {
     left_at_.reset();
-    retire_unless_polling(std::exchange(open_bounded(pollers_, client, kMostPollers), hook.tid), hook.time, false);
+    retire_unless_polling(std::exchange(open_bounded(pollers_, client, kMostHandlers), hook.tid), hook.time, false);
   }
   Pool* pool = pool_at(hook.time);
   if (const auto* taken = std::get_if<RecordTaken>(&hook.what)) {
@@ -213,8 +207,7 @@ void Consumer::report_doubts(Instant now, Evidence& evidence) {
   // Workers that hung before whylag came are never woken, and so never linked to a record.
   if (!makes_calls && hung != hung_calls_.end() && hung->second > 1) {
     evidence.doubts[Doubt::handed_off];
-    evidence.work_elsewhere = {{Cause::call, context_.reasons.name(hung->first).target,
-                                context_.reasons.name(hung->first).kind, thresholds.too_long()}};
+    evidence.work_elsewhere = {context_.reasons.describe(hung->first, thresholds.too_long())};
   }
   hung_calls_.clear();
   if (!pool_ || is_work_followed() || context_.threads_are_tasks) return;

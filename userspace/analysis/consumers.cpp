@@ -1,12 +1,6 @@
 #include "analysis/consumers.h"
 
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kMostGroups = 256;
-constexpr std::size_t kMostClients = 1024;
-
-}  // namespace
 
 void Consumers::identify(const ClientIdentified& client) {
   Client& known = open_bounded(clients, client.client, kMostClients);

@@ -13,7 +13,6 @@ class Consumers {
     Consumer* consumer = nullptr;
     ClientIdentified identity;
     std::optional<Instant> closed_at;
-
     bool is_hooked = false;
     std::set<Tid> pollers;  // in the present period
     Tid last_poller{};
@@ -38,7 +37,6 @@ class Consumers {
   // The client on whose queue of records the futex is.
   [[nodiscard]] std::optional<ClientHandle> waited_on(std::uint64_t futex) const;
   Consumer* only() { return all.size() == 1 ? &all.front() : nullptr; }
-
   std::list<Consumer> all;
   std::map<ClientHandle, Client> clients;
 

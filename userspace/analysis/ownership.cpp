@@ -161,7 +161,6 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
 
   const PeerLinks* peer = find_in(links_.peers(), call.peer);
   if (peer == nullptr || (blocks_its_thread && thread->links->is_server())) return {};
-
   if (peer->prompted.is_majority() && !(peer->is_continuous && unprompting_.empty())) {
     const bool is_convincing =
         peer->prompted.weight() >= kConvincingCalls || peer->followed_lone_record || context_.has_goroutines;

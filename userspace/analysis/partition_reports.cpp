@@ -5,8 +5,6 @@ namespace {
 
 using Kind = Stall::Kind;
 
-constexpr std::size_t kMostStalls = 64;
-
 Custody custody_of(const TopicPartition& key, const Account& account, const Holding& holding, const Accountant& books,
                    bool are_handlers_seen, Instant now) {
   Custody custody = holding.partitions.contains(key) ? holding.partitions.at(key) : Custody{};

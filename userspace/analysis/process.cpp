@@ -6,10 +6,6 @@
 namespace whylag::analysis {
 namespace {
 
-constexpr std::size_t kLongestJournal = 150'000;
-constexpr std::size_t kMostSlowCalls = 2000;
-constexpr std::size_t kMostApis = 64;
-constexpr std::size_t kMostSampledQueues = 1024;
 constexpr std::size_t kLongestName = 100;
 
 ClientFamily family_of(const ProcessFound& process) {
@@ -53,10 +49,10 @@ bool Process::classify(const Event& at, Told& told) {
       [&](const CpuSample&) { told.running = at.role == Role::collector ? Cause::gc : threads_.sample(at); },
       [&](const CallStack& call) {
         slow_calls_.push_back({at.time, at.tid, call.stack});
-        if (slow_calls_.size() > kMostSlowCalls) slow_calls_.pop_front();
+        if (slow_calls_.size() > kMostCalls) slow_calls_.pop_front();
       },
       [&](const QueueSampled& sampled) {
-        open_bounded(sampled_queues_, at.tid, kMostSampledQueues) = sampled.futexes;
+        open_bounded(sampled_queues_, at.tid, kMostHandlers) = sampled.futexes;
         told.last_heard = threads_.begin_turn(at);
       },
       [&](const ClientClosed& closed) {

@@ -56,15 +56,12 @@ class Process {
                        journal_.push_back({time, call});
                      }};
   Threads threads_{context_, calls_, journal_};
-
   Consumers consumers_{context_};
-
   std::map<Tid, AddressRange> sampled_queues_;
   std::deque<SlowCall> slow_calls_;
 
   ProcessFound identity_;
   bool has_hooks_ = false;
-
   bool serves_kafka_ = false;
   std::string software_;
   std::optional<Transport> transport_;

@@ -1,7 +1,7 @@
 // Every length of time that the analysis takes on trust, with where it comes from.
 #pragma once
 
-#include "whylag/events.h"
+#include "whylag/report.h"
 
 namespace whylag::analysis {
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "whylag/events.h"
+#include "analysis/bounds.h"
+#include "analysis/time_limits.h"
 
 namespace whylag::analysis {
 
@@ -13,6 +14,8 @@ struct Delivery {
   Delay withheld_by = Delay::producer;  // until it was offered
   Delay delay = Delay::unknown;         // from then on
 };
+
+inline constexpr Offset kOpenEnd = std::numeric_limits<Offset>::max();
 
 // A place in the order in which a consumer's records arrived.
 using Arrival = std::uint64_t;

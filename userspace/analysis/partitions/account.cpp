@@ -1,11 +1,6 @@
 #include "analysis/partitions/account.h"
 
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kMostUncommittedSamples = 64;
-
-}  // namespace
 
 void Rewinds::add(Instant now, Offset to, bool is_by_rebalance) {
   if (count == 0 || offset != to) *this = {to, 0, {now, now}};

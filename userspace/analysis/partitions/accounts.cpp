@@ -19,7 +19,7 @@ Account* Accounts::open(const TopicPartition& partition, Instant time) {
 }
 
 void Accounts::close(TopicPartition partition) {
-  in_flight_.drop_from(partition, 0);
+  in_flight_.drop(partition, 0);
   accounts_.erase(partition);
 }
 
@@ -64,7 +64,7 @@ void Accounts::move_to(Instant time, const TopicPartition& key, Account& account
     account.rewinds.add(time, to, false);
   }
   if (to < *from) {
-    in_flight_.drop_from(key, to);
+    in_flight_.drop(key, to);
     std::erase_if(account.uncommitted, [to](const Account::Finished& each) { return each.offset >= to; });
     if (account.finished_to > to) account.finished_to = to;
     if (account.floor > to) account.floor = to;
@@ -79,7 +79,7 @@ void Accounts::move_to(Instant time, const TopicPartition& key, Account& account
     const bool are_dropped = oldest && account.handler != kPool;
     if (move == Move::skip)
       totals.records_skipped[key] += static_cast<std::uint64_t>(to - (are_dropped ? oldest->offset : *from));
-    if (are_dropped || move == Move::first) in_flight_.drop_below(key, to);
+    if (are_dropped || move == Move::first) in_flight_.drop(key, 0, to);
     account.finished_to = to;
     account.uncommitted.clear();
   }

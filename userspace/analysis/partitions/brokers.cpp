@@ -1,12 +1,7 @@
 #include "analysis/partitions/brokers.h"
 
-#include "analysis/bounded.h"
-
 namespace whylag::analysis {
 namespace {
-
-constexpr std::size_t kMostBrokers = 1024;
-constexpr std::size_t kMostDescribedTopics = 256;
 
 std::string port_in(const std::string& address) { return address.substr(address.rfind(':') + 1); }
 
@@ -20,14 +15,14 @@ bool may_be(const std::string& advertised, const std::string& address) {
 
 void Brokers::on_traffic(const std::string& broker) {
   refusals_.erase(broker);
-  insert_bounded(heard_, broker, kMostBrokers);
-  insert_bounded(ports_, port_in(broker), kMostBrokers);
+  insert_bounded(heard_, broker, kMostPeers);
+  insert_bounded(ports_, port_in(broker), kMostPeers);
 }
 
 bool Brokers::on_tls(const Target& peer, Role role, bool may_consume) {
   if (role == Role::client_broker || role == Role::client_other)
-    insert_bounded(tls_ports_, port_in(peer.name), kMostBrokers);
-  auto& [last, before_last] = open_bounded(last_sockets_by_port_, port_in(peer.name), kMostBrokers);
+    insert_bounded(tls_ports_, port_in(peer.name), kMostPeers);
+  auto& [last, before_last] = open_bounded(last_sockets_by_port_, port_in(peer.name), kMostPeers);
   const bool is_one_of_two = peer.inode == before_last;
   if (peer.inode != last) before_last = std::exchange(last, peer.inode);
   return tls_ports_.contains(port_in(peer.name)) || (may_consume && is_one_of_two);
@@ -39,12 +34,12 @@ bool Brokers::may_include(const std::string& tls_peer, bool is_multiplexed, bool
 }
 
 void Brokers::on_refused(Instant time, const std::string& peer) {
-  open_bounded(refusals_, peer, kMostBrokers).extend(time);
+  open_bounded(refusals_, peer, kMostPeers).extend(time);
 }
 
 void Brokers::on_described(Instant time, const TopicDescribed& topic) {
   for (const auto& partition : topic.partitions) {
-    if (!partition.leader.empty()) insert_bounded(ports_, port_in(partition.leader), kMostBrokers);
+    if (!partition.leader.empty()) insert_bounded(ports_, port_in(partition.leader), kMostPeers);
   }
   Topic& known = open_bounded(topics_, topic.topic, kMostDescribedTopics);
   known = {topic, time, known.lacks_leader};

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/bounds.h"
 #include "analysis/time_limits.h"
-#include "whylag/report.h"
 
 namespace whylag::analysis {
 

@@ -1,13 +1,14 @@
 #include "analysis/partitions/end_offsets.h"
 
+#include "analysis/bounds.h"
+
 namespace whylag::analysis {
 
 void EndOffsets::add(Offset end, Interval when) {
-  constexpr std::size_t kMostSamples = 128;
   if (end < latest()) *this = {};
   rate_.add(when.end, end);
   // Every other sample goes, which only widens the bounds.
-  if (end != latest() && samples_.size() >= kMostSamples)
+  if (end != latest() && samples_.size() >= kMostEndSamples)
     std::erase_if(samples_, [this](const Sample& sample) { return (&sample - samples_.data()) % 2 == 1; });
   if (end != latest()) samples_.push_back({end, when.end, when.begin});
   samples_.back().last_true = std::max(samples_.back().last_true, when.begin);

@@ -28,7 +28,6 @@ struct Fetches {
 
   Move ask(const Request& next, const std::string& from);
   void on_fetched(Instant time, const Fetched& fetched);
-
   void on_answered(Instant time);
 
   // When the broker had a batch that has just arrived, and why it came no sooner. `on_fetched` is yet to be told of it.

@@ -5,11 +5,6 @@ namespace {
 
 using Entry = InFlight::Entry;
 
-constexpr std::size_t kMostSingleRecords = 100'000;
-constexpr std::size_t kMostEntries = 200'000;
-constexpr std::size_t kMostFinishedEntries = 50'000;
-constexpr std::size_t kMostRangeTraceIds = 1000;
-
 Offset first_of(const Entry& entry) { return entry.record.offset; }
 Offset end_of(const Entry& entry) { return entry.record.offset + entry.record.count; }
 
@@ -45,7 +40,7 @@ std::uint32_t count_between(Offset first, Offset end) {
 void InFlight::add(const TopicPartition& partition, const FetchedBatch& batch, const Delivery& delivery) {
   if (batch.opened && batch.records.empty()) return;
   const Offset first = batch.records.empty() ? batch.first_offset : batch.records.front().offset;
-  drop_from(partition, first);
+  drop(partition, first);
   Entries& entries = partitions_[partition].unfinished;
   const auto push = [&](const FetchedRecord& record, bool is_estimated) {
     if (!entries.empty() && record.offset < end_of(entries.back())) return;
@@ -136,23 +131,16 @@ std::vector<Record> InFlight::take_below(const std::map<TopicPartition, Offset>&
   });
 }
 
-void InFlight::drop_from(const TopicPartition& partition, Offset offset) {
+void InFlight::drop(const TopicPartition& partition, Offset first, Offset end) {
   Partition* known = find_in(partitions_, partition);
   if (known == nullptr) return;
-  const auto first = split_at(known->unfinished, offset, unfinished_);
-  unfinished_ -= static_cast<std::size_t>(known->unfinished.end() - first);
-  known->unfinished.erase(first, known->unfinished.end());
-  known->finished.erase(entry_from(known->finished, offset), known->finished.end());
-
-  if (offset == 0 && known->finished.empty()) partitions_.erase(partition);
-}
-
-void InFlight::drop_below(const TopicPartition& partition, Offset offset) {
-  Partition* known = find_in(partitions_, partition);
-  if (known == nullptr) return;
-  const auto kept = split_at(known->unfinished, offset, unfinished_);
-  unfinished_ -= static_cast<std::size_t>(kept - known->unfinished.begin());
-  known->unfinished.erase(known->unfinished.begin(), kept);
+  auto& [entries, finished] = *known;
+  split_at(entries, end, unfinished_);
+  const auto from = split_at(entries, first, unfinished_);
+  unfinished_ -= static_cast<std::size_t>(entry_from(entries, end) - from);
+  entries.erase(from, entry_from(entries, end));
+  if (end == kOpenEnd) finished.erase(entry_from(finished, first), finished.end());
+  if (first == 0 && end == kOpenEnd) partitions_.erase(partition);
 }
 
 void InFlight::forget_all() {
@@ -212,7 +200,7 @@ bool InFlight::has_any(const std::function<bool(const TopicPartition&)>& is_of) 
 std::vector<OffsetRange> InFlight::ranges(Interval arrived) const {
   std::vector<OffsetRange> ranges;
   for (const auto& [key, partition] : partitions_) {
-    OffsetRange range{key, std::numeric_limits<Offset>::max(), -1};
+    OffsetRange range{key, kOpenEnd, -1};
     for (const Entries* entries : {&partition.finished, &partition.unfinished}) {
       for (const Entry& entry : *entries) {
         if (entry.arrived < arrived.begin || entry.arrived > arrived.end) continue;
@@ -224,14 +212,15 @@ std::vector<OffsetRange> InFlight::ranges(Interval arrived) const {
   return ranges;
 }
 
-void InFlight::describe(SlowWork& work) const {
+SlowWork InFlight::describe(SlowWork work) const {
+  work.precision = Precision::range;
   for (const OffsetRange& range : work.ranges) {
     work.records += static_cast<std::uint64_t>(range.last - range.first + 1);
     const Partition* partition = find_in(partitions_, range.partition);
     if (partition == nullptr) continue;
     for (const Entries* entries : {&partition->finished, &partition->unfinished}) {
       for (auto entry = entry_from(*entries, range.first);
-           entry != entries->end() && first_of(*entry) <= range.last && work.trace_ids.size() < kMostRangeTraceIds;
+           entry != entries->end() && first_of(*entry) <= range.last && work.trace_ids.size() < kMostTraceIds;
            ++entry) {
         if (entry->record.trace_id.empty()) continue;
         work.trace_ids.push_back(entry->record.trace_id.text());
@@ -239,6 +228,7 @@ void InFlight::describe(SlowWork& work) const {
       }
     }
   }
+  return work;
 }
 
 }  // namespace whylag::analysis

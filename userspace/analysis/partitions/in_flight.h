@@ -33,8 +33,7 @@ class InFlight {
   std::vector<Record> take_while(const Chooser& chosen) { return take(chosen, true); }
   std::vector<Record> take_below(const std::map<TopicPartition, Offset>& limits);
   // The client has thrown these away, or a hook has shown them finished.
-  void drop_from(const TopicPartition& partition, Offset offset);
-  void drop_below(const TopicPartition& partition, Offset offset);
+  void drop(const TopicPartition& partition, Offset first, Offset end = kOpenEnd);
   // No range will reach back to the finished records that arrived before this.
   void forget_before(Instant time) { forgotten_before_ = time; }
   void forget_all();
@@ -53,8 +52,8 @@ class InFlight {
   [[nodiscard]] const Entry* find(const TopicPartition& partition, Offset offset) const;
   // The offsets of the records that arrived then, finished or not.
   [[nodiscard]] std::vector<OffsetRange> ranges(Interval arrived) const;
-  // Sets the count and the trace IDs from the work's ranges.
-  void describe(SlowWork& work) const;
+  // With the count and the trace IDs of the records in its ranges.
+  [[nodiscard]] SlowWork describe(SlowWork work) const;
 
  private:
   using Entries = std::deque<Entry>;

@@ -1,24 +1,16 @@
 #include "analysis/partitions/members.h"
 
-#include "analysis/bounded.h"
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kMostMembers = 1024;
-
-}  // namespace
 
 void Members::on_heartbeat(Instant time, const KafkaFact& fact, const std::string& member, bool is_polled) {
   if (!members_.contains(fact.socket))
     std::erase_if(members_, [&](const auto& entry) { return entry.second.id == member; });
-  Member& known = open_bounded(members_, fact.socket, kMostMembers);
+  Member& known = open_bounded(members_, fact.socket, kMostClients);
   known = {member, fact.client_id, time, is_polled ? time : known.polled_at};
 }
 
 void Members::on_fetch(Instant time, const KafkaFact& fact, Duration max_wait) {
-  open_bounded(fetchers_, fact.socket, kMostMembers) = {fact.client_id, time + max_wait};
+  open_bounded(fetchers_, fact.socket, kMostClients) = {fact.client_id, time + max_wait};
 }
 
 void Members::forget_silent(Instant now) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "whylag/report.h"
+#include "analysis/bounds.h"
+#include "analysis/time_limits.h"
 
 namespace whylag::analysis {
 

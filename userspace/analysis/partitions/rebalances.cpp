@@ -1,11 +1,8 @@
 #include "analysis/partitions/rebalances.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 namespace {
 
-constexpr std::size_t kMostEpisodes = 1000;
 constexpr std::size_t kLongestReason = 255;
 
 // The first reason is the one that set the rebalance off. These are the Java client's words.
@@ -78,7 +75,7 @@ void Rebalances::on_closed(Instant time) {
 
 Rebalances::Episode& Rebalances::begin_or_continue(Instant time, Trigger trigger, bool confirms) {
   if (!is_open()) episodes_.push_back({{time}});
-  if (episodes_.size() > kMostEpisodes) episodes_.pop_front();
+  if (episodes_.size() > kMostRebalances) episodes_.pop_front();
   Episode& episode = episodes_.back();
   if (episode.trigger == Trigger::unknown && !episode.is_confirmed) episode.trigger = trigger;
   episode.is_confirmed |= confirms;

@@ -2,7 +2,8 @@
 
 #include <deque>
 
-#include "whylag/report.h"
+#include "analysis/bounds.h"
+#include "analysis/time_limits.h"
 
 namespace whylag::analysis {
 

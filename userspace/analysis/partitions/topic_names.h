@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/bounded.h"
+#include "analysis/bounds.h"
 #include "whylag/report.h"
 
 namespace whylag::analysis {
@@ -35,8 +35,6 @@ class TopicNames {
   }
 
  private:
-  static constexpr std::size_t kMostTopics = 50'000;
-
   std::map<std::string, std::string> names_;
   std::map<std::string, std::string> news_;
   std::set<std::string> names_with_ids_;

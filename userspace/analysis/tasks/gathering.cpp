@@ -1,7 +1,5 @@
 #include "analysis/tasks/gathering.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 namespace {
 

@@ -13,10 +13,20 @@ struct Holding {
       std::tie(custody.oldest, custody.handler, custody.taken_at) = std::tie(record, handler, since);
   }
 
+  // Work that has made no progress for that long is placed at the likeliest of its partitions, or at the only one.
+  void add_stall(const SlowWork& work, Duration time, const TopicPartition* likeliest) {
+    Stall& stall = stalls.emplace_back(Stall{.time = time, .causes = work.causes});
+    for (const OffsetRange& range : work.ranges) {
+      if (work.ranges.size() > 1 && (likeliest == nullptr || range.partition != *likeliest)) continue;
+      stall.partition = range.partition;
+      if (range.first > 0 || range.last == 0) stall.offset = range.first;
+      stall.is_offset_exact = range.first == range.last;
+    }
+  }
+
   std::map<TopicPartition, Custody> partitions;
   // Of the records in flight, those that arrived before this may be finished, though nothing has shown it.
   Arrival unfinished_from{};
-
   bool may_hold_unseen = false;
   std::vector<SlowWork> in_progress;
   std::vector<Stall> stalls;

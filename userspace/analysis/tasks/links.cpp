@@ -3,10 +3,6 @@
 namespace whylag::analysis {
 namespace {
 
-constexpr std::size_t kMostLinkedThreads = 8192;
-constexpr std::size_t kMostCallers = 4096;
-constexpr std::size_t kMostConnections = 4096;
-constexpr std::size_t kMostLinks = 64;
 // Of a caller's calls, how many must follow one connection's records for the caller to be that consumer's.
 constexpr double kPromptedShare = 0.3;
 
@@ -20,7 +16,7 @@ void feed(ThreadLinks& fed, const ThreadLinks& feeder) {
 }  // namespace
 
 ThreadLinks& Links::thread_at(const Event& at) {
-  ThreadLinks& thread = open_bounded(threads_, at.tid, kMostLinkedThreads);
+  ThreadLinks& thread = open_bounded(threads_, at.tid, kMostThreads);
   if (thread.exited && at.time > *thread.exited) thread = {};
   // The decoder knows only which thread it was.
   if (!std::holds_alternative<KafkaFact>(at.what)) thread.role = at.role;
@@ -90,7 +86,7 @@ void Links::on_fact(const Event& at, const KafkaFact& fact) {
   const auto* fetched = std::get_if<Fetched>(&fact.what);
   if (fetching == nullptr && (fetched == nullptr || !connections_.contains(fact.socket))) return;
   const bool is_new = !connections_.contains(fact.socket);
-  FetchConnection& connection = open_bounded(connections_, fact.socket, kMostConnections);
+  FetchConnection& connection = open_bounded(connections_, fact.socket, kMostSockets);
   insert_bounded(thread_at(at).fetches, fact.socket, kMostLinks);
   connection.last_used = at.time;
   if (fetching != nullptr) {
@@ -147,10 +143,10 @@ void Links::on_call_began(const Call& call) {
     if (ThreadLinks* thread = find_in(threads_, call.thread)) thread->commits = true;
   }
   if (call.kind == Call::Kind::commit || call.kind == Call::Kind::kafka) return;
-  Caller& caller = open_bounded(callers_, call.caller, kMostCallers);
+  Caller& caller = open_bounded(callers_, call.caller, kMostSockets);
   PeerLinks& peer = peers_[call.peer];
   const Trigger trigger = trigger_of(call, caller);
-  open_bounded(open_calls_, call.id, kMostCallers) = trigger.origin;
+  open_bounded(open_calls_, call.id, kMostSockets) = trigger.origin;
   const bool follows_on = peer.open_calls > 0 || call.sent - peer.answered_at <= kBackToBack;
   peer.is_called_concurrently |= peer.open_calls++ > 0;
   if (call.kind == Call::Kind::unasked) return;
@@ -181,7 +177,7 @@ void Links::on_call_ended(Instant time, const Call& call) {
       !is_quick && last_fetch_ > call.sent && !is_known_to_serve_records && !peer.is_called_concurrently;
   const Origin origin = may_be_long_poll && open.mapped() == Origin::records ? Origin::timer : open.mapped();
   const Trigger reply{time, origin};
-  open_bounded(callers_, call.caller, kMostCallers).last_reply = reply;
+  open_bounded(callers_, call.caller, kMostSockets).last_reply = reply;
   if (origin == Origin::records || last_trigger_.time < time - kBackToBack) last_trigger_ = reply;
 }
 

@@ -1,32 +1,10 @@
 #include "analysis/tasks/pool.h"
 
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kMostOpenCalls = 1024;
-constexpr std::size_t kMostPollingTasks = 1024;
-constexpr std::size_t kMostStallsInTurn = 1000;
-
-// It is placed at the likeliest partition, or at the only one.
-Stall stall_of(const SlowWork& work, Duration time, const TopicPartition* likeliest) {
-  Stall stall{.time = time, .causes = work.causes};
-  auto range =
-      likeliest != nullptr ? std::ranges::find(work.ranges, *likeliest, &OffsetRange::partition) : work.ranges.end();
-  if (work.ranges.size() == 1) range = work.ranges.begin();
-  if (range == work.ranges.end()) return stall;
-  stall.partition = range->partition;
-  if (range->first > 0 || range->last == 0) stall.offset = range->first;
-  stall.is_offset_exact = range->first == range->last;
-  return stall;
-}
-
-}  // namespace
 
 void Pool::advance(Instant time) {
   while (clock_.now() < time) {
-    for (auto& [thread, run] : clock_.runs) {
-      if (run.time.end <= clock_.now()) end_run(thread, run);
-    }
+    end_runs(clock_.now());
     std::erase_if(clock_.runs, [this](const auto& entry) { return entry.second.time.end <= clock_.now(); });
     step(clock_.next_change(time));
   }
@@ -36,17 +14,12 @@ void Pool::step(Instant end) {
   const Instant now = clock_.now();
   if (clock_.is_blind()) workers_.lose_track(now);
   const bool is_still = clock_.is_still();
-  if (!is_still) {
-    still_since_.reset();
-  } else if (!still_since_) {
-    still_since_ = now;
-    is_stillness_handled_ = false;
-  }
+  if (!is_still || !still_since_) is_stillness_handled_ = false;
+  still_since_ = is_still ? std::optional{still_since_.value_or(now)} : std::nullopt;
   if (still_since_ && !is_stillness_handled_ && end - *still_since_ >= kShortestIdle) on_still(*still_since_);
-  follow_hold_up(is_still, end);
-  const bool is_held = is_held_up();
-  clock_.spend(end, is_held);
-  if (is_still && is_stillness_handled_ && has_caught_up_ && workers_.empty() && !is_held)
+  follow_hold_up(end);
+  clock_.spend(end, is_held_up());
+  if (is_stillness_handled_ && has_caught_up_ && workers_.empty() && !is_held_up())
     books_.handlers[kPool].caught_up_at = end;
 }
 
@@ -62,10 +35,10 @@ void Pool::on_still(Instant since) {
 }
 
 // Time in which the consumer has work and no operation is open becomes an operation itself, once it has lasted.
-void Pool::follow_hold_up(bool is_still, Instant end) {
+void Pool::follow_hold_up(Instant end) {
   if (workers_.has_open_operation()) return;
   const bool has_work = !books_.in_flight.empty() || is_in_turn() || workers_.is_between_operations();
-  if (!has_work || (is_still && is_stillness_handled_ && !is_held_up()) || clock_.is_blind() || clock_.stopped_since())
+  if (!has_work || (is_stillness_handled_ && !is_held_up()) || clock_.is_blind() || clock_.stopped_since())
     return held_up_since_.reset();
   held_up_since_ = held_up_since_.value_or(clock_.now());
   if (end - *held_up_since_ < kReactionTime) return;
@@ -75,15 +48,13 @@ void Pool::follow_hold_up(bool is_still, Instant end) {
 }
 
 void Pool::end_hold_up(Instant time) {
-  if (const auto since = std::exchange(held_up_since_, std::nullopt); since && workers_.find(kPool) != nullptr)
-    end_operation(kPool, std::max(time, *since), books_.time_of(kPool, {*since, std::max(time, *since)}));
+  if (const auto since = std::exchange(held_up_since_, std::nullopt)) end_operation(kPool, std::max(time, *since));
 }
 
 void Pool::on(const ThreadSpan& span, Stake stake, bool is_task) {
   const Instant now = clock_.now();
   if (span.time.end <= now || clock_.is_blind()) return;
-  if (PoolClock::Run* run = find_in(clock_.runs, span.thread); run != nullptr && stake != Stake::working)
-    end_run(span.thread, *run);
+  if (stake != Stake::working) end_run(span.thread);
   PoolClock::Run& run = clock_.add(span, stake);
   Worker* worker = run.is_followed ? workers_.find(span.thread) : nullptr;
   // A handler that sleeps for each record gets on with every sleep.
@@ -109,28 +80,31 @@ void Pool::on(const ThreadSpan& span, Stake stake, bool is_task) {
                  may_hold_unseen());
 }
 
-void Pool::end_all_runs() {
-  for (auto& [thread, run] : clock_.runs) end_run(thread, run);
+void Pool::end_runs(Instant ending_by) {
+  for (auto& [thread, run] : clock_.runs) {
+    if (run.time.end <= ending_by) end_run(thread);
+  }
 }
 
-void Pool::end_run(Tid thread, PoolClock::Run& run) {
-  if (std::exchange(run.is_followed, false)) end_operation(thread, clock_.now(), run.causes);
-  run.time.begin = clock_.now();
-  run.causes = {};
+void Pool::end_run(Tid thread) {
+  PoolClock::Run* run = find_in(clock_.runs, thread);
+  if (run == nullptr) return;
+  if (run->is_followed) end_operation(thread, clock_.now());
+  *run = {{clock_.now(), run->time.end}, run->reason, run->stake};
 }
 
 void Pool::begin_call(const Call& call, bool is_sure) {
   const Instant now = clock_.now();
   const bool may_have_record = workers_.has_news() || workers_.has_uncalled() || may_hold_unseen();
-  if (!is_sure && may_have_record && call.sent >= now) open_bounded(doubtful_calls_, call.id, kMostOpenCalls) = call;
+  if (!is_sure && may_have_record && call.sent >= now) open_bounded(doubtful_calls_, call.id, kMostCalls) = call;
   // One that was open before is told again with each period, for a pool that is new.
   if (!is_sure || clock_.calls.contains(call.id) || clock_.is_blind() || (call.sent < now && now > start_)) return;
   const bool has_work = !books_.in_flight.empty() || is_in_turn() || !workers_.empty() || may_hold_unseen();
   if (call.kind == Call::Kind::commit && has_work && call.sent >= now) clock_.calls[call.id] = call;
   const bool has_record = has_work || may_have_record || held_up_since_ || books_.rebalances.is_in_progress();
-  if (call.kind == Call::Kind::commit || !has_record || clock_.calls.size() >= kMostOpenCalls) return;
+  if (call.kind == Call::Kind::commit || !has_record || clock_.calls.size() >= kMostCalls) return;
 
-  if (PoolClock::Run* run = find_in(clock_.runs, call.thread)) end_run(call.thread, *run);
+  end_run(call.thread);
   end_hold_up(now);
   if (is_fetching()) workers_.note_fetch_during_call();
   clock_.calls[call.id] = call;
@@ -146,48 +120,40 @@ void Pool::end_call(const Call& call) {
   if (doubtful_calls_.erase(call.id) > 0 && call.state == Call::State::answered &&
       now - call.sent > context_.thresholds().budget)
     books_.period.totals.doubts.insert(Doubt::handed_off);
-  if (const Worker* worker = workers_.find(call.id)) {
-    const Interval time{worker->operation.time.begin, now};
-    if (call.kind == Call::Kind::request) books_.period.add_call(call.peer, time.length());
-    end_operation(call.id, now, books_.is_slow(time) ? causes_of(*worker, now) : Tally{});
-  }
+  if (const Worker* worker = workers_.find(call.id); worker != nullptr && call.kind == Call::Kind::request)
+    books_.period.add_call(call.peer, now - worker->operation.time.begin);
+  end_operation(call.id, now);
   if (clock_.calls.erase(call.id) > 0) still_since_.reset();
 }
 
-Tally Pool::causes_of(const Worker& worker, Instant end) const {
-  const Interval time{worker.operation.time.begin, end};
-  const auto* call = std::get_if<CallId>(&*worker.open);
-  const PoolClock::Run* run = call == nullptr ? find_in(clock_.runs, std::get<Tid>(*worker.open)) : nullptr;
-  if (run != nullptr) return run->causes;
-  Tally all = books_.time_of(kPool, time);
-  if (call == nullptr) return all;
-  Tally causes;
-  for (const Reason overriding : {reason::gc, reason::stopped}) causes.add(overriding, all.of(overriding));
-  causes.add(clock_.calls.at(*call).peer, time.length() - causes.total(), 1);
-  return causes;
-}
-
-void Pool::end_operation(OperationId id, Instant time, const Tally& causes) {
+void Pool::end_operation(OperationId id, Instant time) {
   Worker* worker = workers_.find(id);
   if (worker == nullptr) return;
   if (books_.is_slow({worker->operation.time.begin, time})) {
-    SlowWork stall = describe(*worker, time, causes);
+    SlowWork stall = describe(*worker, time);
     if (!stall.ranges.empty() || worker->is_untraceable ||
         (worker->may_hold_unseen && std::holds_alternative<CallId>(id)))
       stalls_in_turn_.push_back(std::move(stall));
-    if (!is_in_turn() || stalls_in_turn_.size() >= kMostStallsInTurn) list_stalls();
+    if (!is_in_turn() || stalls_in_turn_.size() >= kMostSlowWorks) list_stalls();
   }
   workers_.end(*worker, time);
   still_since_.reset();
 }
 
-SlowWork Pool::describe(const Worker& worker, Instant end, const Tally& causes) const {
-  SlowWork stall{
-      .precision = Precision::range, .ranges = workers_.ranges_of(worker), .start = worker.operation.time.begin};
-  stall.time = end - stall.start;
-  stall.causes = context_.reasons.list(causes);
-  books_.in_flight.describe(stall);
-  return stall;
+SlowWork Pool::describe(const Worker& worker, Instant end) const {
+  const Interval time{worker.operation.time.begin, end};
+  const auto* call = std::get_if<CallId>(&*worker.open);
+  const PoolClock::Run* run = call == nullptr ? find_in(clock_.runs, std::get<Tid>(*worker.open)) : nullptr;
+  Tally causes = run != nullptr ? run->causes : books_.time_of(kPool, time);
+  if (call != nullptr) {
+    const Tally all = std::exchange(causes, {});
+    for (const Reason overriding : {reason::gc, reason::stopped}) causes.add(overriding, all.of(overriding));
+    causes.add(clock_.calls.at(*call).peer, time.length() - causes.total(), 1);
+  }
+  return books_.in_flight.describe({.ranges = workers_.ranges_of(worker),
+                                    .start = time.begin,
+                                    .time = time.length(),
+                                    .causes = context_.reasons.list(causes)});
 }
 
 void Pool::list_stalls() {
@@ -196,13 +162,12 @@ void Pool::list_stalls() {
 
 void Pool::on_hook(std::uint64_t task, const Event& hook) {
   const Instant now = clock_.now();
-  if (turns_.size() >= kMostPollingTasks && !turns_.contains(task)) turns_.erase(turns_.begin());
+  if (turns_.size() >= kMostHandlers && !turns_.contains(task)) turns_.erase(turns_.begin());
   const auto is_real_work = [this](Interval time) { return turn_has_call_ || books_.is_real_work(kPool, time); };
   const Turns::Listener listener{[this](Work work) { finish_turn(std::move(work)); }, is_real_work};
   Turns& turns = turns_.try_emplace(task, kPool, now, listener).first->second;
   if (const auto* taken = std::get_if<RecordTaken>(&hook.what)) {
     const Record record = record_of(*taken);
-
     if (taken->sight != RecordTaken::Sight::reached || !is_released(record.partition, record.offset))
       books_.in_flight.add_if_unseen(now, record);
     // What came before it was taken, seen or not.
@@ -231,7 +196,7 @@ void Pool::finish_turn(Work work) {
   if (!is_real_work || !is_own || !is_exact()) return list_stalls();
 
   end_hold_up(work.end);
-  end_all_runs();
+  end_runs();
   std::erase_if(stalls_in_turn_,
                 [&](const SlowWork& stall) { return stall.start + stall.time > work.start + kNextToNothing; });
   list_stalls();
@@ -241,7 +206,6 @@ void Pool::finish_turn(Work work) {
     const Instant end = earlier.arrived_by(work.start);
     books_.finish_estimated({kPool, end, end, {std::move(earlier)}, work.start});
   }
-
   books_.finish(std::move(work));
   workers_.forget_operations();
 }
@@ -267,7 +231,7 @@ void Pool::on_fetching(Tid thread, const Fetching& fetching) {
     account->floor = limits[key] = account->fetches.request->offset;
   }
   workers_.finish_below(limits, clock_.now(), true);
-  if (PoolClock::Run* run = find_in(clock_.runs, thread); run != nullptr && !limits.empty()) end_run(thread, *run);
+  if (!limits.empty()) end_run(thread);
 }
 
 // A commit may pass records that were only handed to a pool. One that leaves older records behind evidently does not.
@@ -312,7 +276,7 @@ void Pool::count_unseen_records(const Committed& committed) {
     const Offset first = std::exchange(commits_.try_emplace(key, end).first->second, end);
     if (end <= first || end - first > std::numeric_limits<std::uint32_t>::max()) continue;
     books_.pass({kPool, now, now, {{key, first, std::nullopt, static_cast<std::uint32_t>(end - first), true}}});
-    end_all_runs();
+    end_runs();
   }
   if (is_first && !commits_.empty()) books_.restart_rate(now);
 }
@@ -320,7 +284,7 @@ void Pool::count_unseen_records(const Committed& committed) {
 void Pool::on_joining(const Joining& joining) {
   if (joining.keeps_partitions || workers_.has_open_call()) return;
   end_hold_up(clock_.now());
-  end_all_runs();
+  end_runs();
   workers_.finish_all(clock_.now());
   has_unready_records_ = false;
   has_caught_up_ = true;
@@ -330,7 +294,6 @@ void Pool::on_joining(const Joining& joining) {
 void Pool::lose_events(Instant until) {
   clock_.lose_track_until(until);
   workers_.lose_track(clock_.now());
-
   doubtful_calls_.clear();
   held_up_since_.reset();
   for (auto& [task, turns] : turns_) turns.abandon(clock_.now());
@@ -380,7 +343,6 @@ void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evi
   std::erase_if(turns_, [now](const auto& entry) {
     return !entry.second.holds_records() && now - entry.second.in_hand().start > kMemory;
   });
-
   report_doubts(now, evidence);
   workers_.end_period(now, is_last, holding);
   if (!is_exact()) workers_.report_lowest_in_hand(holding);
@@ -392,7 +354,6 @@ void Pool::report_stalls(Instant now, Holding& holding) {
   if (const auto since = clock_.stopped_since())
     holding.stalls.push_back({.time = now - *since, .causes = {{Cause::stopped, {}, {}, now - *since}}});
 
-  bool is_turn_listed = false;
   for (const auto& [task, turns] : turns_) {
     Work work = turns.in_hand();
     work.end = std::max(now, work.start);
@@ -403,16 +364,11 @@ void Pool::report_stalls(Instant now, Holding& holding) {
     if (!books_.is_slow({work.start, work.end})) continue;
     if (own_turns_.weight() == 0) own_turns_.vote(true);
     holding.in_progress.push_back(books_.describe(work));
-    holding.stalls.push_back(stall_of(holding.in_progress.back(), now - work.start, &work.records.front().partition));
-    is_turn_listed = true;
+    return holding.add_stall(holding.in_progress.back(), now - work.start, &work.records.front().partition);
   }
-  if (!is_turn_listed) report_workers(now, holding);
-}
-
-void Pool::report_workers(Instant now, Holding& holding) const {
   for (const Worker& worker : workers_.all()) {
     if (!worker.open || !books_.is_slow({worker.operation.time.begin, now})) continue;
-    const SlowWork work = describe(worker, now, causes_of(worker, now));
+    const SlowWork work = describe(worker, now);
     // An idle consumer's process may wait as long on some other peer, but it goes on fetching.
     const bool is_call = std::holds_alternative<CallId>(*worker.open);
     const bool holds_record = !worker.may_hold_unseen || traits_.is_poller_followed ||
@@ -421,10 +377,9 @@ void Pool::report_workers(Instant now, Holding& holding) const {
     const bool may_be_backlog = worker.may_hold_unseen && !work.causes.empty() &&
                                 worker.operation.kind == Operation::Kind::computing &&
                                 work.causes.front().cause != Cause::pipe;
+    const bool is_placed = worker.partitions.size() == 1 && worker.done.empty();
     if (holds_record && !may_be_backlog)
-      holding.stalls.push_back(
-          stall_of(work, now - worker.progressed_at,
-                   worker.partitions.size() == 1 && worker.done.empty() ? &*worker.partitions.begin() : nullptr));
+      holding.add_stall(work, now - worker.progressed_at, is_placed ? &*worker.partitions.begin() : nullptr);
   }
 }
 
@@ -434,8 +389,7 @@ void Pool::report_doubts(Instant now, Evidence& evidence) const {
   for (const auto& [id, call] : doubtful_calls_) {
     if (now - call.sent <= budget || clock_.stopped_since()) continue;
     evidence.doubts[Doubt::handed_off];
-    const Reasons::Name& peer = context_.reasons.name(call.peer);
-    evidence.work_elsewhere = {{Cause::call, peer.target, peer.kind, now - call.sent}};
+    evidence.work_elsewhere = {context_.reasons.describe(call.peer, now - call.sent)};
   }
   const bool is_busy = !workers_.empty() || !books_.in_flight.empty();
   if (is_busy && !is_exact() && now - workers_.last_free() > 2 * budget) evidence.doubts[Doubt::never_idle];

@@ -56,18 +56,17 @@ class Pool {
 
   void step(Instant end);
   void on_still(Instant since);
-  void end_all_runs();
-  void end_run(Tid thread, PoolClock::Run& run);
-  void follow_hold_up(bool is_still, Instant end);
+  void end_runs(Instant ending_by = Instant::max());
+  void end_run(Tid thread);
+  void follow_hold_up(Instant end);
   void end_hold_up(Instant time);
-  void end_operation(OperationId id, Instant time, const Tally& causes);
-  [[nodiscard]] SlowWork describe(const Worker& worker, Instant end, const Tally& causes) const;
-  [[nodiscard]] Tally causes_of(const Worker& worker, Instant end) const;
+  void end_operation(OperationId id, Instant time);
+  [[nodiscard]] SlowWork describe(const Worker& worker, Instant end) const;
   void finish_turn(Work work);
   void list_stalls();
   void count_unseen_records(const Committed& committed);
   void report_stalls(Instant now, Holding& holding);
-  void report_workers(Instant now, Holding& holding) const;
+
   void report_doubts(Instant now, Evidence& evidence) const;
 
   [[nodiscard]] bool is_ready(const TopicPartition& partition) const;
@@ -91,7 +90,6 @@ class Pool {
   bool has_unready_records_ = false;
   std::optional<Instant> held_up_since_;
   std::map<CallId, Call> doubtful_calls_;
-
   std::set<Tid> calling_threads_;
   std::map<TopicPartition, Offset> commits_;
 
@@ -100,7 +98,6 @@ class Pool {
   bool turn_began_amid_calls_ = false;
   bool turn_has_call_ = false;
   RecentShare own_turns_;
-
   std::vector<SlowWork> stalls_in_turn_;
 };
 

@@ -56,26 +56,19 @@ void PoolClock::spend(Instant end, bool is_held_up) {
   const auto overriding = overriding_reason();
   stopped_since_ = overriding == reason::stopped ? std::optional{stopped_since_.value_or(now_)} : std::nullopt;
   shares_.clear();
-  std::int64_t count = 0;
-  const auto share = [&](Reason reason) {
-    auto known = std::ranges::find(shares_, reason, &std::pair<Reason, std::int64_t>::first);
-    if (known == shares_.end()) known = shares_.insert(known, {reason, 0});
-    ++known->second;
-    ++count;
-  };
   for (auto& [thread, run] : runs) {
-    if (run.stake != Stake::working) continue;
-    share(overriding.value_or(run.reason));
-    run.causes.add(overriding.value_or(run.reason), end - now_);
+    if (run.stake == Stake::working) run.causes.add(shares_.emplace_back(overriding.value_or(run.reason)), end - now_);
   }
   for (const auto& [id, call] : calls) {
-    if (call.kind != Call::Kind::commit) share(overriding.value_or(call.peer));
+    if (call.kind != Call::Kind::commit) shares_.push_back(overriding.value_or(call.peer));
   }
-  if (count == 0) share(overriding.value_or(reason_with_none_at_work(is_held_up)));
-
-  const Instant begin = now_;
-  for (std::int64_t spent = 0; const auto& [reason, weight] : shares_) {
-    const Instant until = (spent += weight) == count ? end : begin + (end - begin) / count * spent;
+  if (shares_.empty()) shares_.push_back(overriding.value_or(reason_with_none_at_work(is_held_up)));
+  std::ranges::sort(shares_);
+  const Interval time{now_, end};
+  for (auto share = shares_.begin(); share != shares_.end();) {
+    const Reason reason = *share;
+    share = std::upper_bound(share, shares_.end(), reason);
+    const Instant until = end - time.length() / std::ssize(shares_) * (shares_.end() - share);
     books_.book(kPool, {std::exchange(now_, until), until}, reason);
   }
 }

@@ -51,8 +51,7 @@ class PoolClock {
 
   Accountant& books_;
   Instant now_;
-
-  std::vector<std::pair<Reason, std::int64_t>> shares_;
+  std::vector<Reason> shares_;
   bool is_in_gc_ = false;
   Instant blind_until_;
   std::optional<Instant> stopped_since_;

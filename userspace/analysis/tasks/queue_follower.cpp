@@ -5,9 +5,6 @@
 namespace whylag::analysis {
 namespace {
 
-constexpr Offset kOpenEnd = std::numeric_limits<Offset>::max();
-constexpr std::size_t kMostWaitingStalls = 100;
-
 bool has_open_range(const SlowWork& work) { return std::ranges::count(work.ranges, kOpenEnd, &OffsetRange::last) > 0; }
 
 }  // namespace
@@ -135,19 +132,11 @@ std::vector<OffsetRange> QueueFollower::ranges_in_hand() const {
   return ranges;
 }
 
-SlowWork QueueFollower::describe(Interval time) const {
-  SlowWork stall = books_.describe({handler_, time.begin, time.end, {}});
-  stall.precision = Precision::range;
-  stall.ranges = ranges_in_hand();
-  return stall;
-}
-
 // Some of the ranges might miss the record, so it is all of them or none.
 SlowWork QueueFollower::closed(SlowWork stall) const {
   if (has_open_range(stall)) stall.ranges.clear();
   std::erase_if(stall.ranges, [](const OffsetRange& range) { return range.last < range.first; });
-  books_.in_flight.describe(stall);
-  return stall;
+  return books_.in_flight.describe(std::move(stall));
 }
 
 void QueueFollower::end_stall(Instant time) {
@@ -155,8 +144,8 @@ void QueueFollower::end_stall(Instant time) {
   if (!since || time <= *since) return;
   moving_since_ = time;
   if (!books_.is_slow({*since, time})) return;
-  stalls_.push_back(describe({*since, time}));
-  list_stalls(time, stalls_.size() > kMostWaitingStalls);
+  stalls_.emplace_back(books_.describe({handler_, *since, time})).ranges = ranges_in_hand();
+  list_stalls(time, stalls_.size() > kMostSlowWorks);
 }
 
 void QueueFollower::list_stalls(Instant now, bool is_last) {
@@ -168,8 +157,10 @@ void QueueFollower::list_stalls(Instant now, bool is_last) {
 }
 
 std::optional<SlowWork> QueueFollower::stall_in_progress(Instant now) const {
-  return still_since_ && books_.is_slow({*still_since_, now}) ? std::optional{closed(describe({*still_since_, now}))}
-                                                              : std::nullopt;
+  if (!still_since_ || !books_.is_slow({*still_since_, now})) return std::nullopt;
+  SlowWork stall = books_.describe({handler_, *still_since_, now});
+  stall.ranges = ranges_in_hand();
+  return closed(std::move(stall));
 }
 
 }  // namespace whylag::analysis

@@ -34,7 +34,7 @@ class QueueFollower {
     return books_.accounts.may_be_handled_by(key, handler_);
   }
   [[nodiscard]] std::vector<OffsetRange> ranges_in_hand() const;
-  [[nodiscard]] SlowWork describe(Interval time) const;
+
   [[nodiscard]] SlowWork closed(SlowWork stall) const;
   void pass_unseen(Instant time, const Record& head);
   void finish(std::vector<Record> records, Instant by);

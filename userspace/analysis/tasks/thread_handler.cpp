@@ -97,7 +97,6 @@ void ThreadHandler::on_hook(const Event& hook) {
   alive_at_ = hook.time;
   if (std::exchange(is_sampled_, false)) follower_->end_stall(books_.period.booked_until(thread_));
   const auto* taken = std::get_if<RecordTaken>(&hook.what);
-
   if (taken != nullptr && follower_ && !turns_.holds_records()) follower_->pass_to(hook.time, record_of(*taken));
   // What came while it slept is still in the client, however long a batch then takes to fill.
   if (turns_.phase() == Phase::unseen && taken == nullptr)
@@ -131,7 +130,7 @@ void ThreadHandler::abandon(Instant time) {
   if (is_sampled_) return follower_->end_stall(Instant::min());
   const Work left = turns_.abandon(time);
   books_.pass(left);
-  for (const Record& record : left.records) books_.in_flight.drop_below(record.partition, record.next());
+  for (const Record& record : left.records) books_.in_flight.drop(record.partition, 0, record.next());
   unseen_until_ = alive_at_ = time;
 }
 
@@ -189,12 +188,9 @@ void ThreadHandler::end_period(Instant now, bool is_last, Holding& holding) {
   if (slow) books_.precision = std::max(books_.precision, std::optional{slow->precision});
 
   if (!books_.is_slow({alive_at_, now})) return;
-  Stall& stall = holding.stalls.emplace_back(Stall{.time = now - alive_at_});
-  stall.causes = books_.context.reasons.list(books_.time_of(thread_, {alive_at_, now}));
-  if (slow && !slow->ranges.empty()) {
-    std::tie(stall.partition, stall.offset) = std::tie(slow->ranges.front().partition, slow->ranges.front().first);
-    stall.is_offset_exact = slow->records == 1;
-  }
+  SlowWork stalled{.ranges = slow ? slow->ranges : std::vector<OffsetRange>{},
+                   .causes = books_.context.reasons.list(books_.time_of(thread_, {alive_at_, now}))};
+  holding.add_stall(stalled, now - alive_at_, stalled.ranges.empty() ? nullptr : &stalled.ranges.front().partition);
 }
 
 }  // namespace whylag::analysis

@@ -1,12 +1,6 @@
 #include "analysis/tasks/turns.h"
 
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kMostRecordsInHand = 1 << 20;
-constexpr std::size_t kMostLoopRecords = 100'000;
-
-}  // namespace
 
 // Python frees the message before poll() returns, so only the next poll marks a record's end.
 void Turns::on(Instant time, const Event& hook) {
@@ -69,7 +63,7 @@ void Turns::end_record(Instant time) {
   work_.end = std::max(time, work_.start);
   if (std::exchange(is_in_loop_, false)) {
     loop_->withheld.push_back(work_);
-    if (listener_.is_real_work({work_.start, work_.end}) || loop_->withheld.size() >= kMostLoopRecords)
+    if (listener_.is_real_work({work_.start, work_.end}) || loop_->withheld.size() >= kMostSingleRecords)
       release_withheld();
   }
   begin(time);
@@ -79,7 +73,7 @@ void Turns::release_withheld() {
   for (Work& work : std::exchange(loop_->withheld, {})) {
     const Record& record = work.records.front();
     loop_->unfinished.erase({record.partition, record.offset});
-    if (loop_->finished.size() < kMostLoopRecords) loop_->finished.push_back(record);
+    if (loop_->finished.size() < kMostSingleRecords) loop_->finished.push_back(record);
     listener_.finished(std::move(work));
   }
 }

@@ -5,8 +5,6 @@ namespace {
 
 using Worker = Workers::Worker;
 
-constexpr std::size_t kMostOperations = 100'000;
-constexpr std::size_t kMostUncalled = 4096;
 constexpr double kFewestToTell = 4;
 // Below this many calls a record, a handler passes some records over.
 constexpr double kCallForEach = 0.95;
@@ -50,8 +48,8 @@ Worker* Workers::find(OperationId id) {
 }
 
 void Workers::end(Worker& worker, Instant time) {
-  if (worker.done.size() >= kMostOperations)
-    worker.done.erase(worker.done.begin(), worker.done.begin() + kMostOperations / 2);
+  if (worker.done.size() >= kMostSingleRecords)
+    worker.done.erase(worker.done.begin(), worker.done.begin() + kMostSingleRecords / 2);
   worker.done.push_back({worker.operation.kind, {worker.progressed_at, time}});
   worker.open.reset();
   books_.note_progress(kPool, time);

@@ -1,12 +1,7 @@
 #include "analysis/waits/call_tracker.h"
 
-#include "analysis/bounded.h"
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 namespace {
-
-constexpr std::size_t kMostSockets = 4096;
 
 // OffsetCommit and TxnOffsetCommit.
 bool is_commit(std::optional<std::int16_t> api_key) { return api_key == 8 || api_key == 28; }

@@ -1,11 +1,6 @@
 #include "analysis/waits/gc_pauses.h"
 
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kMostPauses = 16'384;
-
-}  // namespace
 
 void GcPauses::add(Instant time, Tid thread, const Wait& wait) {
   // SIGSTOP wakes every thread in order to stop it.
@@ -25,7 +20,6 @@ std::vector<Interval> GcPauses::within(Interval interval) const {
   for (auto pause = std::ranges::upper_bound(pauses_, interval.begin, {}, &Interval::end);
        pause != pauses_.end() && pause->begin < interval.end; ++pause)
     parts.push_back({std::max(pause->begin, interval.begin), std::min(pause->end, interval.end)});
-
   return parts;
 }
 

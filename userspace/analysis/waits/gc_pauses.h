@@ -1,9 +1,9 @@
 #pragma once
 
 #include <deque>
-#include <set>
 
-#include "whylag/events.h"
+#include "analysis/bounds.h"
+#include "analysis/time_limits.h"
 
 namespace whylag::analysis {
 

@@ -3,7 +3,6 @@
 namespace whylag::analysis {
 namespace {
 
-constexpr std::size_t kMostTargetsPerCause = 5000;
 constexpr std::size_t kTargetsKeptForGood = 200;
 constexpr int kPeriodsOfPatience = 30;
 constexpr std::uint64_t kOtherTarget = kNames<Delay>.size();
@@ -81,8 +80,8 @@ Causes Reasons::list(const Tally& tally, double divisor) const {
     const auto time = std::chrono::round<Duration>(total / divisor);
     if (time <= Duration::zero()) continue;
     keep(reason);
-    causes.push_back(
-        {reason.cause, name(reason).target, name(reason).kind, time, count > 0 ? std::optional{count} : std::nullopt});
+    causes.push_back(describe(reason, time));
+    if (count > 0) causes.back().count = count;
   }
   std::ranges::stable_sort(causes, std::greater{}, &CauseTime::time);
   return causes;

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <map>
-#include <tuple>
-
-#include "whylag/report.h"
+#include "analysis/bounds.h"
+#include "analysis/time_limits.h"
 
 namespace whylag::analysis {
 
@@ -65,6 +63,9 @@ class Reasons {
   [[nodiscard]] bool is_known(Reason reason) const { return reason.target == 0 || names_.contains(reason); }
   void keep(Reason reason) const { name(reason).unused_periods = 0; }
   [[nodiscard]] const Name& name(Reason reason) const;
+  [[nodiscard]] CauseTime describe(Reason reason, Duration time) const {
+    return {reason.cause, name(reason).target, name(reason).kind, time};
+  }
   // Largest first, without those that took no time.
   [[nodiscard]] Causes list(const Tally& tally, double divisor = 1) const;
 

@@ -1,14 +1,11 @@
 #include "analysis/waits/thread_clock.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 namespace {
 
 // 4 MB/s, which is slower than common parsers of JSON, CSV and XML in interpreted languages.
 constexpr Duration kParseAllowancePerByte{250};
 constexpr std::uint64_t kLargestRead = std::uint64_t{1} << 32U;
-constexpr std::size_t kMostHeldSpans = 4096;
 
 }  // namespace
 

@@ -1,12 +1,7 @@
 #include "analysis/waits/threads.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 namespace {
-
-constexpr std::size_t kMostThreads = 8192;
-constexpr std::size_t kMostAskedSockets = 256;
 
 bool is_counted(Cause cause) {
   return cause == Cause::disk || cause == Cause::sleep || cause == Cause::pipe || cause == Cause::lock;

@@ -1,11 +1,6 @@
 #include "analysis/waits/timeline.h"
 
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kMostUnsettledChanges = 2048;
-
-}  // namespace
 
 void Timeline::append(Interval time, Reason reason) {
   if (slices_.empty()) begin_ = time.begin;

@@ -1,11 +1,8 @@
 #include "analysis/window/period.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 namespace {
 
-constexpr std::size_t kMostHandlers = 1024;
 constexpr std::size_t kMostWorkSteps = 40;
 constexpr std::size_t kTrackSteps = 512;
 constexpr std::size_t kFewestTrackSteps = 16;

@@ -27,7 +27,7 @@ class Period {
   void time(const Record& record, const Work& work, const Waits& waits);
   // A late record that is not finished. With no handler, any may be the one.
   void add_waiting(std::optional<Tid> handler, const Waits& waits);
-  void add_call(Reason peer, Duration time) { open_bounded(calls_, peer, kMostCallTargets).add(time); }
+  void add_call(Reason peer, Duration time) { open_bounded(calls_, peer, kMostPeers).add(time); }
 
   // With no handler, the mean of all.
   [[nodiscard]] Tally time_of(std::optional<Tid> handler, Interval time) const;
@@ -36,14 +36,11 @@ class Period {
 
   // Fills in the report, and begins the next period.
   void end(ConsumerReport& report, Instant now, std::vector<SlowWork> in_progress);
-
   Totals totals;
   SlowWorks slow_works;
   Profile profile;
 
  private:
-  static constexpr std::size_t kMostCallTargets = 1000;
-
   struct Handler {
     Timeline timeline{8192};
     Instant listed_until = Instant::max();

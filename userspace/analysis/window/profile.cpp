@@ -3,7 +3,6 @@
 namespace whylag::analysis {
 namespace {
 
-constexpr std::size_t kMostStacks = 2000;
 constexpr std::size_t kMostFunctions = 20;
 
 }  // namespace

@@ -1,13 +1,11 @@
 #include "analysis/window/slow_works.h"
 
-#include "analysis/time_limits.h"
-
 namespace whylag::analysis {
 
 void SlowWorks::add(SlowWork work) {
   works_.push_back(std::move(work));
   const auto worth = [](const SlowWork& kept) { return std::pair{!kept.was_reported, kept.time}; };
-  if (works_.size() > kMostKept) works_.erase(std::ranges::min_element(works_, {}, worth));
+  if (works_.size() > kMostSlowWorks) works_.erase(std::ranges::min_element(works_, {}, worth));
 }
 
 void SlowWorks::count_delayed(Tid handler, Instant since, std::uint64_t records) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "whylag/report.h"
+#include "analysis/bounds.h"
+#include "analysis/time_limits.h"
 
 namespace whylag::analysis {
 
@@ -14,8 +15,6 @@ class SlowWorks {
   std::vector<SlowWork> take(Instant now, std::vector<SlowWork> in_progress);
 
  private:
-  static constexpr std::size_t kMostKept = 500;
-
   std::vector<SlowWork> works_;  // in the order of their ends
 };
 
