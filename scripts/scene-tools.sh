@@ -8,7 +8,7 @@ services=tests/workloads/services
 
 prepare_service_jars() {
   local profile
-  for profile in plain spring reactor streams mirror; do
+  for profile in plain spring reactor streams old_streams mirror; do
     mvn --batch-mode --quiet --file "$services/java/pom.xml" --activate-profiles "$profile" \
       -DoutputDirectory="$tools/service_jars/$profile" org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
   done
@@ -28,6 +28,7 @@ prepare_service_go() {
   diff /dev/null <("$tools/golang/bin/gofmt" -d "$services/go")
   CGO_ENABLED=0 "$go" build -C "$services/go" -ldflags='-s -w' -o "$tools/service_go/service"
   CGO_ENABLED=1 "$go" build -C "$services/go" -o "$tools/service_go/service-cgo"
+  CGO_ENABLED=1 "$go" build -C "$services/go" -buildmode=pie -ldflags='-s -w -linkmode=external' -o "$tools/service_go/service-pie"
   CGO_ENABLED=1 "$go" vet -C "$services/go"
 }
 

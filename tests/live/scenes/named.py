@@ -46,6 +46,15 @@ SCENES = [
         for name, flags in (("56-restoring", ()), ("56-restoring-with-agent", ("--jvm-attach",)))
     ),
     Scene("57-retry-topic", "spring", "retry_topic", fault="spike", step="back_off 5000"),
+    Scene(
+        "58-old-streams",
+        "streams-3.1",
+        arguments={"restore": 0},
+        topics=("{group}-orders-changelog",),
+        flags=("--jvm-attach",),
+        **SPIKES,
+    ),
+    Scene("58-external-pie", "franz-go-pie", **SPIKES),
     *(Scene(f"59-{client}", client, **SPIKES, **CHATTY) for client in ("franz-go", "kafka-go", "confluent-kafka-go")),
     Scene("60-scheduled-query", "spring", background=("query", "server"), **SPIKES),
     Scene("61-fastapi", "aiokafka", background=("server",), **TIMER),

@@ -55,4 +55,6 @@ SERVICES = {
     "reactor-kafka": Service(java("reactor", "ReactorService")),
     "mirror-maker": Service(java("mirror", "MirrorService")),
     "streams": Service(java("streams", "StreamsService")),
+    "streams-3.1": Service(java("old_streams", "StreamsService")),
+    "franz-go-pie": Service(go("franz-go", "service-pie")),
 }

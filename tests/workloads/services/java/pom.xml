@@ -90,6 +90,17 @@
       </dependencies>
     </profile>
     <profile>
+      <id>old_streams</id>
+      <properties><kafka>3.1.2</kafka></properties>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-streams</artifactId>
+          <version>${kafka}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>mirror</id>
       <properties><kafka>4.1.1</kafka></properties>
       <dependencies>

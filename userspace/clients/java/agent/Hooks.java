@@ -139,8 +139,9 @@ public final class Hooks {
 
   public static void processing(Object task) throws IOException, ReflectiveOperationException {
     Poller poller = tellsRecords ? POLLERS.get() : null;
-    if (poller != null && poller.holdsRecords())
-      Kafka.describe(Kafka.recordOf(task), poller.begin(HookEvents.RECORD_REACHED)).send();
+    Object record = poller != null && poller.holdsRecords() ? Kafka.recordOf(task) : null;
+    if (record != null)
+      Kafka.describe(record, poller.begin(HookEvents.RECORD_REACHED)).send();
   }
 
   public static void decrypted(Object session, Object buffer, int count) throws IOException {

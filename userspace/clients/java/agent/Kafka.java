@@ -46,8 +46,10 @@ final class Kafka {
     return iterator.getClass().getName().contains(".ConsumerRecords$");
   }
 
+  /** Null while it runs a punctuator. */
   static Object recordOf(Object streamTask) throws ReflectiveOperationException {
-    return read(read(streamTask, "record"), "value");
+    Object stamped = read(streamTask, "record");
+    return stamped == null ? null : read(stamped, "value");
   }
 
   static HookEvents describe(Object record, HookEvents event) throws ReflectiveOperationException {

@@ -96,7 +96,7 @@ final class Rewriter implements ClassFileTransformer {
         break;
       case "ITERATOR.next": splicer.atReturns("next", false); break;
       case "ITERATOR.hasNext": splicer.atReturns("hasNext", false); break;
-      case "STREAM_TASK.doProcess": splicer.atEntry("processing"); break;
+      case "STREAM_TASK.updateProcessorContext": splicer.atEntry("processing"); break;
       case "TLS.read":
         if (takesBuffer)
           splicer.atReturns("decrypted", true);
