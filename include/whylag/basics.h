@@ -26,6 +26,8 @@ struct Interval {
   Instant end;
 
   [[nodiscard]] Duration length() const { return end - begin; }
+  [[nodiscard]] bool contains(Instant time) const { return begin <= time && time <= end; }
+  [[nodiscard]] Instant part_way(double share) const { return begin + std::chrono::round<Duration>(length() * share); }
 };
 
 inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }

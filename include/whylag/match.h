@@ -15,4 +15,9 @@ decltype(auto) match(Variant&& variant, Handlers... handlers) {
 
 inline constexpr auto kIgnoreOthers = [](const auto&) {};
 
+template <typename... Alternatives, typename Variant>
+bool holds(const Variant& variant) {
+  return (std::holds_alternative<Alternatives>(variant) || ...);
+}
+
 }  // namespace whylag

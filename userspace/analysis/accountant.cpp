@@ -98,8 +98,7 @@ Waits Accountant::waits_of(const Record& record, Tid handler, Instant created, I
 
 bool Accountant::is_real_work(Tid handler, Interval time) const {
   const Tally causes = period.time_of(handler, time);
-  return causes.total() - causes.of(reason::contended) - causes.of(reason::throttled) - causes.of(reason::gc) >=
-         kNextToNothing;
+  return causes.total() - causes.total(Cause::cpu_wait) - causes.total(Cause::gc) >= kNextToNothing;
 }
 
 Tally Accountant::time_of(Tid handler, Interval time) const {
@@ -110,14 +109,15 @@ Tally Accountant::time_of(Tid handler, Interval time) const {
 
 SlowWork Accountant::describe(Work work) const {
   if (work.looped_over) work.records.insert(work.records.begin(), work.looped_over->begin(), work.looped_over->end());
-  SlowWork slow{.precision = count_of(work.records) == 1 ? Precision::record : Precision::batch,
-                .records = count_of(work.records),
-                .start = work.start,
-                .time = work.end - work.start,
-                .began_before_window = work.began_before_window,
-                .causes = context.reasons.list(time_of(work.handler, {work.start, work.end})),
-                .handler = work.handler,
-                .steps = period.steps_of(work.handler, {work.start, work.end})};
+  SlowWork slow{
+      .precision = count_of(work.records) == 1 ? Precision::record : Precision::batch,
+      .records = count_of(work.records),
+      .start = work.start,
+      .time = work.end - work.start,
+      .began_before_window = work.began_before_window,
+      .causes = context.reasons.list(time_of(work.handler, {work.start, work.end})),
+      .handler = work.handler,
+      .steps = period.timeline_of(work.handler).steps({work.start, work.end}, kMostWorkSteps, context.reasons)};
   std::set<std::string_view> listed;
   for (Record& record : work.records) {
     in_flight.complete(record, true);

@@ -1,11 +1,15 @@
 // The bound of every table that grows with what a process does, and the ways to keep to one.
 #pragma once
 
-#include <cstddef>
+#include "whylag/match.h"
+#include "whylag/report.h"
 
 namespace whylag::analysis {
 
+inline constexpr std::size_t kMostExitedConsumers = 1000;
+
 // Of one process.
+inline constexpr std::size_t kSmallestShed = 2000;
 inline constexpr std::size_t kLongestJournal = 150'000;
 inline constexpr std::size_t kMostThreads = 8192;
 inline constexpr std::size_t kMostSockets = 4096;
@@ -39,6 +43,9 @@ inline constexpr std::size_t kMostSlowWorks = 500;
 inline constexpr std::size_t kMostTraceIds = 1000;
 inline constexpr std::size_t kMostStalls = 64;
 inline constexpr std::size_t kMostStacks = 2000;
+inline constexpr std::size_t kMostFunctions = 20;
+inline constexpr std::int64_t kMostWorkSteps = 40;
+inline constexpr std::int64_t kMostTrackSteps = 512;
 
 // Of one partition.
 inline constexpr std::size_t kMostEndSamples = 128;

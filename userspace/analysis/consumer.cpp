@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "analysis/partition_reports.h"
-#include "whylag/match.h"
 
 namespace whylag::analysis {
 
@@ -18,8 +17,8 @@ void Consumer::expect_poller(Tid thread) {
 void Consumer::begin_period(std::span<const JournalEntry> entries, Interval period, Roles roles) {
   roles_ = std::move(roles);
   hand_off_.add(entries, period.length(), std::exchange(roles_.threads, {}));
-  roles_.pool.hands_off = hand_off_.hands_off();
-  if (polling_threads_.empty() || roles_.has_moving_tasks || roles_.pool.hands_off) {
+  roles_.pool.only_dispatches = hand_off_.hands_off() && hand_off_.only_dispatches();
+  if (polling_threads_.empty() || roles_.has_moving_tasks || hand_off_.hands_off()) {
     for (auto& [thread, each] : handlers_) each.stop(period.begin, false);
     handlers_.clear();
     return (pool_ ? *pool_ : pool_.emplace(books, period.begin)).set_traits(roles_.pool);
@@ -48,7 +47,7 @@ Pool* Consumer::pool_at(Instant time) {
 void Consumer::on_hook(const Event& hook, ClientHandle client) {
   expect_poller(hook.tid);
   // A program may set a client up on one thread and run it on another, so the end of the first one's work is not seen.
-  if (polls_on(hook.tid) && client != ClientHandle{} && std::holds_alternative<PollEntered>(hook.what)) {
+  if (polls_on(hook.tid) && client != ClientHandle{} && holds<PollEntered>(hook.what)) {
     left_at_.reset();
     retire_unless_polling(std::exchange(open_bounded(pollers_, client, kMostHandlers), hook.tid), hook.time, false);
   }
@@ -57,35 +56,33 @@ void Consumer::on_hook(const Event& hook, ClientHandle client) {
     books.accounts.name_topic_of(record_of(*taken));
     books.accounts.open(taken->partition, hook.time);
   }
-  if (pool != nullptr) {
-    pool->on_hook(roles_.has_moving_tasks ? static_cast<std::uint64_t>(client) : static_cast<std::uint64_t>(hook.tid),
-                  hook);
-  } else if (polls_on(hook.tid)) {
-    handlers_.try_emplace(hook.tid, books, hook.tid, hook.time).first->second.on_hook(hook);
-  }
-}
-
-void Consumer::on_assignment_set(const Event& at, const AssignmentSet& assignment) {
-  if (context_.is_wire_hidden) books.accounts.on_unseen_rebalance();
-  if (!assignment.revokes_all) return books.rebalances.on_application_assigned(at.time, assignment.client);
-  const Instant called = handlers_.contains(at.tid) ? handlers_.at(at.tid).callback_start(at.time) : at.time;
-  books.rebalances.on_application_revoked(called, assignment.client, context_.is_wire_hidden);
-}
-
-void Consumer::on_closed(const Event& at, ClientHandle client) {
-  books.rebalances.on_closed(at.time);
-  const auto poller = pollers_.extract(client);
-  retire_unless_polling(poller ? poller.mapped() : at.tid, at.time, !poller || poller.mapped() == at.tid);
-  if (polling_threads_.empty()) left_at_ = at.time;
+  const auto task = roles_.has_moving_tasks ? client : ClientHandle{static_cast<std::uint64_t>(hook.tid)};
+  if (pool != nullptr) return pool->on_hook(task, hook);
+  if (polls_on(hook.tid)) handlers_.try_emplace(hook.tid, books, hook.tid, hook.time).first->second.on_hook(hook);
 }
 
 void Consumer::on_other(Instant time, const Told& told) {
   const Event& at = *told.event;
   Pool* pool = pool_at(time);
-  if (ThreadHandler* own = std::holds_alternative<QueueSampled>(at.what) ? handler(at.tid) : nullptr)
-    own->on_queue_sample(at, told.last_heard);
+  ThreadHandler* own = handler(at.tid);
+  if (own != nullptr && holds<QueueSampled>(at.what)) own->on_queue_sample(at, told.last_heard);
   match(
       at.what, [&](const ThreadExited&) { retire_handler(at.tid, at.time, true); },
+      [&](const LookedUp& found) {
+        if (!books.rebalances.is_in_progress()) books.accounts.on_looked_up(time, found, members_.ids());
+      },
+      [&](const AssignmentSet& set) {
+        if (context_.is_wire_hidden) books.accounts.on_unseen_rebalance();
+        if (!set.revokes_all) return books.rebalances.on_application_assigned(time, set.client);
+        const Instant called = own != nullptr ? own->callback_start(time) : time;
+        books.rebalances.on_application_revoked(called, set.client, context_.is_wire_hidden);
+      },
+      [&](const ClientClosed& closed) {
+        books.rebalances.on_closed(time);
+        const auto poller = pollers_.extract(closed.client);
+        retire_unless_polling(poller ? poller.mapped() : at.tid, time, !poller || poller.mapped() == at.tid);
+        if (polling_threads_.empty()) left_at_ = time;
+      },
       [&](const ConnectionLost& lost) { books.accounts.on_connection_lost(lost); },
       [&](const HooksSuspended&) {
         if (pool != nullptr) pool->suspend_hooks();
@@ -171,14 +168,9 @@ void Consumer::on_commit(Instant time, const KafkaFact& fact, const Committed& c
   if (!is_work_followed()) books.period.totals.doubts.insert(Doubt::commits_trail);
 }
 
-void Consumer::on_looked_up(Instant time, const LookedUp& found) {
-  if (!books.rebalances.is_in_progress()) books.accounts.on_looked_up(time, found, members_.ids());
-}
-
 bool Consumer::has_held_records_since(Instant time) const {
-  return (pool_ && pool_->has_held_records_since(time)) || std::ranges::any_of(handlers_, [time](const auto& entry) {
-           return entry.second.has_held_records_since(time);
-         });
+  const auto has_held = [time](const auto& entry) { return entry.second.has_held_records_since(time); };
+  return pool_ ? pool_->has_held_records_since(time) : std::ranges::any_of(handlers_, has_held);
 }
 
 // The task that takes a record is seen to do real work on it, and to come back for more. Commits then add nothing.
@@ -199,17 +191,11 @@ void Consumer::report_doubts(Instant now, Evidence& evidence) {
   if (const auto stranger = books.accounts.stranger_behind_since(now - thresholds.too_long()))
     evidence.doubts[Doubt::partition_of_unknown_owner] = fmt::format("{}/{}", stranger->topic, stranger->partition);
 
-  const bool makes_calls =
-      total_of(context_.reasons.list(books.period.time_of(std::nullopt, {now - thresholds.too_long(), now})),
-               Cause::call) > 0s;
-  const auto hung =
-      std::ranges::max_element(std::as_const(hung_calls_), {}, [](const auto& entry) { return entry.second; });
-  // Workers that hung before whylag came are never woken, and so never linked to a record.
-  if (!makes_calls && hung != hung_calls_.end() && hung->second > 1) {
+  const bool makes_calls = books.period.time_of({}, {now - thresholds.too_long(), now}).total(Cause::call) > 0s;
+  if (!makes_calls && roles_.hung_peer) {
     evidence.doubts[Doubt::handed_off];
-    evidence.work_elsewhere = {context_.reasons.describe(hung->first, thresholds.too_long())};
+    evidence.work_elsewhere = {context_.reasons.describe(*roles_.hung_peer, thresholds.too_long())};
   }
-  hung_calls_.clear();
   if (!pool_ || is_work_followed() || context_.threads_are_tasks) return;
 
   // Where a task can wait unseen, only its calls or its commits show that it finishes anything at all.
@@ -242,17 +228,18 @@ void Consumer::report_members(Instant now, Evidence& evidence) const {
   }
 }
 
-ConsumerReport Consumer::end_period(Instant now, bool is_last) {
-  ConsumerReport report{.group = group, .client_ids = {client_ids_.begin(), client_ids_.end()}};
+void Consumer::end_period(Instant now, bool is_last, ConsumerReport& report) {
+  report.group = group;
+  report.client_ids.assign(client_ids_.begin(), client_ids_.end());
   Evidence& evidence = report.evidence;
   Holding holding;
   for (auto& [thread, each] : handlers_) each.end_period(now, is_last, holding);
   if (Pool* pool = pool_at(now)) pool->end_period(now, is_last, holding, evidence);
-  if (pool_ && !pool_->is_one_thread()) report.attribution = Attribution::process;
+  if (pool_ && (!pool_->is_one_thread() || hand_off_.hands_off())) report.attribution = Attribution::process;
   if (pool_ && !pool_->is_exact()) {
     books.precision = Precision::range;
-    if (!polling_threads_.empty())
-      evidence.why_unhooked = roles_.has_moving_tasks ? "changing threads poll this client."
+    evidence.why_unhooked = polling_threads_.empty()  ? "no record was seen to be worked on where it was polled."
+                            : roles_.has_moving_tasks ? "changing threads poll this client."
                                                       : "the polling thread hands records to other threads.";
   }
   if (precision_ == Precision::range) precision_ = Precision::record;
@@ -275,7 +262,6 @@ ConsumerReport Consumer::end_period(Instant now, bool is_last) {
   if (is_last) *report.records += holding.records;
   if (holding.may_hold_unseen && report.records == 0U) report.records.reset();
   books.accounts.end_period(now);
-  return report;
 }
 
 }  // namespace whylag::analysis

@@ -12,13 +12,13 @@ class Consumer {
  public:
   Consumer(Context& context, std::optional<std::string> name) : group(std::move(name)), books(context) {}
   Consumer(const Consumer&) = delete;
-  Consumer& operator=(const Consumer&) = delete;
 
   // Who holds its records in the period that is about to be told.
   struct Roles {
     bool has_moving_tasks = false;  // hooks see its polls, on threads that change
     bool has_unseen_client = false;
-    bool has_known_tasks = false;  // threads of the application's that are linked to its records
+    bool has_known_tasks = false;     // threads of the application's that are linked to its records
+    std::optional<Reason> hung_peer;  // on which several threads that are nobody's have waited too long
     Pool::Traits pool;
     HandOff::Parts threads;
   };
@@ -33,18 +33,12 @@ class Consumer {
   Pool* pool_at(Instant time);
   // `client` is zero if the hook is not of one of this consumer's.
   void on_hook(const Event& hook, ClientHandle client);
-  void on_assignment_set(const Event& at, const AssignmentSet& assignment);
-  void on_closed(const Event& at, ClientHandle client);
   // `is_polled`: the thread is the application's, and is known to do the client's I/O only inside a poll.
   void on_fact(const Event& at, const KafkaFact& fact, bool is_polled);
-  void on_looked_up(Instant time, const LookedUp& found);
-  // A call that is nobody's, and has been open for too long.
-  void note_hung_call(Reason peer) { ++hung_calls_[peer]; }
-  // What concerns every consumer of the process.
   void on_other(Instant time, const Told& told);
 
-  // Without its verdict, or what it shares with the rest of its process.
-  ConsumerReport end_period(Instant now, bool is_last);
+  // Adds all but the verdict, and what it shares with the rest of its process.
+  void end_period(Instant now, bool is_last, ConsumerReport& report);
 
   [[nodiscard]] bool has_client_id(const std::string& client_id) const { return client_ids_.contains(client_id); }
   [[nodiscard]] bool polls_on(Tid thread) const { return polling_threads_.contains(thread); }
@@ -78,7 +72,6 @@ class Consumer {
   std::set<Tid> polling_threads_;
   std::map<ClientHandle, Tid> pollers_;
   HandOff hand_off_;
-  std::map<Reason, int> hung_calls_;
   Roles roles_;
   std::map<Tid, ThreadHandler> handlers_;
   std::optional<Pool> pool_;

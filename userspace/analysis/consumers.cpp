@@ -37,7 +37,7 @@ void Consumers::ensure_one() {
   if (all.empty()) find_or_add(std::nullopt);
 }
 
-Consumer* Consumers::find(const std::string& group) {
+Consumer* Consumers::find(const std::optional<std::string>& group) {
   const auto found = std::ranges::find(all, group, &Consumer::group);
   return found == all.end() ? nullptr : &*found;
 }
@@ -63,8 +63,7 @@ std::optional<ClientHandle> Consumers::waited_on(std::uint64_t futex) const {
 }
 
 Consumer& Consumers::find_or_add(const std::optional<std::string>& group) {
-  const auto found = std::ranges::find(all, group, &Consumer::group);
-  if (found != all.end()) return *found;
+  if (Consumer* known = find(group)) return *known;
   if (group && all.size() >= kMostGroups) return find_or_add(std::nullopt);
   return all.emplace_back(context_, group);
 }

@@ -31,12 +31,13 @@ class Consumers {
 
   // Nothing for a client that has not polled and has no group, which may be a producer.
   Consumer* find(ClientHandle client) { return clients.contains(client) ? clients.at(client).consumer : nullptr; }
-  Consumer* find(const std::string& group);
+  Consumer* find(const std::optional<std::string>& group);
   // A goroutine shows whose it is by the partitions that it takes records from.
   Consumer* of_goroutine(ClientHandle goroutine, const RecordTaken* taken);
   // The client on whose queue of records the futex is.
   [[nodiscard]] std::optional<ClientHandle> waited_on(std::uint64_t futex) const;
   Consumer* only() { return all.size() == 1 ? &all.front() : nullptr; }
+
   std::list<Consumer> all;
   std::map<ClientHandle, Client> clients;
 

@@ -33,6 +33,8 @@ struct Context {
   bool threads_are_tasks = false;
   // Tasks move between threads, so a thread's own waits say nothing of them.
   bool has_goroutines = false;
+  // Hooks would show any poll of a librdkafka client.
+  bool would_see_polls = false;
   // TLS hides its Kafka traffic.
   bool is_wire_hidden = false;
 

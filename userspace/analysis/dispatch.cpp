@@ -1,17 +1,10 @@
 #include "analysis/dispatch.h"
 
-#include "analysis/tasks/stakes.h"
-#include "whylag/match.h"
-
 namespace whylag::analysis {
 namespace {
 
-struct Dispatcher {
-  const Context& context;
-  const Links& links;
-  const CallTracker& calls;
-  Consumers& consumers;
-  Ownership ownership;
+struct Dispatcher : Observations {
+  const Ownership& ownership;
 
   void on(Instant time, ThreadSpan span) const {
     for (Consumer& consumer : consumers.all) {
@@ -20,7 +13,7 @@ struct Dispatcher {
     const Ownership::Thread* thread = ownership.of_thread(span.thread);
     Reason& reason = span.what.reason;
     if (thread == nullptr || reason == reason::lost_events) return;
-    const Stake stake = stake_of(span, *thread->links, find_in(links.threads(), span.what.waker), context);
+    const Stake stake = stake_of(span, *thread->links, find_in(links.threads, span.what.waker), context);
     // A timer that has not run out yet is a sleep, unless something better is known.
     if (span.what.is_timed && reason == reason::unknown) reason = reason::sleep;
     // Output that nobody reads blocks a handler sooner than any other thread.
@@ -46,10 +39,6 @@ struct Dispatcher {
     if (Consumer* only = consumers.only(); is_write && only != nullptr && only->is_pooled() && !context.is_wire_hidden)
       only->books.gathering.on_write(time, context.thresholds().budget);
     const auto [owners, is_sure] = ownership.of_call(call);
-    const bool is_hung =
-        call.kind == Call::Kind::unasked && time - call.sent > context.thresholds().too_long() - kBetweenFetches;
-    if (is_hung && owners.empty() && consumers.only() != nullptr && links.is_application(call.thread))
-      consumers.only()->note_hung_call(call.peer);
     // To name the peer would blame it for both consumers.
     if (owners.size() > 1) call.peer = reason::handed_off;
     for (Consumer* consumer : owners) {
@@ -60,33 +49,28 @@ struct Dispatcher {
   void on(Instant time, const Told& told) const {
     const Event& at = *told.event;
     if (is_hook(at)) return on_hook(at);
-    const Ownership::Thread* thread = ownership.of_thread(at.tid);
-    match(
-        at.what,
-        [&](const CpuSample& sample) {
-          for (Consumer* owner : thread != nullptr ? thread->owners : Owners{}) {
-            if (owner->is_pooled() || owner->handler(at.tid) != nullptr)
-              owner->books.period.profile.add(told.running, sample.stack);
-          }
-        },
-        [&](const KafkaFact& fact) {
-          if (Consumer* owner = fact.group ? consumers.find(*fact.group) : ownership.of_connection(fact.socket))
-            owner->on_fact(at, fact, context.threads_are_tasks && links.is_application(at.tid));
-        },
-        [&](const AssignmentSet& set) {
-          if (Consumer* owner = is_closed(set.client, at) ? nullptr : consumers.find(set.client))
-            owner->on_assignment_set(at, set);
-        },
-        [&](const ClientClosed& closed) {
-          if (Consumer* owner = consumers.find(closed.client)) owner->on_closed(at, closed.client);
-        },
-        [&](const LookedUp& found) {
-          if (Consumer* owner = found.group ? consumers.find(*found.group) : consumers.only())
-            owner->on_looked_up(time, found);
-        },
-        [&](const auto&) {
-          for (Consumer& consumer : consumers.all) consumer.on_other(time, told);
-        });
+    if (const auto* sample = std::get_if<CpuSample>(&at.what);
+        sample != nullptr && ownership.of_thread(at.tid) != nullptr) {
+      for (Consumer* owner : ownership.of_thread(at.tid)->owners) {
+        if (owner->is_pooled() || owner->handler(at.tid) != nullptr)
+          owner->books.period.profile.add(told.running, sample->stack);
+      }
+    } else if (const auto* fact = std::get_if<KafkaFact>(&at.what)) {
+      if (Consumer* owner = fact->group ? consumers.find(fact->group) : ownership.of_connection(fact->socket))
+        owner->on_fact(at, *fact, context.threads_are_tasks && links.is_application(at.tid));
+    } else {
+      for (Consumer& consumer : consumers.all) {
+        if (concerns(consumer, at)) consumer.on_other(time, told);
+      }
+    }
+  }
+
+  [[nodiscard]] bool concerns(const Consumer& consumer, const Event& at) const {
+    if (const auto* closed = std::get_if<ClientClosed>(&at.what)) return &consumer == consumers.find(closed->client);
+    if (const auto* set = std::get_if<AssignmentSet>(&at.what))
+      return &consumer == consumers.find(set->client) && !is_closed(set->client, at);
+    const auto* found = std::get_if<LookedUp>(&at.what);
+    return found == nullptr || (found->group ? found->group == consumer.group : consumers.only() != nullptr);
   }
 
   // A thread that polls one consumer has finished with the records of any other.
@@ -111,17 +95,15 @@ struct Dispatcher {
 
 }  // namespace
 
-void dispatch(std::span<const JournalEntry> entries, Interval period, bool has_hooks, const Context& context,
-              const Links& links, const CallTracker& calls, Consumers& consumers) {
-  for (const auto& [handle, client] : consumers.clients) {
-    for (const Tid thread : has_hooks || client.is_hooked ? client.pollers : std::set<Tid>{})
-      client.consumer->expect_poller(thread);
+void dispatch(std::span<const JournalEntry> entries, Interval period, const Ownership& ownership) {
+  Consumers& consumers = ownership.consumers;
+  for (auto& [handle, client] : consumers.clients) {
+    for (const Tid thread : std::exchange(client.pollers, {})) {
+      if (ownership.context.would_see_polls || client.is_hooked) client.consumer->expect_poller(thread);
+    }
   }
-  for (Consumer& consumer : consumers.all) consumer.books.accounts.follow_names();
-  const Dispatcher dispatcher{context, links, calls, consumers, {context, links, calls, consumers, entries}};
-  for (auto& [handle, client] : consumers.clients) client.pollers.clear();
-  for (Consumer& consumer : consumers.all)
-    consumer.begin_period(entries, period, dispatcher.ownership.roles_of(consumer, has_hooks));
+  for (Consumer& consumer : consumers.all) consumer.begin_period(entries, period, ownership.roles_of(consumer));
+  const Dispatcher dispatcher{ownership, ownership};
   for (const JournalEntry& entry : entries)
     std::visit([&](const auto& what) { dispatcher.on(std::max(entry.time, period.begin), what); }, entry.what);
   for (Consumer& consumer : consumers.all) consumer.pool_at(period.end);

@@ -84,9 +84,6 @@ inline std::optional<ClientHandle> client_in(const Event& event) {
   return taken != nullptr && taken->sight != RecordTaken::Sight::freed ? std::optional{taken->client} : std::nullopt;
 }
 
-inline bool is_hook(const Event& event) {
-  return client_in(event) || std::holds_alternative<RecordTaken>(event.what) ||
-         std::holds_alternative<LoopEnded>(event.what);
-}
+inline bool is_hook(const Event& event) { return holds<PollEntered, PollReturned, RecordTaken, LoopEnded>(event.what); }
 
 }  // namespace whylag::analysis

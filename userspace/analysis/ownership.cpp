@@ -5,7 +5,6 @@ namespace {
 
 // A client that has moved this often lately is polled by a task, not by a thread.
 constexpr double kMovesOfATask = 1.5;
-
 // From this many calls on, a peer's record of following records is no coincidence.
 constexpr double kConvincingCalls = 3;
 
@@ -15,43 +14,46 @@ void add_once(Owners& owners, Consumer* consumer) {
 
 }  // namespace
 
-Ownership::Ownership(const Context& context, const Links& links, const CallTracker& calls, Consumers& consumers,
-                     std::span<const JournalEntry> entries)
-    : context_(context), links_(links), calls_(calls), consumers_(consumers) {
-  for (Consumer& consumer : consumers.all) all_.push_back(&consumer);
+Ownership::Ownership(const Observations& observed, std::span<const JournalEntry> entries) : Observations(observed) {
+  for (Consumer& consumer : consumers.all) all_.emplace_back(&consumer)->books.accounts.follow_names();
   for (const JournalEntry& entry : all_.size() > 1 ? entries : entries.first(0)) {
     if (const auto* told = std::get_if<Told>(&entry.what)) claim_partitions(*told->event);
   }
-  for (const auto& [socket, connection] : links.connections()) place(socket, connection);
-  for (const auto& [tid, thread] : links.threads()) threads_[tid] = owners_of(tid, thread);
+  for (const auto& [socket, connection] : links.connections) place(socket, connection);
+  for (const auto& [tid, thread] : links.threads) threads_[tid] = owners_of(tid, thread);
   if (all_.size() == 1) find_blocked_handler();
 
-  const auto is_prompted = [](const auto& peer) {
-    return peer.second.prompted.is_majority() && !peer.second.is_continuous;
-  };
-  if (all_.size() > 1 || std::ranges::none_of(links.peers(), is_prompted)) unprompting_ = all_;
-  for (const SocketId source : all_.size() > 1 ? links.prompting_connections() : std::set<SocketId>{})
-    std::erase(unprompting_, of_connection(source));
+  const auto is_prompted = [](const auto& it) { return it.second.prompted.is_majority() && !it.second.is_continuous; };
+  if (all_.size() > 1 || std::ranges::none_of(links.peers, is_prompted)) unprompting_ = all_;
+  for (const auto& [key, caller] : links.callers) {
+    if (all_.size() > 1 && caller.is_prompted()) std::erase(unprompting_, of_connection(caller.source));
+  }
+  note_calls(entries);
+}
 
-  // A thread that makes a consumer's calls works for it too.
+// A thread that makes a consumer's calls works for it too. Workers that hung before whylag came are never woken, and so
+// never linked to a record, but they are several, and wait on one peer.
+void Ownership::note_calls(std::span<const JournalEntry> entries) {
+  std::set<Reason> hung;
   for (const JournalEntry& entry : entries) {
     const auto* call = std::get_if<Call>(&entry.what);
-    Thread* thread = call != nullptr && call->is_open() && call->kind == Call::Kind::request
-                         ? find_in(threads_, call->thread)
-                         : nullptr;
-    if (thread == nullptr || !thread->owners.empty()) continue;
-    if (const auto [owners, is_sure] = of_call(*call); is_sure) thread->owners = owners;
+    Thread* thread = call != nullptr && call->is_open() ? find_in(threads_, call->thread) : nullptr;
+    if (thread == nullptr || !thread->owners.empty() || !thread->links->is_application()) continue;
+    if (const auto [owners, is_sure] = of_call(*call); is_sure && call->kind == Call::Kind::request)
+      thread->owners = owners;
+    const bool is_hung = context.period_start - call->sent > context.thresholds().too_long() - kBetweenFetches;
+    if (is_hung && call->kind == Call::Kind::unasked && !hung.insert(call->peer).second) hung_peer_ = call->peer;
   }
 }
 
 // A consumer shows a partition to be its own by taking a record from it, or by a commit.
 void Ownership::claim_partitions(const Event& event) {
   const auto* taken = client_in(event) ? std::get_if<RecordTaken>(&event.what) : nullptr;
-  if (Consumer* taker = taken != nullptr ? consumers_.find(taken->client) : nullptr)
+  if (Consumer* taker = taken != nullptr ? consumers.find(taken->client) : nullptr)
     taker->books.accounts.open(taken->partition, event.time);
   const auto* fact = std::get_if<KafkaFact>(&event.what);
   const auto* commit = fact != nullptr && fact->group ? std::get_if<Committed>(&fact->what) : nullptr;
-  Consumer* committer = commit != nullptr && !commit->is_lookup ? consumers_.find(*fact->group) : nullptr;
+  Consumer* committer = commit != nullptr && !commit->is_lookup ? consumers.find(fact->group) : nullptr;
   if (committer == nullptr) return;
   for (const PartitionOffset& each : commit->offsets) committer->books.accounts.open(each.partition, event.time);
 }
@@ -76,34 +78,20 @@ void Ownership::place(SocketId socket, const FetchConnection& connection) {
   const auto narrow = [&](auto matches) {
     if (owners.size() > 1 && std::ranges::any_of(owners, matches)) std::erase_if(owners, std::not_fn(matches));
   };
-  const auto any_partition = [&](auto matches) {
-    return std::ranges::any_of(connection.partitions,
-                               [&](const auto& each) { return matches(context_.topics.named(each.first)); });
-  };
-  narrow([&](Consumer* each) {
-    return connection.client != ClientHandle{} && each == consumers_.find(connection.client);
-  });
+  const Consumer* fed = connection.client != ClientHandle{} ? consumers.find(connection.client) : nullptr;
+  narrow([&](Consumer* each) { return each == fed; });
   narrow([&](Consumer* each) { return each->has_client_id(connection.client_id); });
-  narrow([&](Consumer* each) {
-    return any_partition([&](const auto& key) { return each->books.accounts.all().contains(key); });
-  });
-  narrow([&](Consumer* each) {
-    return std::ranges::any_of(consumers_.clients, [&](const auto& client) {
-      return client.second.consumer == each && any_partition([&](const TopicPartition& key) {
-               return std::ranges::count(client.second.identity.topics, key.topic,
-                                         &std::pair<TopicId, std::string>::second) > 0;
-             });
-    });
-  });
+  for (const auto& asked : connection.partitions)
+    narrow([&](Consumer* each) { return each->books.accounts.find(asked.first) != nullptr; });
   if (owners.size() == 1) connections_[socket] = owners.front();
 }
 
 Ownership::Thread Ownership::owners_of(Tid tid, const ThreadLinks& thread) const {
   Thread found{&thread};
   if (thread.role == Role::runtime || thread.role == Role::collector) return found;
-  if (context_.has_goroutines) return {&thread, all_};
+  if (context.has_goroutines) return {&thread, all_};
   const auto add_pollers = [&](Tid poller) {
-    for (const auto& [handle, client] : consumers_.clients) {
+    for (const auto& [handle, client] : consumers.clients) {
       if (client.consumer != nullptr && (client.pollers.contains(poller) || client.consumer->polls_on(poller)))
         add_once(found.owners, client.consumer);
     }
@@ -119,7 +107,7 @@ Ownership::Thread Ownership::owners_of(Tid tid, const ThreadLinks& thread) const
   }
   // An event loop runs whatever else the program has to do, too.
   found.is_task =
-      !found.owners.empty() && thread.is_application() && (context_.threads_are_tasks || !thread.drives_client());
+      !found.owners.empty() && thread.is_application() && (context.threads_are_tasks || !thread.drives_client());
   return found;
 }
 
@@ -130,40 +118,39 @@ Consumer* Ownership::of_connection(SocketId socket) const {
 
 // With --tls, a connection's first requests are seen before it is known to be Kafka's.
 bool Ownership::may_be_to_broker(const Call& call) const {
-  const std::string& kind = context_.reasons.name(call.peer).kind;
-  const bool may_be_encrypted = kind == name_of(Protocol::tls) || (kind.empty() && call.kind == Call::Kind::unasked);
-  return kind == name_of(Protocol::kafka) ||
-         (may_be_encrypted &&
-          context_.brokers.may_include(context_.reasons.name(call.peer).target, !calls_.peer(call.peer).is_blocked_on,
-                                       !links_.connections().empty()));
+  const auto& [peer, kind, unused] = context.reasons.name(call.peer);
+  if (kind != name_of(Protocol::tls) && (!kind.empty() || call.kind != Call::Kind::unasked))
+    return kind == name_of(Protocol::kafka);
+  return context.brokers.may_include(peer, !calls.peer(call.peer).is_blocked_on, !links.connections.empty());
 }
 
 // Goroutines and event loops serve several consumers on the same threads. A caller then belongs to the consumer whose
 // records set its calls off, and one that never pauses to a consumer whose records set nothing off.
 Owners Ownership::owners_by_caller(const Call& call) const {
-  if (all_.size() == 1) return all_;
-  const CallerLinks* caller = links_.caller(call.caller);
-  if (Consumer* source = caller != nullptr ? of_connection(caller->source) : nullptr) return {source};
+  const CallerLinks* caller = find_in(links.callers, call.caller);
+  if (Consumer* source = caller != nullptr && caller->is_prompted() ? of_connection(caller->source) : nullptr)
+    return {source};
   return unprompting_.empty() ? all_ : unprompting_;
 }
 
 Ownership::CallOwners Ownership::of_call(const Call& call) const {
   const Thread* thread = of_thread(call.thread);
-  const CallTracker::Peer traits = calls_.peer(call.peer);
+  const CallTracker::Peer traits = calls.peer(call.peer);
   if (thread == nullptr) return {};
   if (call.kind == Call::Kind::commit) return {thread->owners.size() == 1 ? thread->owners : Owners{}};
   if (call.kind == Call::Kind::kafka || !thread->links->is_application() || traits.is_sink() || may_be_to_broker(call))
     return {};
-  const bool blocks_its_thread = traits.is_blocked_on || context_.threads_are_tasks;
+  const bool blocks_its_thread = traits.is_blocked_on || context.threads_are_tasks;
   const bool is_holders =
-      blocks_its_thread && !context_.has_goroutines && (thread->is_task || thread->links->drives_client());
+      blocks_its_thread && !context.has_goroutines && (thread->is_task || thread->links->drives_client());
   if (is_holders && thread->owners.size() == 1) return {thread->owners, traits.answers};
 
-  const PeerLinks* peer = find_in(links_.peers(), call.peer);
+  const PeerLinks* peer = find_in(links.peers, call.peer);
   if (peer == nullptr || (blocks_its_thread && thread->links->is_server())) return {};
+  if (context.is_wire_hidden && !links.can_see_records() && peer->is_continuous) return {all_, traits.answers};
   if (peer->prompted.is_majority() && !(peer->is_continuous && unprompting_.empty())) {
     const bool is_convincing =
-        peer->prompted.weight() >= kConvincingCalls || peer->followed_lone_record || context_.has_goroutines;
+        peer->prompted.weight() >= kConvincingCalls || peer->followed_lone_record || context.has_goroutines;
     return {owners_by_caller(call), is_convincing && traits.answers};
   }
   // One caller that waits long, again and again, may as well be a loop of long polls.
@@ -171,26 +158,24 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
           traits.answers && (peer->quick.is_majority() || peer->is_called_concurrently)};
 }
 
-Consumer::Roles Ownership::roles_of(const Consumer& consumer, bool has_hooks) const {
-  Consumer::Roles roles{.has_moving_tasks = context_.has_goroutines};
-  for (const auto& [handle, client] : consumers_.clients) {
+Consumer::Roles Ownership::roles_of(const Consumer& consumer) const {
+  Consumer::Roles roles{.has_moving_tasks = context.has_goroutines, .hung_peer = hung_peer_};
+  for (const auto& [handle, client] : consumers.clients) {
     if (client.consumer != &consumer || client.closed_at) continue;
     roles.has_moving_tasks |= client.moves.value() * client.moves.weight() > kMovesOfATask;
     roles.has_unseen_client |= client.last_poller == Tid{} && !client.identity.queues.empty();
   }
   bool do_all_show_polls = true;
   for (const auto& [tid, thread] : threads_) {
-    const ThreadLinks& links = *thread.links;
-    if (!links.is_application() || (!thread.is_of(consumer) && (!thread.owners.empty() || links.is_server()))) continue;
-    const auto part = consumer.polls_on(tid)  ? HandOff::Part::taker
-                      : thread.owners.empty() ? HandOff::Part::stranger
-                                              : HandOff::Part::worker;
-    if (!context_.has_goroutines) roles.threads[tid] = {part, &links};
+    const ThreadLinks& known = *thread.links;
+    if (!known.is_application() || (!thread.is_of(consumer) && (!thread.owners.empty() || known.is_server()))) continue;
+    const auto part = thread.owners.empty() ? HandOff::Part::stranger : HandOff::Part::worker;
+    if (!context.has_goroutines) roles.threads[tid] = {consumer.polls_on(tid) ? HandOff::Part::taker : part, &known};
     if (thread.owners.empty()) continue;
     roles.has_known_tasks = true;
-    do_all_show_polls &= (context_.threads_are_tasks && links.drives_client()) || links.waits_on_queue;
+    do_all_show_polls &= (context.threads_are_tasks && known.drives_client()) || known.waits_on_queue;
   }
-  roles.pool = {roles.has_known_tasks && do_all_show_polls, has_hooks && roles.has_unseen_client};
+  roles.pool = {roles.has_known_tasks && do_all_show_polls, context.would_see_polls && roles.has_unseen_client};
   return roles;
 }
 

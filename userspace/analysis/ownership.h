@@ -7,9 +7,17 @@ namespace whylag::analysis {
 
 using Owners = std::vector<Consumer*>;
 
+// What is known of a process as a period ends.
+struct Observations {
+  const Context& context;
+  const Links& links;
+  const CallTracker& calls;
+  Consumers& consumers;
+};
+
 // Whose each fetch connection, thread and call is, by the links that are known at the end of a period. No fetch names
 // its group. What belongs to no consumer is background, and is never blamed.
-class Ownership {
+class Ownership : public Observations {
  public:
   struct Thread {
     [[nodiscard]] bool is_of(const Consumer& consumer) const { return std::ranges::count(owners, &consumer) > 0; }
@@ -23,32 +31,28 @@ class Ownership {
     bool is_sure = true;
   };
 
-  Ownership(const Context& context, const Links& links, const CallTracker& calls, Consumers& consumers,
-            std::span<const JournalEntry> entries);
+  Ownership(const Observations& observed, std::span<const JournalEntry> entries);
 
   // Each is null if it is not known.
   [[nodiscard]] Consumer* of_connection(SocketId socket) const;
   [[nodiscard]] const Thread* of_thread(Tid thread) const { return find_in(threads_, thread); }
   [[nodiscard]] CallOwners of_call(const Call& call) const;
-  // `has_hooks`: a librdkafka client that polled would show it.
-  [[nodiscard]] Consumer::Roles roles_of(const Consumer& consumer, bool has_hooks) const;
+  [[nodiscard]] Consumer::Roles roles_of(const Consumer& consumer) const;
 
  private:
   void claim_partitions(const Event& event);
+  void note_calls(std::span<const JournalEntry> entries);
   void place(SocketId socket, const FetchConnection& connection);
   void find_blocked_handler();
   [[nodiscard]] Thread owners_of(Tid tid, const ThreadLinks& thread) const;
   [[nodiscard]] bool may_be_to_broker(const Call& call) const;
   [[nodiscard]] Owners owners_by_caller(const Call& call) const;
 
-  const Context& context_;
-  const Links& links_;
-  const CallTracker& calls_;
-  Consumers& consumers_;
   Owners all_;
   Owners unprompting_;  // whose records set off no calls
   std::map<SocketId, Consumer*> connections_;
   std::map<Tid, Thread> threads_;
+  std::optional<Reason> hung_peer_;
 };
 
 }  // namespace whylag::analysis

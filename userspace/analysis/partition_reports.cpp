@@ -46,11 +46,10 @@ Waits waits_of(const Assessment& found, const Custody& custody, const Accountant
                            custody.caught_up_at > now - kAnswerGrace &&
                            books.period.booked_until(kPool) < now - kAnswerGrace;
   const Tid handler = custody.handler.value_or(kPool);
-  const Reason in_client = is_batching        ? reason::batching
-                           : handler == kPool ? reason::unknown
-                                              : reason::of(Delay::unknown);
-  Waits waits = books.waits_of(custody.oldest.value_or(Record{found.lag.partition}), handler, created,
-                               {std::clamp(custody.taken_at.value_or(now), created, now), now}, in_client);
+  const Reason in_client = handler == kPool ? reason::unknown : reason::of(Delay::unknown);
+  const Interval taken{std::clamp(custody.taken_at.value_or(now), created, now), now};
+  const Record record = custody.oldest.value_or(Record{found.lag.partition});
+  Waits waits = books.waits_of(record, handler, created, taken, is_batching ? reason::batching : in_client);
   for (Waiting& part : waits) {
     if (!custody.oldest && part.if_idle.cause == Cause::delivery && books.accounts.is_refetching(now))
       part.if_idle = reason::of(Delay::refetch);
@@ -125,11 +124,10 @@ void report_partitions(Accountant& books, const Holding& holding, bool are_handl
   evidence.stalls = holding.stalls;
   bool is_any_unstated = accounts.all().empty();
   std::set<std::string> topics;
-  for (const auto& entry : accounts.all()) {
-    const auto& [key, account] = entry;
+  for (const auto& [key, account] : accounts.all()) {
     if (account.owner == Account::Owner::in_doubt || may_be_listed_by_id(key, account, accounts.all())) continue;
     const Custody custody = custody_of(key, account, holding, books, are_handlers_seen, now);
-    Assessment found{entry, custody, accounts, books.rebalances, books.context, now};
+    Assessment found = assess(key, custody, accounts, books.rebalances, books.context, now);
     if (found.stall) add_stall(*found.stall, custody, books, now, evidence);
     if (found.lag.least_age > thresholds.budget_of(key.topic))
       books.period.add_waiting(custody.handler, waits_of(found, custody, books, now));

@@ -1,42 +1,23 @@
 #include "analysis/process.h"
 
 #include "analysis/dispatch.h"
-#include "whylag/match.h"
 
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kLongestName = 100;
-
-ClientFamily family_of(const ProcessFound& process) {
-  if (process.uses_librdkafka) return ClientFamily::librdkafka;
-  if (process.runtime == Runtime::jvm) return ClientFamily::java;
-  return process.runtime == Runtime::go ? ClientFamily::go : ClientFamily::unknown;
-}
-
-}  // namespace
 
 void Process::add(Event&& event) {
   const Instant time = event.time;
-  if (const auto* exited = std::get_if<ProcessExited>(&event.what)) exit_ = *exited;
-  if (std::holds_alternative<ServesKafka>(event.what)) serves_kafka_ = true;
-  if (serves_kafka_) {
-    journal_.clear();
-    return consumers_.all.clear();
-  }
-  calls_.expire_datagrams(time);
   if (event.after_loss) {
     threads_.lose_events(event);
     lose_events(time);
   }
-  if (Told told; classify(event, told)) {
-    told.event = std::make_unique<const Event>(std::move(event));
-    journal_.push_back({time, std::move(told)});
-  }
+  Told told;
+  classify(event, told);
+  if (!holds<Wait, Transfer, FileRead>(event.what)) told.event = std::make_unique<const Event>(std::move(event));
+  if (told.event) journal_.push_back({time, std::move(told)});
   if (journal_.size() + journal_records_ > kLongestJournal) tell_consumers(time, false);
 }
 
-bool Process::classify(const Event& at, Told& told) {
+void Process::classify(const Event& at, Told& told) {
   if (is_hook(at)) on_hook(at);
   match(
       at.what, [&](const Wait& wait) { on_wait(at, wait); },
@@ -45,6 +26,7 @@ bool Process::classify(const Event& at, Told& told) {
       [&](const SocketReset& reset) { calls_.close(at.time, reset.inode); },
       [&](const ProcessFound& found) { on_found(found); },
       [&](const ClientIdentified& client) { consumers_.identify(client); },
+      [&](const ProcessExited& exited) { shared_.exit = exited; },
       [&](const RingFull&) { calls_.abandon_calls(at.time); },
       [&](const CpuSample&) { told.running = at.role == Role::collector ? Cause::gc : threads_.sample(at); },
       [&](const CallStack& call) {
@@ -67,8 +49,6 @@ bool Process::classify(const Event& at, Told& told) {
         links_.on_thread_exited(at);
       },
       kIgnoreOthers);
-  return !std::holds_alternative<Wait>(at.what) && !std::holds_alternative<Transfer>(at.what) &&
-         !std::holds_alternative<FileRead>(at.what);
 }
 
 void Process::lose_events(Instant time) {
@@ -92,8 +72,8 @@ void Process::on_transfer(const Event& at, const Transfer& transfer) {
   links_.on_transfer(at, transfer);
   const bool is_tls = transfer.peer.protocol == Protocol::tls && !transfer.peer.accepted;
   const bool is_broker = is_tls && context_.brokers.on_tls(transfer.peer, at.role, identity_.may_consume);
-  if (!transport_ && (is_broker || (is_tls && threads_.is_polling(at.tid)))) {
-    transport_ = Transport::tls;
+  if (!shared_.transport && (is_broker || (is_tls && threads_.is_polling(at.tid)))) {
+    shared_.transport = Transport::tls;
     context_.is_wire_hidden = true;
     if (identity_.may_consume && !identity_.uses_librdkafka) consumers_.ensure_one();
   }
@@ -104,18 +84,18 @@ void Process::on_hook(const Event& hook) {
   const auto client = client_in(hook);
   // In a Go client the handle is a goroutine.
   if (client && (!context_.has_goroutines || identity_.uses_librdkafka))
-    consumers_.note_poller(*client, hook.tid, std::holds_alternative<PollEntered>(hook.what), true);
-  if (client && std::holds_alternative<RecordTaken>(hook.what)) {
+    consumers_.note_poller(*client, hook.tid, holds<PollEntered>(hook.what), true);
+  if (client && holds<RecordTaken>(hook.what)) {
     consumers_.ensure_one();
     links_.on_record_taken(hook);
   }
-  if (client || std::holds_alternative<LoopEnded>(hook.what)) threads_.begin_turn(hook);
+  if (client || holds<LoopEnded>(hook.what)) threads_.begin_turn(hook);
 }
 
 void Process::on_fact(const Event& at, const KafkaFact& fact) {
   // Facts with no socket were read from a client's memory.
   if (fact.socket != SocketId{}) {
-    transport_ = is_tls_session(fact.socket) ? Transport::tls : Transport::plaintext;
+    shared_.transport = is_tls_session(fact.socket) ? Transport::tls : Transport::plaintext;
     context_.is_wire_hidden = false;
     context_.brokers.on_traffic(fact.broker);
   }
@@ -124,13 +104,12 @@ void Process::on_fact(const Event& at, const KafkaFact& fact) {
   if (fact.group && (committed == nullptr || !committed->is_lookup))
     consumers_.of_group(*fact.group).add_client_id(fact.client_id);
   links_.on_fact(at, fact);
+  auto& apis = shared_.evidence.undecoded_apis;
   match(
       fact.what, [&](const TopicNamed& topic) { context_.topics.add(topic); },
       [&](const TopicDescribed& topic) { context_.brokers.on_described(at.time, topic); },
-      [&](const NotDecoded& api) {
-        insert_bounded(undecoded_apis_, {api.api_key, api.api_version}, kMostApis);
-      },
-      [&](const ClientSoftware& used) { software_ = (used.name + " " + used.version).substr(0, kLongestName); },
+      [&](const NotDecoded& api) { insert_bounded(apis, std::pair(api.api_key, api.api_version), kMostApis); },
+      [&](const ClientSoftware& used) { shared_.library = (used.name + " " + used.version).substr(0, 100); },
       [&](const Fetching& fetching) {
         consumers_.ensure_one();
         journal_records_ += fetching.offsets.size();
@@ -143,10 +122,15 @@ void Process::on_fact(const Event& at, const KafkaFact& fact) {
 }
 
 void Process::on_found(const ProcessFound& found) {
-  const Place place = found.place == Place{} ? identity_.place : found.place;
   identity_ = found;
-  identity_.place = place;
+  std::tie(shared_.command, shared_.executable) = std::tie(found.command, found.executable);
+  if (found.place != Place{}) shared_.place = found.place;
+  if (found.uses_librdkafka && shared_.library.empty()) shared_.library = "librdkafka";
+  if (found.runtime != Runtime::other)
+    shared_.evidence.client = found.runtime == Runtime::go ? ClientFamily::go : ClientFamily::java;
+  if (found.uses_librdkafka) shared_.evidence.client = ClientFamily::librdkafka;
   has_hooks_ = found.why_unhooked.empty();
+  context_.would_see_polls = has_hooks_ && found.uses_librdkafka;
   context_.threads_are_tasks = found.runtime == Runtime::jvm;
   context_.has_goroutines = found.runtime == Runtime::go;
 }
@@ -154,31 +138,31 @@ void Process::on_found(const ProcessFound& found) {
 void Process::tell_consumers(Instant until, bool is_last) {
   until = std::max(until, told_until_);
   threads_.end_period(until, is_last);
+  const std::vector<Call> open_calls = calls_.end_period(until);
   std::ranges::stable_sort(journal_, {}, &JournalEntry::time);
   const auto later = std::ranges::upper_bound(journal_, until, {}, &JournalEntry::time);
-  dispatch({journal_.begin(), later}, {std::exchange(told_until_, until), until},
-           has_hooks_ && identity_.uses_librdkafka, context_, links_, calls_, consumers_);
-  const auto told = static_cast<std::size_t>(later - journal_.begin());
+  const std::span entries{journal_.begin(), later};
+  dispatch(entries, {std::exchange(told_until_, until), until}, {{context_, links_, calls_, consumers_}, entries});
   journal_.erase(journal_.begin(), later);
-  if (journal_.capacity() > 4 * told) journal_.shrink_to_fit();
+  if (journal_.capacity() > 4 * entries.size()) journal_.shrink_to_fit();
   journal_records_ = 0;
   // A pool that is new in the next period has to be told of the calls that are open.
-  for (const Call& call : calls_.end_period(until)) journal_.push_back({call.sent, call});
+  for (const Call& call : open_calls) journal_.push_back({call.sent, call});
   links_.forget_old(until);
 }
 
-std::vector<ConsumerReport> Process::end_period(Interval snapshot, bool is_last) {
-  if (serves_kafka_) return {};
-  const Instant now = std::max(snapshot.begin, told_until_);
+std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
+  now = std::max(now, told_until_);
   tell_consumers(now, is_last);
   std::vector<ConsumerReport> reports;
-  for (Consumer& consumer : consumers_.all) {
-    ConsumerReport report = consumer.end_period(now, is_last);
-    complete(report);
-    if (!consumer.is_gone(now) || exit_) reports.push_back(std::move(report));
-  }
   const auto names = context_.topics.take_news();
-  for (ConsumerReport& report : reports) report.totals.topics_named = names;
+  for (Consumer& consumer : consumers_.all) {
+    ConsumerReport report = shared_;
+    consumer.end_period(now, is_last, report);
+    complete(report);
+    report.totals.topics_named = names;
+    if (!consumer.is_gone(now) || shared_.exit) reports.push_back(std::move(report));
+  }
   context_.period_start = now;
   while (!slow_calls_.empty() && slow_calls_.front().answered < now - kMemory) slow_calls_.pop_front();
   context_.reasons.forget_unused();
@@ -186,20 +170,8 @@ std::vector<ConsumerReport> Process::end_period(Interval snapshot, bool is_last)
 }
 
 void Process::complete(ConsumerReport& report) const {
-  report.pid = pid_;
-  report.first_seen = context_.first_seen;
-  report.command = identity_.command;
-  report.executable = identity_.executable;
-  report.library = software_.empty() && identity_.uses_librdkafka ? "librdkafka" : software_;
-  report.place = identity_.place;
-  report.exit = exit_;
-  report.transport = transport_;
   Evidence& evidence = report.evidence;
-  evidence.client = family_of(identity_);
-  evidence.undecoded_apis = undecoded_apis_;
   if (context_.settings.clock_stepped_at >= context_.period_start) report.totals.doubts.insert(Doubt::clock_stepped);
-  if (report.precision == Precision::range && evidence.is_pooled && evidence.why_unhooked.empty())
-    evidence.why_unhooked = "no record was seen to be worked on where it was polled.";
   if (!has_hooks_) evidence.why_unhooked = identity_.why_unhooked;
   if (context_.is_wire_hidden) evidence.why_tls_is_unread = identity_.why_tls_is_unread;
   if (context_.is_wire_hidden && !has_hooks_) evidence.doubts[Doubt::encrypted];
@@ -223,23 +195,23 @@ void Process::add_stack(SlowWork& work) const {
 void Process::shed(Instant now) {
   lose_events(now);
   tell_consumers(now, false);
-  for (Consumer& consumer : consumers_.all) consumer.books.in_flight.forget_all();
+  for (Consumer& consumer : consumers_.all) consumer.books.in_flight = {};
   journal_.shrink_to_fit();
 }
 
 bool Process::is_acquainted(Instant now) const {
   const bool has_nameless = std::ranges::any_of(consumers_.all, [](const Consumer& each) { return !each.group; });
   if (has_nameless) return now - context_.first_seen > kBetweenCommits;
-  return (has_hooks_ && identity_.uses_librdkafka) || now - context_.first_seen > kBetweenHeartbeats;
+  return context_.would_see_polls || now - context_.first_seen > kBetweenHeartbeats;
 }
 
 std::vector<Wanted> Process::wanted() const {
   std::vector<Wanted> all;
   for (const Consumer& consumer : consumers_.all) {
-    Wanted& wanted = all.emplace_back(Wanted{pid_, consumer.group});
+    Wanted& wanted = all.emplace_back(Wanted{shared_.pid, consumer.group});
     for (const auto& [key, account] : consumer.books.accounts.all()) wanted.partitions.push_back(key);
     if (consumers_.all.size() > 1 || !wanted.partitions.empty()) continue;
-    for (const auto& [socket, connection] : links_.connections()) {
+    for (const auto& [socket, connection] : links_.connections) {
       for (const auto& [key, end] : connection.partitions) wanted.partitions.push_back(context_.topics.named(key));
     }
   }

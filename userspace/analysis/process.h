@@ -8,19 +8,19 @@ namespace whylag::analysis {
 // One process. Its events are classified as they come, and told to its consumers at the end of each period.
 class Process {
  public:
-  Process(Pid pid, const Settings& settings, Instant first_seen) : pid_(pid), context_{settings, first_seen} {}
+  Process(Pid pid, const Settings& settings, Instant first_seen)
+      : context_{settings, first_seen}, shared_{.pid = pid, .first_seen = first_seen} {}
   Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
 
   void add(Event&& event);
-  // Every thread has been told of up to `snapshot.begin`. The reports have no verdicts.
-  std::vector<ConsumerReport> end_period(Interval snapshot, bool is_last);
+  // Every thread has been told of up to `now`. The reports have no verdicts.
+  std::vector<ConsumerReport> end_period(Instant now, bool is_last);
   // Forgets the records in flight.
   void shed(Instant now);
 
   // Until its heartbeats and commits have come round, a new process's consumers cannot be named or told apart.
   [[nodiscard]] bool is_acquainted(Instant now) const;
-  [[nodiscard]] bool has_exited() const { return exit_.has_value(); }
+  [[nodiscard]] bool has_exited() const { return shared_.exit.has_value(); }
   [[nodiscard]] std::size_t consumer_count() const { return consumers_.all.size(); }
   [[nodiscard]] std::vector<Wanted> wanted() const;
   // About how many records' worth of memory it holds.
@@ -33,8 +33,7 @@ class Process {
     Stack stack;
   };
 
-  // Returns whether the consumers are to be told of it as it is.
-  bool classify(const Event& at, Told& told);
+  void classify(const Event& at, Told& told);
   void on_wait(const Event& at, const Wait& wait);
   void on_transfer(const Event& at, const Transfer& transfer);
   void on_hook(const Event& hook);
@@ -45,7 +44,6 @@ class Process {
   void complete(ConsumerReport& report) const;
   void add_stack(SlowWork& work) const;
 
-  Pid pid_;
   Context context_;
   Journal journal_;
   std::size_t journal_records_ = 0;
@@ -62,11 +60,7 @@ class Process {
 
   ProcessFound identity_;
   bool has_hooks_ = false;
-  bool serves_kafka_ = false;
-  std::string software_;
-  std::optional<Transport> transport_;
-  std::set<std::pair<int, int>> undecoded_apis_;
-  std::optional<ProcessExited> exit_;
+  ConsumerReport shared_;  // what each of its consumers' reports begins with
 };
 
 }  // namespace whylag::analysis

@@ -27,7 +27,7 @@ RC_GTEST_PROP(Timeline, LayingAgreesWithAddingUpSliceBySliceThroughCoarsening, (
   }
   timeline.settle();
   for (const auto& [reason, time, count] : expected.amounts())
-    RC_ASSERT(std::abs((layer.of(reason) - time).count()) < 0.01);
+    RC_ASSERT(std::abs((layer.total(reason.cause) - time).count()) < 0.01);
   RC_ASSERT(std::abs((layer.total() - laid).count()) < 0.01);
 }
 

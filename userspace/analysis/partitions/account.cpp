@@ -13,7 +13,7 @@ void Rewinds::add(Instant now, Offset to, bool is_by_rebalance) {
 // A client may seek to one offset twice as it starts. It is late for its next round after three of the usual length.
 bool Rewinds::go_on(Instant now) const {
   if (is_passed || count < (are_by_rebalance ? 2U : 3U)) return false;
-  return now - time.end <= 3 * (time.length()) / static_cast<std::int64_t>(count - 1) + kAnswerGrace;
+  return now - time.end <= 3 * time.length() / static_cast<std::int64_t>(count - 1) + kAnswerGrace;
 }
 
 void Account::finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance) {

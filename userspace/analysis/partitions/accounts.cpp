@@ -5,7 +5,6 @@
 namespace whylag::analysis {
 namespace {
 
-using Move = Fetches::Move;
 using Owner = Account::Owner;
 
 constexpr std::size_t kFewestRefetches = 3;
@@ -38,12 +37,9 @@ void Accounts::on_fetching(Instant time, const KafkaFact& fact, const Fetching& 
     Account* account = open(partition, time);
     if (account == nullptr) continue;
     account->owner = Owner::this_process;
-    const auto from = account->fetches.fetched_to;
-    const bool is_rejoin = account->fetches.is_after_rebalance;
-    const Move move = account->fetches.ask(
-        {time, offset, fetching.max_wait, fetching.min_bytes > 1, fact.socket, place++}, fact.broker);
-    if (is_rejoin && (!from || from > offset)) account->rewinds.add(time, offset, true);
-    if (move != Move::onward) move_to(time, context_.topics.named(partition), *account, from, move, totals);
+    if (account->fetches.fetched_to != offset)
+      move_to(time, context_.topics.named(partition), *account, offset, totals);
+    account->fetches.ask({time, offset, fetching.max_wait, fetching.min_bytes > 1, fact.socket, place++}, fact.broker);
   }
   for (const TopicPartition& partition : fetching.forgotten) {
     Account* account = overview_.is_assignment_known ? nullptr : open(partition, time);
@@ -52,34 +48,35 @@ void Accounts::on_fetching(Instant time, const KafkaFact& fact, const Fetching& 
   if (accounts_.size() > known) learn_names(infer_topic_names(accounts_, context_.topics));
 }
 
-void Accounts::move_to(Instant time, const TopicPartition& key, Account& account, std::optional<Offset> from, Move move,
-                       Totals& totals) {
-  if (!from) return;
-  const Offset to = *account.fetches.fetched_to;
-  if (move == Move::back) {
+// The client asks for another offset than the one that follows what it has fetched.
+void Accounts::move_to(Instant time, const TopicPartition& key, Account& account, Offset to, Totals& totals) {
+  const auto from = account.fetches.fetched_to;
+  const bool is_rejoin = account.fetches.is_after_rebalance;
+  if (is_rejoin && (!from || from > to)) account.rewinds.add(time, to, true);
+  if (!is_rejoin && from > to) {
     if (account.rewinds.count == 0 || account.rewinds.offset != to) refetches_.push_back(time);
     if (refetches_.size() > kFewestRefetches) refetches_.pop_front();
     // To go back over so many finished records is to replay them, and not to retry one.
     if (account.handler != kPool && account.finished_to > to + kLargestBatch) account.rewinds = {};
     account.rewinds.add(time, to, false);
   }
-  if (to < *from) {
+  if (from > to) {
     in_flight_.drop(key, to);
     std::erase_if(account.uncommitted, [to](const Account::Finished& each) { return each.offset >= to; });
     if (account.finished_to > to) account.finished_to = to;
     if (account.floor > to) account.floor = to;
-  } else if (move == Move::unseen) {
+  } else if (from && !is_rejoin && account.fetches.error == "OFFSET_OUT_OF_RANGE") {
+    totals.records_skipped[key] += static_cast<std::uint64_t>(to - *from);
+  } else if (from && !is_rejoin && account.fetches.unanswered_since) {
     in_flight_.add(key, {*from, to - 1, {}, false}, {time, Instant::min(), time});
     totals.doubts.insert(Doubt::lost_events);
-  } else if (move == Move::reset) {
-    totals.records_skipped[key] += static_cast<std::uint64_t>(to - *from);
-  } else if (to > *from) {
+  } else if (from) {
     // After a seek or a rebalance the client drops what it had fetched, too.
     const auto oldest = in_flight_.oldest(key);
     const bool are_dropped = oldest && account.handler != kPool;
-    if (move == Move::skip)
+    if (!is_rejoin)
       totals.records_skipped[key] += static_cast<std::uint64_t>(to - (are_dropped ? oldest->offset : *from));
-    if (are_dropped || move == Move::first) in_flight_.drop(key, 0, to);
+    if (are_dropped || is_rejoin) in_flight_.drop(key, 0, to);
     account.finished_to = to;
     account.uncommitted.clear();
   }

@@ -69,8 +69,7 @@ class Accounts {
     Instant behind_since;
   };
 
-  void move_to(Instant time, const TopicPartition& key, Account& account, std::optional<Offset> from,
-               Fetches::Move move, Totals& totals);
+  void move_to(Instant time, const TopicPartition& key, Account& account, Offset to, Totals& totals);
   void place(Instant time, const LookedUp::Partition& found, const std::set<std::string>& own_members, bool has_group);
   void close(TopicPartition partition);
   void learn_names(const std::vector<TopicNamed>& topics);

@@ -1,22 +1,10 @@
 #include "analysis/partitions/fetches.h"
 
-#include "whylag/names.h"
-
 namespace whylag::analysis {
 
-Fetches::Move Fetches::ask(const Request& next, const std::string& from) {
-  Move move = Move::onward;
-  if (!fetched_to || is_after_rebalance) {
-    move = Move::first;
-  } else if (next.offset < *fetched_to) {
-    move = Move::back;
-  } else if (next.offset > *fetched_to && error == "OFFSET_OUT_OF_RANGE") {
-    move = Move::reset;
-  } else if (next.offset > *fetched_to) {
-    move = unanswered_since ? Move::unseen : Move::skip;
-  }
+void Fetches::ask(const Request& next, const std::string& from) {
   // No client sends a second fetch on a connection before the first is answered.
-  if (!unanswered_since || (request->connection == next.connection && !abandoned_bytes) || move == Move::unseen)
+  if (!unanswered_since || (request->connection == next.connection && !abandoned_bytes) || next.offset > fetched_to)
     unanswered_since = next.time;
   if (!first_offset) first_seen = next.time;
   first_offset = std::min(first_offset.value_or(next.offset), next.offset);
@@ -24,7 +12,6 @@ Fetches::Move Fetches::ask(const Request& next, const std::string& from) {
   broker = from;
   fetched_to = next.offset;
   is_after_rebalance = false;
-  return move;
 }
 
 void Fetches::on_fetched(Instant time, const Fetched& fetched) {

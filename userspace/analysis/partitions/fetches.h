@@ -8,15 +8,6 @@ namespace whylag::analysis {
 
 // What the wire has shown of the fetching of one partition.
 struct Fetches {
-  // How the offset that is asked for relates to those already fetched.
-  enum class Move : std::uint8_t {
-    onward,
-    first,  // nothing was known, or the partition has been through a rebalance
-    back,
-    skip,    // a seek
-    reset,   // the offset was out of range
-    unseen,  // past an answer that whylag missed
-  };
   struct Request {
     Instant time;
     Offset offset = 0;
@@ -26,7 +17,7 @@ struct Fetches {
     std::size_t place = 0;  // of the partition in it
   };
 
-  Move ask(const Request& next, const std::string& from);
+  void ask(const Request& next, const std::string& from);
   void on_fetched(Instant time, const Fetched& fetched);
   void on_answered(Instant time);
 

@@ -143,11 +143,6 @@ void InFlight::drop(const TopicPartition& partition, Offset first, Offset end) {
   if (first == 0 && end == kOpenEnd) partitions_.erase(partition);
 }
 
-void InFlight::forget_all() {
-  partitions_.clear();
-  unfinished_ = 0;
-}
-
 // What was there by name came from hooks, which have seen no more than the wire.
 void InFlight::rename(const TopicNames& topics) {
   rename_topics(partitions_, topics, [this](Partition& named, Partition&& fetched) {
@@ -177,8 +172,7 @@ void InFlight::visit(Instant from, const std::function<void(const TopicPartition
 std::optional<Record> InFlight::oldest(const TopicPartition& partition, Arrival from) const {
   const Partition* known = find_in(partitions_, partition);
   if (known == nullptr) return std::nullopt;
-  const auto entry =
-      std::ranges::find_if(known->unfinished, [from](const Entry& each) { return each.arrival >= from; });
+  const auto entry = std::ranges::find_if(known->unfinished, [from](const Entry& it) { return it.arrival >= from; });
   return entry == known->unfinished.end() ? std::nullopt : std::optional{record_of(partition, *entry)};
 }
 
@@ -203,8 +197,7 @@ std::vector<OffsetRange> InFlight::ranges(Interval arrived) const {
     OffsetRange range{key, kOpenEnd, -1};
     for (const Entries* entries : {&partition.finished, &partition.unfinished}) {
       for (const Entry& entry : *entries) {
-        if (entry.arrived < arrived.begin || entry.arrived > arrived.end) continue;
-        range.include(first_of(entry), end_of(entry));
+        if (arrived.contains(entry.arrived)) range.include(first_of(entry), end_of(entry));
       }
     }
     if (range.first <= range.last) ranges.push_back(std::move(range));

@@ -5,7 +5,6 @@
 
 #include "analysis/partitions/topic_names.h"
 #include "analysis/work.h"
-#include "whylag/report.h"
 
 namespace whylag::analysis {
 
@@ -36,7 +35,6 @@ class InFlight {
   void drop(const TopicPartition& partition, Offset first, Offset end = kOpenEnd);
   // No range will reach back to the finished records that arrived before this.
   void forget_before(Instant time) { forgotten_before_ = time; }
-  void forget_all();
   void rename(const TopicNames& topics);
 
   [[nodiscard]] Arrival next_arrival() const { return arrivals_; }

@@ -10,12 +10,12 @@ void Members::on_heartbeat(Instant time, const KafkaFact& fact, const std::strin
 }
 
 void Members::on_fetch(Instant time, const KafkaFact& fact, Duration max_wait) {
-  open_bounded(fetchers_, fact.socket, kMostClients) = {fact.client_id, time + max_wait};
+  open_bounded(fetchers_, fact.socket, kMostClients) = {{}, fact.client_id, time + max_wait};
 }
 
 void Members::forget_silent(Instant now) {
   std::erase_if(members_, [now](const auto& entry) { return now - entry.second.heard_at > kMemory; });
-  std::erase_if(fetchers_, [now](const auto& entry) { return now - entry.second.due > 10 * kMemory; });
+  std::erase_if(fetchers_, [now](const auto& entry) { return now - entry.second.heard_at > 10 * kMemory; });
 }
 
 std::set<std::string> Members::ids() const {
@@ -28,7 +28,7 @@ std::set<std::string> Members::ids() const {
 std::vector<std::pair<std::string, bool>> Members::not_fetching(Instant now, Duration patience) const {
   std::map<std::string_view, int> connections;
   for (const auto& [connection, fetcher] : fetchers_)
-    connections[fetcher.client_id] += now - fetcher.due <= patience ? 1 : 0;
+    connections[fetcher.client_id] += now - fetcher.heard_at <= patience ? 1 : 0;
   std::vector<std::pair<std::string, bool>> found;
   for (const auto& [connection, member] : members_) {
     if (now - member.heard_at <= kLongestRetry && connections[member.client_id]-- <= 0)

@@ -27,13 +27,9 @@ class Members {
     Instant heard_at;
     Instant polled_at = Instant::min();
   };
-  struct Fetcher {
-    std::string client_id;
-    Instant due;
-  };
 
-  std::map<SocketId, Member> members_;  // by their connections to the coordinator
-  std::map<SocketId, Fetcher> fetchers_;
+  std::map<SocketId, Member> members_;   // by their connections to the coordinator
+  std::map<SocketId, Member> fetchers_;  // heard until their last fetches are due
 };
 
 }  // namespace whylag::analysis

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "analysis/bounds.h"
-#include "whylag/report.h"
 
 namespace whylag::analysis {
 

@@ -3,13 +3,12 @@
 namespace whylag::analysis {
 namespace {
 
-using AccountMap = std::map<TopicPartition, Account>;
 template <typename Value>
 using ByTopic = std::map<std::string, std::map<std::int32_t, const Value*>>;
 
 constexpr std::size_t kMostPairs = 10'000;
 
-ByTopic<Account> fetched_by_id(const AccountMap& accounts, bool or_committed = false) {
+ByTopic<Account> fetched_by_id(const Accounts::Map& accounts, bool or_committed = false) {
   ByTopic<Account> topics;
   for (auto entry = accounts.lower_bound({std::string{kTopicIdPrefix}, 0});
        entry != accounts.end() && is_topic_id(entry->first.topic); ++entry) {
@@ -19,7 +18,7 @@ ByTopic<Account> fetched_by_id(const AccountMap& accounts, bool or_committed = f
   return topics;
 }
 
-bool lacks_id(const TopicPartition& partition, const AccountMap& accounts, const TopicNames& known) {
+bool lacks_id(const TopicPartition& partition, const Accounts::Map& accounts, const TopicNames& known) {
   const Account* account = find_in(accounts, partition);
   return !is_topic_id(partition.topic) && !known.has_id(partition.topic) &&
          (account == nullptr || !account->fetches.request);
@@ -52,7 +51,7 @@ std::vector<TopicNamed> certain_pairs(const ByTopic<Account>& ids, const ByTopic
 
 // A commit never passes what has been fetched. It trails the first fetch that was seen only if the consumer is behind,
 // which says nothing of which topic it is.
-std::vector<TopicNamed> infer_topic_names(const AccountMap& accounts, const TopicNames& known) {
+std::vector<TopicNamed> infer_topic_names(const Accounts::Map& accounts, const TopicNames& known) {
   const auto ids = fetched_by_id(accounts);
   if (ids.empty()) return {};
   ByTopic<Account> names;
@@ -67,31 +66,28 @@ std::vector<TopicNamed> infer_topic_names(const AccountMap& accounts, const Topi
   });
 }
 
-std::vector<TopicNamed> infer_topic_names(const Record& taken, const AccountMap& accounts, const InFlight& in_flight) {
-  const ByTopic<Record> names{{taken.partition.topic, {{taken.partition.partition, &taken}}}};
-  ByTopic<Account> ids = fetched_by_id(accounts);
-  std::erase_if(ids, [&](const auto& id) {
-    const InFlight::Entry* fetched = in_flight.find({id.first, taken.partition.partition}, taken.offset);
-    return fetched == nullptr || !taken.timestamp ||
-           (!fetched->is_estimated && fetched->record.timestamp != taken.timestamp);
-  });
-  return certain_pairs(ids, names, [](const Account&, const Record&, bool) { return true; });
+std::vector<TopicNamed> infer_topic_names(const Record& taken, const Accounts::Map& all, const InFlight& in_flight) {
+  std::vector<TopicNamed> fitting;
+  for (const auto& [id, partitions] : fetched_by_id(all)) {
+    const auto* fetched = taken.timestamp ? in_flight.find({id, taken.partition.partition}, taken.offset) : nullptr;
+    if (fetched != nullptr && (fetched->is_estimated || fetched->record.timestamp == taken.timestamp))
+      fitting.push_back({id, taken.partition.topic});
+  }
+  return fitting.size() == 1 ? fitting : std::vector<TopicNamed>{};
 }
 
 // A partition's end only rises, so what the broker said lies between what the wire showed before and after.
-std::vector<TopicNamed> infer_topic_names(const LookedUp& found, const AccountMap& accounts, const TopicNames& known) {
+std::vector<TopicNamed> infer_topic_names(const LookedUp& found, const Accounts::Map& all, const TopicNames& known) {
   ByTopic<LookedUp::Partition> names;
   for (const LookedUp::Partition& each : found.partitions) {
-    if (lacks_id(each.partition, accounts, known)) names[each.partition.topic][each.partition.partition] = &each;
+    if (lacks_id(each.partition, all, known)) names[each.partition.topic][each.partition.partition] = &each;
   }
-  return certain_pairs(
-      fetched_by_id(accounts, true), names, [&](const Account& fetched, const LookedUp::Partition& named, bool) {
-        if (!fetched.fetches.fetched_to) return named.committed == fetched.committed;
-        const EndOffsets& ends = fetched.fetches.ends;
-        if (const auto passed = named.end ? ends.present_at(*named.end) : std::nullopt; passed && passed <= found.asked)
-          return false;
-        return ends.seen_at() <= found.asked || named.committed <= ends.latest();
-      });
+  return certain_pairs(fetched_by_id(all, true), names, [&](const Account& fetched, const auto& named, bool) {
+    if (!fetched.fetches.fetched_to) return named.committed == fetched.committed;
+    const EndOffsets& ends = fetched.fetches.ends;
+    const bool was_passed = ends.present_at(named.end.value_or(kOpenEnd)).value_or(Instant::max()) <= found.asked;
+    return !was_passed && (ends.seen_at() <= found.asked || named.committed <= ends.latest());
+  });
 }
 
 }  // namespace whylag::analysis

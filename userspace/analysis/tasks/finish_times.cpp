@@ -1,19 +1,11 @@
 #include "analysis/tasks/finish_times.h"
 
 namespace whylag::analysis {
-namespace {
-
-// Computing that takes over three times the usual was one record's, and the rest waited behind it.
-constexpr double kUnusual = 3;
-
-Instant part_way(Interval time, double share) {
-  return time.begin + std::chrono::round<Duration>((time.length()) * share);
-}
-
-}  // namespace
 
 std::vector<Work> estimate_finish_times(std::vector<Record> records, std::span<const Operation> operations, Instant by,
                                         std::optional<Duration> usual_computing) {
+  // Computing that takes over three times the usual was one record's, and the rest waited behind it.
+  constexpr double kUnusual = 3;
   const std::size_t count = records.size();
   const std::size_t steps = operations.size();
   // With a call or more for each record, and no other wait, the estimate is as good as a bound.
@@ -21,12 +13,11 @@ std::vector<Work> estimate_finish_times(std::vector<Record> records, std::span<c
                          return each.kind == Operation::Kind::call;
                        });
   std::vector<Work> works;
-  works.reserve(count);
   Instant previous_end;
   for (std::size_t i = 0; i < count; ++i) {
     const Instant arrived = records[i].arrived_by(by);
     const double share = static_cast<double>(i + 1) / static_cast<double>(count);
-    Instant end = steps == 0 ? part_way({arrived, by}, share) : by;
+    Instant end = steps == 0 ? Interval{arrived, by}.part_way(share) : by;
     if (steps > 0 && i + 1 < count) {
       const std::size_t own = ((i + 1) * steps - 1) / count;
       const auto possible =
@@ -36,10 +27,9 @@ std::vector<Work> estimate_finish_times(std::vector<Record> records, std::span<c
       if (last == own && operations[own].kind == Operation::Kind::computing) {
         const double done = share * static_cast<double>(steps) - static_cast<double>(own);
         const double records_left = (1 - done) * static_cast<double>(count) / static_cast<double>(steps);
-        const Instant evenly = part_way(operations[own].time, done);
-        end = usual_computing
-                  ? std::max(evenly, end - std::chrono::round<Duration>(*usual_computing * kUnusual * records_left))
-                  : evenly;
+        const Instant evenly = operations[own].time.part_way(done);
+        const auto left = std::chrono::round<Duration>(usual_computing.value_or(0s) * kUnusual * records_left);
+        end = usual_computing ? std::max(evenly, end - left) : evenly;
       }
     }
     end = std::clamp(end, arrived, by);

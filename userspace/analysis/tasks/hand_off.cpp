@@ -28,7 +28,7 @@ void HandOff::add(std::span<const JournalEntry> entries, Duration length, const 
     const Tid tid = told != nullptr ? told->event->tid : span != nullptr ? span->thread : Tid{};
     if (!threads.contains(tid)) continue;
     const auto [part, links] = threads.at(tid);
-    if (told != nullptr && std::holds_alternative<PollEntered>(told->event->what)) in_turn_.erase(tid);
+    if (told != nullptr && holds<PollEntered>(told->event->what)) in_turn_.erase(tid);
     if (const auto* taken =
             told != nullptr && part == Part::taker ? std::get_if<RecordTaken>(&told->event->what) : nullptr) {
       in_turn_.insert(tid);

@@ -3,9 +3,6 @@
 namespace whylag::analysis {
 namespace {
 
-// Of a caller's calls, how many must follow one connection's records for the caller to be that consumer's.
-constexpr double kPromptedShare = 0.3;
-
 void feed(ThreadLinks& fed, const ThreadLinks& feeder) {
   if (fed.drives_client()) return;
   for (const auto* sockets : {&feeder.fetches, &feeder.fed_from}) {
@@ -16,10 +13,10 @@ void feed(ThreadLinks& fed, const ThreadLinks& feeder) {
 }  // namespace
 
 ThreadLinks& Links::thread_at(const Event& at) {
-  ThreadLinks& thread = open_bounded(threads_, at.tid, kMostThreads);
+  ThreadLinks& thread = open_bounded(threads, at.tid, kMostThreads);
   if (thread.exited && at.time > *thread.exited) thread = {};
   // The decoder knows only which thread it was.
-  if (!std::holds_alternative<KafkaFact>(at.what)) thread.role = at.role;
+  if (!holds<KafkaFact>(at.what)) thread.role = at.role;
   return thread;
 }
 
@@ -29,23 +26,21 @@ void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandl
     thread.is_main_in_call |= wait.in_progress && wait.target.type == Target::Type::network && !wait.target.accepted;
   thread.waits_on_queue |= queue.has_value();
   if (wait.in_progress || context_.has_goroutines) return;
-  if (const ThreadLinks* reader = queue && wait.waker ? find_in(threads_, *wait.waker) : nullptr) {
+  if (const ThreadLinks* reader = queue && wait.waker ? find_in(threads, *wait.waker) : nullptr) {
     for (const SocketId socket : reader->fetches) {
-      if (FetchConnection* connection = find_in(connections_, socket)) connection->client = *queue;
+      if (FetchConnection* connection = find_in(connections, socket)) connection->client = *queue;
     }
   }
   if (wait.waker) return note_waker(thread, wait);
   // A worker's timeouts while it waits for work say nothing. A thread that is woken by its own timer is not one.
-  const bool may_be_idling = wait.activity == Activity::multiplex ||
-                             (wait.activity == Activity::futex && thread.idles_with_timeout.is_majority());
-  const bool is_own_timer =
-      wait.activity == Activity::sleep || wait.activity == Activity::futex || wait.activity == Activity::read;
-  if (!is_own_timer || may_be_idling || wait.woken - wait.blocked < kShortestLongPoll) return;
+  const bool is_own_timer = wait.activity == Activity::sleep || wait.activity == Activity::read ||
+                            (wait.activity == Activity::futex && !thread.idles_with_timeout.is_majority());
+  if (!is_own_timer || wait.woken - wait.blocked < kShortestLongPoll) return;
   if (!std::exchange(thread.was_just_handed, false)) thread.handed.vote(false);
 }
 
 void Links::note_waker(ThreadLinks& woken, const Wait& wait) {
-  ThreadLinks* waker = find_in(threads_, *wait.waker);
+  ThreadLinks* waker = find_in(threads, *wait.waker);
   if (waker == nullptr) return;
   if (woken.role == Role::client_other && !woken.fetches.empty() && waker->is_application()) {
     waker->meets_client = true;
@@ -77,16 +72,16 @@ void Links::note_waker(ThreadLinks& woken, const Wait& wait) {
 void Links::on_transfer(const Event& at, const Transfer& transfer) {
   if (transfer.peer.name.empty()) return;
   ThreadLinks& thread = thread_at(at);
-  if (transfer.peer.accepted && !transfer.is_send) last_trigger_ = {at.time, Origin::request};
+  if (transfer.peer.accepted && !transfer.is_send) last_prompt_ = {at.time, PromptedBy::request};
   if (transfer.is_send) thread.serving.vote(transfer.peer.accepted);
 }
 
 void Links::on_fact(const Event& at, const KafkaFact& fact) {
   const auto* fetching = std::get_if<Fetching>(&fact.what);
   const auto* fetched = std::get_if<Fetched>(&fact.what);
-  if (fetching == nullptr && (fetched == nullptr || !connections_.contains(fact.socket))) return;
-  const bool is_new = !connections_.contains(fact.socket);
-  FetchConnection& connection = open_bounded(connections_, fact.socket, kMostSockets);
+  if (fetching == nullptr && (fetched == nullptr || !connections.contains(fact.socket))) return;
+  const bool is_new = !connections.contains(fact.socket);
+  FetchConnection& connection = open_bounded(connections, fact.socket, kMostSockets);
   insert_bounded(thread_at(at).fetches, fact.socket, kMostLinks);
   connection.last_used = at.time;
   if (fetching != nullptr) {
@@ -101,7 +96,7 @@ void Links::on_fact(const Event& at, const KafkaFact& fact) {
   if (is_new || (fetched != nullptr && !fetched->batches.empty())) {
     follows_lull_ = last_arrival_ < at.time - kShortestLongPoll;
     last_arrival_ = at.time;
-    last_trigger_ = {at.time, Origin::records, fact.socket};
+    last_prompt_ = {at.time, PromptedBy::records, fact.socket};
   }
 }
 
@@ -119,47 +114,42 @@ void Links::note_timestamps(Instant time, FetchConnection& connection, const Fet
 void Links::on_record_taken(const Event& at) {
   thread_at(at).took_record_at = at.time;
   if (context_.is_wire_hidden) last_fetch_ = at.time;
-  const SocketId source = at.time - kReactionTime <= last_arrival_ ? last_trigger_.source : SocketId{};
-  last_trigger_ = {at.time, Origin::records, source};
+  const SocketId source = at.time - kReactionTime <= last_arrival_ ? last_prompt_.source : SocketId{};
+  last_prompt_ = {at.time, PromptedBy::records, source};
 }
 
 void Links::on_thread_exited(const Event& at) {
-  if (ThreadLinks* thread = find_in(threads_, at.tid)) thread->exited = at.time;
+  if (ThreadLinks* thread = find_in(threads, at.tid)) thread->exited = at.time;
 }
 
-Links::Trigger Links::trigger_of(const Call& call, const Caller& caller) const {
+Prompt Links::prompt_of(const Call& call, const CallerLinks& caller) const {
+  const bool is_at_attach = call.sent <= context_.first_seen + kReactionTime;
   if (call.kind == Call::Kind::unasked)
-    return {call.sent,
-            call.sent <= context_.first_seen + kReactionTime ? Origin::before_window : caller.last_reply.origin};
+    return {call.sent, is_at_attach ? PromptedBy::before_window : caller.last_reply.by};
   if (caller.last_reply.time >= call.sent - kBackToBack) return caller.last_reply;
-  if (last_trigger_.time >= call.sent - kReactionTime) return last_trigger_;
-  return {call.sent, last_fetch_ == Instant::min() || call.sent <= context_.first_seen + kReactionTime
-                         ? Origin::before_window
-                         : Origin::timer};
+  if (last_prompt_.time >= call.sent - kReactionTime) return last_prompt_;
+  return {call.sent, !can_see_records() || is_at_attach ? PromptedBy::before_window : PromptedBy::timer};
 }
 
 void Links::on_call_began(const Call& call) {
-  if (call.kind == Call::Kind::commit) {
-    if (ThreadLinks* thread = find_in(threads_, call.thread)) thread->commits = true;
-  }
+  if (ThreadLinks* thread = find_in(threads, call.thread)) thread->commits |= call.kind == Call::Kind::commit;
   if (call.kind == Call::Kind::commit || call.kind == Call::Kind::kafka) return;
-  Caller& caller = open_bounded(callers_, call.caller, kMostSockets);
-  PeerLinks& peer = peers_[call.peer];
-  const Trigger trigger = trigger_of(call, caller);
-  open_bounded(open_calls_, call.id, kMostSockets) = trigger.origin;
+  CallerLinks& caller = open_bounded(callers, call.caller, kMostSockets);
+  PeerLinks& peer = peers[call.peer];
+  const Prompt prompt = prompt_of(call, caller);
+  open_bounded(open_calls_, call.id, kMostSockets) = prompt.by;
   const bool follows_on = peer.open_calls > 0 || call.sent - peer.answered_at <= kBackToBack;
   peer.is_called_concurrently |= peer.open_calls++ > 0;
   if (call.kind == Call::Kind::unasked) return;
-  if (trigger.origin != Origin::before_window) peer.prompted.vote(trigger.origin == Origin::records);
-  peer.is_continuous = trigger.origin == Origin::before_window ||
-                       (peer.is_continuous && follows_on && trigger.origin == Origin::records);
-  peer.followed_lone_record = trigger.origin == Origin::records && (follows_lull_ || peer.followed_lone_record);
-  CallerLinks& links = caller.links;
-  links.prompted.vote(trigger.source != SocketId{});
-  if (trigger.source == SocketId{}) return;
-  if (links.source_lead == 0) links.source = trigger.source;
-  links.source_lead =
-      std::min(links.source_lead + (links.source == trigger.source ? 1 : -1), static_cast<int>(kMostLinks));
+  if (prompt.by != PromptedBy::before_window) peer.prompted.vote(prompt.by == PromptedBy::records);
+  peer.is_continuous =
+      prompt.by == PromptedBy::before_window || (peer.is_continuous && follows_on && prompt.by == PromptedBy::records);
+  peer.followed_lone_record = prompt.by == PromptedBy::records && (follows_lull_ || peer.followed_lone_record);
+  caller.prompted.vote(prompt.source != SocketId{});
+  if (prompt.source == SocketId{}) return;
+  if (caller.source_lead == 0) caller.source = prompt.source;
+  caller.source_lead =
+      std::min(caller.source_lead + (caller.source == prompt.source ? 1 : -1), static_cast<int>(kMostLinks));
 }
 
 // What follows a reply goes on from whatever set the call off. But a long poll follows its own reply for ever, so the
@@ -167,7 +157,7 @@ void Links::on_call_began(const Call& call) {
 void Links::on_call_ended(Instant time, const Call& call) {
   const auto open = open_calls_.extract(call.id);
   if (!open) return;
-  PeerLinks& peer = peers_[call.peer];
+  PeerLinks& peer = peers[call.peer];
   const bool is_quick = time - call.sent < kShortestLongPoll;
   peer.answered_at = time;
   peer.open_calls = std::max(peer.open_calls - 1, 0);
@@ -175,32 +165,19 @@ void Links::on_call_ended(Instant time, const Call& call) {
   const bool is_known_to_serve_records = peer.prompted.weight() >= 2 && peer.prompted.is_majority();
   const bool may_be_long_poll =
       !is_quick && last_fetch_ > call.sent && !is_known_to_serve_records && !peer.is_called_concurrently;
-  const Origin origin = may_be_long_poll && open.mapped() == Origin::records ? Origin::timer : open.mapped();
-  const Trigger reply{time, origin};
-  open_bounded(callers_, call.caller, kMostSockets).last_reply = reply;
-  if (origin == Origin::records || last_trigger_.time < time - kBackToBack) last_trigger_ = reply;
+  const Prompt reply{time,
+                     may_be_long_poll && open.mapped() == PromptedBy::records ? PromptedBy::timer : open.mapped()};
+  open_bounded(callers, call.caller, kMostSockets).last_reply = reply;
+  if (reply.by == PromptedBy::records || last_prompt_.time < time - kBackToBack) last_prompt_ = reply;
 }
 
 void Links::forget_old(Instant now) {
-  std::erase_if(threads_, [now](const auto& entry) { return entry.second.exited && *entry.second.exited < now; });
-  std::erase_if(callers_, [now](const auto& entry) {
+  std::erase_if(threads, [now](const auto& entry) { return entry.second.exited && *entry.second.exited < now; });
+  std::erase_if(callers, [now](const auto& entry) {
     return entry.second.last_reply.time > Instant::min() && entry.second.last_reply.time < now - kMemory;
   });
-  std::erase_if(peers_, [this](const auto& entry) { return !context_.reasons.is_known(entry.first); });
-  std::erase_if(connections_, [now](const auto& entry) { return entry.second.last_used < now - 10 * kMemory; });
-}
-
-const CallerLinks* Links::caller(std::uint64_t key) const {
-  const Caller* known = find_in(callers_, key);
-  return known != nullptr && known->links.prompted.value() >= kPromptedShare ? &known->links : nullptr;
-}
-
-std::set<SocketId> Links::prompting_connections() const {
-  std::set<SocketId> sources;
-  for (const auto& [key, known] : callers_) {
-    if (const CallerLinks* links = caller(key)) sources.insert(links->source);
-  }
-  return sources;
+  std::erase_if(peers, [this](const auto& entry) { return !context_.reasons.is_known(entry.first); });
+  std::erase_if(connections, [now](const auto& entry) { return entry.second.last_used < now - 10 * kMemory; });
 }
 
 }  // namespace whylag::analysis

@@ -46,10 +46,22 @@ struct PeerLinks {
   bool is_called_concurrently = false;
 };
 
+// What set a call off.
+enum class PromptedBy : std::uint8_t { before_window, records, request, timer };
+struct Prompt {
+  Instant time = Instant::min();
+  PromptedBy by = PromptedBy::before_window;
+  SocketId source{};
+};
+
 struct CallerLinks {
+  // Enough of its calls follow one connection's records for it to be that consumer's.
+  [[nodiscard]] bool is_prompted() const { return prompted.value() >= 0.3; }
+
   RecentShare prompted;
   SocketId source{};  // of the records that most often set its calls off
   int source_lead = 0;
+  Prompt last_reply;
 };
 
 struct FetchConnection {
@@ -76,42 +88,25 @@ class Links {
   void on_call(Instant time, const Call& call) { call.is_open() ? on_call_began(call) : on_call_ended(time, call); }
   void forget_old(Instant now);
 
-  [[nodiscard]] const std::map<Tid, ThreadLinks>& threads() const { return threads_; }
-  [[nodiscard]] const std::map<Reason, PeerLinks>& peers() const { return peers_; }
-  [[nodiscard]] const std::map<SocketId, FetchConnection>& connections() const { return connections_; }
-  [[nodiscard]] bool is_application(Tid thread) const {
-    return threads_.contains(thread) && threads_.at(thread).is_application();
-  }
-  [[nodiscard]] const CallerLinks* caller(std::uint64_t key) const;
-  // The connections whose records set some caller off.
-  [[nodiscard]] std::set<SocketId> prompting_connections() const;
+  [[nodiscard]] bool can_see_records() const { return last_fetch_ > Instant::min(); }
+  [[nodiscard]] bool is_application(Tid tid) const { return threads.contains(tid) && threads.at(tid).is_application(); }
+
+  std::map<Tid, ThreadLinks> threads;
+  std::map<Reason, PeerLinks> peers;
+  std::map<std::uint64_t, CallerLinks> callers;
+  std::map<SocketId, FetchConnection> connections;
 
  private:
-  enum class Origin : std::uint8_t { before_window, records, request, timer };
-  struct Trigger {
-    Instant time = Instant::min();
-    Origin origin = Origin::before_window;
-    SocketId source{};
-  };
-  struct Caller {
-    CallerLinks links;
-    Trigger last_reply;
-  };
-
   ThreadLinks& thread_at(const Event& at);
   void on_call_began(const Call& call);
   void on_call_ended(Instant time, const Call& call);
   void note_waker(ThreadLinks& woken, const Wait& wait);
   void note_timestamps(Instant time, FetchConnection& connection, const Fetched& fetched);
-  [[nodiscard]] Trigger trigger_of(const Call& call, const Caller& caller) const;
+  [[nodiscard]] Prompt prompt_of(const Call& call, const CallerLinks& caller) const;
 
   Context& context_;
-  std::map<Tid, ThreadLinks> threads_;
-  std::map<Reason, PeerLinks> peers_;
-  std::map<std::uint64_t, Caller> callers_;
-  std::map<CallId, Origin> open_calls_;
-  std::map<SocketId, FetchConnection> connections_;
-  Trigger last_trigger_;
+  std::map<CallId, PromptedBy> open_calls_;
+  Prompt last_prompt_;
   Instant last_arrival_ = Instant::min();
   bool follows_lull_ = false;
   Instant last_fetch_ = Instant::min();

@@ -131,8 +131,7 @@ void Pool::end_operation(OperationId id, Instant time) {
   if (worker == nullptr) return;
   if (books_.is_slow({worker->operation.time.begin, time})) {
     SlowWork stall = describe(*worker, time);
-    if (!stall.ranges.empty() || worker->is_untraceable ||
-        (worker->may_hold_unseen && std::holds_alternative<CallId>(id)))
+    if (!stall.ranges.empty() || worker->is_untraceable || (worker->may_hold_unseen && holds<CallId>(id)))
       stalls_in_turn_.push_back(std::move(stall));
     if (!is_in_turn() || stalls_in_turn_.size() >= kMostSlowWorks) list_stalls();
   }
@@ -147,7 +146,7 @@ SlowWork Pool::describe(const Worker& worker, Instant end) const {
   Tally causes = run != nullptr ? run->causes : books_.time_of(kPool, time);
   if (call != nullptr) {
     const Tally all = std::exchange(causes, {});
-    for (const Reason overriding : {reason::gc, reason::stopped}) causes.add(overriding, all.of(overriding));
+    for (const Reason overriding : {reason::gc, reason::stopped}) causes.add(overriding, all.total(overriding.cause));
     causes.add(clock_.calls.at(*call).peer, time.length() - causes.total(), 1);
   }
   return books_.in_flight.describe({.ranges = workers_.ranges_of(worker),
@@ -160,7 +159,7 @@ void Pool::list_stalls() {
   for (SlowWork& stall : std::exchange(stalls_in_turn_, {})) books_.period.slow_works.add(std::move(stall));
 }
 
-void Pool::on_hook(std::uint64_t task, const Event& hook) {
+void Pool::on_hook(ClientHandle task, const Event& hook) {
   const Instant now = clock_.now();
   if (turns_.size() >= kMostHandlers && !turns_.contains(task)) turns_.erase(turns_.begin());
   const auto is_real_work = [this](Interval time) { return turn_has_call_ || books_.is_real_work(kPool, time); };
@@ -190,7 +189,8 @@ void Pool::finish_turn(Work work) {
     released = std::max(released, record.next());
   }
   const bool is_last_turn = work.end == clock_.now();
-  const bool is_own = turns_.size() == 1 && !traits_.hands_off && !turn_began_amid_calls_ && !workers_.has_open_call();
+  const bool is_own =
+      turns_.size() == 1 && !traits_.only_dispatches && !turn_began_amid_calls_ && !workers_.has_open_call();
   const bool is_real_work = is_last_turn && (turn_has_call_ || books_.is_real_work(kPool, {work.start, work.end}));
   if (is_last_turn && (is_real_work || !is_own)) own_turns_.vote(is_own);
   if (!is_real_work || !is_own || !is_exact()) return list_stalls();
@@ -268,7 +268,7 @@ void Pool::on_commit(const Committed& committed) {
 void Pool::count_unseen_records(const Committed& committed) {
   if (has_caught_up_ || is_hooked()) return;
   const Instant now = clock_.now();
-  const bool is_first = commits_.empty();
+  if (commits_.empty()) books_.restart_rate(now);
   for (const auto& [partition, offset] : committed.offsets) {
     const TopicPartition key = context_.topics.named(partition);
     const Account* account = books_.accounts.find(key);
@@ -278,7 +278,6 @@ void Pool::count_unseen_records(const Committed& committed) {
     books_.pass({kPool, now, now, {{key, first, std::nullopt, static_cast<std::uint32_t>(end - first), true}}});
     end_runs();
   }
-  if (is_first && !commits_.empty()) books_.restart_rate(now);
 }
 
 void Pool::on_joining(const Joining& joining) {
@@ -300,11 +299,9 @@ void Pool::lose_events(Instant until) {
 }
 
 bool Pool::is_ready(const TopicPartition& partition) const {
-  if (is_hooked() || traits_.is_poller_followed ||
-      books_.accounts.overview().throttled_until > clock_.now() - kAnswerGrace)
-    return true;
-  const Account* account = find_in(books_.accounts.all(), context_.topics.named(partition));
-  if (account == nullptr) return true;
+  const Account* account = books_.accounts.find(partition);
+  const bool is_throttled = books_.accounts.overview().throttled_until > clock_.now() - kAnswerGrace;
+  if (account == nullptr || is_throttled || is_hooked() || traits_.is_poller_followed) return true;
   const Fetches& fetches = account->fetches;
   return fetches.unanswered_since || fetches.is_after_rebalance || !fetches.error.empty() ||
          (account->committed && account->committed >= fetches.fetched_to);
@@ -370,7 +367,7 @@ void Pool::report_stalls(Instant now, Holding& holding) {
     if (!worker.open || !books_.is_slow({worker.operation.time.begin, now})) continue;
     const SlowWork work = describe(worker, now);
     // An idle consumer's process may wait as long on some other peer, but it goes on fetching.
-    const bool is_call = std::holds_alternative<CallId>(*worker.open);
+    const bool is_call = holds<CallId>(*worker.open);
     const bool holds_record = !worker.may_hold_unseen || traits_.is_poller_followed ||
                               (traits_.awaits_hooks && turns_.empty()) || !is_fetching() || !books_.in_flight.empty();
     if (!work.ranges.empty() || is_call) holding.in_progress.push_back(work);
@@ -398,7 +395,7 @@ void Pool::report_doubts(Instant now, Evidence& evidence) const {
       now - start_ < kBetweenCommits - kShortestLongPoll)
     return;
   const Tally time = books_.period.time_of(kPool, {std::max(start_, now - kRecentPast), now});
-  if (time.of(reason::idle) + time.of(reason::unknown) < time.total() / 5) evidence.backlog_age = now - start_;
+  if (time.total(Cause::idle) + time.total(Cause::unknown) < time.total() / 5) evidence.backlog_age = now - start_;
 }
 
 }  // namespace whylag::analysis

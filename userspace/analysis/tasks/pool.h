@@ -17,24 +17,22 @@ class Pool {
     bool is_poller_followed = false;
     // A hook would show each record that is taken.
     bool awaits_hooks = false;
-    // Other threads do more with the records than those that take them.
-    bool hands_off = false;
+    // The threads that take the records do next to nothing with them, and others do more.
+    bool only_dispatches = false;
   };
 
   Pool(Accountant& books, Instant start) : books_(books), start_(start) { books.note_progress(kPool, start); }
   Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
 
   void set_traits(Traits traits) { traits_ = traits; }
   // Comes before each of the others, with its time.
   void advance(Instant time);
   // `is_task`: the thread works for this consumer and nothing else.
   void on(const ThreadSpan& span, Stake stake, bool is_task);
-  // One that is not `sure` is to a peer that has never answered, which may be a sink for logs; or may be another
-  // task's.
+  // One that is not sure may be another task's, or to a peer that has never answered, such as a sink for logs.
   void begin_call(const Call& call, bool is_sure);
   void end_call(const Call& call);
-  void on_hook(std::uint64_t task, const Event& hook);
+  void on_hook(ClientHandle task, const Event& hook);
   void suspend_hooks();
   // These come before the accounts hear of it.
   void on_fetching(Tid thread, const Fetching& fetching);
@@ -46,7 +44,7 @@ class Pool {
   void end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence);
   // Most of its records were worked on by the task that a hook saw take them.
   [[nodiscard]] bool is_exact() const { return own_turns_.is_majority(); }
-  [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1 && !traits_.hands_off; }
+  [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1; }
   [[nodiscard]] bool has_held_records_since(Instant time) const {
     return !workers_.empty() && books_.in_flight.arrivals().begin <= time;
   }
@@ -66,7 +64,6 @@ class Pool {
   void list_stalls();
   void count_unseen_records(const Committed& committed);
   void report_stalls(Instant now, Holding& holding);
-
   void report_doubts(Instant now, Evidence& evidence) const;
 
   [[nodiscard]] bool is_ready(const TopicPartition& partition) const;
@@ -93,7 +90,7 @@ class Pool {
   std::set<Tid> calling_threads_;
   std::map<TopicPartition, Offset> commits_;
 
-  std::map<std::uint64_t, Turns> turns_;
+  std::map<ClientHandle, Turns> turns_;
   std::map<TopicPartition, Offset> released_below_;
   bool turn_began_amid_calls_ = false;
   bool turn_has_call_ = false;

@@ -1,17 +1,9 @@
 #pragma once
 
 #include "analysis/accountant.h"
-#include "analysis/journal.h"
+#include "analysis/tasks/stakes.h"
 
 namespace whylag::analysis {
-
-// What a thread's wait means for the consumer that it works for.
-enum class Stake : std::uint8_t {
-  none,
-  working,
-  held,      // it has a record, and waits for something that may be counted elsewhere
-  possible,  // it may be held, or idle
-};
 
 // The time of a consumer whose records may be anywhere among its tasks. Each instant is split equally among the threads
 // at work and the calls outstanding.

@@ -32,10 +32,8 @@ void QueueFollower::on_sample(Instant time, Instant unmoved_until, std::optional
 
 void QueueFollower::on_idle(Interval idle) {
   end_stall(idle.begin);
-  finish(books_.in_flight.take_while([&](const TopicPartition& key, const InFlight::Entry& entry) {
-    return entry.arrived <= idle.begin && is_own(key);
-  }),
-         idle.begin);
+  const auto is_done = [&](const auto& key, const auto& entry) { return entry.arrived <= idle.begin && is_own(key); };
+  finish(books_.in_flight.take_while(is_done), idle.begin);
   head_.reset();
   moving_since_ = idle.end;
   if (idle.length() >= kReactionTime)
@@ -56,10 +54,8 @@ void QueueFollower::pass_to(Instant time, const Record& record) {
   pass_unseen(time, record);
   const InFlight::Entry* entry = in_flight.find(record.partition, record.offset);
   if (entry == nullptr) return;
-  std::vector<Record> taken =
-      in_flight.take_while([&, head = entry->arrival](const TopicPartition& key, const auto& each) {
-        return each.arrival < head && is_own(key);
-      });
+  const Arrival head = entry->arrival;
+  auto taken = in_flight.take_while([&](const auto& key, auto& each) { return each.arrival < head && is_own(key); });
   std::ranges::move(in_flight.take_below({{record.partition, record.offset}}), std::back_inserter(taken));
   finish(std::move(taken), time);
 }
@@ -87,16 +83,14 @@ void QueueFollower::pass_unseen(Instant time, const Record& head) {
 
 // In the order of their arrival, each with its share of the time.
 void QueueFollower::finish(std::vector<Record> records, Instant by) {
-  const Instant begin = std::min(std::exchange(moving_since_, by), by);
+  const Interval time{std::min(std::exchange(moving_since_, by), by), by};
   const auto all = static_cast<double>(count_of(records));
   double done = 0;
   for (Record& record : records) {
-    const Instant arrived = record.delivery ? record.arrived_by(by) : begin;
+    const double middle = std::exchange(done, done + record.count) + (record.count - 1) / 2.0;
     const auto at = [&](double count) {
-      return std::max(begin + std::chrono::round<Duration>((by - begin) * (count / all)), arrived);
+      return std::max(time.part_way(count / all), record.delivery ? record.arrived_by(by) : time.begin);
     };
-    const double middle = done + (record.count - 1) / 2.0;
-    done += record.count;
     record.is_estimated = true;
     books_.finish_estimated({handler_, at(middle), at(middle + 1), {std::move(record)}});
   }

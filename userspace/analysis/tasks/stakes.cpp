@@ -3,14 +3,12 @@
 namespace whylag::analysis {
 namespace {
 
-// Whether the thread waits for work somewhere else than on this futex. Nothing if that cannot be told.
-std::optional<bool> is_away_from_its_queue(const Occupation& what, const ThreadLinks& thread, const Context& context) {
-  if (thread.drives_client()) return true;
-  if (thread.idle_futex == 0) return std::nullopt;
-  if (!thread.idles_with_timeout.is_majority() && what.is_timed && thread.idles_with_timeout.weight() > 2) return true;
-  // Elsewhere each wait may have a futex of its own.
-  if (!context.threads_are_tasks) return std::nullopt;
-  return what.is_on(thread.idle_futex) ? std::nullopt : std::optional{true};
+// It is known to wait for work somewhere else than on this futex. Only a thread that is a task keeps to one futex.
+bool is_away_from_its_queue(const Occupation& what, const ThreadLinks& thread, const Context& context) {
+  const bool idles_untimed = !thread.idles_with_timeout.is_majority() && thread.idles_with_timeout.weight() > 2;
+  const bool is_elsewhere =
+      (what.is_timed && idles_untimed) || (context.threads_are_tasks && !what.is_on(thread.idle_futex));
+  return thread.drives_client() || (thread.idle_futex != 0 && is_elsewhere);
 }
 
 Stake stake_on_futex(const ThreadSpan& span, const ThreadLinks& thread, const ThreadLinks* waker,
@@ -36,21 +34,12 @@ Stake stake_on_futex(const ThreadSpan& span, const ThreadLinks& thread, const Th
 
 Stake stake_of(const ThreadSpan& span, const ThreadLinks& thread, const ThreadLinks* waker, const Context& context) {
   const Occupation& what = span.what;
-  switch (what.posture) {
-    case Posture::running: return Stake::working;
-    // A scheduler's own threads sleep too, and a signal is waited for in a call that whylag does not know.
-    case Posture::blocked: {
-      const bool may_be_idling = what.reason == reason::sleep || what.reason == reason::unknown;
-      return may_be_idling && (context.has_goroutines || !thread.is_application()) ? Stake::none : Stake::working;
-    }
-    case Posture::on_futex:
-      return context.has_goroutines || !thread.is_application() ? Stake::none
-                                                                : stake_on_futex(span, thread, waker, context);
-    case Posture::on_socket:
-    case Posture::multiplexing:
-    case Posture::awaiting_records: break;
-  }
-  return Stake::none;
+  if (what.posture == Posture::running) return Stake::working;
+  // A scheduler's own threads sleep too, and a signal is waited for in a call that whylag does not know.
+  const bool is_task = thread.is_application() && !context.has_goroutines;
+  const bool may_be_idling = !is_task && (what.reason == reason::sleep || what.reason == reason::unknown);
+  if (what.posture == Posture::blocked && !may_be_idling) return Stake::working;
+  return what.posture == Posture::on_futex && is_task ? stake_on_futex(span, thread, waker, context) : Stake::none;
 }
 
 }  // namespace whylag::analysis

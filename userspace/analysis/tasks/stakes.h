@@ -1,11 +1,18 @@
 #pragma once
 
 #include "analysis/tasks/links.h"
-#include "analysis/tasks/pool_clock.h"
 
 namespace whylag::analysis {
 
-// What a span of a thread that works for a pool means for its records. `waker` is null if nothing is known of one.
+// What a thread's wait means for the consumer that it works for.
+enum class Stake : std::uint8_t {
+  none,
+  working,
+  held,      // it has a record, and waits for something that may be counted elsewhere
+  possible,  // it may be held, or idle
+};
+
+// `waker` is null if nothing is known of one.
 Stake stake_of(const ThreadSpan& span, const ThreadLinks& thread, const ThreadLinks* waker, const Context& context);
 
 }  // namespace whylag::analysis

@@ -4,17 +4,6 @@ namespace whylag::analysis {
 
 using Phase = Turns::Phase;
 
-ThreadHandler::ThreadHandler(Accountant& books, Tid thread, Instant start)
-    : books_(books),
-      thread_(thread),
-      turns_(thread, start,
-             {[this](Work work) { finish(std::move(work)); },
-              [this](Interval time) { return books_.is_real_work(thread_, time); }}),
-      alive_at_(start),
-      unseen_until_(start) {
-  books.note_progress(thread, start);
-}
-
 bool ThreadHandler::is_idle_in(const ThreadSpan& span) const {
   const Occupation& what = span.what;
   if (!what.is_parked() || what.posture == Posture::awaiting_records) return what.is_parked();
@@ -38,8 +27,8 @@ void ThreadHandler::on(const ThreadSpan& span) {
   const Reason reason = is_idle ? reason::idle : span.what.reason;
   Interval rest = time;
   // Whatever else it waits for, a thread cannot go on while its runtime has stopped the application.
-  for (const Interval pause :
-       books_.context.pauses.within(reason == reason::cpu || reason == reason::lost_events ? Interval{} : time)) {
+  const bool may_be_paused = reason != reason::cpu && reason != reason::lost_events;
+  for (const Interval pause : books_.context.pauses.within(may_be_paused ? time : Interval{})) {
     books_.book(thread_, {std::exchange(rest.begin, pause.end), pause.begin}, reason);
     books_.book(thread_, pause, reason::gc);
   }
@@ -71,6 +60,7 @@ void ThreadHandler::on_idle(Interval time) {
   if (time.length() < kNextToNothing) return;
   books_.handlers[thread_].caught_up_at = time.end;
   const auto until = std::exchange(unseen_until_, std::nullopt);
+  if (!until) return;
   const auto is_missed = [&](const TopicPartition& key, const InFlight::Entry& entry) {
     return entry.arrived <= until && books_.accounts.may_be_handled_by(key, thread_);
   };
@@ -88,7 +78,7 @@ void ThreadHandler::on(Instant time, const Call& call) {
     has_committed_ = call.kind == Call::Kind::commit;
     if (call.kind == Call::Kind::request) books_.gathering.on_write(time, books_.context.thresholds().budget);
   } else if (call.state == Call::State::answered ||
-             books_.period.time_of(thread_, {call.sent, time}).of(call.peer) > Span::zero()) {
+             books_.time_of(thread_, {call.sent, time}).total(Cause::call) > 0s) {
     books_.period.add_call(call.peer, time - call.sent);
   }
 }
@@ -101,7 +91,7 @@ void ThreadHandler::on_hook(const Event& hook) {
   // What came while it slept is still in the client, however long a batch then takes to fill.
   if (turns_.phase() == Phase::unseen && taken == nullptr)
     unseen_until_ = sleeps_.trailing ? sleeps_.trailing->begin : hook.time;
-  const bool ends_turn = std::holds_alternative<PollEntered>(hook.what) && turns_.phase() != Phase::polling;
+  const bool ends_turn = holds<PollEntered>(hook.what) && turns_.phase() != Phase::polling;
   turns_.on(hook.time, hook);
   if (!ends_turn) return;
   last_turn_ended_asleep_ = std::exchange(sleeps_, {}).trailing.has_value();

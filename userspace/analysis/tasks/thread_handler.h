@@ -10,9 +10,10 @@ namespace whylag::analysis {
 // A thread that hooks have seen take records, and that works on them itself.
 class ThreadHandler {
  public:
-  ThreadHandler(Accountant& books, Tid thread, Instant start);
+  ThreadHandler(Accountant& books, Tid thread, Instant start) : books_(books), thread_(thread), alive_at_(start) {
+    books.note_progress(thread, start);
+  }
   ThreadHandler(const ThreadHandler&) = delete;
-  ThreadHandler& operator=(const ThreadHandler&) = delete;
 
   void on(const ThreadSpan& span);
   void on(Instant time, const Call& call);
@@ -48,12 +49,15 @@ class ThreadHandler {
 
   Accountant& books_;
   Tid thread_;
-  Turns turns_;
+  Instant alive_at_;
+  Turns turns_{thread_,
+               alive_at_,
+               {[this](Work work) { finish(std::move(work)); },
+                [this](Interval time) { return books_.is_real_work(thread_, time); }}};
   std::optional<QueueFollower> follower_;
   bool is_sampled_ = false;  // its hooks are suspended
-  Instant alive_at_;
   Instant woke_in_poll_;
-  std::optional<Instant> unseen_until_;  // it may have taken records that arrived before this, with no hook event
+  std::optional<Instant> unseen_until_ = alive_at_;  // it may have taken what arrived by then, with no hook event
   Sleeps sleeps_;
   bool last_turn_ended_asleep_ = false;
   bool has_committed_ = false;  // since its last other call

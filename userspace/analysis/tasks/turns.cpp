@@ -5,9 +5,9 @@ namespace whylag::analysis {
 // Python frees the message before poll() returns, so only the next poll marks a record's end.
 void Turns::on(Instant time, const Event& hook) {
   using Sight = RecordTaken::Sight;
-  if (std::holds_alternative<PollEntered>(hook.what)) return end(time, Phase::polling);
-  if (std::holds_alternative<PollReturned>(hook.what)) return end(time, Phase::returned);
-  if (std::holds_alternative<LoopEnded>(hook.what) && is_in_loop_) {
+  if (holds<PollEntered>(hook.what)) return end(time, Phase::polling);
+  if (holds<PollReturned>(hook.what)) return end(time, Phase::returned);
+  if (holds<LoopEnded>(hook.what) && is_in_loop_) {
     end_record(time);
     loop_->withheld.clear();
     work_.looped_over = loop_->finished;

@@ -13,7 +13,7 @@ constexpr double kCallForEach = 0.95;
 
 void Workers::begin(OperationId id, Operation operation, std::uint64_t caller, bool may_hold_unseen) {
   auto worker = std::ranges::find_if(workers_, [&](const Worker& each) { return !each.open && each.caller == caller; });
-  if (worker == workers_.end()) worker = std::ranges::find_if(workers_, [](const Worker& each) { return !each.open; });
+  if (worker == workers_.end()) worker = std::ranges::find_if_not(workers_, &Worker::is_open);
   overlapping_.add(has_open_operation() ? 4 : 0, 1);
   if (worker == workers_.end()) worker = workers_.insert(workers_.end(), start_worker(may_hold_unseen));
   worker->open = id;
@@ -57,16 +57,13 @@ void Workers::end(Worker& worker, Instant time) {
 
 void Workers::on_still(Instant since, const std::function<bool(const TopicPartition&)>& is_ready) {
   news_from_ = since + Duration{1};
-  for (auto worker = workers_.begin(); worker != workers_.end();) {
-    const auto next = std::next(worker);
+  for (auto next = workers_.begin(); next != workers_.end();) {
+    const auto worker = next++;
     if (!worker->open && std::ranges::all_of(worker->partitions, is_ready)) retire(worker, since);
-    worker = next;
   }
   if (!workers_.empty()) return;
-  finish(books_.in_flight.take_while([&](const TopicPartition& partition, const InFlight::Entry& entry) {
-    return is_ready(partition) && is_released_(partition, entry);
-  }),
-         {}, since);
+  const auto is_done = [&](const auto& key, const auto& entry) { return is_ready(key) && is_released_(key, entry); };
+  finish(books_.in_flight.take_while(is_done), {}, since);
   is_untraceable_ &= !books_.in_flight.empty();
 }
 
@@ -76,8 +73,7 @@ void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
   workers_.erase(worker);
   std::set<TopicPartition> of_others;
   for (const Worker& other : workers_) std::ranges::copy(other.partitions, std::inserter(of_others, of_others.end()));
-  std::vector<Record> records = books_.in_flight.take([&](const TopicPartition& partition,
-                                                          const InFlight::Entry& entry) {
+  auto records = books_.in_flight.take([&](const TopicPartition& partition, const InFlight::Entry& entry) {
     const bool is_served = ended.partitions.contains(partition) || !of_others.contains(partition);
     return (entry.arrival == ended.record || (is_served && !is_held(entry.arrival))) && is_released_(partition, entry);
   });
@@ -103,33 +99,26 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
   if (records.empty()) return;
   last_counted_ = by;
   last_finished_from_ = records.front().arrived_by(by);
-  const auto usual =
-      seconds_per_record_.weight() >= kFewestToTell
-          ? std::optional{std::chrono::round<Duration>(std::chrono::duration<double>{seconds_per_record_.value()})}
-          : std::nullopt;
-  const auto is_call = [](const Operation& each) { return each.kind == Operation::Kind::call; };
-  if (const Duration took = by - last_finished_from_;
-      std::ranges::none_of(operations, is_call) && !books_.is_slow({by - took, by}))
-    seconds_per_record_.add(to_seconds(took), static_cast<double>(count_of(records)));
+  const auto mean = std::chrono::round<Duration>(seconds_per_record_.value() * 1s);
+  const auto usual = seconds_per_record_.weight() >= kFewestToTell ? std::optional{mean} : std::nullopt;
+  const auto count = static_cast<double>(count_of(records));
+  const bool has_call = std::ranges::count(operations, Operation::Kind::call, &Operation::kind) > 0;
+  if (!has_call && !books_.is_slow({last_finished_from_, by}))
+    seconds_per_record_.add(to_seconds(by - last_finished_from_), count);
 
   const bool may_wait_unseen = operations.empty() && uncalled_.size() + records.size() <= kMostUncalled &&
                                (calls_per_record_.weight() + static_cast<double>(uncalled_.size()) < kFewestToTell ||
                                 calls_per_record_.value() >= kCallForEach);
   if (operations.empty() && !may_wait_unseen) {
-    calls_per_record_.add(0, static_cast<double>(count_of(records)));
-    operations_per_record_.add(0, static_cast<double>(count_of(records)));
+    calls_per_record_.add(0, count);
+    operations_per_record_.add(0, count);
     settle_uncalled([](const Uncalled&) { return true; });
   }
   for (Work& work : estimate_finish_times(std::move(records), operations, by, usual)) {
-    if (may_wait_unseen) {
-      work.start = work.records.front().arrived_by(work.start);
-      uncalled_.push_back({std::move(work)});
-    } else {
-      books_.finish_estimated(work);
-    }
+    if (may_wait_unseen) work.start = work.records.front().arrived_by(work.start);
+    may_wait_unseen ? uncalled_.push_back({std::move(work)}) : books_.finish_estimated(work);
   }
-  Instant needed_from =
-      uncalled_.empty() ? last_finished_from_ : std::min(last_finished_from_, uncalled_.front().work.start);
+  Instant needed_from = std::min(last_finished_from_, uncalled_.empty() ? by : uncalled_.front().work.start);
   for (const Worker& worker : workers_) needed_from = std::min(needed_from, worker.records_from);
   books_.in_flight.forget_before(needed_from);
 }
@@ -158,13 +147,12 @@ std::vector<Operation> Workers::take_operations() {
 
 void Workers::finish_below(const std::map<TopicPartition, Offset>& limits, Instant time, bool are_paced) {
   // Where records overtake one another, a commit may pass one that is not finished.
-  settle_uncalled(
-      [&](const Uncalled& each) {
-        const Record& record = each.work.records.front();
-        const Offset* limit = find_in(limits, books_.context.topics.named(record.partition));
-        return !each.is_overtaken && limit != nullptr && record.offset < *limit;
-      },
-      true);
+  const auto is_passed = [&](const Uncalled& each) {
+    const Record& record = each.work.records.front();
+    const Offset* limit = find_in(limits, books_.context.topics.named(record.partition));
+    return !each.is_overtaken && limit != nullptr && record.offset < *limit;
+  };
+  settle_uncalled(is_passed, true);
   if (!books_.is_slow({std::max(last_free_, std::min(books_.in_flight.arrivals().begin, time)), time})) return;
   std::vector<Record> records = books_.in_flight.take_below(limits);
   if (records.empty()) return;
@@ -238,23 +226,20 @@ void Workers::end_period(Instant now, bool is_last, Holding& holding) {
   holding.unfinished_from = first_surely_unfinished();
   // A lone worker's next pause or commit will tell better.
   const bool is_overdue = now - last_counted_ > kRecentPast || (!is_serial() && now - last_free_ > kShortestLongPoll);
-  if (is_last || is_overdue) {
-    // A worker that is still in its first operation holds the record that set it off.
-    std::set<Arrival> in_hand;
-    for (const Worker& worker : workers_) {
-      if (worker.record && worker.done.empty() && worker.open) in_hand.insert(*worker.record);
-    }
-    auto records = books_.in_flight.take([&](const TopicPartition&, const InFlight::Entry& entry) {
-      return entry.arrival < holding.unfinished_from && !in_hand.contains(entry.arrival);
-    });
-    if (!records.empty()) {
-      const auto operations = take_operations();
-      last_counted_ = operations.back().time.end;
-      for (const Work& work : estimate_finish_times(std::move(records), operations, last_counted_, std::nullopt))
-        books_.finish_estimated(work);
-    }
-    holding.unfinished_from = {};
+  if (!is_last && !is_overdue) return;
+  // A worker that is still in its first operation holds the record that set it off.
+  std::set<Arrival> in_hand;
+  for (const Worker& worker : workers_) {
+    if (worker.record && worker.done.empty() && worker.open) in_hand.insert(*worker.record);
   }
+  auto records = books_.in_flight.take([&, end = std::exchange(holding.unfinished_from, 0)](const auto&, auto& entry) {
+    return entry.arrival < end && !in_hand.contains(entry.arrival);
+  });
+  if (records.empty()) return;
+  const auto operations = take_operations();
+  last_counted_ = operations.back().time.end;
+  for (const Work& work : estimate_finish_times(std::move(records), operations, last_counted_, std::nullopt))
+    books_.finish_estimated(work);
 }
 
 void Workers::report_lowest_in_hand(Holding& holding) const {
@@ -285,21 +270,6 @@ std::vector<OffsetRange> Workers::ranges_of(const Worker& worker) const {
   }
   std::erase_if(ranges, [](const OffsetRange& range) { return range.last < range.first; });
   return ranges;
-}
-
-bool Workers::is_held(Arrival record) const { return std::ranges::count(workers_, record, &Worker::record) > 0; }
-
-bool Workers::has_open_operation() const {
-  return std::ranges::any_of(workers_, [](const Worker& each) { return each.open.has_value(); });
-}
-
-bool Workers::has_open_call() const {
-  return std::ranges::any_of(
-      workers_, [](const Worker& each) { return each.open && each.operation.kind == Operation::Kind::call; });
-}
-
-bool Workers::is_between_operations() const {
-  return std::ranges::any_of(workers_, [](const Worker& each) { return !each.open; });
 }
 
 bool Workers::has_news() const { return !books_.in_flight.empty() && books_.in_flight.arrivals().end >= news_from_; }

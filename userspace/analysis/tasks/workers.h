@@ -4,7 +4,6 @@
 
 #include "analysis/accountant.h"
 #include "analysis/journal.h"
-
 #include "analysis/tasks/finish_times.h"
 #include "analysis/tasks/holding.h"
 
@@ -18,6 +17,9 @@ using OperationId = std::variant<CallId, Tid>;
 class Workers {
  public:
   struct Worker {
+    [[nodiscard]] bool is_open() const { return open.has_value(); }
+    [[nodiscard]] bool is_in_call() const { return open && operation.kind == Operation::Kind::call; }
+
     std::optional<OperationId> open;
     Operation operation;  // the open one
     Instant progressed_at;
@@ -53,11 +55,11 @@ class Workers {
   void report_lowest_in_hand(Holding& holding) const;
 
   [[nodiscard]] bool empty() const { return workers_.empty(); }
-  [[nodiscard]] bool has_open_operation() const;
-  [[nodiscard]] bool has_open_call() const;
+  [[nodiscard]] bool has_open_operation() const { return std::ranges::any_of(workers_, &Worker::is_open); }
+  [[nodiscard]] bool has_open_call() const { return std::ranges::any_of(workers_, &Worker::is_in_call); }
   // A call that began now would have a record to be for.
   [[nodiscard]] bool has_news() const;
-  [[nodiscard]] bool is_between_operations() const;
+  [[nodiscard]] bool is_between_operations() const { return !std::ranges::all_of(workers_, &Worker::is_open); }
   [[nodiscard]] bool has_uncalled() const { return !uncalled_.empty(); }
   [[nodiscard]] bool is_serial() const { return !overlapping_.is_majority() && workers_.size() <= 1; }
   // Whether the operations so far are enough for that many records, as far as can be told.
@@ -82,7 +84,7 @@ class Workers {
   void settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled, bool are_committed = false);
   [[nodiscard]] std::optional<double> records_per_operation() const;
   [[nodiscard]] Arrival first_surely_unfinished() const;
-  [[nodiscard]] bool is_held(Arrival record) const;
+  [[nodiscard]] bool is_held(Arrival record) const { return std::ranges::count(workers_, record, &Worker::record) > 0; }
   std::vector<Operation> take_operations();
 
   Accountant& books_;

@@ -50,7 +50,7 @@ Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, boo
   if (socket.is_awaited()) return reason;
   const std::uint64_t caller = transfer.goroutine != 0 ? transfer.goroutine : target.inode;
   begin(socket, {thread, reason, kind_of(transfer), caller, time});
-  if (target.datagram) datagrams_.emplace_back(time, target.inode);
+  socket.is_datagram = target.datagram;
   return reason;
 }
 
@@ -58,8 +58,8 @@ std::optional<Call> CallTracker::receive(Instant came, Tid thread, const Transfe
   Socket& socket = socket_at(came, transfer.peer.inode);
   if (!socket.last_call) {
     if (socket.is_new || kind_of(transfer) != Call::Kind::request) return std::nullopt;
-    begin(socket,
-          {thread, reason_of_call(transfer.peer, {}, reasons_), Call::Kind::unasked, transfer.peer.inode, start_});
+    const Reason reason = reason_of_call(transfer.peer, {}, reasons_);
+    begin(socket, {thread, reason, Call::Kind::unasked, transfer.peer.inode, start_});
   } else {
     peers_[socket.last_call->peer].answers = true;
   }
@@ -87,33 +87,25 @@ void CallTracker::close(Instant time, std::uint64_t socket) {
   closed = {.is_new = true};
 }
 
-void CallTracker::expire_datagrams(Instant now) {
-  for (; !datagrams_.empty() && now - datagrams_.front().first > kLongestDatagramCall; datagrams_.pop_front()) {
-    const auto [sent, inode] = datagrams_.front();
-    Socket* socket = find_in(sockets_, inode);
-    if (socket != nullptr && socket->is_awaited() && socket->last_call->sent == sent)
-      end(*socket, sent + kLongestDatagramCall);
-  }
-}
-
 void CallTracker::abandon_calls(Instant time) {
   for (auto& [inode, socket] : sockets_) end(socket, time);
 }
 
-std::vector<Call> CallTracker::end_period(Instant end) {
+std::vector<Call> CallTracker::end_period(Instant now) {
   std::erase_if(peers_, [this](const auto& each) { return !reasons_.is_known(each.first); });
   std::vector<Call> open;
-  for (const auto& [inode, socket] : sockets_) {
+  for (auto& [inode, socket] : sockets_) {
+    if (socket.is_datagram && now - socket.last_call->sent > kLongestDatagramCall) end(socket, now);
     if (socket.is_awaited()) reasons_.keep(socket.last_call->peer);
-    if (socket.is_awaited() && socket.last_call->sent < end) open.push_back(*socket.last_call);
+    if (socket.is_awaited() && socket.last_call->sent < now) open.push_back(*socket.last_call);
   }
   return open;
 }
 
 const Call* CallTracker::awaited_on(std::uint64_t socket) const {
   const Socket* known = find_in(sockets_, socket);
-  return known != nullptr && known->is_awaited() && !peer(known->last_call->peer).is_sink() ? &*known->last_call
-                                                                                            : nullptr;
+  if (known == nullptr || !known->is_awaited() || peer(known->last_call->peer).is_sink()) return nullptr;
+  return &*known->last_call;
 }
 
 }  // namespace whylag::analysis

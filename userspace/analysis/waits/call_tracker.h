@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 
 #include "analysis/journal.h"
@@ -32,11 +31,10 @@ class CallTracker {
   // A thread waits on this socket alone, as no goroutine or event loop does.
   void block(Tid thread, const Wait& wait);
   void close(Instant time, std::uint64_t socket);
-  void expire_datagrams(Instant now);
   // A reply may be among what was lost.
   void abandon_calls(Instant time);
   // Returns the calls that were open by then.
-  std::vector<Call> end_period(Instant end);
+  std::vector<Call> end_period(Instant now);
 
   // The open call on the socket, unless its peer is not expected to answer.
   [[nodiscard]] const Call* awaited_on(std::uint64_t socket) const;
@@ -48,6 +46,7 @@ class CallTracker {
 
     std::optional<Call> last_call;
     bool is_new = false;
+    bool is_datagram = false;
   };
 
   Socket& socket_at(Instant time, std::uint64_t inode);
@@ -59,7 +58,6 @@ class CallTracker {
   Listener listener_;
   std::map<std::uint64_t, Socket> sockets_;
   std::map<Reason, Peer> peers_;
-  std::deque<std::pair<Instant, std::uint64_t>> datagrams_;
   std::uint64_t calls_ = 0;
 };
 

@@ -20,14 +20,9 @@ void Tally::add(const Tally& other, double weight) {
   for (const auto& [reason, time, count] : other.amounts_) add(reason, time * weight, count);
 }
 
-Span Tally::of(Reason reason) const {
-  const auto found = std::ranges::lower_bound(amounts_, reason, {}, &Amount::reason);
-  return found == amounts_.end() || found->reason != reason ? Span{} : found->time;
-}
-
-Span Tally::total() const {
+Span Tally::total(std::optional<Cause> only) const {
   Span total{};
-  for (const Amount& amount : amounts_) total += amount.time;
+  for (const Amount& amount : amounts_) total += !only || only == amount.reason.cause ? amount.time : Span{};
   return total;
 }
 

@@ -35,8 +35,7 @@ class Tally {
     std::erase_if(amounts_, [reason](const Amount& each) { return each.reason == reason; });
   }
 
-  [[nodiscard]] Span of(Reason reason) const;
-  [[nodiscard]] Span total() const;
+  [[nodiscard]] Span total(std::optional<Cause> only = std::nullopt) const;
   [[nodiscard]] const std::vector<Amount>& amounts() const { return amounts_; }
 
  private:

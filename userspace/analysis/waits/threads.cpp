@@ -1,13 +1,6 @@
 #include "analysis/waits/threads.h"
 
 namespace whylag::analysis {
-namespace {
-
-bool is_counted(Cause cause) {
-  return cause == Cause::disk || cause == Cause::sleep || cause == Cause::pipe || cause == Cause::lock;
-}
-
-}  // namespace
 
 // With no room, the newest thread is forgotten.
 Threads::Thread& Threads::thread_at(const Event& at) {
@@ -63,11 +56,10 @@ void Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client
     return clock.spend(wait.woken, what, 0, true);
   }
   clock.settle(wait.waker ? std::optional{what.reason} : std::nullopt, what.waker);
-  const bool is_awaiting = what.posture == Posture::multiplexing && !evidence.awaited.empty();
-  if (!is_awaiting) {
-    const bool is_one_more = is_counted(cause) || (what.is_parked() && cause == Cause::call);
-    return clock.spend(wait.woken, what, is_one_more && !wait.in_progress && wait.woken > clock.now() ? 1 : 0);
-  }
+  const bool is_counted = cause == Cause::disk || cause == Cause::sleep || cause == Cause::pipe ||
+                          cause == Cause::lock || (what.is_parked() && cause == Cause::call);
+  if (what.posture != Posture::multiplexing || evidence.awaited.empty())
+    return clock.spend(wait.woken, what, is_counted && !wait.in_progress && wait.woken > clock.now() ? 1 : 0);
   // Calls that overlap share the wall time.
   const Instant begin = clock.now();
   for (std::int64_t shared = 0; const Reason peer : evidence.awaited)
@@ -109,10 +101,10 @@ Reason Threads::lock_held_by(Tid holder, Interval time) const {
   Tally doing = thread->clock.recent().between(time);
   // It was running when it ended the wait, and has not yet been charged for that.
   doing.add(reason::cpu, std::max(time.end - std::max(time.begin, thread->clock.now()), Duration::zero()));
-  const Reason most =
-      std::ranges::max(doing.amounts(), {}, [](const Tally::Amount& each) {
-        return each.reason.cause == Cause::lock || each.reason.cause == Cause::unknown ? Span{-1} : each.time;
-      }).reason;
+  const auto tells_most = [](const Tally::Amount& each) {
+    return each.reason.cause == Cause::lock || each.reason.cause == Cause::unknown ? Span{-1} : each.time;
+  };
+  const Reason most = std::ranges::max(doing.amounts(), {}, tells_most).reason;
   const Reasons::Name& name = context_.reasons.name(most);
   const std::string target = name.kind == kInbound ? name.target.substr(0, name.target.rfind(':')) : name.target;
   return context_.reasons.find(Cause::lock, std::string{name_of(most.cause)} + (target.empty() ? "" : " ") + target);
@@ -166,7 +158,7 @@ Instant Threads::begin_turn(const Event& at) {
   thread.asked.clear();
   thread.turn_start = at.time;
   thread.takes_records = true;
-  thread.is_polling = std::holds_alternative<PollEntered>(at.what);
+  thread.is_polling = holds<PollEntered>(at.what);
   return last_heard;
 }
 

@@ -18,24 +18,28 @@ Tally Timeline::between(Interval time) const {
   return tally;
 }
 
-std::vector<Step> Timeline::steps(Interval time, std::size_t most, const Reasons& reasons) const {
-  const auto first = slice_after(time.begin);
-  auto last = slice_after(time.end - Duration{1});
-  if (last != slices_.end() && begin_of(last) < time.end) ++last;
-  const auto parts = static_cast<std::int64_t>(most);
-  const Duration grain = last - first > parts ? time.length() / parts : Duration{};
-  std::vector<Step> steps;
+Timeline::Slices Timeline::merged(Interval time, const std::function<Duration(Instant)>& grain) const {
+  Slices merged;
   Instant begin = std::max(time.begin, begin_);
-  for (auto slice = first; slice < last; ++slice) {
+  for (auto slice = slice_after(begin); slice != slices_.end() && begin < time.end; ++slice) {
     const Instant end = std::min(slice->end, time.end);
-    if (end - begin < grain && std::next(slice) != last) continue;
-    for (const CauseTime& part : reasons.list(between({begin, end}))) {
-      if (steps.empty() || steps.back().what.cause != part.cause || steps.back().what.target != part.target)
-        steps.push_back({begin, {part.cause, part.target, part.kind}});
-      steps.back().what.time += part.time;
-      begin += part.time;
+    if (const auto next = std::next(slice);
+        next != slices_.end() && end < time.end && next->end - begin <= grain(next->end))
+      continue;
+    for (const Tally run = between({begin, end}); const auto& [reason, spent, count] : run.amounts()) {
+      if (merged.empty() || merged.back().reason != reason) merged.push_back({{}, reason});
+      merged.back().end = begin += std::chrono::round<Duration>(spent);
     }
   }
+  return merged;
+}
+
+std::vector<Step> Timeline::steps(Interval time, std::int64_t most, const Reasons& reasons) const {
+  const Duration grain = slice_after(time.end) - slice_after(time.begin) > most ? time.length() / most : Duration{};
+  std::vector<Step> steps;
+  for (Instant begin = std::max(time.begin, begin_);
+       const auto& [end, reason] : merged(time, [&](Instant) { return grain; }))
+    steps.push_back({begin, reasons.describe(reason, end - std::exchange(begin, end))});
   return steps;
 }
 
@@ -66,35 +70,17 @@ void Timeline::settle() {
   }
 }
 
-// A thread with too many different reasons to merge loses its oldest slices.
+// No moment moves by more than a part of its age. With too many different reasons to merge, the oldest slices are lost.
 void Timeline::coarsen() {
   settle();
   const std::size_t enough = most_slices_ * 3 / 4;
-  for (auto parts = std::max<std::int64_t>(static_cast<std::int64_t>(most_slices_) / 128, 4);
-       parts >= 1 && slices_.size() > enough; parts /= 4)
-    merge_within(parts);
+  for (auto parts = std::max<std::int64_t>(std::ssize(slices_) / 128, 4); parts >= 1 && slices_.size() > enough;
+       parts /= 4)
+    slices_ = merged({begin_, end()}, [&](Instant time) { return (end() - time) / parts; });
   if (slices_.size() <= enough) return;
   const auto kept = slices_.end() - static_cast<std::ptrdiff_t>(std::max<std::size_t>(enough, 1));
   begin_ = begin_of(kept);
   slices_.erase(slices_.begin(), kept);
-}
-
-// No moment moves by more than that part of its age.
-void Timeline::merge_within(std::int64_t parts_of_age) {
-  const Instant newest = end();
-  auto kept = slices_.begin();
-  Instant begin = begin_;
-  for (auto slice = slices_.begin(); slice != slices_.end();) {
-    Tally run;
-    Instant reached = begin;
-    do {
-      run.add(slice->reason, slice->end - std::exchange(reached, slice->end));
-      ++slice;
-    } while (slice != slices_.end() && slice->end - begin <= (newest - slice->end) / parts_of_age);
-    for (const auto& each : run.amounts()) *kept++ = {begin += std::chrono::round<Duration>(each.time), each.reason};
-    std::prev(kept)->end = begin = reached;
-  }
-  slices_.erase(kept, slices_.end());
 }
 
 }  // namespace whylag::analysis

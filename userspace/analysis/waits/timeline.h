@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "analysis/waits/reasons.h"
 
 namespace whylag::analysis {
@@ -16,7 +18,7 @@ class Timeline {
   // Only what the timeline covers.
   [[nodiscard]] Tally between(Interval time) const;
   // In order. Where that would take more than about `most`, order is kept only to within one part in `most`.
-  [[nodiscard]] std::vector<Step> steps(Interval time, std::size_t most, const Reasons& reasons) const;
+  [[nodiscard]] std::vector<Step> steps(Interval time, std::int64_t most, const Reasons& reasons) const;
 
   // By the next `settle`, adds `between(time)` to the tally `weight` times, with `if_idle` in the place of `idle`. What
   // is older than the timeline is `before_window`.
@@ -37,8 +39,9 @@ class Timeline {
   [[nodiscard]] Instant begin_of(Slices::const_iterator slice) const {
     return slice == slices_.begin() ? begin_ : std::prev(slice)->end;
   }
+  // Neighbours that end within `grain(end)` of the first one's beginning are sorted by reason.
+  [[nodiscard]] Slices merged(Interval time, const std::function<Duration(Instant)>& grain) const;
   void coarsen();
-  void merge_within(std::int64_t parts_of_age);
 
   std::size_t most_slices_;
   Instant begin_;

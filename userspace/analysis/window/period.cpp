@@ -1,13 +1,6 @@
 #include "analysis/window/period.h"
 
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kMostWorkSteps = 40;
-constexpr std::size_t kTrackSteps = 512;
-constexpr std::size_t kFewestTrackSteps = 16;
-
-}  // namespace
 
 void Period::book(Tid handler, Interval time, Reason reason, std::uint64_t count) {
   Handler& booked = open_bounded(handlers_, handler, kMostHandlers);
@@ -48,7 +41,7 @@ void Period::add_waiting(std::optional<Tid> handler, const Waits& waits) {
   for (const auto& [time, if_idle, is_apart] : waits) {
     const Tally activity = is_apart ? Tally{} : time_of(handler, time);
     waiting_.add(activity);
-    waiting_.add(if_idle, is_apart ? time.length() : activity.of(reason::idle));
+    waiting_.add(if_idle, is_apart ? time.length() : activity.total(Cause::idle));
     if (handler && !is_apart)
       waiting_.add(reason::unknown, time.end - std::clamp(booked_until(*handler), time.begin, time.end));
   }
@@ -56,20 +49,16 @@ void Period::add_waiting(std::optional<Tid> handler, const Waits& waits) {
 }
 
 Tally Period::time_of(std::optional<Tid> handler, Interval time) const {
-  if (handler) return handlers_.contains(*handler) ? handlers_.at(*handler).timeline.between(time) : Tally{};
+  if (handler) return timeline_of(*handler).between(time);
   Tally mean;
   for (const auto& [tid, each] : handlers_)
     mean.add(each.timeline.between(time), 1 / static_cast<double>(handlers_.size()));
   return mean;
 }
 
-std::vector<Step> Period::steps_of(Tid handler, Interval time) const {
-  const Handler* known = find_in(handlers_, handler);
-  return known != nullptr ? known->timeline.steps(time, kMostWorkSteps, context_.reasons) : std::vector<Step>{};
-}
-
-Instant Period::booked_until(Tid handler) const {
-  return handlers_.contains(handler) ? handlers_.at(handler).timeline.end() : Instant::min();
+const Timeline& Period::timeline_of(Tid handler) const {
+  static const Timeline kEmpty{0};
+  return handlers_.contains(handler) ? handlers_.at(handler).timeline : kEmpty;
 }
 
 void Period::report_latency(ConsumerReport& report) {
@@ -94,13 +83,13 @@ void Period::report_latency(ConsumerReport& report) {
 
 void Period::end(ConsumerReport& report, Instant now, std::vector<SlowWork> in_progress) {
   const Reasons& reasons = context_.reasons;
+  const auto most = kMostTrackSteps / std::clamp<std::int64_t>(std::ssize(handlers_), 1, 32);
   for (auto& [tid, handler] : handlers_) {
     auto& [timeline, listed_until] = handler;
     timeline.settle();
     if (listed_until >= timeline.end()) continue;
     const Interval unlisted{std::exchange(listed_until, timeline.end()), timeline.end()};
-    report.tracks.push_back(
-        {tid, timeline.steps(unlisted, std::max(kTrackSteps / handlers_.size(), kFewestTrackSteps), reasons)});
+    report.tracks.push_back({tid, timeline.steps(unlisted, most, reasons)});
   }
   const Duration patience = std::max(kMemory, 2 * context_.thresholds().too_long());
   std::erase_if(handlers_, [&](const auto& entry) { return entry.second.timeline.end() < now - patience; });

@@ -31,8 +31,8 @@ class Period {
 
   // With no handler, the mean of all.
   [[nodiscard]] Tally time_of(std::optional<Tid> handler, Interval time) const;
-  [[nodiscard]] std::vector<Step> steps_of(Tid handler, Interval time) const;
-  [[nodiscard]] Instant booked_until(Tid handler) const;
+  [[nodiscard]] const Timeline& timeline_of(Tid handler) const;
+  [[nodiscard]] Instant booked_until(Tid handler) const { return timeline_of(handler).end(); }
 
   // Fills in the report, and begins the next period.
   void end(ConsumerReport& report, Instant now, std::vector<SlowWork> in_progress);

@@ -1,11 +1,6 @@
 #include "analysis/window/profile.h"
 
 namespace whylag::analysis {
-namespace {
-
-constexpr std::size_t kMostFunctions = 20;
-
-}  // namespace
 
 void Profile::add(Cause cause, const Stack& stack, std::uint64_t samples) {
   if (stack.frames.empty()) return;
