@@ -25,6 +25,7 @@ struct Context {
   const Settings& settings;
   Instant first_seen;
   Instant period_start = first_seen;
+  Instant hooked_at = first_seen;
   Reasons reasons = {};
   GcPauses pauses = {};
   TopicNames topics = {};

@@ -24,7 +24,7 @@ void Process::classify(const Event& at, Told& told) {
       [&](const Transfer& transfer) { on_transfer(at, transfer); }, [&](const KafkaFact& fact) { on_fact(at, fact); },
       [&](const FileRead& read) { threads_.read_file(at, read); },
       [&](const SocketReset& reset) { calls_.close(at.time, reset.inode); },
-      [&](const ProcessFound& found) { on_found(found); },
+      [&](const ProcessFound& found) { on_found(at.time, found); },
       [&](const ClientIdentified& client) { consumers_.identify(client); },
       [&](const ProcessExited& exited) { shared_.exit = exited; },
       [&](const RingFull&) { calls_.abandon_calls(at.time); },
@@ -121,7 +121,7 @@ void Process::on_fact(const Event& at, const KafkaFact& fact) {
       kIgnoreOthers);
 }
 
-void Process::on_found(const ProcessFound& found) {
+void Process::on_found(Instant time, const ProcessFound& found) {
   identity_ = found;
   std::tie(shared_.command, shared_.executable) = std::tie(found.command, found.executable);
   if (found.place != Place{}) shared_.place = found.place;
@@ -129,7 +129,7 @@ void Process::on_found(const ProcessFound& found) {
   if (found.runtime != Runtime::other)
     shared_.evidence.client = found.runtime == Runtime::go ? ClientFamily::go : ClientFamily::java;
   if (found.uses_librdkafka) shared_.evidence.client = ClientFamily::librdkafka;
-  has_hooks_ = found.why_unhooked.empty();
+  if (!std::exchange(has_hooks_, found.why_unhooked.empty())) context_.hooked_at = time + kReactionTime;
   context_.would_see_polls = has_hooks_ && found.uses_librdkafka;
   context_.threads_are_tasks = found.runtime == Runtime::jvm;
   context_.has_goroutines = found.runtime == Runtime::go;

@@ -38,7 +38,7 @@ class Process {
   void on_transfer(const Event& at, const Transfer& transfer);
   void on_hook(const Event& hook);
   void on_fact(const Event& at, const KafkaFact& fact);
-  void on_found(const ProcessFound& found);
+  void on_found(Instant time, const ProcessFound& found);
   void lose_events(Instant time);
   void tell_consumers(Instant until, bool is_last);
   void complete(ConsumerReport& report) const;

@@ -47,6 +47,14 @@ TEST(Records, ABatchIsOneWorkWithARangeForEachPartition) {
   EXPECT_EQ(work.trace_ids.size(), 3);
 }
 
+TEST(Records, ABatchThatCameDuringASleepIsCountedOnce) {
+  Script script;
+  script.pass(100ms).wire(Fetching{{{{"orders", 0}, 7}}}).wire(Fetched{{"orders", 0}, 9, {{7, 8, {{7}, {8}}}}});
+  script.pass(3s).blocked_for(script.elapsed(), {.activity = Activity::sleep});
+  script.poll().idle(100ms).take(7).also(8).call(database(), 5ms).poll();
+  EXPECT_EQ(script.report().records, 2U);
+}
+
 TEST(Records, ClosingTheClientIsNotChargedToTheLastRecord) {
   EXPECT_TRUE(Script{}.take(7).pass(1ms).say(ClientClosed{kClient}).pass(2s).report().slow_work.empty());
 }

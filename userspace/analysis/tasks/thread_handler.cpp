@@ -88,9 +88,9 @@ void ThreadHandler::on_hook(const Event& hook) {
   if (std::exchange(is_sampled_, false)) follower_->end_stall(books_.period.booked_until(thread_));
   const auto* taken = std::get_if<RecordTaken>(&hook.what);
   if (taken != nullptr && follower_ && !turns_.holds_records()) follower_->pass_to(hook.time, record_of(*taken));
-  // What came while it slept is still in the client, however long a batch then takes to fill.
+  // What came since it was last in a poll, with the hooks set, is still in the client, where a batch may be filling.
   if (turns_.phase() == Phase::unseen && taken == nullptr)
-    unseen_until_ = sleeps_.trailing ? sleeps_.trailing->begin : hook.time;
+    unseen_until_ = std::max({unseen_until_.value_or(woke_in_poll_), woke_in_poll_, books_.context.hooked_at});
   const bool ends_turn = holds<PollEntered>(hook.what) && turns_.phase() != Phase::polling;
   turns_.on(hook.time, hook);
   if (!ends_turn) return;

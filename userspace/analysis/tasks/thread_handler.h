@@ -57,7 +57,7 @@ class ThreadHandler {
   std::optional<QueueFollower> follower_;
   bool is_sampled_ = false;  // its hooks are suspended
   Instant woke_in_poll_;
-  std::optional<Instant> unseen_until_ = alive_at_;  // it may have taken what arrived by then, with no hook event
+  std::optional<Instant> unseen_until_;  // it may have taken what arrived by then, with no hook event
   Sleeps sleeps_;
   bool last_turn_ended_asleep_ = false;
   bool has_committed_ = false;  // since its last other call
