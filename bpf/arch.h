@@ -39,7 +39,7 @@ struct go_call {
 
 #ifdef __x86_64__
 struct pt_regs {
-  unsigned long di, si, dx, cx, r8, r9, r10, r14, ax, bx, sp, orig_ax;
+  unsigned long di, si, dx, cx, r8, r9, r10, r14, ax, bx, bp, ip, sp, orig_ax;
 } __attribute__((preserve_access_index));
 
 static __always_inline long syscall_number(struct pt_regs* regs) { return (long)regs->orig_ax; }
@@ -52,12 +52,16 @@ static __always_inline struct function_call read_function_call(struct pt_regs* r
   return (struct function_call){{regs->di, regs->si, regs->dx, regs->cx}, regs->ax, regs->sp};
 }
 
+static __always_inline struct wl_frame_registers read_frame_registers(struct pt_regs* regs) {
+  return (struct wl_frame_registers){regs->ip, regs->sp, regs->bp};
+}
+
 static __always_inline struct go_call read_go_call(struct pt_regs* regs) {
   return (struct go_call){{regs->ax, regs->bx}, regs->sp + sizeof(__u64), regs->r14};
 }
 #else
 struct pt_regs {
-  __u64 regs[31], sp, orig_x0;
+  __u64 regs[31], sp, pc, orig_x0;
   __s32 syscallno;
 } __attribute__((preserve_access_index));
 
@@ -83,6 +87,10 @@ static __always_inline struct system_call system_call_in(struct pt_regs* regs) {
 
 static __always_inline struct function_call read_function_call(struct pt_regs* regs) {
   return (struct function_call){{regs->regs[0], regs->regs[1], regs->regs[2], regs->regs[3]}, regs->regs[0], regs->sp};
+}
+
+static __always_inline struct wl_frame_registers read_frame_registers(struct pt_regs* regs) {
+  return (struct wl_frame_registers){regs->pc, regs->sp, regs->regs[29]};
 }
 
 static __always_inline struct go_call read_go_call(struct pt_regs* regs) {

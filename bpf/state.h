@@ -69,6 +69,8 @@ struct thread {
   __u64 read_inode;
   __u64 read_first_page;
   __u64 read_last_page;
+  __u64 java_thread;
+  __u64 next_java_thread_search;
   struct wl_wait wait;
   struct wl_io io;
   struct queue_sampler sampler;

@@ -6,7 +6,8 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp differential/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_include_directories(unit_tests PRIVATE unit ${PROJECT_SOURCE_DIR})
 target_link_libraries(unit_tests PRIVATE whylag_cli GTest::gmock_main rapidcheck)
-target_compile_definitions(unit_tests PRIVATE WHYLAG_CORPUS="${PROJECT_SOURCE_DIR}/build/tools/corpus")
+target_compile_definitions(unit_tests PRIVATE WHYLAG_CORPUS="${PROJECT_SOURCE_DIR}/build/tools/corpus"
+                           WHYLAG_UNIT_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/unit")
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=20261225")
 
 if(WHYLAG_SANITIZERS AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)

@@ -9,6 +9,8 @@ enum {
   WL_TOPIC_BYTES = 256,
   WL_RECORD_HEADER_BYTES = 4096,
   WL_STACK_FRAMES = 64,
+  WL_STACK_WORDS = 640,
+  WL_ADDRESS_BITS = 48,
   WL_MOST_PODS = 4096,
   WL_MOST_PIDS = 1 << 22,
 };
@@ -283,6 +285,50 @@ struct wl_stack {
   struct wl_header header;
   __u64 depth;
   __u64 frames[WL_STACK_FRAMES];
+};
+
+// Where a HotSpot JVM keeps what the kernel needs to find a thread's Java frames. A name that ends in `_at` is an
+// offset.
+struct wl_stack_guide {
+  __u64 code_begin;
+  __u64 code_end;
+  __u64 threads;         // of the variable that points to the first thread, or else to a list with an array of them
+  __u32 next_thread_at;  // 0 with such a list
+  __u32 list_length_at;
+  __u32 list_array_at;
+  __u32 stack_base_at;
+  __u32 stack_size_at;
+  __u32 last_pc_at;
+  __u32 last_sp_at;
+  __u32 last_fp_at;
+  __u32 const_method_at;
+  // How many words under an interpreted frame's pointer.
+  __u32 sender_sp_slot;
+  __u32 method_slot;
+  __u32 bytecode_slot;
+};
+
+struct wl_frame_registers {
+  __u64 pc;
+  __u64 sp;
+  __u64 fp;
+};
+
+// What links the frames of a thread's stack, and none of their data.
+struct wl_stack_links {
+  struct wl_frame_registers top;
+  __u64 begin;  // of the part of the stack that was searched
+  __u64 end;
+  __u32 has_left_runtime;  // the registers are those that the runtime saved as it called native code
+  __u32 count;
+  // Each is an address, under its place in words from `begin`.
+  __u64 words[WL_STACK_WORDS];
+};
+
+// In place of a wl_stack, for a process that has a guide.
+struct wl_guided_stack {
+  struct wl_stack native;
+  struct wl_stack_links links;
 };
 
 struct wl_process {

@@ -3,6 +3,7 @@
 import pytest
 from harness.clients import COMMANDS
 from harness.files import write_json
+from harness.paths import WORKLOADS
 from harness.stage import Scenario
 
 
@@ -26,6 +27,26 @@ def test_a_slow_calls_stack_is_whole_in_go(stage):
     outcome = stage.play(scenario)
     stack = outcome.listed(outcome.faults[0])["stack"]
     assert stack["frames"].index("main.call") < stack["frames"].index("main.handle")
+    assert not stack["cut_short"]
+
+
+def frame_in_steps(method, text):
+    lines = (WORKLOADS / "java" / "Steps.java").read_text().splitlines()
+    (line,) = (number for number, each in enumerate(lines, 1) if text in each)
+    return f"Steps.{method} (Steps.java:{line})"
+
+
+def test_compiled_java_is_named_with_no_flag(stage):
+    functions = stage.play(Scenario("java-4", each="decode 20000", rate=10, seconds=3)).consumer["top_functions"]
+    assert sum(each["share"] for each in functions if each["function"].startswith(("Pattern", "Matcher"))) > 0.2
+
+
+def test_a_slow_calls_stack_in_java_is_whole_and_has_lines(stage):
+    outcome = stage.play(Scenario("java-4", each="call 2", rate=10, faults=["call 700"], seconds=3))
+    (stack,) = (each["stack"] for each in outcome.consumer["slow_work"] if each["causes"][0]["target"] == stage.redis)
+    call = stack["frames"].index(frame_in_steps("call", "getInputStream().read"))
+    assert stack["frames"][call + 1] == frame_in_steps("run", 'case "call"')
+    assert stack["frames"][-1].startswith("Thread.run (")
     assert not stack["cut_short"]
 
 

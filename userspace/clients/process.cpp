@@ -6,9 +6,9 @@
 #include "clients/java/client.h"
 #include "clients/librdkafka/client.h"
 #include "clients/packages.h"
+#include "clients/stacks.h"
 #include "clients/tls/client.h"
 #include "probe/translation.h"
-#include "runtimes/native/symbols.h"
 
 namespace whylag::clients {
 namespace {
@@ -32,7 +32,7 @@ class Process final : public probe::Follower {
  public:
   Process(const probe::Programs& programs, const wl_process& first_sign, std::shared_ptr<runtimes::SymbolFiles> files)
       : subject_{programs, Pid{first_sign.header.pid}, first_sign.kernel_pid, probe::event_at(first_sign.header).time},
-        symbol_files_(std::move(files)) {}
+        stacks_(subject_, std::move(files)) {}
 
   void on_sign(const wl_process& raw, Events& out) override {
     const auto* command = static_cast<const char*>(raw.command);
@@ -45,6 +45,7 @@ class Process final : public probe::Follower {
         sign.type == WL_EVENT_JAVA_CLIENT || sign.type == WL_EVENT_TLS_CLIENT || sign.type == WL_EVENT_PROCESS_STOPPED;
     subject_.shows_consumer |= subject_.found.may_consume && may_be_silent;
     for (const auto& client : clients_) client->hook(sign);
+    stacks_.refresh(sign.time);
     subject_.tell(sign.time, out);
   }
 
@@ -52,12 +53,13 @@ class Process final : public probe::Follower {
     const auto type = probe::read_event<wl_header>(raw).type;
     ++events_;
     subject_.speaks_kafka |= type == WL_EVENT_CHUNK;
-    if (type == WL_EVENT_CPU_SAMPLE || type == WL_EVENT_CALL_STACK) on_stack(probe::read_event<wl_stack>(raw), out);
+    if (type == WL_EVENT_CPU_SAMPLE || type == WL_EVENT_CALL_STACK) stacks_.on_stack(raw, out);
     for (const auto& client : clients_) client->on_event(raw, out);
   }
 
   void refresh(Instant now, Events& out) override {
     for (const auto& client : clients_) client->refresh(now, out);
+    stacks_.refresh(now);
     if (resume_hooks_at_ && now >= *resume_hooks_at_) resume_hooks();
   }
 
@@ -88,7 +90,7 @@ class Process final : public probe::Follower {
     return all;
   }
 
-  void shed() override { symbols_ = runtimes::Symbols{subject_.pid, *symbol_files_}; }
+  void shed() override { stacks_.shed(); }
 
  private:
   // Returns whether it is a new one.
@@ -103,22 +105,8 @@ class Process final : public probe::Follower {
              .why_unhooked = "its Kafka client has no function to hook.",
              .may_consume = has_kafka_package(subject_.pid),
              .why_tls_is_unread = "use --tls."};
-    shed();
+    stacks_.forget_program();
     return true;
-  }
-
-  void on_stack(const wl_stack& raw, Events& out) {
-    Event event = probe::event_at(raw.header);
-    Stack stack =
-        symbols_.name(event.time, std::span{raw.frames}.first(std::min<std::size_t>(raw.depth, WL_STACK_FRAMES)));
-    if (raw.header.type == WL_EVENT_CPU_SAMPLE) {
-      event.what = CpuSample{std::move(stack)};
-    } else if (stack.frames.empty()) {
-      return;
-    } else {
-      event.what = CallStack{std::move(stack)};
-    }
-    out.push_back(std::move(event));
   }
 
   // If the hooks cannot be put back, they stay suspended and that is tried again.
@@ -130,8 +118,7 @@ class Process final : public probe::Follower {
 
   Subject subject_;
   std::vector<std::unique_ptr<Client>> clients_ = every_kind_of_client(subject_);
-  std::shared_ptr<runtimes::SymbolFiles> symbol_files_;
-  runtimes::Symbols symbols_{subject_.pid, *symbol_files_};
+  Stacks stacks_;
   std::optional<Instant> resume_hooks_at_;
   std::uint64_t events_ = 0;
   bool is_examined_ = false;

@@ -168,6 +168,14 @@ void Programs::set_queue_head(std::uint32_t kernel_pid, ClientHandle client, std
   bpf_map_update_elem(bpf_map__fd(loaded_.skeleton->maps.queue_heads), &key, &head, BPF_ANY);
 }
 
+void Programs::set_stack_guide(std::uint32_t kernel_pid, const wl_stack_guide& guide) const {
+  bpf_map_update_elem(bpf_map__fd(loaded_.skeleton->maps.stack_guides), &kernel_pid, &guide, BPF_ANY);
+}
+
+void Programs::remove_stack_guide(std::uint32_t kernel_pid) const {
+  bpf_map_delete_elem(bpf_map__fd(loaded_.skeleton->maps.stack_guides), &kernel_pid);
+}
+
 void Programs::snapshot(wl_snapshot kind) const {
   loaded_.skeleton->bss->snapshot_kind = kind;
   run_iterator(loaded_.skeleton->links.snapshot_tasks);

@@ -38,6 +38,9 @@ class Programs {
   void resume_hooks(std::uint32_t kernel_pid) const;
   [[nodiscard]] bool are_hooks_suspended(std::uint32_t kernel_pid) const;
   void set_queue_head(std::uint32_t kernel_pid, ClientHandle client, std::uint64_t head) const;
+  // While a process has a guide, its stacks come with their links.
+  void set_stack_guide(std::uint32_t kernel_pid, const wl_stack_guide& guide) const;
+  void remove_stack_guide(std::uint32_t kernel_pid) const;
   void snapshot(wl_snapshot kind) const;
   // The sockets that were not worth a look get another.
   void reconsider_sockets() const;

@@ -8,7 +8,7 @@ from harness.outcome import seconds_of, total
 from harness.processes import wait_until
 from harness.stage import Scenario
 
-from .answers import UndecidedError, expect, said
+from .answers import expect, said
 from .catalogue import JAVA, incident
 
 
@@ -82,7 +82,7 @@ def _(outcome):
     assert expect(outcome, ("slow", "cpu_wait", "throttled")).share("call") < 0.2
 
 
-@incident(15, undecided_on=[JAVA])
+@incident(15)
 def costly_deserialization(stage, client):
     """It is given priority, so that the tests beside it do not make its wait for a CPU the cause."""
     return stage.play(Scenario(client, prefix=["nice", "-n", "-15"], each="decode 200000", rate=25, partitions=2))
@@ -92,6 +92,8 @@ def costly_deserialization(stage, client):
 def _(outcome, client):
     top = expect(outcome, ("slow", "cpu")).consumer["top_functions"]
     assert outcome.consumer["verdict"]["more_consumers_help"]
-    if client == JAVA and top[0]["function"] == "[no symbol]":
-        raise UndecidedError("compiled Java has no names without a perf map")
+    if client == JAVA:
+        # The step splits a string by a regular expression, and its time is spread over several of their methods.
+        assert top[0]["function"].startswith(("Pattern", "Matcher.", "String"))
+        assert "Pattern.split" in [each["function"] for each in top]
     assert top[0]["function"] in said(outcome)

@@ -32,6 +32,21 @@ std::optional<std::uint64_t> file_offset_of(Elf* elf, GElf_Addr address) {
   return std::nullopt;
 }
 
+// Those that the file defines.
+void each_symbol(Elf* elf, std::initializer_list<GElf_Word> tables, int type,
+                 const std::function<void(std::string_view, const GElf_Sym&)>& visit) {
+  for (Elf_Scn* section = elf_nextscn(elf, nullptr); section != nullptr; section = elf_nextscn(elf, section)) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr || std::ranges::count(tables, header.sh_type) == 0) continue;
+    Elf_Data* symbols = elf_getdata(section, nullptr);
+    GElf_Sym symbol;
+    for (int i = 0; symbols != nullptr && gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
+      if (GELF_ST_TYPE(symbol.st_info) != type || symbol.st_shndx == SHN_UNDEF) continue;
+      if (const char* name = elf_strptr(elf, header.sh_link, symbol.st_name)) visit(name, symbol);
+    }
+  }
+}
+
 }  // namespace
 
 ElfFile::ElfFile(const Descriptor& file) : file_(file.get()), elf_(nullptr, elf_end) {
@@ -83,21 +98,18 @@ std::map<std::string, std::uint64_t> ElfFile::functions(std::string_view prefix)
   return functions;
 }
 
+std::map<std::string, std::uint64_t> ElfFile::variables(std::string_view prefix) const {
+  std::map<std::string, std::uint64_t> variables;
+  each_symbol(elf_.get(), {SHT_DYNSYM}, STT_OBJECT, [&](std::string_view name, const GElf_Sym& symbol) {
+    if (name.starts_with(prefix)) variables[std::string{name}] = symbol.st_value;
+  });
+  return variables;
+}
+
 void ElfFile::each_function(const std::function<void(std::string_view, std::uint64_t, std::uint64_t)>& visit) const {
-  for (Elf_Scn* section = elf_nextscn(elf_.get(), nullptr); section != nullptr;
-       section = elf_nextscn(elf_.get(), section)) {
-    GElf_Shdr header;
-    if (gelf_getshdr(section, &header) == nullptr || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-      continue;
-    Elf_Data* symbols = elf_getdata(section, nullptr);
-    GElf_Sym symbol;
-    for (int i = 0; symbols != nullptr && gelf_getsym(symbols, i, &symbol) != nullptr; ++i) {
-      if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
-      const char* name = elf_strptr(elf_.get(), header.sh_link, symbol.st_name);
-      const auto offset = name == nullptr ? std::nullopt : file_offset_of(elf_.get(), symbol.st_value);
-      if (offset) visit(name, *offset, symbol.st_size);
-    }
-  }
+  each_symbol(elf_.get(), {SHT_SYMTAB, SHT_DYNSYM}, STT_FUNC, [&](std::string_view name, const GElf_Sym& symbol) {
+    if (const auto offset = file_offset_of(elf_.get(), symbol.st_value)) visit(name, *offset, symbol.st_size);
+  });
 }
 
 }  // namespace whylag::runtimes

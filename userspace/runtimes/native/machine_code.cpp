@@ -39,6 +39,10 @@ struct Instruction {
     return decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE && decoded.raw.imm[0].is_relative != 0;
   }
 
+  [[nodiscard]] bool writes(ZydisRegister whole) const {
+    return operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER && operands[0].reg.value == whole;
+  }
+
   [[nodiscard]] bool changes_only(ZydisRegister scratch) const {
     switch (decoded.mnemonic) {
       case ZYDIS_MNEMONIC_ENDBR64:
@@ -46,9 +50,7 @@ struct Instruction {
       case ZYDIS_MNEMONIC_CMP: return true;
       case ZYDIS_MNEMONIC_MOV:
       case ZYDIS_MNEMONIC_MOVSXD:
-      case ZYDIS_MNEMONIC_LEA:
-        // NOLINTNEXTLINE(cppcoreguidelines-pro-type-union-access)
-        return operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER && operands[0].reg.value == scratch;
+      case ZYDIS_MNEMONIC_LEA: return writes(scratch);
       default: return false;
     }
   }
@@ -116,6 +118,33 @@ std::optional<WaysOut> find_ways_out(Bytes code, Machine machine) {
   auto ways = machine == Machine::arm64 ? arm64_ways_out(code) : x86_ways_out(code);
   if (ways) std::erase_if(ways->jumps, [&](std::uint64_t target) { return target < code.size(); });
   return ways;
+}
+
+std::optional<std::uint64_t> stack_taken_by(Bytes prologue) {
+  std::uint64_t taken = 0;
+  while (!prologue.empty()) {
+    const auto next = Instruction::at(prologue);
+    if (!next) return std::nullopt;
+    if (next->decoded.mnemonic == ZYDIS_MNEMONIC_PUSH) taken += sizeof(std::uint64_t);
+    if (next->decoded.mnemonic == ZYDIS_MNEMONIC_SUB && next->writes(ZYDIS_REGISTER_RSP))
+      taken += next->operands[1].imm.value.u;
+    prologue = prologue.subspan(next->decoded.length);
+  }
+  return taken;
+}
+
+std::optional<std::uint64_t> stack_left_before_return(Bytes code) {
+  std::uint64_t left = 0;
+  while (const auto next = Instruction::at(code)) {
+    code = code.subspan(next->decoded.length);
+    if (next->decoded.mnemonic == ZYDIS_MNEMONIC_RET) return left;
+    if (next->decoded.mnemonic == ZYDIS_MNEMONIC_POP) {
+      left += sizeof(std::uint64_t);
+    } else if (next->decoded.meta.category != ZYDIS_CATEGORY_COND_BR && !next->changes_only(ZYDIS_REGISTER_R10)) {
+      break;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace whylag::runtimes

@@ -1,4 +1,4 @@
-// The little that must be known of a function's instructions to put breakpoints in it.
+// The little that must be known of a function's instructions to put breakpoints in it, and to find its caller.
 #pragma once
 
 #include <optional>
@@ -31,5 +31,11 @@ struct WaysOut {
 
 // Nothing unless all of it decodes.
 std::optional<WaysOut> find_ways_out(Bytes code, Machine machine);
+
+// On x86-64, by how many bytes a function's first instructions lower the stack. Nothing unless all of them decode.
+std::optional<std::uint64_t> stack_taken_by(Bytes prologue);
+// On x86-64, how many bytes lie under the return address, if `code` is past the freeing of its frame and about to
+// return.
+std::optional<std::uint64_t> stack_left_before_return(Bytes code);
 
 }  // namespace whylag::runtimes

@@ -91,6 +91,12 @@ std::vector<Mapping> executable_mappings(Pid pid) {
   return mappings;
 }
 
+Mapping code_of_file(Pid pid, const Mapping& mapping) {
+  const auto all = executable_mappings(pid);
+  const auto code = std::ranges::find(all, mapping.file_id, &Mapping::file_id);
+  return code == all.end() ? Mapping{} : *code;
+}
+
 std::optional<Mapping> find_mapping(Pid pid, std::string_view part_of_path) {
   for (Mapping& mapping : file_mappings(pid)) {
     if (mapping.path.find(part_of_path) != std::string::npos) return std::move(mapping);

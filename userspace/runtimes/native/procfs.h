@@ -41,6 +41,8 @@ Descriptor open_in_root(Pid pid, const std::string& path, int flags);
 std::optional<Mapping> find_mapping(Pid pid, std::string_view part_of_path);
 std::string executable_of(Pid pid);
 std::vector<Mapping> executable_mappings(Pid pid);
+// The executable mapping of the same file. An empty one if there is none.
+Mapping code_of_file(Pid pid, const Mapping& mapping);
 // The very file that is mapped, even if it has been replaced or is in another mount namespace.
 Descriptor open_mapped_file(Pid pid, const Mapping& mapping);
 std::optional<std::uint64_t> futex_waited_on(Pid pid, Tid tid);

@@ -1,0 +1,102 @@
+// Stacks of real JVMs, against what those say themselves.
+#include <gmock/gmock.h>
+
+#include <regex>
+
+#include "support/child_jvm.h"
+
+namespace whylag::test {
+namespace {
+
+using runtimes::Frame;
+
+struct DumpedThread {
+  pid_t id = 0;
+  std::vector<std::string> frames;
+};
+
+// With no module, no address of a hidden class, and no place where there is no line.
+std::map<std::string, DumpedThread> threads_in(const std::vector<std::string>& dump) {
+  const std::regex heading{R"re(^"([^"]+)".* nid=(\w+))re"};
+  const std::regex frame{R"(^\tat ([^/(]+)(?:/\w+(\.\w+))?\((?:.*/)?(?:(.*:\d+)|.*)\))"};
+  std::map<std::string, DumpedThread> threads;
+  DumpedThread* thread = nullptr;
+  for (const std::string& line : dump) {
+    std::smatch parts;
+    if (std::regex_search(line, parts, heading)) {
+      thread = &(threads[parts[1]] = {std::stoi(parts[2], nullptr, 0)});
+    } else if (thread != nullptr && std::regex_search(line, parts, frame)) {
+      thread->frames.push_back(parts.format("$1$2 $3"));
+    }
+  }
+  return threads;
+}
+
+std::vector<std::string> as_dumped(const std::vector<Frame>& frames) {
+  std::vector<std::string> dumped;
+  dumped.reserve(frames.size());
+  for (const Frame& each : frames) {
+    dumped.push_back(fmt::format("{}{}{} {}", each.package, each.package.empty() ? "" : ".", each.function,
+                                 each.line == 0 ? "" : fmt::format("{}:{}", each.file, each.line)));
+  }
+  return dumped;
+}
+
+void expect_stacks_as_dumped(const ChildJvm& jvm) {
+  ASSERT_TRUE(jvm.is_recognised());
+  const auto threads = threads_in(jvm.jstack());
+  for (const char* name : {"inlined", "deoptimised", "reflected", "initialising", "deep", "Finalizer"}) {
+    const DumpedThread& dumped = threads.at(name);
+    const runtimes::Frames read = jvm.frames_of(jvm.interrupt(dumped.id));
+    EXPECT_THAT(as_dumped(read.frames), testing::ElementsAreArray(first_of(dumped.frames, WL_STACK_FRAMES))) << name;
+    EXPECT_EQ(read.is_cut_short, dumped.frames.size() > WL_STACK_FRAMES) << name;
+  }
+}
+
+TEST(HotSpot, BlockedThreadsHaveTheFramesAndLinesThatJstackShows) {
+  ASSERT_FALSE(installed_jdks().empty());
+  for (const std::string& home : installed_jdks()) {
+    for (const std::string code : {"-Xint", "-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"}) {
+      SCOPED_TRACE(fmt::format("{} {}", home, code));
+      expect_stacks_as_dumped({home, code + " -Xbatch '-XX:CompileCommand=dontinline,*Gate.pass'", "blocked"});
+    }
+  }
+}
+
+bool is_own(const Frame& frame) { return frame.file == "Stacks.java"; }
+
+// The program has printed every call that it makes between its own methods.
+void expect_only_real_calls(const ChildJvm& jvm) {
+  constexpr int kSamples = 1000;
+  ASSERT_TRUE(jvm.is_recognised());
+  const std::set<std::string> calls{jvm.said().begin(), jvm.said().end()};
+  int with_callers = 0;
+  for (int i = 0; i < kSamples; ++i) {
+    std::this_thread::sleep_for(std::chrono::microseconds{200});
+    const auto [frames, is_cut_short] = jvm.frames_of(jvm.interrupt(std::stoi(jvm.said().at(1))));
+    for (std::size_t caller = 1; caller < frames.size(); ++caller) {
+      if (!is_own(frames[caller]) || !is_own(frames[caller - 1])) continue;
+      const std::string call =
+          fmt::format("{}:{} calls {}", frames[caller].function, frames[caller].line, frames[caller - 1].function);
+      EXPECT_TRUE(calls.contains(call)) << call << " in " << testing::PrintToString(as_dumped(frames));
+    }
+    with_callers += std::ranges::count(frames, "Stacks$Busy.run", &Frame::function) != 0 ? 1 : 0;
+    if (is_cut_short) continue;
+    EXPECT_THAT(frames.back().function, testing::AnyOf("Thread.run", "Continuation.enter", "ForkJoinWorkerThread.run"));
+  }
+  fmt::print("measured: {} of {} stacks reach the thread's own loop\n", with_callers, kSamples);
+  EXPECT_GT(with_callers, kSamples * 8 / 10);
+}
+
+TEST(HotSpot, ARunningThreadShowsOnlyCallsThatItMakesWhileCodeIsCompiledAndUnloaded) {
+  ASSERT_FALSE(installed_jdks().empty());
+  for (const std::string& home : installed_jdks()) {
+    SCOPED_TRACE(home);
+    expect_only_real_calls({home, "", "busy"});
+    if (version_of_jdk(home) >= 21)
+      expect_only_real_calls({home, "-Djdk.virtualThreadScheduler.parallelism=1", "virtual"});
+  }
+}
+
+}  // namespace
+}  // namespace whylag::test

@@ -1,0 +1,26 @@
+#include "runtimes/frames.h"
+
+#include <fmt/format.h>
+
+#include "runtimes/hotspot/stack_reader.h"
+
+namespace whylag::runtimes {
+
+bool has_frame_reader(Runtime runtime) { return runtime == Runtime::jvm; }
+
+std::unique_ptr<FrameReader> open_frame_reader(Runtime runtime, Pid pid) {
+  return runtime == Runtime::jvm ? hotspot::StackReader::open(pid) : nullptr;
+}
+
+Stack join(Stack native, const Frames& own) {
+  Stack stack{std::move(native.frames), own.is_cut_short};
+  std::erase_if(stack.frames, [](const std::string& name) { return name.starts_with('['); });
+  for (const Frame& frame : own.frames) {
+    const bool has_place = !stack.frames.empty() && frame.line != 0 && !frame.file.empty();
+    stack.frames.push_back(has_place ? fmt::format("{} ({}:{})", frame.function, frame.file, frame.line)
+                                     : frame.function);
+  }
+  return stack;
+}
+
+}  // namespace whylag::runtimes

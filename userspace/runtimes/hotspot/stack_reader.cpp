@@ -1,0 +1,37 @@
+#include "runtimes/hotspot/stack_reader.h"
+
+#include "runtimes/native/elf_file.h"
+
+namespace whylag::runtimes::hotspot {
+
+std::unique_ptr<StackReader> StackReader::open(Pid pid) {
+  const auto library = find_mapping(pid, "/libjvm.so");
+  if (!library || library->file_offset != 0) return nullptr;
+  return open(pid, open_mapped_file(pid, *library), *library);
+}
+
+std::unique_ptr<StackReader> StackReader::open(Pid pid, const Descriptor& file, const Mapping& library) {
+  const ElfFile elf{file};
+  if (elf.machine() != Machine::x86_64) return nullptr;
+  auto exports = elf.variables(kExportPrefix);
+  for (auto& [name, address] : exports) address += library.begin;
+  Memory memory{pid};
+  auto layout = layout_of(read_vm_structs(memory, exports), memory);
+  return layout ? std::make_unique<StackReader>(std::move(memory), std::move(*layout), code_of_file(pid, library))
+                : nullptr;
+}
+
+bool StackReader::is_own_code(Address address) const {
+  return library_code_.holds(address) || (layout_.guide.code_begin <= address && address < layout_.guide.code_end);
+}
+
+Frames StackReader::read(Instant sampled, const wl_stack_links& links) {
+  return walk_stack(memory_, layout_, methods_, sites_, sampled, links);
+}
+
+void StackReader::shed() {
+  methods_.shed();
+  sites_.shed();
+}
+
+}  // namespace whylag::runtimes::hotspot
