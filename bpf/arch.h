@@ -52,6 +52,9 @@ static __always_inline struct function_call read_function_call(struct pt_regs* r
   return (struct function_call){{regs->di, regs->si, regs->dx, regs->cx}, regs->ax, regs->sp};
 }
 
+// What pthread_self() returns.
+static __always_inline __u64 posix_thread_of(struct task_struct* task) { return task->thread.fsbase; }
+
 static __always_inline struct wl_frame_registers read_frame_registers(struct pt_regs* regs) {
   return (struct wl_frame_registers){regs->ip, regs->sp, regs->bp};
 }
@@ -88,6 +91,9 @@ static __always_inline struct system_call system_call_in(struct pt_regs* regs) {
 static __always_inline struct function_call read_function_call(struct pt_regs* regs) {
   return (struct function_call){{regs->regs[0], regs->regs[1], regs->regs[2], regs->regs[3]}, regs->regs[0], regs->sp};
 }
+
+// Not known here: how far it is from the thread pointer depends on the C library.
+static __always_inline __u64 posix_thread_of(struct task_struct* task) { return 0; }
 
 static __always_inline struct wl_frame_registers read_frame_registers(struct pt_regs* regs) {
   return (struct wl_frame_registers){regs->pc, regs->sp, regs->regs[29]};

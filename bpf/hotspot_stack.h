@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // Picks out of a Java thread's stack the words that link its frames, while the thread stands still. Compiled frames
 // have no frame pointer, so userspace walks them by their sizes. Locals and operands stay in the kernel.
-// Plain C with two helpers, bpf_probe_read_user and bpf_loop: the unit tests compile it too.
 #pragma once
 
-#include <stdbool.h>
-
-#include "whylag/kernel_events.h"
+#include "user_words.h"
 
 enum {
   WL_WORD_BYTES = sizeof(__u64),
@@ -17,21 +14,15 @@ enum {
   WL_LARGEST_CONST_METHOD = 128 + 65535,
 };
 
-static inline __u64 wl_word_at(__u64 address) {
-  __u64 word = 0;
-  bpf_probe_read_user(&word, sizeof(word), (const void*)address);  // NOLINT(performance-no-int-to-ptr)
-  return word;
-}
-
 // 0 unless `sp` is in that thread's stack.
-static inline __u64 wl_stack_base_above(const struct wl_stack_guide* guide, __u64 java_thread, __u64 sp) {
+static inline __u64 wl_stack_base_above(const struct wl_hotspot_guide* guide, __u64 java_thread, __u64 sp) {
   if (java_thread == 0) return 0;
   const __u64 base = wl_word_at(java_thread + guide->stack_base_at);
   return sp < base && base - sp <= wl_word_at(java_thread + guide->stack_size_at) ? base : 0;
 }
 
 struct wl_thread_search {
-  const struct wl_stack_guide* guide;
+  const struct wl_hotspot_guide* guide;
   __u64 sp;
   __u64 next;  // the address of the pointer to the next thread
   __u64 found;
@@ -47,7 +38,7 @@ static long wl_try_next_thread(__u32 step, struct wl_thread_search* search) {
 }
 
 // By its stack, which needs no thread ID and so no PID namespace. 0 for none.
-static inline __u64 wl_find_java_thread(const struct wl_stack_guide* guide, __u64 sp) {
+static inline __u64 wl_find_java_thread(const struct wl_hotspot_guide* guide, __u64 sp) {
   struct wl_thread_search search = {guide, sp, guide->threads, 0};
   __u32 most = WL_MOST_JAVA_THREADS;
   if (guide->next_thread_at == 0) {
@@ -61,13 +52,13 @@ static inline __u64 wl_find_java_thread(const struct wl_stack_guide* guide, __u6
 }
 
 struct wl_link_search {
-  const struct wl_stack_guide* guide;
+  const struct wl_hotspot_guide* guide;
   struct wl_stack_links* links;
   __u64 stack_base;
   __u64 words[WL_WORDS_AT_ONCE];
 };
 
-static inline bool wl_is_generated_code(const struct wl_stack_guide* guide, __u64 address) {
+static inline bool wl_is_generated_code(const struct wl_hotspot_guide* guide, __u64 address) {
   return guide->code_begin <= address && address < guide->code_end;
 }
 
@@ -86,7 +77,7 @@ static inline __u64 wl_slot_under(__u64 fp, __u64 slot) { return fp - slot * WL_
 
 // Only if they are a method and a place in its bytecode. A native method has none.
 static inline void wl_keep_interpreted_frame(const struct wl_link_search* search, __u64 fp) {
-  const struct wl_stack_guide* guide = search->guide;
+  const struct wl_hotspot_guide* guide = search->guide;
   if (!wl_is_in_stack(search, wl_word_at(wl_slot_under(fp, guide->sender_sp_slot)))) return;
   const __u64 method = wl_word_at(wl_slot_under(fp, guide->method_slot));
   const __u64 bytecode = wl_word_at(wl_slot_under(fp, guide->bytecode_slot));
@@ -113,7 +104,7 @@ static long wl_try_next_word(__u32 step, struct wl_link_search* search) {
 }
 
 // `links` comes with its fixed part zeroed, and stays so if `sp` is not in the thread's stack.
-static inline void wl_find_java_links(const struct wl_stack_guide* guide, __u64 java_thread,
+static inline void wl_find_java_links(const struct wl_hotspot_guide* guide, __u64 java_thread,
                                       const struct wl_frame_registers* registers, struct wl_stack_links* links) {
   struct wl_link_search search = {guide, links, wl_stack_base_above(guide, java_thread, registers->sp), {0}};
   if (search.stack_base == 0) return;

@@ -150,6 +150,9 @@ struct signal_struct {
   int group_exit_code;
   struct mm_struct* oom_mm;
 };
+struct thread_struct {
+  unsigned long fsbase;
+};
 struct task_struct {
   unsigned int __state;
   unsigned int flags;
@@ -168,6 +171,7 @@ struct task_struct {
   struct files_struct* files;
   struct signal_struct* signal;
   struct css_set* cgroups;
+  struct thread_struct thread;
 };
 
 struct bpf_iter_meta;

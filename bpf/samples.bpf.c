@@ -6,9 +6,22 @@
 #include "stacks.h"
 
 #include "hotspot_stack.h"
+#include "python_stack.h"
 
 // A thread that the JVM does not know would otherwise search all of them at each sample.
 enum { BETWEEN_FRUITLESS_SEARCHES = 1000000000 };
+
+static __always_inline void find_java_links(const struct wl_hotspot_guide* guide, struct task_struct* task,
+                                            struct thread* thread, struct wl_stack_links* links) {
+  const struct wl_frame_registers registers = read_frame_registers(user_registers(task));
+  if (!wl_stack_base_above(guide, thread->java_thread, registers.sp)) {
+    const __u64 now = bpf_ktime_get_ns();
+    if (now < thread->next_java_thread_search) return;
+    thread->java_thread = wl_find_java_thread(guide, registers.sp);
+    if (!thread->java_thread) thread->next_java_thread_search = now + BETWEEN_FRUITLESS_SEARCHES;
+  }
+  wl_find_java_links(guide, thread->java_thread, &registers, links);
+}
 
 __noinline int find_stack_links(struct wl_stack_links* links) {
   struct task_struct* task = bpf_get_current_task_btf();
@@ -16,14 +29,11 @@ __noinline int find_stack_links(struct wl_stack_links* links) {
   const struct wl_stack_guide* guide = bpf_map_lookup_elem(&stack_guides, &key);
   struct thread* thread = known_thread(task);
   if (!links || !guide || !thread) return 0;
-  const struct wl_frame_registers registers = read_frame_registers(user_registers(task));
-  if (!wl_stack_base_above(guide, thread->java_thread, registers.sp)) {
-    const __u64 now = bpf_ktime_get_ns();
-    if (now < thread->next_java_thread_search) return 0;
-    thread->java_thread = wl_find_java_thread(guide, registers.sp);
-    if (!thread->java_thread) thread->next_java_thread_search = now + BETWEEN_FRUITLESS_SEARCHES;
+  if (guide->runtime == WL_RUNTIME_PYTHON) {
+    wl_find_python_links(&guide->python, posix_thread_of(task), links);
+  } else {
+    find_java_links(&guide->hotspot, task, thread, links);
   }
-  wl_find_java_links(guide, thread->java_thread, &registers, links);
   return 0;
 }
 

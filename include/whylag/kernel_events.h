@@ -287,9 +287,8 @@ struct wl_stack {
   __u64 frames[WL_STACK_FRAMES];
 };
 
-// Where a HotSpot JVM keeps what the kernel needs to find a thread's Java frames. A name that ends in `_at` is an
-// offset.
-struct wl_stack_guide {
+// In these guides, a name that ends in `_at` is an offset.
+struct wl_hotspot_guide {
   __u64 code_begin;
   __u64 code_end;
   __u64 threads;         // of the variable that points to the first thread, or else to a list with an array of them
@@ -308,6 +307,32 @@ struct wl_stack_guide {
   __u32 bytecode_slot;
 };
 
+struct wl_python_guide {
+  __u64 threads;  // of the pointer to the first thread's state
+  __u32 next_thread_at;
+  __u32 thread_id_at;
+  __u32 frame_at;
+  __u32 frame_in_cframe_at;
+  __u32 has_cframe;  // `frame_at` leads to the frame only by way of another structure
+  __u32 caller_at;
+  __u32 code_at;
+  __u32 instruction_at;
+  __u32 owner_at;  // 0 where frames are objects, and an instruction is a 32-bit index and not an address
+  __u32 name_at;
+};
+
+enum wl_runtime { WL_RUNTIME_HOTSPOT, WL_RUNTIME_PYTHON };
+
+// What the kernel needs to find a thread's frames in a runtime.
+struct wl_stack_guide {
+  __u64 runtime;
+  struct wl_hotspot_guide hotspot;
+  struct wl_python_guide python;
+};
+
+// The words of a Python frame in a wl_stack_links.
+enum { WL_PYTHON_CODE, WL_PYTHON_NAME, WL_PYTHON_INSTRUCTION, WL_PYTHON_WORDS };
+
 struct wl_frame_registers {
   __u64 pc;
   __u64 sp;
@@ -321,7 +346,7 @@ struct wl_stack_links {
   __u64 end;
   __u32 has_left_runtime;  // the registers are those that the runtime saved as it called native code
   __u32 count;
-  // Each is an address, under its place in words from `begin`.
+  // In HotSpot each is an address, under its place in words from `begin`. Python sets only these and their count.
   __u64 words[WL_STACK_WORDS];
 };
 

@@ -10,7 +10,7 @@ target_compile_options(fuzzed_parsers PUBLIC -O1 -fsanitize=fuzzer-no-link)
 set_target_properties(fuzzed_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_custom_target(fuzzers)
-foreach(name framing messages batches trace_headers foreign_files jvm_memory captures)
+foreach(name framing messages batches trace_headers foreign_files runtime_memory captures)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE fuzzed_parsers -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})

@@ -30,10 +30,11 @@ def test_a_slow_calls_stack_is_whole_in_go(stage):
     assert not stack["cut_short"]
 
 
-def frame_in_steps(method, text):
-    lines = (WORKLOADS / "java" / "Steps.java").read_text().splitlines()
-    (line,) = (number for number, each in enumerate(lines, 1) if text in each)
-    return f"Steps.{method} (Steps.java:{line})"
+def frame_in(file, method, text):
+    """With the first line that has the text."""
+    path = WORKLOADS / file
+    line = next(number for number, each in enumerate(path.read_text().splitlines(), 1) if text in each)
+    return f"Steps.{method} ({path.name}:{line})"
 
 
 def test_compiled_java_is_named_with_no_flag(stage):
@@ -44,14 +45,23 @@ def test_compiled_java_is_named_with_no_flag(stage):
 def test_a_slow_calls_stack_in_java_is_whole_and_has_lines(stage):
     outcome = stage.play(Scenario("java-4", each="call 2", rate=10, faults=["call 700"], seconds=3))
     (stack,) = (each["stack"] for each in outcome.consumer["slow_work"] if each["causes"][0]["target"] == stage.redis)
-    call = stack["frames"].index(frame_in_steps("call", "getInputStream().read"))
-    assert stack["frames"][call + 1] == frame_in_steps("run", 'case "call"')
+    call = stack["frames"].index(frame_in("java/Steps.java", "call", "getInputStream().read"))
+    assert stack["frames"][call + 1] == frame_in("java/Steps.java", "run", 'case "call"')
     assert stack["frames"][-1].startswith("Thread.run (")
     assert not stack["cut_short"]
 
 
+def test_python_has_its_functions_and_lines_with_no_flag(stage):
+    outcome = stage.play(Scenario(each="decode 30000", rate=10, faults=["call 700"], seconds=3))
+    assert outcome.consumer["top_functions"][0]["function"] == "JSONDecoder.raw_decode"
+    stack = outcome.listed(outcome.faults[0])["stack"]
+    assert frame_in("steps.py", "call", "self.redis.recv(64)") in stack["frames"][:3]
+    assert stack["frames"][-1].startswith("<module> (confluent.py:")
+    assert not stack["cut_short"]
+
+
 def test_a_stack_without_frame_pointers_is_said_to_be_cut_short(stage):
-    outcome = stage.play(Scenario(each="call 2", rate=10, faults=["call 700"], seconds=3))
+    outcome = stage.play(Scenario("c++", each="call 2", rate=10, faults=["call 700"], seconds=3))
     stack = outcome.listed(outcome.faults[0])["stack"]
     assert "recv" in stack["frames"][0]
     assert stack["cut_short"]

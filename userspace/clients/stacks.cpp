@@ -5,17 +5,17 @@
 namespace whylag::clients {
 namespace {
 
-// A runtime that is still starting is ready in a moment. One that is not recognised never will be, so the wait doubles.
+// A runtime that is still starting is ready in a moment. Most other processes never have one, so the wait doubles.
 constexpr Duration kFirstWaitForRuntime = std::chrono::milliseconds{100};
 
 }  // namespace
 
 void Stacks::refresh(Instant now) {
   const bool is_sampled = subject_.is_watched || subject_.shows_consumer;
-  if (reader_ || !is_sampled || now < next_search_ || !runtimes::has_frame_reader(subject_.found.runtime)) return;
+  if (reader_ || !is_sampled || now < next_search_) return;
   between_searches_ = std::max(kFirstWaitForRuntime, 2 * between_searches_);
   next_search_ = now + between_searches_;
-  reader_ = runtimes::open_frame_reader(subject_.found.runtime, subject_.pid);
+  reader_ = runtimes::open_frame_reader(subject_.pid);
   if (reader_) subject_.programs.set_stack_guide(subject_.kernel_pid, reader_->guide());
 }
 

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "runtimes/hotspot/stack_reader.h"
+#include "runtimes/python/stack_reader.h"
 
 namespace whylag::runtimes {
 
-bool has_frame_reader(Runtime runtime) { return runtime == Runtime::jvm; }
-
-std::unique_ptr<FrameReader> open_frame_reader(Runtime runtime, Pid pid) {
-  return runtime == Runtime::jvm ? hotspot::StackReader::open(pid) : nullptr;
+std::unique_ptr<FrameReader> open_frame_reader(Pid pid, OpenFile open_file) {
+  if (auto reader = hotspot::StackReader::open(pid, open_file)) return reader;
+  return python::StackReader::open(pid, open_file);
 }
 
 Stack join(Stack native, const Frames& own) {

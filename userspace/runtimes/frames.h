@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtimes/native/procfs.h"
 #include "whylag/events.h"
 #include "whylag/kernel_events.h"
 
@@ -16,6 +17,10 @@ struct Frame {
   std::string file;
   std::uint32_t line = 0;  // 0 unless it is known exactly
 };
+
+inline std::size_t weight_of(const Frame& frame) {
+  return sizeof(frame) + frame.package.size() + frame.function.size() + frame.file.size();
+}
 
 struct Frames {
   std::vector<Frame> frames;  // innermost first
@@ -37,9 +42,10 @@ class FrameReader {
   virtual void shed() = 0;
 };
 
-bool has_frame_reader(Runtime runtime);
-// Null if the runtime has not finished starting, or its layout is not recognised.
-std::unique_ptr<FrameReader> open_frame_reader(Runtime runtime, Pid pid);
+using OpenFile = Descriptor (*)(Pid, const Mapping&);
+
+// Null if the process has no such runtime, or that has not finished starting, or its layout is not recognised.
+std::unique_ptr<FrameReader> open_frame_reader(Pid pid, OpenFile open_file = open_mapped_file);
 
 // `native` is what the innermost of `own` has called, of which only the frames that have names are kept. The first
 // frame has no line, so that samples add up by function.

@@ -3,12 +3,40 @@
 
 #include <regex>
 
-#include "support/child_jvm.h"
+#include "support/child_runtime.h"
+#include "support/directory.h"
 
 namespace whylag::test {
 namespace {
 
 using runtimes::Frame;
+
+std::set<std::string> installed_jdks() {
+  std::set<std::string> homes;
+  for (const auto& home : std::filesystem::directory_iterator{"/usr/lib/jvm"}) {
+    if (exists(home.path() / "bin/javac")) homes.insert(canonical(home.path()));
+  }
+  return paths_in("WHYLAG_JDKS", homes);
+}
+
+int version_of_jdk(const std::string& home) {
+  constexpr std::string_view kKey = "JAVA_VERSION=\"";
+  std::ifstream release{home + "/release"};
+  for (std::string line; std::getline(release, line);) {
+    if (line.starts_with(kKey)) return std::stoi(line.substr(kKey.size()));
+  }
+  return 0;
+}
+
+ChildRuntime run_stacks(const std::string& home, const std::string& options, const std::string& mode) {
+  static const TemporaryDirectory directory;
+  const std::string classes = fmt::format("{}/{}", directory.path(), std::hash<std::string>{}(home));
+  if (std::filesystem::create_directory(classes)) {
+    run_in_shell(fmt::format("{}/bin/javac -J-XX:TieredStopAtLevel=1 -d {} {}/runtimes/Stacks.java", home, classes,
+                             WHYLAG_UNIT_SOURCES));
+  }
+  return ChildRuntime{fmt::format("{}/bin/java -Xmx64m -cp {} {} Stacks {}", home, classes, options, mode)};
+}
 
 struct DumpedThread {
   pid_t id = 0;
@@ -42,9 +70,9 @@ std::vector<std::string> as_dumped(const std::vector<Frame>& frames) {
   return dumped;
 }
 
-void expect_stacks_as_dumped(const ChildJvm& jvm) {
+void expect_stacks_as_dumped(const std::string& home, const ChildRuntime& jvm) {
   ASSERT_TRUE(jvm.is_recognised());
-  const auto threads = threads_in(jvm.jstack());
+  const auto threads = threads_in(lines_from(run_in_shell(fmt::format("{}/bin/jstack {}", home, jvm.pid()))));
   for (const char* name : {"inlined", "deoptimised", "reflected", "initialising", "deep", "Finalizer"}) {
     const DumpedThread& dumped = threads.at(name);
     const runtimes::Frames read = jvm.frames_of(jvm.interrupt(dumped.id));
@@ -58,7 +86,8 @@ TEST(HotSpot, BlockedThreadsHaveTheFramesAndLinesThatJstackShows) {
   for (const std::string& home : installed_jdks()) {
     for (const std::string code : {"-Xint", "-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"}) {
       SCOPED_TRACE(fmt::format("{} {}", home, code));
-      expect_stacks_as_dumped({home, code + " -Xbatch '-XX:CompileCommand=dontinline,*Gate.pass'", "blocked"});
+      expect_stacks_as_dumped(
+          home, run_stacks(home, code + " -Xbatch '-XX:CompileCommand=dontinline,*Gate.pass'", "blocked"));
     }
   }
 }
@@ -66,7 +95,7 @@ TEST(HotSpot, BlockedThreadsHaveTheFramesAndLinesThatJstackShows) {
 bool is_own(const Frame& frame) { return frame.file == "Stacks.java"; }
 
 // The program has printed every call that it makes between its own methods.
-void expect_only_real_calls(const ChildJvm& jvm) {
+void expect_only_real_calls(const ChildRuntime& jvm) {
   constexpr int kSamples = 1000;
   ASSERT_TRUE(jvm.is_recognised());
   const std::set<std::string> calls{jvm.said().begin(), jvm.said().end()};
@@ -92,9 +121,9 @@ TEST(HotSpot, ARunningThreadShowsOnlyCallsThatItMakesWhileCodeIsCompiledAndUnloa
   ASSERT_FALSE(installed_jdks().empty());
   for (const std::string& home : installed_jdks()) {
     SCOPED_TRACE(home);
-    expect_only_real_calls({home, "", "busy"});
+    expect_only_real_calls(run_stacks(home, "", "busy"));
     if (version_of_jdk(home) >= 21)
-      expect_only_real_calls({home, "-Djdk.virtualThreadScheduler.parallelism=1", "virtual"});
+      expect_only_real_calls(run_stacks(home, "-Djdk.virtualThreadScheduler.parallelism=1", "virtual"));
   }
 }
 

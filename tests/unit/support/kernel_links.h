@@ -26,14 +26,19 @@ using whylag::test::bpf_loop;
 using whylag::test::bpf_probe_read_user;
 
 #include "bpf/hotspot_stack.h"
+#include "bpf/python_stack.h"
 
 namespace whylag::test {
 
 inline wl_stack_links links_of(const runtimes::Memory& memory, const wl_stack_guide& guide,
-                               const wl_frame_registers& registers) {
+                               const wl_frame_registers& registers, std::uint64_t posix_thread = 0) {
   searched_memory = &memory;
   wl_stack_links links{};
-  wl_find_java_links(&guide, wl_find_java_thread(&guide, registers.sp), &registers, &links);
+  if (guide.runtime == WL_RUNTIME_PYTHON) {
+    wl_find_python_links(&guide.python, posix_thread, &links);
+  } else {
+    wl_find_java_links(&guide.hotspot, wl_find_java_thread(&guide.hotspot, registers.sp), &registers, &links);
+  }
   return links;
 }
 

@@ -77,7 +77,7 @@ bool find_code(Fields& fields, const Memory& memory, Layout& layout) {
 }
 
 void describe_threads(Fields& fields, Layout& layout) {
-  wl_stack_guide& guide = layout.guide;
+  wl_hotspot_guide& guide = layout.guide;
   if (fields.has("Threads::_thread_list")) {
     guide.threads = fields.value("Threads::_thread_list");
     guide.next_thread_at = fields("JavaThread::_next");

@@ -25,7 +25,7 @@ struct BlobPart {
 
 // Each number is a field's offset, unless its name says otherwise.
 struct Layout {
-  wl_stack_guide guide{};
+  wl_hotspot_guide guide{};
   std::vector<CodeHeap> heaps;
   Address call_stub_return_address = 0;
   bool streams_avoid_zero = false;

@@ -4,14 +4,6 @@
 #include "runtimes/frames.h"
 #include "runtimes/hotspot/layout.h"
 
-namespace whylag::runtimes {
-
-inline std::size_t weight_of(const Frame& frame) {
-  return sizeof(frame) + frame.package.size() + frame.function.size() + frame.file.size();
-}
-
-}  // namespace whylag::runtimes
-
 namespace whylag::runtimes::hotspot {
 
 // Names places in Java methods, from the classes' metadata. Nothing comes of a place that is not in its method.

@@ -4,20 +4,15 @@
 
 namespace whylag::runtimes::hotspot {
 
-std::unique_ptr<StackReader> StackReader::open(Pid pid) {
+std::unique_ptr<StackReader> StackReader::open(Pid pid, OpenFile open_file) {
   const auto library = find_mapping(pid, "/libjvm.so");
   if (!library || library->file_offset != 0) return nullptr;
-  return open(pid, open_mapped_file(pid, *library), *library);
-}
-
-std::unique_ptr<StackReader> StackReader::open(Pid pid, const Descriptor& file, const Mapping& library) {
+  const Descriptor file = open_file(pid, *library);
   const ElfFile elf{file};
   if (elf.machine() != Machine::x86_64) return nullptr;
-  auto exports = elf.variables(kExportPrefix);
-  for (auto& [name, address] : exports) address += library.begin;
   Memory memory{pid};
-  auto layout = layout_of(read_vm_structs(memory, exports), memory);
-  return layout ? std::make_unique<StackReader>(std::move(memory), std::move(*layout), code_of_file(pid, library))
+  auto layout = layout_of(read_vm_structs(memory, elf.variables(kExportPrefix, library->begin)), memory);
+  return layout ? std::make_unique<StackReader>(std::move(memory), std::move(*layout), code_of_file(pid, *library))
                 : nullptr;
 }
 

@@ -115,7 +115,7 @@ class Walk {
   Progress leave_interpreted_frame() {
     if (at_.fp < at_.sp) return Progress::lost;
     if (stack_.is_past_search(at_.fp + kWordBytes)) return Progress::cut_short;
-    const wl_stack_guide& guide = layout_.guide;
+    const wl_hotspot_guide& guide = layout_.guide;
     auto frame =
         methods_.at_address(sampled_, stack_.at(slot(guide.method_slot)), stack_.at(slot(guide.bytecode_slot)));
     if (!frame) return Progress::lost;

@@ -32,6 +32,14 @@ std::optional<std::uint64_t> file_offset_of(Elf* elf, GElf_Addr address) {
   return std::nullopt;
 }
 
+GElf_Addr first_address_of(Elf* elf) {
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(elf, i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_LOAD) return segment.p_vaddr - segment.p_offset;
+  }
+  return 0;
+}
+
 // Those that the file defines.
 void each_symbol(Elf* elf, std::initializer_list<GElf_Word> tables, int type,
                  const std::function<void(std::string_view, const GElf_Sym&)>& visit) {
@@ -98,10 +106,11 @@ std::map<std::string, std::uint64_t> ElfFile::functions(std::string_view prefix)
   return functions;
 }
 
-std::map<std::string, std::uint64_t> ElfFile::variables(std::string_view prefix) const {
+std::map<std::string, std::uint64_t> ElfFile::variables(std::string_view prefix, std::uint64_t loaded_at) const {
+  const std::uint64_t shift = loaded_at - first_address_of(elf_.get());
   std::map<std::string, std::uint64_t> variables;
   each_symbol(elf_.get(), {SHT_DYNSYM}, STT_OBJECT, [&](std::string_view name, const GElf_Sym& symbol) {
-    if (name.starts_with(prefix)) variables[std::string{name}] = symbol.st_value;
+    if (name.starts_with(prefix)) variables[std::string{name}] = symbol.st_value + shift;
   });
   return variables;
 }

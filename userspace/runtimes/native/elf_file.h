@@ -32,8 +32,8 @@ class ElfFile {
 
   // The file offsets of the functions that it defines, exported or not, whose names begin with `prefix`.
   [[nodiscard]] std::map<std::string, std::uint64_t> functions(std::string_view prefix) const;
-  // The addresses, before loading, of the variables that it exports whose names begin with `prefix`.
-  [[nodiscard]] std::map<std::string, std::uint64_t> variables(std::string_view prefix) const;
+  // The addresses of the variables that it exports whose names begin with `prefix`, given that of the file's start.
+  [[nodiscard]] std::map<std::string, std::uint64_t> variables(std::string_view prefix, std::uint64_t loaded_at) const;
   [[nodiscard]] Machine machine() const;
   // The file offset for a breakpoint on the entry to the function at this one.
   [[nodiscard]] std::uint64_t entry_of(std::uint64_t function, Convention convention = Convention::c) const;

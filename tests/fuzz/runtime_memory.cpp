@@ -1,4 +1,7 @@
 // A JVM's memory: as changes to a sound one, between two samples of its thread, and as its tables of structures.
+// Or a Python's memory, and a table of lines.
+#include "runtimes/python/lines.h"
+#include "runtimes/python/stack_reader.h"
 #include "support/model_jvm.h"
 
 namespace {
@@ -47,13 +50,30 @@ void read_as_tables(Bytes input) {
   if (jvm.reader()) std::abort();
 }
 
+// Each byte is a word, so that most words point into the memory. The runtime is at address 0.
+void read_as_python(Bytes input) {
+  const int minor = 9 + input[0] % 6;
+  runtimes::python::line_offset_at(minor, input.subspan(2), input[1]);
+  std::vector<std::uint64_t> words(input.begin() + 2, input.end());
+  for (std::uint64_t& word : words) word *= word % 2 == 0 ? 4 : 1;
+  Descriptor file{memfd_create("python", 0)};
+  if (write(file.get(), words.data(), words.size() * runtimes::kWordBytes) < 0) std::abort();
+  const runtimes::Memory memory{Descriptor{dup(file.get())}};
+  const auto layout = runtimes::python::layout_of(memory, minor, 0, 0);
+  if (!layout) return;
+  runtimes::python::StackReader reader{runtimes::Memory{std::move(file)}, *layout};
+  if (reader.read({}, test::links_of(memory, reader.guide(), {})).frames.size() > WL_STACK_FRAMES) std::abort();
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  if (size % 8 == 0) {
-    read_as_tables({data, size});
-  } else {
-    read_as_changes({data, size});
+  if (size < kRegisterBytes) return 0;
+  const Bytes input{data + 1, size - 1};
+  switch (data[0] % 4) {
+    case 0: read_as_tables(input); break;
+    case 1: read_as_python(input); break;
+    default: read_as_changes(input);
   }
   return 0;
 }
