@@ -99,7 +99,7 @@ void expect_only_real_calls(const ChildRuntime& jvm) {
   constexpr int kSamples = 1000;
   ASSERT_TRUE(jvm.is_recognised());
   const std::set<std::string> calls{jvm.said().begin(), jvm.said().end()};
-  int with_callers = 0;
+  int walked = 0;
   for (int i = 0; i < kSamples; ++i) {
     std::this_thread::sleep_for(std::chrono::microseconds{200});
     const auto [frames, is_cut_short] = jvm.frames_of(jvm.interrupt(std::stoi(jvm.said().at(1))));
@@ -109,12 +109,13 @@ void expect_only_real_calls(const ChildRuntime& jvm) {
           fmt::format("{}:{} calls {}", frames[caller].function, frames[caller].line, frames[caller - 1].function);
       EXPECT_TRUE(calls.contains(call)) << call << " in " << testing::PrintToString(as_dumped(frames));
     }
-    with_callers += std::ranges::count(frames, "Stacks$Busy.run", &Frame::function) != 0 ? 1 : 0;
+    // A virtual thread's outer frames are in the heap once it has yielded.
+    walked += !is_cut_short || std::ranges::count(frames, "Stacks$Busy.run", &Frame::function) != 0 ? 1 : 0;
     if (is_cut_short) continue;
     EXPECT_THAT(frames.back().function, testing::AnyOf("Thread.run", "Continuation.enter", "ForkJoinWorkerThread.run"));
   }
-  fmt::print("measured: {} of {} stacks reach the thread's own loop\n", with_callers, kSamples);
-  EXPECT_GT(with_callers, kSamples * 8 / 10);
+  fmt::print("measured: {} of {} stacks are whole, or reach the thread's own loop\n", walked, kSamples);
+  EXPECT_GT(walked, kSamples * 8 / 10);
 }
 
 TEST(HotSpot, ARunningThreadShowsOnlyCallsThatItMakesWhileCodeIsCompiledAndUnloaded) {
@@ -123,7 +124,7 @@ TEST(HotSpot, ARunningThreadShowsOnlyCallsThatItMakesWhileCodeIsCompiledAndUnloa
     SCOPED_TRACE(home);
     expect_only_real_calls(run_stacks(home, "", "busy"));
     if (version_of_jdk(home) >= 21)
-      expect_only_real_calls(run_stacks(home, "-Djdk.virtualThreadScheduler.parallelism=1", "virtual"));
+      expect_only_real_calls(run_stacks(home, "-Djdk.virtualThreadScheduler.maxPoolSize=1", "virtual"));
   }
 }
 
