@@ -57,7 +57,7 @@ def test_a_refused_program_that_is_needed_stops_it():
 
 @pytest.mark.parametrize("kind", ["plain", "fifo", "link"])
 def test_a_rigged_perf_map(stage, kind):
-    """The JVM's /tmp is its own. A plain map that names its compiled code shows that the map is looked for."""
+    """Node's /tmp is its own. A plain map that names its compiled code shows that the map is looked for."""
     planted = stage.directory / "planted"
     (stage.directory / "tmp").mkdir()
 
@@ -72,5 +72,5 @@ def test_a_rigged_perf_map(stage, kind):
         }[kind]()
 
     prefix = ["unshare", "--mount", "sh", "-c", f'mount --bind {stage.directory}/tmp /tmp && exec "$@"', "sh"]
-    outcome = stage.play(Scenario("java-4", prefix=prefix, each="decode 5000", rate=40, seconds=3, before=rig))
+    outcome = stage.play(Scenario("kafkajs", prefix=prefix, each="spin 60", rate=10, seconds=3, before=rig))
     assert ("canary" in str(outcome.report)) == (kind == "plain")
