@@ -50,18 +50,24 @@ void read_as_tables(Bytes input) {
   if (jvm.reader()) std::abort();
 }
 
-// Each byte is a word, so that most words point into the memory. The runtime is at address 0.
+// As changes to words, most of which then point into the memory. The runtime is at address 0.
 void read_as_python(Bytes input) {
   const int minor = 9 + input[0] % 6;
   runtimes::python::line_offset_at(minor, input.subspan(2), input[1]);
-  std::vector<std::uint64_t> words(input.begin() + 2, input.end());
-  for (std::uint64_t& word : words) word *= word % 2 == 0 ? 4 : 1;
+  // A thread, its frame, that frame's code, and the code's name.
+  std::vector<std::uint64_t> words{16, 0, 48, 0, 0, 0, 72, 0, 0, 96, 0, 0, 0, 0, 1, 0, 0x65, 'a', 'a'};
+  words.resize(128);
+  for (std::size_t at = 2; at + 1 < input.size(); at += 2) {
+    const std::uint64_t word = input[at + 1];
+    words[input[at] % words.size()] = word % 2 == 0 ? 4 * word : word;
+  }
   Descriptor file{memfd_create("python", 0)};
   if (write(file.get(), words.data(), words.size() * runtimes::kWordBytes) < 0) std::abort();
   const runtimes::Memory memory{Descriptor{dup(file.get())}};
-  const auto layout = runtimes::python::layout_of(memory, minor, 0, 0);
-  if (!layout) return;
-  runtimes::python::StackReader reader{runtimes::Memory{std::move(file)}, *layout};
+  // Small offsets, where the memory shows no layout of its own, so that a short input has frames.
+  const runtimes::python::Layout small{minor, {0, 8, 16, 0, 0, 0, 8, 0, 8, minor < 11 ? 0U : 16U, 0}, 0, 0, 8, 16, 0};
+  runtimes::python::StackReader reader{runtimes::Memory{std::move(file)},
+                                       runtimes::python::layout_of(memory, minor, 0, 0).value_or(small)};
   if (reader.read({}, test::links_of(memory, reader.guide(), {})).frames.size() > WL_STACK_FRAMES) std::abort();
 }
 
