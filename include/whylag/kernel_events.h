@@ -9,6 +9,8 @@ enum {
   WL_TOPIC_BYTES = 256,
   WL_RECORD_HEADER_BYTES = 4096,
   WL_STACK_FRAMES = 64,
+  WL_STACK_WORDS = 640,
+  WL_ADDRESS_BITS = 48,
   WL_MOST_PODS = 4096,
   WL_MOST_PIDS = 1 << 22,
 };
@@ -283,6 +285,75 @@ struct wl_stack {
   struct wl_header header;
   __u64 depth;
   __u64 frames[WL_STACK_FRAMES];
+};
+
+// In these guides, a name that ends in `_at` is an offset.
+struct wl_hotspot_guide {
+  __u64 code_begin;
+  __u64 code_end;
+  __u64 threads;         // of the variable that points to the first thread, or else to a list with an array of them
+  __u32 next_thread_at;  // 0 with such a list
+  __u32 list_length_at;
+  __u32 list_array_at;
+  __u32 stack_base_at;
+  __u32 stack_size_at;
+  __u32 last_pc_at;
+  __u32 last_sp_at;
+  __u32 last_fp_at;
+  __u32 const_method_at;
+  // How many words under an interpreted frame's pointer.
+  __u32 sender_sp_slot;
+  __u32 method_slot;
+  __u32 bytecode_slot;
+};
+
+struct wl_python_guide {
+  __u64 threads;  // of the pointer to the first thread's state
+  __u32 next_thread_at;
+  __u32 thread_id_at;
+  __u32 frame_at;
+  __u32 frame_in_cframe_at;
+  __u32 has_cframe;  // `frame_at` leads to the frame only by way of another structure
+  __u32 caller_at;
+  __u32 code_at;
+  __u32 instruction_at;
+  __u32 owner_at;  // 0 where frames are objects, and an instruction is a 32-bit index and not an address
+  __u32 name_at;
+};
+
+enum wl_runtime { WL_RUNTIME_HOTSPOT, WL_RUNTIME_PYTHON };
+
+// What the kernel needs to find a thread's frames in a runtime.
+struct wl_stack_guide {
+  __u64 runtime;
+  struct wl_hotspot_guide hotspot;
+  struct wl_python_guide python;
+};
+
+// The words of a Python frame in a wl_stack_links.
+enum { WL_PYTHON_CODE, WL_PYTHON_NAME, WL_PYTHON_INSTRUCTION, WL_PYTHON_WORDS };
+
+struct wl_frame_registers {
+  __u64 pc;
+  __u64 sp;
+  __u64 fp;
+};
+
+// What links the frames of a thread's stack, and none of their data.
+struct wl_stack_links {
+  struct wl_frame_registers top;
+  __u64 begin;  // of the part of the stack that was searched
+  __u64 end;
+  __u32 has_left_runtime;  // the registers are those that the runtime saved as it called native code
+  __u32 count;
+  // In HotSpot each is an address, under its place in words from `begin`. Python sets only these and their count.
+  __u64 words[WL_STACK_WORDS];
+};
+
+// In place of a wl_stack, for a process that has a guide.
+struct wl_guided_stack {
+  struct wl_stack native;
+  struct wl_stack_links links;
 };
 
 struct wl_process {

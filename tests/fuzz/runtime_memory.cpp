@@ -1,0 +1,85 @@
+// A JVM's memory: as changes to a sound one, between two samples of its thread, and as its tables of structures.
+// Or a Python's memory, and a table of lines.
+#include "runtimes/python/lines.h"
+#include "runtimes/python/stack_reader.h"
+#include "support/model_jvm.h"
+
+namespace {
+
+using namespace whylag;
+using test::ModelJvm;
+
+constexpr std::size_t kRegisterBytes = 6;
+constexpr std::size_t kChangeBytes = 4;
+
+runtimes::Address address_in(Bytes input, std::size_t at) {
+  return ModelJvm::kStart + value_in<std::uint16_t>(input, at) % (ModelJvm::kEnd - ModelJvm::kStart);
+}
+
+void read_stack(const ModelJvm& jvm, runtimes::FrameReader& reader, const wl_frame_registers& registers) {
+  const wl_stack_links links = test::links_of(jvm.memory(), reader.guide(), registers);
+  const runtimes::Frames read = reader.read(std::chrono::steady_clock::now(), links);
+  if (links.count > WL_STACK_WORDS || join({}, read).frames.size() > WL_STACK_FRAMES) std::abort();
+}
+
+void read_as_changes(Bytes input) {
+  ModelJvm jvm;
+  const wl_frame_registers registers{address_in(input, 0), address_in(input, 2) & ~7U, address_in(input, 4) & ~7U};
+  const auto reader = jvm.reader();
+  read_stack(jvm, *reader, registers);
+  for (std::size_t at = kRegisterBytes; at + kChangeBytes <= input.size(); at += kChangeBytes) {
+    const runtimes::Address place = address_in(input, at);
+    if (input[at + 1] < 0x80) {
+      jvm.put_bytes(place, std::string(input[at + 3] % 4 + 1, static_cast<char>(input[at + 2])));
+    } else {
+      jvm.put(place & ~7U, {address_in(input, at + 2)});
+    }
+  }
+  read_stack(jvm, *reader, registers);
+  if (const auto later = jvm.reader()) read_stack(jvm, *later, registers);
+}
+
+void read_as_tables(Bytes input) {
+  ModelJvm jvm;
+  jvm.put_bytes(0, std::string{input.begin(), input.end()});
+  std::map<std::string, runtimes::Address> exports;
+  for (const char* name : {"Structs", "StructEntryArrayStride", "StructEntryFieldNameOffset", "Types",
+                           "TypeEntryArrayStride", "IntConstants", "IntConstantEntryArrayStride"})
+    exports.emplace(std::string{runtimes::hotspot::kExportPrefix} + name, exports.size() * runtimes::kWordBytes);
+  jvm.structs = runtimes::hotspot::read_vm_structs(jvm.memory(), exports);
+  if (jvm.reader()) std::abort();
+}
+
+// As changes to words, most of which then point into the memory. The runtime is at address 0.
+void read_as_python(Bytes input) {
+  const int minor = 9 + input[0] % 6;
+  runtimes::python::line_offset_at(minor, input.subspan(2), input[1]);
+  // A thread, its frame, that frame's code, and the code's name.
+  std::vector<std::uint64_t> words{16, 0, 48, 0, 0, 0, 72, 0, 0, 96, 0, 0, 0, 0, 1, 0, 0x65, 'a', 'a'};
+  words.resize(128);
+  for (std::size_t at = 2; at + 1 < input.size(); at += 2) {
+    const std::uint64_t word = input[at + 1];
+    words[input[at] % words.size()] = word % 2 == 0 ? 4 * word : word;
+  }
+  Descriptor file{memfd_create("python", 0)};
+  if (write(file.get(), words.data(), words.size() * runtimes::kWordBytes) < 0) std::abort();
+  const runtimes::Memory memory{Descriptor{dup(file.get())}};
+  // Small offsets, where the memory shows no layout of its own, so that a short input has frames.
+  const runtimes::python::Layout small{minor, {0, 8, 16, 0, 0, 0, 8, 0, 8, minor < 11 ? 0U : 16U, 0}, 0, 0, 8, 16, 0};
+  runtimes::python::StackReader reader{runtimes::Memory{std::move(file)},
+                                       runtimes::python::layout_of(memory, minor, 0, 0).value_or(small)};
+  if (reader.read({}, test::links_of(memory, reader.guide(), {})).frames.size() > WL_STACK_FRAMES) std::abort();
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  if (size < kRegisterBytes) return 0;
+  const Bytes input{data + 1, size - 1};
+  switch (data[0] % 4) {
+    case 0: read_as_tables(input); break;
+    case 1: read_as_python(input); break;
+    default: read_as_changes(input);
+  }
+  return 0;
+}
