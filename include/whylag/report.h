@@ -97,7 +97,7 @@ struct SampledFunction {
   std::uint64_t samples = 0;
   double share = 0;  // of all the consumer's samples
 
-  [[nodiscard]] bool is_named() const { return name != Stack::kNoSymbol && name != Stack::kOthers; }
+  [[nodiscard]] bool is_named() const { return name != Stack::kNoSymbol; }
 };
 
 struct Latency {

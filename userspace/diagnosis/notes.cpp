@@ -127,10 +127,12 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
                                                   show(hot->partition), 100 * hot->share)});
   }
   const bool blames_code = consumer.verdict.cause == Cause::cpu || consumer.verdict.cause == Cause::parse;
-  if (blames_code && !consumer.stacks.empty() && consumer.stacks.front().stack.is_cut_short) {
+  const auto top = std::ranges::find_if(
+      consumer.stacks, [](const SampledStack& each) { return each.stack.frames.front() != Stack::kOthers; });
+  if (blames_code && top != consumer.stacks.end() && top->stack.is_cut_short) {
     notes.push_back(
         {"stacks_cut_short",
-         "Its stacks are cut short. Whole ones need frame pointers, and for the JVM, Node and Python a perf map."});
+         "Its stacks are cut short. Native code needs frame pointers for whole ones, and Node a perf map."});
   }
   note_gaps_in_wire(consumer, notes);
   return notes;

@@ -41,13 +41,16 @@ void shorten(Track& track) {
   }
 }
 
-void set_profile(ConsumerReport& report, std::span<const SampledStack> more, std::size_t most) {
+void add_profile(ConsumerReport& report, const ConsumerReport& later) {
   analysis::Profile profile;
-  for (std::size_t i = 0; const SampledStack& each : std::exchange(report.stacks, {})) {
-    profile.add(each.cause, i++ < most ? each.stack : analysis::other_stacks(), each.samples);
-  }
-  for (const SampledStack& each : more) profile.add(each.cause, each.stack, each.samples);
-  report.functions.clear();
+  profile.add(report);
+  profile.add(later);
+  profile.complete(report);
+}
+
+void shorten_profile(ConsumerReport& report) {
+  analysis::Profile profile;
+  profile.add(report, kKeptStacks);
   profile.complete(report);
 }
 
@@ -142,7 +145,7 @@ void extend(ConsumerReport& report, const ConsumerReport& later, Detail detail) 
   add_latency(report, later, detail);
   if (detail == Detail::whole) {
     add_tracks(report.tracks, later.tracks);
-    if (!later.stacks.empty()) set_profile(report, later.stacks, report.stacks.size());
+    if (!later.stacks.empty()) add_profile(report, later);
   }
   std::tie(report.command, report.library, report.group, report.client_ids, report.place, report.exit, report.transport,
            report.partitions) = std::tie(later.command, later.library, later.group, later.client_ids, later.place,
@@ -197,7 +200,7 @@ void condense(Report& period) {
       shorten(consumer.latency->causes);
       analysis::narrow(consumer.latency->heatmap, kKeptColumns);
     }
-    if (consumer.stacks.size() > kKeptStacks) set_profile(consumer, {}, kKeptStacks);
+    if (consumer.stacks.size() > kKeptStacks) shorten_profile(consumer);
     consumer.rebalances.resize(std::min(consumer.rebalances.size(), kKeptRebalances));
 
     std::size_t whole = 0;

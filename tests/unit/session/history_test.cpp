@@ -39,6 +39,16 @@ RC_GTEST_PROP(History, PeriodsCutAnywhereAddUpToTheWholeWindow, ()) {
   }
 }
 
+TEST(History, AFunctionKeepsItsSamplesHoweverManyStacksLeadToIt) {
+  Script script{Window::periodic};
+  script.take(1);
+  for (int i = 0; i < 100; ++i) script.pass(20ms).say(CpuSample{{{"parse", "caller" + std::to_string(i)}}});
+  session::History history{1h};
+  history.add(script.cut());
+  const SampledFunction top = history.last(1h).value().consumers.at(0).functions.at(0);
+  EXPECT_EQ(std::tuple(top.name, top.samples, top.share), std::tuple("parse", 100U, 1.0));
+}
+
 TEST(History, AProcessThatExitedStaysForTheRetention) {
   Script script{Window::periodic};
   session::History history{1min};

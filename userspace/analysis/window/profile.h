@@ -4,16 +4,18 @@
 
 namespace whylag::analysis {
 
-inline Stack other_stacks() { return {{Stack::kOthers}, true}; }
-
-// A consumer's CPU samples.
+// A consumer's CPU samples. Stacks that there is no room for become one, and their functions are still counted.
 class Profile {
  public:
-  void add(Cause cause, const Stack& stack, std::uint64_t samples = 1);
+  void add(Cause cause, const Stack& stack);
+  void add(const ConsumerReport& report, std::size_t most_stacks = kMostStacks);
   void complete(ConsumerReport& report) const;
 
  private:
-  std::map<std::pair<Cause, Stack>, std::uint64_t> samples_;
+  void add_stack(const SampledStack& sampled, std::size_t most);
+
+  std::map<std::pair<Cause, Stack>, std::uint64_t> stacks_;
+  std::map<std::pair<Cause, std::string>, std::uint64_t> functions_;
 };
 
 }  // namespace whylag::analysis
