@@ -25,7 +25,6 @@ class Incident:
     number: int
     clients: Sequence[str]
     undecided_on: Sequence[str]
-    only_after_on: Sequence[str]
     play: Callable
     judge: Callable | None = None
 
@@ -33,13 +32,9 @@ class Incident:
         self.judge = judge
         return judge
 
-    def timings(self, client):
-        if "when" not in parameters_of(self.play):
-            return [None]
-        return [When.AFTER] if client in self.only_after_on else When
-
     def cases(self):
-        return [Case(self, client, when) for client in self.clients for when in self.timings(client)]
+        timings = When if "when" in parameters_of(self.play) else [None]
+        return [Case(self, client, when) for client in self.clients for when in timings]
 
 
 @dataclass
@@ -68,13 +63,11 @@ class Case:
                 raise
 
 
-def incident(number, clients=(LIBRDKAFKA, JAVA), undecided_on=(), only_after_on=()):
-    """On the clients in `undecided_on`, whylag lacks the evidence and may say so. On those in `only_after_on`, the
-    fault would leave it no consumer to find if it came first.
-    """
+def incident(number, clients=(LIBRDKAFKA, JAVA), undecided_on=()):
+    """On the clients in `undecided_on`, whylag lacks the evidence and may say so."""
 
     def register(play):
-        INCIDENTS.append(Incident(number, clients, undecided_on, only_after_on, play))
+        INCIDENTS.append(Incident(number, clients, undecided_on, play))
         return INCIDENTS[-1]
 
     return register

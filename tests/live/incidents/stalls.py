@@ -93,12 +93,12 @@ def _(outcome, new_partition):
     check_lag(outcome, new_partition)
 
 
-@incident(31, only_after_on=[JAVA])
+@incident(31)
 def the_consumer_gets_sigstop(stage, client, when):
     return stage.play(when.plant(lambda stage: stage.consumer.send_signal(signal.SIGSTOP), ordinary(client)))
 
 
-@incident(31, only_after_on=[JAVA])
+@incident(31)
 def the_consumers_cgroup_is_frozen(stage, client, when):
     group = stage.enter_context(cgroups.plain())
     scenario = ordinary(client, prefix=cgroups.inside(group))
