@@ -95,16 +95,24 @@ struct FileRead {
   std::uint64_t bytes = 0;
 };
 
+// A line of the application's own code.
+struct Code {
+  std::string function;
+  std::string file;
+  std::uint32_t line = 0;
+
+  auto operator<=>(const Code&) const = default;
+};
+
 struct Stack {
   static constexpr const char* kNoSymbol = "[no symbol]";
   static constexpr const char* kOthers = "[other]";
 
   std::vector<std::string> frames;  // innermost first
   bool is_cut_short = false;
+  std::optional<Code> code = {};  // the innermost
 
-  bool operator<(const Stack& other) const {
-    return std::tie(frames, is_cut_short) < std::tie(other.frames, other.is_cut_short);
-  }
+  auto operator<=>(const Stack&) const = default;
 };
 struct CpuSample {
   // Not a round number, which would beat with the program's timers.

@@ -341,6 +341,7 @@ struct Verdict {
   std::string advice;
   std::optional<bool> more_consumers_help;
   std::optional<Duration> catch_up;
+  std::optional<Code> code;
 };
 
 struct ConsumerReport {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string>
 
-#include "whylag/basics.h"
+#include "whylag/events.h"
 
 namespace whylag {
 
@@ -39,6 +39,8 @@ inline std::string show_share(Duration part, Duration whole) {
   const double percent = whole > Duration::zero() ? 100 * to_seconds(part) / to_seconds(whole) : 0;
   return percent < 0.5 ? "<1%" : fmt::format("{:.0f}%", percent);
 }
+
+inline std::string show(const Code& code) { return fmt::format("{} ({}:{})", code.function, code.file, code.line); }
 
 inline std::string show(const TopicPartition& partition) {
   return fmt::format("{}/{}", partition.topic, partition.partition);

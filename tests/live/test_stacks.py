@@ -48,6 +48,7 @@ def test_a_slow_calls_stack_in_java_is_whole_and_has_lines(stage):
     call = stack["frames"].index(frame_in("java/Steps.java", "call", "getInputStream().read"))
     assert stack["frames"][call + 1] == frame_in("java/Steps.java", "run", 'case "call"')
     assert stack["frames"][-1].startswith("Thread.run (")
+    assert "{function} ({file}:{line})".format(**outcome.consumer["verdict"]["code"]) == stack["frames"][call]
     assert not stack["cut_short"]
 
 
@@ -57,6 +58,8 @@ def test_python_has_its_functions_and_lines_with_no_flag(stage):
     stack = outcome.listed(outcome.faults[0])["stack"]
     assert frame_in("steps.py", "call", "self.redis.recv(64)") in stack["frames"][:3]
     assert stack["frames"][-1].startswith("<module> (confluent.py:")
+    code = outcome.listed(outcome.faults[0])["code"]
+    assert "{function} ({file}:{line})".format(**code) == frame_in("steps.py", "call", "self.redis.recv(64)")
     assert not stack["cut_short"]
 
 

@@ -28,7 +28,8 @@ auto members(Is<Event> auto& v) { return std::tie(v.time, v.pid, v.tid, v.role, 
 auto members(Is<TopicPartition> auto& v) { return std::tie(v.topic, v.partition); }
 auto members(Is<Place> auto& v) { return std::tie(v.name_space, v.pod, v.container, v.image, v.revision); }
 auto members(Is<AddressRange> auto& v) { return std::tie(v.begin, v.end); }
-auto members(Is<Stack> auto& v) { return std::tie(v.frames, v.is_cut_short); }
+auto members(Is<Code> auto& v) { return std::tie(v.function, v.file, v.line); }
+auto members(Is<Stack> auto& v) { return std::tie(v.frames, v.is_cut_short, v.code); }
 auto members(Is<Target> auto& v) {
   return std::tie(v.type, v.name, v.inode, v.descriptor, v.protocol, v.datagram, v.accepted);
 }

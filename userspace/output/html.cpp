@@ -75,6 +75,7 @@ Markup describe_work(const SlowWork& work, Duration scale) {
   Markup block;
   block.add(R"(<div class="work"><p><b>{}</b> took {} <small>{}</small></p>{})", offsets_of(work), show(work.time),
             facts, waterfall(work, scale));
+  if (work.stack && work.stack->code) block.add("<p>in <code>{}</code></p>", show(*work.stack->code));
   if (work.stack)
     block.add("<p><small>at <code>{}</code></small></p>", describe(*work.stack, work.stack->frames.size()));
   return block.add("</div>");

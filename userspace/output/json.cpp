@@ -40,6 +40,8 @@ Json json_of(const OffsetRange& range) {
 
 Json json_of(const Note& note) { return {{"code", note.code}, {"message", note.message}}; }
 
+Json json_of(const Code& code) { return {{"function", code.function}, {"file", code.file}, {"line", code.line}}; }
+
 Json json_of(const Stack& stack) { return {{"frames", stack.frames}, {"cut_short", stack.is_cut_short}}; }
 
 Json json_of(const SampledFunction& function) {
@@ -107,6 +109,7 @@ Json json_of(const Verdict& verdict) {
           {"trend", json_of(verdict.trend)},
           {"cause", json_of(verdict.cause)},
           {"target", json_of(verdict.target)},
+          {"code", json_of(verdict.code)},
           {"summary", verdict.summary},
           {"advice", json_of(verdict.advice)},
           {"more_consumers_help", json_of(verdict.more_consumers_help)},
@@ -124,6 +127,7 @@ Json json_of(const SlowWork& work, const Clocks& clocks) {
           {"began_before_window", work.began_before_window},
           {"delayed_records", work.in_progress ? Json{} : Json(work.delayed_records)},
           {"causes", json_of(work.causes)},
+          {"code", json_of(work.stack ? work.stack->code : std::nullopt)},
           {"stack", json_of(work.stack)}};
 }
 

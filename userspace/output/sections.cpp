@@ -30,6 +30,7 @@ void print_work(Page& page, const SlowWork& work) {
   page.line("  {}   {}{}{}", offsets_of(work), work.in_progress || work.began_before_window ? "over " : "",
             show(work.time), remark);
   if (!work.causes.empty()) page.line("      {}", main_causes(work.causes));
+  if (work.stack && work.stack->code) page.line("      in {}", show(*work.stack->code));
   // One frame says only that it was reading.
   if (work.stack && work.stack->frames.size() > 1) page.line("      at {}", describe(*work.stack, kMostFrames));
   const std::size_t traces = work.trace_ids.size();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "runtimes/hotspot/stack_reader.h"
+#include "runtimes/libraries.h"
 #include "runtimes/python/stack_reader.h"
 
 namespace whylag::runtimes {
@@ -16,7 +17,9 @@ Stack join(Stack native, const Frames& own) {
   Stack stack{std::move(native.frames), own.is_cut_short};
   std::erase_if(stack.frames, [](const std::string& name) { return name.starts_with('['); });
   for (const Frame& frame : own.frames) {
-    const bool has_place = !stack.frames.empty() && frame.line != 0 && !frame.file.empty();
+    const bool has_line = frame.line != 0 && !frame.file.empty();
+    if (!stack.code && has_line && !is_library(frame)) stack.code = {frame.function, frame.file, frame.line};
+    const bool has_place = has_line && !stack.frames.empty();
     stack.frames.push_back(has_place ? fmt::format("{} ({}:{})", frame.function, frame.file, frame.line)
                                      : frame.function);
   }

@@ -27,6 +27,21 @@ TEST(Advice, MoreConsumersHelpOnlyWithWorkThatCanBeSharedOut) {
   EXPECT_EQ(advised(Cause::call, {50, 50}).more_consumers_help, std::nullopt);
 }
 
+TEST(Advice, ALineIsNamedOnlyIfItHasMostOfTheTimeOnThePeer) {
+  const Code debit{"Accounts.debit", "Accounts.java", 88};
+  const auto code_given = [&](Duration all_calls) {
+    ConsumerReport consumer;
+    consumer.handler_time = {{Cause::call, "db:5432", {}, all_calls}};
+    consumer.slow_work = {{.causes = {{Cause::call, "db:5432", {}, 3s}}, .stack = Stack{{"read"}, false, debit}},
+                          {.causes = {{Cause::call, "cache:6379", {}, 9s}}, .stack = Stack{{"read"}, false, Code{}}}};
+    Verdict verdict{State::slow};
+    diagnosis::advise(verdict, consumer.handler_time.front(), consumer, {});
+    return verdict.code;
+  };
+  EXPECT_EQ(code_given(5s), debit);
+  EXPECT_EQ(code_given(7s), std::nullopt);
+}
+
 TEST(Advice, TheTimeToCatchUpIsTheLagOverTheSurplus) {
   EXPECT_EQ(advised(Cause::cpu, {50, 50}).catch_up, 20s);
   EXPECT_EQ(advised(Cause::cpu, {50, 50}, 0s, Trend::growing).catch_up, std::nullopt);
