@@ -7,7 +7,7 @@ from pytest import approx
 from .answers import STALE_RECORDS, expect, said
 from .catalogue import JAVA, LIBRDKAFKA, incident
 from .programs import MISBEHAVING
-from .timing import ordinary, sends, stamps
+from .timing import ordinary, stamps
 
 
 @incident(18)
@@ -66,7 +66,13 @@ def _(outcome):
 
 @incident(38, [LIBRDKAFKA])
 def a_pause_around_each_record_throws_the_prefetch_away(stage, when):
-    return stage.play(when.plant(sends("pause_around_each"), ordinary(MISBEHAVING)))
+    def begin_pausing(stage):
+        """Only a burst leaves the client a prefetch to throw away."""
+        stage.traffic.send("pause_around_each", is_fault=True)
+        for _ in range(20):
+            stage.traffic.send("call 5")
+
+    return stage.play(when.plant(begin_pausing, ordinary(MISBEHAVING)))
 
 
 @a_pause_around_each_record_throws_the_prefetch_away.answer
