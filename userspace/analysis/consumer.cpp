@@ -16,7 +16,7 @@ void Consumer::expect_poller(Tid thread) {
 
 void Consumer::begin_period(std::span<const JournalEntry> entries, Interval period, Roles roles) {
   roles_ = std::move(roles);
-  hand_off_.add(entries, period.length(), std::exchange(roles_.threads, {}));
+  hand_off_.add(entries, period.length(), std::exchange(roles_.threads, {}), pool_ && pool_->owes_calls());
   roles_.pool.only_dispatches = hand_off_.hands_off() && hand_off_.only_dispatches();
   if (polling_threads_.empty() || roles_.has_moving_tasks || hand_off_.hands_off()) {
     for (auto& [thread, each] : handlers_) each.stop(period.begin, false);

@@ -23,7 +23,7 @@ Ownership::Ownership(const Observations& observed, std::span<const JournalEntry>
   for (const auto& [tid, thread] : links.threads) threads_[tid] = owners_of(tid, thread);
   if (all_.size() == 1) find_blocked_handler();
 
-  const auto is_prompted = [](const auto& it) { return it.second.prompted.is_majority() && !it.second.is_continuous; };
+  const auto is_prompted = [](const auto& it) { return it.second.serves_records() && !it.second.is_continuous; };
   if (all_.size() > 1 || std::ranges::none_of(links.peers, is_prompted)) unprompting_ = all_;
   for (const auto& [key, caller] : links.callers) {
     if (all_.size() > 1 && caller.is_prompted()) std::erase(unprompting_, of_connection(caller.source));
@@ -119,9 +119,11 @@ Consumer* Ownership::of_connection(SocketId socket) const {
 // With --tls, a connection's first requests are seen before it is known to be Kafka's.
 bool Ownership::may_be_to_broker(const Call& call) const {
   const auto& [peer, kind, unused] = context.reasons.name(call.peer);
-  if (kind != name_of(Protocol::tls) && (!kind.empty() || call.kind != Call::Kind::unasked))
-    return kind == name_of(Protocol::kafka);
-  return context.brokers.may_include(peer, !calls.peer(call.peer).is_blocked_on, !links.connections.empty());
+  const bool is_wire_read = !links.connections.empty();
+  const bool may_be =
+      kind == name_of(Protocol::tls) || (kind.empty() && (is_wire_read || call.kind == Call::Kind::unasked));
+  return may_be ? context.brokers.may_include(peer, !calls.peer(call.peer).is_blocked_on, is_wire_read)
+                : kind == name_of(Protocol::kafka);
 }
 
 // Goroutines and event loops serve several consumers on the same threads. A caller then belongs to the consumer whose
@@ -148,14 +150,12 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
   const PeerLinks* peer = find_in(links.peers, call.peer);
   if (peer == nullptr || (blocks_its_thread && thread->links->is_server())) return {};
   if (context.is_wire_hidden && !links.can_see_records() && peer->is_continuous) return {all_, traits.answers};
-  if (peer->prompted.is_majority() && !(peer->is_continuous && unprompting_.empty())) {
-    const bool is_convincing =
-        peer->prompted.weight() >= kConvincingCalls || peer->followed_lone_record || context.has_goroutines;
-    return {owners_by_caller(call), is_convincing && traits.answers};
-  }
   // One caller that waits long, again and again, may as well be a loop of long polls.
-  return {peer->is_continuous ? unprompting_ : Owners{},
-          traits.answers && (peer->quick.is_majority() || peer->is_called_concurrently)};
+  const bool works_off_backlog = peer->is_continuous && (peer->quick.is_majority() || peer->is_called_concurrently);
+  if (!peer->prompted.is_majority() || (peer->is_continuous && unprompting_.empty()))
+    return {peer->is_continuous ? unprompting_ : Owners{}, works_off_backlog && traits.answers};
+  const bool is_convincing = peer->prompted.weight() >= kConvincingCalls || peer->followed_lone_record;
+  return {owners_by_caller(call), (is_convincing || works_off_backlog || context.has_goroutines) && traits.answers};
 }
 
 Consumer::Roles Ownership::roles_of(const Consumer& consumer) const {

@@ -25,11 +25,44 @@ TEST(HandOffs, OneThreadThatWaitsOnAPeerForGoodIsBackground) {
 }
 
 TEST(HandOffs, WhenAllCallsCeaseItIsNotHealthyUntilTheyComeBack) {
+  Script script{Window::periodic};
+  Offset offset = 0;
+  Duration last_call{};
+  const auto next_period = [&](bool does_worker_call) {
+    for (int i = 0; i < 20; ++i) {
+      script.take(offset++).pass(10us).poll();
+      if (does_worker_call) {
+        script.as(kHelper).blocked_for(script.elapsed() - last_call, woken_by(kHandler)).call(database(), 10ms);
+        last_call = script.elapsed();
+      }
+      script.as(kHandler).pass(does_worker_call ? 90ms : 100ms).blocked_for(100ms, Script::on_queue());
+    }
+    const Wait waiting{.activity = Activity::futex, .futex = kLock, .in_progress = true, .is_interim = true};
+    Report period = script.as(kHelper).blocked_for(script.elapsed() - last_call, waiting).as(kHandler).cut();
+    diagnosis::diagnose(period.consumers, {}, 2s);
+    return period.consumers.at(0).verdict;
+  };
+  script.poll().idle(100ms);
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(next_period(true).state, State::healthy) << i;
+  for (int i = 0; i < 30; ++i) EXPECT_NE(next_period(false).state, State::healthy) << i;
+  for (int i = 0; i < 5; ++i) next_period(true);
+  EXPECT_EQ(next_period(true).state, State::healthy);
+}
+
+TEST(HandOffs, OneLateCallDoesNotHideASaturatedPool) {
   WireScript script{"orders", Runtime::jvm};
-  script.keep_up(50);
-  for (int i = 0; i < 90; ++i) script.fetch(100ms, 1);
-  EXPECT_EQ(script.diagnosed().verdict.state, State::unknown);
-  EXPECT_EQ(script.keep_up(200).diagnosed().verdict.state, State::healthy);
+  std::array sockets{database(), peer(database().name, 11)};
+  for (std::uint32_t i = 0; i < 102; ++i) {
+    Target& socket = sockets.at(i % 2);
+    socket.protocol = Protocol::postgres;
+    if (i >= 2) script.fetch(50ms, 1);
+    script.as(Tid{2 + i % 2});
+    if (i >= 2) script.blocked_for(i == 2 ? 50ms : 100ms, {.activity = Activity::read, .target = socket});
+    script.receive(socket).pass(i == 4 ? 3ms : 0ms).send(socket).as(kHandler);
+  }
+  const ConsumerReport report = script.diagnosed();
+  EXPECT_EQ(report.verdict.state, State::slow);
+  EXPECT_GT(time_of(report.handler_time, Cause::call, database().name), script.elapsed() * 0.9);
 }
 
 // A goroutine polls behind TLS, and calls the database for each record or does nothing that can be seen.

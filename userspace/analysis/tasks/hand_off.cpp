@@ -17,7 +17,7 @@ bool is_busy(const ThreadSpan& span, const ThreadLinks& thread) {
 
 }  // namespace
 
-void HandOff::add(std::span<const JournalEntry> entries, Duration length, const Parts& threads) {
+void HandOff::add(std::span<const JournalEntry> entries, Duration length, const Parts& threads, bool are_calls_owed) {
   Load now{.length = length};
   bool has_waited = false;
   work_of_strangers_ = {};
@@ -42,9 +42,10 @@ void HandOff::add(std::span<const JournalEntry> entries, Duration length, const 
     now.own += span->time.length();
     has_waited |= reason.cause == Cause::call || reason.cause == Cause::sleep;
   }
-  // A quiet spell teaches nothing, and so makes nothing fade.
+  // A quiet spell teaches nothing, and so makes nothing fade. Nor do workers that owe calls and do nothing.
   constexpr double kFading = 0.6;
   if (now.records == 0 && now.own + now.workers < kNextToNothing) return;
+  if (are_calls_owed && !has_waited && now.workers + now.own < Span{kNextToNothing} * now.records) return;
   load_ = {load_.records * kFading + now.records,
            load_.records_with_waits * kFading + (has_waited ? std::max(now.records, 1.0) : 0),
            load_.length * kFading + now.length,

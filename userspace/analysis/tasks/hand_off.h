@@ -11,8 +11,8 @@ class HandOff {
   enum class Part : std::uint8_t { taker, worker, stranger };
   using Parts = std::map<Tid, std::pair<Part, const ThreadLinks*>>;
 
-  // One period's entries, in time order.
-  void add(std::span<const JournalEntry> entries, Duration length, const Parts& threads);
+  // One period's entries, in time order. Calls are owed if records that usually get one have had none.
+  void add(std::span<const JournalEntry> entries, Duration length, const Parts& threads, bool are_calls_owed);
 
   [[nodiscard]] bool hands_off() const {
     return load_.workers > (only_dispatches() ? load_.own : std::max(load_.own, load_.length * kBusyShare));

@@ -143,7 +143,7 @@ void Links::on_call_began(const Call& call) {
   if (call.kind == Call::Kind::unasked) return;
   if (prompt.by != PromptedBy::before_window) peer.prompted.vote(prompt.by == PromptedBy::records);
   peer.is_continuous =
-      prompt.by == PromptedBy::before_window || (peer.is_continuous && follows_on && prompt.by == PromptedBy::records);
+      prompt.by == PromptedBy::before_window || (peer.is_continuous && follows_on && prompt.by != PromptedBy::request);
   peer.followed_lone_record = prompt.by == PromptedBy::records && (follows_lull_ || peer.followed_lone_record);
   caller.prompted.vote(prompt.source != SocketId{});
   if (prompt.source == SocketId{}) return;
@@ -162,9 +162,8 @@ void Links::on_call_ended(Instant time, const Call& call) {
   peer.answered_at = time;
   peer.open_calls = std::max(peer.open_calls - 1, 0);
   if (call.kind == Call::Kind::request) peer.quick.vote(is_quick);
-  const bool is_known_to_serve_records = peer.prompted.weight() >= 2 && peer.prompted.is_majority();
   const bool may_be_long_poll =
-      !is_quick && last_fetch_ > call.sent && !is_known_to_serve_records && !peer.is_called_concurrently;
+      !is_quick && last_fetch_ > call.sent && !peer.serves_records() && !peer.is_called_concurrently;
   const Prompt reply{time,
                      may_be_long_poll && open.mapped() == PromptedBy::records ? PromptedBy::timer : open.mapped()};
   open_bounded(callers, call.caller, kMostSockets).last_reply = reply;

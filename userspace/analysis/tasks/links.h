@@ -36,6 +36,8 @@ struct ThreadLinks {
 };
 
 struct PeerLinks {
+  [[nodiscard]] bool serves_records() const { return prompted.weight() >= 2 && prompted.is_majority(); }
+
   RecentShare prompted;  // of its calls, those that records set off
   // Its calls have followed one another since before whylag came, as a backlog's do, and a long poll's.
   bool is_continuous = false;

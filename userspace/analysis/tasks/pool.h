@@ -44,6 +44,7 @@ class Pool {
   void end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence);
   // Most of its records were worked on by the task that a hook saw take them.
   [[nodiscard]] bool is_exact() const { return own_turns_.is_majority(); }
+  [[nodiscard]] bool owes_calls() const { return workers_.uncalled_since().has_value(); }
   [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1; }
   [[nodiscard]] bool has_held_records_since(Instant time) const {
     return !workers_.empty() && books_.in_flight.arrivals().begin <= time;
