@@ -112,7 +112,7 @@ struct Stack {
   bool is_cut_short = false;
   std::optional<Code> code = {};  // the innermost
 
-  auto operator<=>(const Stack&) const = default;
+  auto operator<=>(const Stack&) const = default;  // NOLINT(readability-implicit-bool-conversion)
 };
 struct CpuSample {
   // Not a round number, which would beat with the program's timers.

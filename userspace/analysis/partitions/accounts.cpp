@@ -17,7 +17,7 @@ Account* Accounts::open(const TopicPartition& partition, Instant time) {
   return &accounts_.emplace(context_.topics.named(partition), Account{time}).first->second;
 }
 
-void Accounts::close(TopicPartition partition) {
+void Accounts::close(const TopicPartition& partition) {
   in_flight_.drop(partition, 0);
   accounts_.erase(partition);
 }
@@ -63,8 +63,8 @@ void Accounts::move_to(Instant time, const TopicPartition& key, Account& account
   if (from > to) {
     in_flight_.drop(key, to);
     std::erase_if(account.uncommitted, [to](const Account::Finished& each) { return each.offset >= to; });
-    if (account.finished_to > to) account.finished_to = to;
-    if (account.floor > to) account.floor = to;
+    account.finished_to = std::min(account.finished_to, std::optional{to});
+    account.floor = std::min(account.floor, std::optional{to});
   } else if (from && !is_rejoin && account.fetches.error == "OFFSET_OUT_OF_RANGE") {
     totals.records_skipped[key] += static_cast<std::uint64_t>(to - *from);
   } else if (from && !is_rejoin && account.fetches.unanswered_since) {

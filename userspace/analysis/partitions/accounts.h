@@ -71,7 +71,7 @@ class Accounts {
 
   void move_to(Instant time, const TopicPartition& key, Account& account, Offset to, Totals& totals);
   void place(Instant time, const LookedUp::Partition& found, const std::set<std::string>& own_members, bool has_group);
-  void close(TopicPartition partition);
+  void close(const TopicPartition& partition);
   void learn_names(const std::vector<TopicNamed>& topics);
 
   Context& context_;

@@ -17,29 +17,29 @@ bool is_busy(const ThreadSpan& span, const ThreadLinks& thread) {
 
 }  // namespace
 
+void HandOff::follow_turns(const Event& event, const Parts& threads, Load& load) {
+  if (holds<PollEntered>(event.what)) in_turn_.erase(event.tid);
+  const auto* taken = std::get_if<RecordTaken>(&event.what);
+  if (taken == nullptr || !threads.contains(event.tid) || threads.at(event.tid).first != Part::taker) return;
+  in_turn_.insert(event.tid);
+  if (taken->sight == RecordTaken::Sight::returned || load.records == 0) load.records += taken->count;
+}
+
 void HandOff::add(std::span<const JournalEntry> entries, Duration length, const Parts& threads, bool are_calls_owed) {
   Load now{.length = length};
   bool has_waited = false;
   work_of_strangers_ = {};
   std::erase_if(in_turn_, [&](Tid thread) { return !threads.contains(thread); });
   for (const JournalEntry& entry : entries) {
-    const auto* told = std::get_if<Told>(&entry.what);
+    if (const auto* told = std::get_if<Told>(&entry.what)) follow_turns(*told->event, threads, now);
     const auto* span = std::get_if<ThreadSpan>(&entry.what);
-    const Tid tid = told != nullptr ? told->event->tid : span != nullptr ? span->thread : Tid{};
-    if (!threads.contains(tid)) continue;
-    const auto [part, links] = threads.at(tid);
-    if (told != nullptr && holds<PollEntered>(told->event->what)) in_turn_.erase(tid);
-    if (const auto* taken =
-            told != nullptr && part == Part::taker ? std::get_if<RecordTaken>(&told->event->what) : nullptr) {
-      in_turn_.insert(tid);
-      now.records += taken->sight == RecordTaken::Sight::returned || now.records == 0 ? taken->count : 0;
-    }
-    if (span == nullptr || !is_busy(*span, *links)) continue;
-    const Reason reason = span->what.reason;
-    if (part == Part::worker) now.workers += span->time.length();
-    if (part == Part::stranger && reason.cause != Cause::call) work_of_strangers_.add(reason, span->time.length());
-    if (part != Part::taker || !in_turn_.contains(tid)) continue;
-    now.own += span->time.length();
+    const auto* thread = span != nullptr ? find_in(threads, span->thread) : nullptr;
+    if (thread == nullptr || !is_busy(*span, *thread->second)) continue;
+    const auto [reason, time] = std::pair{span->what.reason, span->time.length()};
+    if (thread->first == Part::worker) now.workers += time;
+    if (thread->first == Part::stranger && reason.cause != Cause::call) work_of_strangers_.add(reason, time);
+    if (thread->first != Part::taker || !in_turn_.contains(span->thread)) continue;
+    now.own += time;
     has_waited |= reason.cause == Cause::call || reason.cause == Cause::sleep;
   }
   // A quiet spell teaches nothing, and so makes nothing fade. Nor do workers that owe calls and do nothing.

@@ -40,6 +40,8 @@ class HandOff {
     Span strangers{};
   };
 
+  void follow_turns(const Event& event, const Parts& threads, Load& load);
+
   Load load_;  // in which each period counts for more than the one before
   Tally work_of_strangers_;
   std::set<Tid> in_turn_;
