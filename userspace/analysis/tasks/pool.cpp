@@ -13,10 +13,10 @@ void Pool::advance(Instant time) {
 void Pool::step(Instant end) {
   const Instant now = clock_.now();
   if (clock_.is_blind()) workers_.lose_track(now);
-  const bool is_still = clock_.is_still();
-  if (!is_still || !still_since_) is_stillness_handled_ = false;
-  still_since_ = is_still ? std::optional{still_since_.value_or(now)} : std::nullopt;
-  if (still_since_ && !is_stillness_handled_ && end - *still_since_ >= kShortestIdle) on_still(*still_since_);
+  if (!clock_.is_still() || !still_since_) is_stillness_handled_ = false;
+  still_since_ = clock_.is_still() ? std::optional{still_since_.value_or(now)} : std::nullopt;
+  const Duration pause = workers_.has_open_call() && context_.threads_are_tasks ? kBackToBack : kShortestIdle;
+  if (still_since_ && !is_stillness_handled_ && end - *still_since_ >= pause) on_still(*still_since_);
   follow_hold_up(end);
   clock_.spend(end, is_held_up());
   if (is_stillness_handled_ && has_caught_up_ && workers_.empty() && !is_held_up())
