@@ -82,6 +82,7 @@ void Accounts::move_to(Instant time, const TopicPartition& key, Account& account
   }
 }
 
+// A client that works while it reads an answer has finished some of its records by the end of it.
 void Accounts::on_fetched(Instant time, const Fetched& fetched) {
   const TopicPartition key = context_.topics.named(fetched.partition);
   // A client may also ask for the end of a partition that it does not read, or get an answer for one that it has lost.
@@ -94,6 +95,7 @@ void Accounts::on_fetched(Instant time, const Fetched& fetched) {
     Delivery delivery = account->fetches.explain(batch, time, overview_.throttled_until, context_.settings);
     if (is_refetching(time)) delivery.delay = Delay::refetch;
     in_flight_.add(key, batch, delivery);
+    if (account->finished_to > batch.first_offset) in_flight_.drop(key, batch.first_offset, *account->finished_to);
   }
   account->fetches.on_fetched(time, fetched);
 }

@@ -5,10 +5,8 @@ namespace {
 
 // A thread that is not linked to any record counts as busy only by what no idle thread does.
 bool is_busy(const ThreadSpan& span, const ThreadLinks& thread) {
-  const Cause cause = span.what.reason.cause;
-  if (cause != Cause::sleep)
-    return cause == Cause::call || cause == Cause::disk || cause == Cause::parse || cause == Cause::cpu ||
-           cause == Cause::pipe;
+  constexpr std::array kWork{Cause::call, Cause::disk, Cause::parse, Cause::cpu, Cause::pipe};
+  if (span.what.reason.cause != Cause::sleep) return std::ranges::count(kWork, span.what.reason.cause) > 0;
   if (thread.took_record_at) return true;
   if (thread.is_worker())
     return !span.what.is_parked() || (thread.idle_futex != 0 && !thread.idles_with_timeout.is_majority());
