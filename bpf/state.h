@@ -154,7 +154,8 @@ static __noinline enum wl_role role_named(const char* name) {
   if (starts_with(start, "rdk:ma")) return WL_ROLE_CLIENT_MAIN;
   if (starts_with(start, "rdk:br")) return WL_ROLE_CLIENT_BROKER;
   if (starts_with(start, "rdk:") || is_java_client_thread(name)) return WL_ROLE_CLIENT_OTHER;
-  if (starts_with(start, "VM Thre") || starts_with(start, "GC Thre")) return WL_ROLE_COLLECTOR;
+  if (starts_with(start, "VM Thre") || starts_with(start, "GC Thre") || starts_with(start, "ParGC T"))
+    return WL_ROLE_COLLECTOR;
   const bool is_runtime = starts_with(start, "C1 Comp") || starts_with(start, "C2 Comp") || starts_with(start, "G1 ") ||
                           starts_with(start, "VM ") || is_jvm_housekeeper(name);
   return is_runtime ? WL_ROLE_RUNTIME : WL_ROLE_APPLICATION;
