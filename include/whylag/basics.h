@@ -55,6 +55,17 @@ Value value_in(Bytes bytes, std::uint64_t offset) {
 
 enum class Pid : std::uint32_t {};
 enum class Tid : std::uint32_t {};
+// A thread, by its own ID; or a goroutine, a virtual thread or a coroutine, by a number that no other has had. Zero for
+// none.
+enum class TaskId : std::uint64_t {};
+inline TaskId task_of(Tid thread) { return TaskId{static_cast<std::uint64_t>(thread)}; }
+inline TaskId light_task(std::uint64_t number) { return TaskId{number | std::uint64_t{1} << 63U}; }
+// Zero unless the task is a thread.
+inline Tid thread_of(TaskId task) {
+  const auto number = static_cast<std::uint64_t>(task);
+  return std::in_range<std::uint32_t>(number) ? Tid{static_cast<std::uint32_t>(number)} : Tid{};
+}
+
 enum class SocketId : std::uint64_t {};
 // Whether the socket is a session in a TLS library, whose plaintext is read.
 inline bool is_tls_session(SocketId socket) { return static_cast<std::uint64_t>(socket) >> 63U != 0; }

@@ -125,6 +125,87 @@ struct CallStack {
   Stack stack;
 };
 
+// What a task has to do with records, by its stack.
+enum class Duty : std::uint8_t {
+  unknown,
+  polling,  // it waits for records
+  handling  // it takes records, and has not come back for more
+};
+
+// What a task waits for, by its runtime's own word.
+enum class Awaiting : std::uint8_t {
+  nothing,  // it is running
+  unknown,
+  peer,  // a socket, or the end of a library's call that another task makes for it
+  timer,
+  lock,  // a monitor, a mutex or an interpreter's lock
+  task   // a future, a condition, a queue or a channel
+};
+
+// A task, as it was read from its runtime.
+struct TaskSeen {
+  TaskId task{};
+  std::string name;
+  Duty duty = Duty::unknown;
+  Awaiting awaiting = Awaiting::unknown;
+  Stack stack = {};
+  std::uint64_t socket = 0;  // the inode of the one that it waits on, where the kernel cannot see that
+  TaskId holder{};           // of the lock
+  // It has not run since it was last seen, as far as its runtime shows.
+  bool is_unmoved = false;
+};
+
+// A request was sent on this connection before whylag came, and nothing has come back since.
+struct CallFound {
+  Target peer;
+  Instant sent;
+};
+
+// A consumer's own books, read from its client's memory. What could not be read is empty.
+struct ClientState {
+  enum class Membership : std::uint8_t { unknown, none, joining, stable, left };
+  // By its header.
+  struct Batch {
+    Offset first_offset = 0;
+    Offset last_offset = 0;
+    WallTime first_timestamp;
+    WallTime last_timestamp;
+
+    bool operator==(const Batch&) const = default;
+  };
+  struct Partition {
+    TopicPartition partition;
+    std::optional<Offset> position = {};  // the next that the application will be given
+    std::optional<Offset> committed = {};
+    // Both are as old as its last fetch. Under read_committed an open transaction holds `end` back.
+    std::optional<Offset> end = {};
+    std::optional<Offset> high_watermark = {};
+    bool is_paused = false;  // by the application
+    std::string error = {};  // Kafka's name for what its fetches now fail with
+    std::optional<Batch> last_batch = {};
+    TaskId handler{};  // where each partition has its own
+
+    bool operator==(const Partition&) const = default;
+  };
+
+  ClientHandle client{};  // the same for as long as the client lives
+  std::optional<std::string> group = {};
+  std::string client_id = {};
+  Membership membership = Membership::unknown;
+  std::optional<RebalanceProtocol> protocol = {};
+  std::int32_t generation = 0;
+  std::vector<Partition> partitions = {};  // all that are assigned to it
+  std::vector<std::pair<TopicId, std::string>> topics = {};
+  TaskId poller{};
+  std::optional<Instant> last_poll = {};  // when the application was last inside a poll
+  std::optional<Duration> max_wait = {};  // of a fetch
+  std::optional<std::int32_t> min_bytes = {};
+  std::optional<Instant> throttled_until = {};
+  bool is_restoring = false;  // it is the one with which Kafka Streams reads changelogs
+
+  bool operator==(const ClientState&) const = default;
+};
+
 struct PollEntered {
   ClientHandle client{};
 };
@@ -191,6 +272,8 @@ struct ProcessFound {
   bool may_consume = false;  // by its threads, symbols or packages
   std::string why_tls_is_unread;
   Place place = {};
+  std::string why_tasks_are_unread = {};  // empty if they are read, or it has no runtime to read
+  std::string why_state_is_unread = {};   // of a client that it has
 };
 
 // Read from a librdkafka client's memory.
@@ -265,7 +348,7 @@ struct Event {
   std::variant<Wait, Transfer, SocketReset, FileRead, CpuSample, CallStack, PollEntered, PollReturned, RecordTaken,
                LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
-               ServesKafka, ClockStepped, MemoryShort>
+               ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState>
       what;
 };
 

@@ -43,6 +43,21 @@ auto members(Is<ConnectionLost> auto& v) { return std::tie(v.how, v.peer, v.sock
 auto members(Is<FileRead> auto& v) { return std::tie(v.path, v.bytes); }
 auto members(Is<CpuSample> auto& v) { return std::tie(v.stack); }
 auto members(Is<CallStack> auto& v) { return std::tie(v.stack); }
+auto members(Is<TaskSeen> auto& v) {
+  return std::tie(v.task, v.name, v.duty, v.awaiting, v.stack, v.socket, v.holder, v.is_unmoved);
+}
+auto members(Is<CallFound> auto& v) { return std::tie(v.peer, v.sent); }
+auto members(Is<ClientState> auto& v) {
+  return std::tie(v.client, v.group, v.client_id, v.membership, v.protocol, v.generation, v.partitions, v.topics,
+                  v.poller, v.last_poll, v.max_wait, v.min_bytes, v.throttled_until, v.is_restoring);
+}
+auto members(Is<ClientState::Partition> auto& v) {
+  return std::tie(v.partition, v.position, v.committed, v.end, v.high_watermark, v.is_paused, v.error, v.last_batch,
+                  v.handler);
+}
+auto members(Is<ClientState::Batch> auto& v) {
+  return std::tie(v.first_offset, v.last_offset, v.first_timestamp, v.last_timestamp);
+}
 auto members(Is<PollEntered> auto& v) { return std::tie(v.client); }
 auto members(Is<PollReturned> auto& v) { return std::tie(v.client); }
 // Never its encoded headers, which are the record's own bytes.
@@ -54,7 +69,7 @@ auto members(Is<AssignmentSet> auto& v) { return std::tie(v.client, v.revokes_al
 auto members(Is<ClientClosed> auto& v) { return std::tie(v.client); }
 auto members(Is<ProcessFound> auto& v) {
   return std::tie(v.command, v.executable, v.uses_librdkafka, v.why_unhooked, v.runtime, v.may_consume,
-                  v.why_tls_is_unread, v.place);
+                  v.why_tls_is_unread, v.place, v.why_tasks_are_unread, v.why_state_is_unread);
 }
 auto members(Is<ClientIdentified> auto& v) { return std::tie(v.client, v.group, v.client_id, v.queues, v.topics); }
 auto members(Is<std::pair<TopicId, std::string>> auto& v) { return std::tie(v.first, v.second); }
@@ -105,7 +120,7 @@ struct Numbered<decltype(Event::what)> {
       std::tuple<Wait, Transfer, SocketReset, FileRead, CpuSample, CallStack, PollEntered, PollReturned, RecordTaken,
                  LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                  ClientIdentified, ProcessExited, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
-                 ServesKafka, ClockStepped, MemoryShort>;
+                 ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState>;
 };
 
 template <>
@@ -126,6 +141,10 @@ constexpr Runtime highest(Runtime) { return Runtime::go; }
 constexpr ExitReason highest(ExitReason) { return ExitReason::unknown; }
 constexpr GroupKind highest(GroupKind) { return GroupKind::streams; }
 constexpr RebalanceProtocol highest(RebalanceProtocol) { return RebalanceProtocol::consumer; }
+constexpr Duty highest(Duty) { return Duty::handling; }
+constexpr Awaiting highest(Awaiting) { return Awaiting::task; }
+constexpr ClientState::Membership highest(ClientState::Membership) { return ClientState::Membership::left; }
+constexpr TaskId highest(TaskId) { return TaskId{~0ULL}; }
 constexpr Pid highest(Pid) { return Pid{~0U}; }
 constexpr Tid highest(Tid) { return Tid{~0U}; }
 constexpr SocketId highest(SocketId) { return SocketId{~0ULL}; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "probe/follower.h"
+#include "runtimes/tasks.h"
 
 namespace whylag::clients {
 
@@ -20,6 +21,7 @@ struct Subject {
   bool speaks_kafka = false;
   bool is_watched = false;
   bool shows_consumer = false;
+  std::unique_ptr<runtimes::TaskReader> tasks = {};  // null until its runtime can be read
 
   void tell(Instant time, Events& out) const { out.push_back({.time = time, .pid = pid, .what = found}); }
 };
@@ -43,6 +45,8 @@ class Client {
   virtual void on_event(Bytes /*raw*/, Events& /*out*/) {}
   // Reads the client's state, and goes on with what takes time.
   virtual void refresh(Instant /*now*/, Events& /*out*/) {}
+  // Of a task that the subject's reader has just read.
+  virtual Duty duty_of(const runtimes::Task& /*task*/) { return Duty::unknown; }
 
   [[nodiscard]] virtual bool is_attaching() const { return false; }
   // It has put something into the process that may yet show a consumer.

@@ -1,0 +1,22 @@
+#include "runtimes/tasks.h"
+
+#include <array>
+
+namespace whylag::runtimes {
+
+OpenedTasks open_task_reader(Pid pid, OpenFile open_file) {
+  using Open = OpenedTasks (*)(Pid, OpenFile);
+  const std::vector<Open> in_order{
+      // HotSpot
+
+      // Go
+
+      // CPython, then native code
+  };
+  for (const Open open : in_order) {
+    if (OpenedTasks opened = open(pid, open_file); !opened || *opened) return opened;
+  }
+  return nullptr;
+}
+
+}  // namespace whylag::runtimes
