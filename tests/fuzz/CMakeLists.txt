@@ -10,7 +10,8 @@ target_compile_options(fuzzed_parsers PUBLIC -O1 -fsanitize=fuzzer-no-link)
 set_target_properties(fuzzed_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_custom_target(fuzzers)
-foreach(name framing messages batches trace_headers foreign_files runtime_memory captures)
+foreach(name framing messages batches trace_headers foreign_files runtime_memory captures
+        librdkafka_memory)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE fuzzed_parsers -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
@@ -18,3 +19,7 @@ foreach(name framing messages batches trace_headers foreign_files runtime_memory
   set_tests_properties(fuzz.${name} PROPERTIES LABELS unit)
 endforeach()
 target_link_libraries(fuzz_captures PRIVATE whylag_session)
+foreach(source memory partitions consumer)
+  target_sources(fuzz_librdkafka_memory PRIVATE ${PROJECT_SOURCE_DIR}/userspace/clients/librdkafka/${source}.cpp)
+endforeach()
+target_include_directories(fuzz_librdkafka_memory PRIVATE ${PROJECT_SOURCE_DIR}/bpf)

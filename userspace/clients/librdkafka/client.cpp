@@ -53,6 +53,7 @@ void LibrdkafkaClient::refresh(Instant now, Events& out) {
     if (client) identify(now, *client, out);
     thread = client || --thread->second == 0 ? unresolved_main_threads_.erase(thread) : std::next(thread);
   }
+  states_.refresh(now, out);
   if (now < next_topic_refresh_) return;
   next_topic_refresh_ = now + std::clamp((now - last_news_) / 4, kTopicRefresh, kRarestTopicRefresh);
   for (const auto& [client, known] : clients_) identify(now, client, out);
@@ -61,6 +62,7 @@ void LibrdkafkaClient::refresh(Instant now, Events& out) {
 void LibrdkafkaClient::identify(Instant time, ClientHandle client, Events& out) {
   if (clients_.size() >= kMostClients && !clients_.contains(client)) return;
   ClientIdentified identified = memory_.identify(client);
+  if (identified.group) states_.follow(client);
   const auto [known, is_new] = clients_.try_emplace(client, identified);
   if (!is_new) {
     const bool is_news = identified.group && (identified.group != known->second.group);
@@ -105,6 +107,7 @@ void LibrdkafkaClient::on_hook(const wl_hook_event& hit, Events& out) {
       hooks_.attach_to_callback(hit.call.argument);
     }
     if (!first_poll_) first_poll_ = event.time;
+    states_.note_poll(client, event.tid);
     event.what = PollEntered{client};
   } else {
     event.what = PollReturned{client};

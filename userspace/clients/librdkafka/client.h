@@ -8,6 +8,7 @@
 #include "clients/client.h"
 #include "clients/librdkafka/hooks.h"
 #include "clients/librdkafka/memory.h"
+#include "clients/librdkafka/states.h"
 
 namespace whylag::clients {
 
@@ -18,7 +19,7 @@ class LibrdkafkaClient final : public Client {
 
   void hook(const Sign& sign) override;
   void on_event(Bytes raw, Events& out) override;
-  // Looks for the clients of new main threads, and for new topics.
+  // Looks for the clients of new main threads, and for new topics, and reads their state.
   void refresh(Instant now, Events& out) override;
   [[nodiscard]] bool awaits_evidence() const override { return subject_.found.uses_librdkafka; }
 
@@ -36,6 +37,7 @@ class LibrdkafkaClient final : public Client {
   Subject& subject_;
   LibrdkafkaHooks hooks_;
   ClientMemory memory_;
+  librdkafka::States states_{subject_, memory_};
   std::map<Tid, int> unresolved_main_threads_;  // with the attempts left
   std::map<ClientHandle, ClientIdentified> clients_;
   std::set<std::uint64_t> record_queues_;

@@ -99,36 +99,50 @@ ClientIdentified ClientMemory::identify(ClientHandle client) const {
   identified.client = client;
   for (const std::uint64_t candidate : words_at(static_cast<std::uint64_t>(client), kClientWordsSearched)) {
     if (identified.topics.empty()) read_topics(candidate, identified);
-    if (read_group(candidate, identified)) break;
+    if (const auto group = group_at(candidate, client)) {
+      identified.group = group->name;
+      identified.client_id = group->client_id;
+      identified.queues.push_back(futexes_of_queue(group->queue));
+      break;
+    }
   }
   return identified;
 }
 
-bool ClientMemory::read_group(std::uint64_t address, ClientIdentified& client) const {
+std::optional<ClientMemory::Group> ClientMemory::group_of(ClientHandle client) const {
+  for (const std::uint64_t candidate : words_at(static_cast<std::uint64_t>(client), kClientWordsSearched)) {
+    if (auto group = group_at(candidate, client)) return group;
+  }
+  return std::nullopt;
+}
+
+std::optional<ClientMemory::Group> ClientMemory::group_at(std::uint64_t address, ClientHandle client) const {
   const auto words = words_at(address, kGroupWordsSearched);
-  if (words.size() < kGroupQueueWordsSearched || !holds(words, client.client)) return false;
-  const auto group = string_at(words[kGroupNameWord]);
+  if (words.size() < kGroupQueueWordsSearched || !holds(words, client)) return std::nullopt;
+  const auto name = string_at(words[kGroupNameWord]);
   const auto client_id = string_at(words[kGroupClientIdWord]);
-  if (!group || group->empty() || !client_id || !string_at(words[kGroupMemberWord])) return false;
+  if (!name || name->empty() || !client_id || !string_at(words[kGroupMemberWord])) return std::nullopt;
 
   for (std::size_t i = kGroupClientIdWord + 2; i < kGroupQueueWordsSearched; ++i) {
     const auto queue = words_at(words[i], kQueueWordsSearched);
-    if (queue.size() == kQueueWordsSearched && holds(std::span{queue}.subspan(kQueueFirstOwnerWord), client.client)) {
-      client.group = group;
-      client.client_id = *client_id;
-      client.queues.push_back(futexes_of_queue(words[i]));
-      return true;
-    }
+    if (queue.size() == kQueueWordsSearched && holds(std::span{queue}.subspan(kQueueFirstOwnerWord), client))
+      return Group{address, i, words[i], *name, *client_id};
   }
-  return false;
+  return std::nullopt;
+}
+
+std::optional<std::string> ClientMemory::name_of_topic(std::uint64_t address) const {
+  const auto words = words_at(address, kTopicWords);
+  if (words.size() < kTopicWords || static_cast<std::uint32_t>(words[0]) != kTopicMagic) return std::nullopt;
+  auto name = string_at(words[kTopicNameWord]);
+  return name && !name->empty() ? std::move(name) : std::nullopt;
 }
 
 void ClientMemory::read_topics(std::uint64_t address, ClientIdentified& client) const {
   while (client.topics.size() < kMostTopics) {
     const auto words = words_at(address, kTopicWords);
-    if (words.size() < kTopicWords || static_cast<std::uint32_t>(words[0]) != kTopicMagic) return;
-    const auto name = string_at(words[kTopicNameWord]);
-    if (!name || name->empty()) return;
+    const auto name = name_of_topic(address);
+    if (words.size() < kTopicWords || !name) return;
     // In an older version these words are something else, and match no ID on the wire.
     client.topics.emplace_back(topic_id_of(words[kTopicNameWord + 1], words[kTopicNameWord + 2]), *name);
     address = words[kTopicNextWord];

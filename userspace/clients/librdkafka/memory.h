@@ -16,16 +16,29 @@ class ClientMemory {
  public:
   ClientMemory() = default;
   explicit ClientMemory(Pid pid);
+  // An address is an offset in the file.
+  explicit ClientMemory(Descriptor file) : memory_(std::move(file)) {}
+
+  struct Group {
+    std::uint64_t address = 0;
+    std::size_t queue_word = 0;  // which of its words points to its queue of records
+    std::uint64_t queue = 0;
+    std::string name;
+    std::string client_id;
+  };
 
   // The client whose main thread waits on this futex.
   [[nodiscard]] std::optional<ClientHandle> client_waiting_on(std::uint64_t futex) const;
   [[nodiscard]] ClientIdentified identify(ClientHandle client) const;
-
- private:
+  [[nodiscard]] std::optional<Group> group_of(ClientHandle client) const;
+  // Nothing unless a topic is at this address.
+  [[nodiscard]] std::optional<std::string> name_of_topic(std::uint64_t address) const;
   // Fewer where the memory ends.
   [[nodiscard]] std::vector<std::uint64_t> words_at(std::uint64_t address, std::size_t count) const;
   [[nodiscard]] std::optional<std::string> string_at(std::uint64_t address) const;
-  bool read_group(std::uint64_t address, ClientIdentified& client) const;
+
+ private:
+  [[nodiscard]] std::optional<Group> group_at(std::uint64_t address, ClientHandle client) const;
   void read_topics(std::uint64_t address, ClientIdentified& client) const;
 
   Descriptor memory_;
