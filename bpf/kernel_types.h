@@ -105,6 +105,7 @@ struct sock_common {
   __u32 skc_daddr;
   __u16 skc_dport;
   unsigned short skc_family;
+  unsigned char skc_state;
   struct in6_addr skc_v6_daddr;
 };
 struct sock {
@@ -122,6 +123,13 @@ struct socket {
 struct tcp_sock {
   __u32 copied_seq;
   __u32 write_seq;
+  __u32 lsndtime;
+  __u64 first_tx_mstamp;
+};
+struct inet_connection_sock {
+  struct {
+    __u32 lrcvtime;
+  } icsk_ack;
 };
 struct sockaddr_un {
   char sun_path[108];

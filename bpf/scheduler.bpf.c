@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // One event for each time that a watched thread is off the CPU: block, wake and run, and what it waited on.
 #include "arch.h"
+#include "open_calls.h"
 #include "queue_sampler.h"
 #include "scope.h"
 #include "targets.h"
@@ -223,6 +224,10 @@ int snapshot_tasks(struct bpf_iter__task* context) {
   if (task && snapshot_kind == WL_SNAPSHOT_FORGET && !is_member(&watched, task))
     bpf_task_storage_delete(&threads, task);
   struct thread* thread = task && snapshot_kind != WL_SNAPSHOT_FORGET ? watched_thread(task) : 0;
+  if (thread && task->pid == task->tgid && !thread->has_told_of_open_calls) {
+    thread->has_told_of_open_calls = true;
+    tell_of_open_calls(task, thread->pid);
+  }
   if (!thread || (thread->seen_by_scheduler && snapshot_kind == WL_SNAPSHOT_NEW_THREADS)) return 0;
   if (!is_on_cpu(task) && (!thread->seen_by_scheduler || has_changed_in_its_sleep(task, thread))) {
     const __u64 began = bpf_ktime_get_ns();

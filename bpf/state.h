@@ -60,6 +60,7 @@ struct thread {
   __u32 last_waker;
   bool lost_event;
   bool seen_by_scheduler;
+  bool has_told_of_open_calls;
   bool is_frozen;  // by cgroup v1, when its wait began
   __u8 role;
   __u64 last_snapshot;

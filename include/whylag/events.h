@@ -151,28 +151,30 @@ struct TaskSeen {
   Stack stack = {};
   std::uint64_t socket = 0;  // the inode of the one that it waits on, where the kernel cannot see that
   TaskId holder{};           // of the lock
-  // It has not run since it was last seen, as far as its runtime shows.
-  bool is_unmoved = false;
+  Duration still_for{};      // it is known to have been in this very wait for so long
+  bool has_ended = false;
 };
 
 // A request was sent on this connection before whylag came, and nothing has come back since.
 struct CallFound {
   Target peer;
   Instant sent;
+  bool is_sure = true;  // else the last reply came at about the same time, and may have come after
+};
+
+struct BatchHeader {
+  Offset first_offset = 0;
+  Offset last_offset = 0;
+  WallTime first_timestamp;
+  WallTime last_timestamp;
+
+  bool operator==(const BatchHeader&) const = default;
 };
 
 // A consumer's own books, read from its client's memory. What could not be read is empty.
 struct ClientState {
   enum class Membership : std::uint8_t { unknown, none, joining, stable, left };
-  // By its header.
-  struct Batch {
-    Offset first_offset = 0;
-    Offset last_offset = 0;
-    WallTime first_timestamp;
-    WallTime last_timestamp;
-
-    bool operator==(const Batch&) const = default;
-  };
+  using Batch = BatchHeader;
   struct Partition {
     TopicPartition partition;
     std::optional<Offset> position = {};  // the next that the application will be given

@@ -73,6 +73,7 @@ enum wl_event_type {
   WL_EVENT_QUEUE_SAMPLE,  // a wl_record of the next record to be handed over, with an offset of -1 for none
   WL_EVENT_CONNECTION_LOST,
   WL_EVENT_SERVES_KAFKA,
+  WL_EVENT_CALL_FOUND,
   // Processes that may be consumers: named by the scope, stopped, with a thread of the Java client's, or a TLS client.
   WL_EVENT_PROCESS_NAMED,
   WL_EVENT_PROCESS_STOPPED,
@@ -188,6 +189,13 @@ struct wl_io {
   __u64 bytes;
   __u64 goroutine;
   __s16 api_key;  // on a Kafka socket, else -1
+  struct wl_target target;
+};
+
+struct wl_found_call {
+  struct wl_header header;
+  __u64 sent;
+  __u8 is_sure;  // the kernel's clock ticked between the last bytes that came and the last that were sent
   struct wl_target target;
 };
 

@@ -89,7 +89,9 @@ struct Heatmap {
 struct SampledStack {
   Cause cause = Cause::cpu;
   Stack stack;
-  std::uint64_t samples = 0;
+  std::uint64_t samples = 0;  // off the CPU, as many as would have fallen in its time
+
+  [[nodiscard]] bool is_on_cpu() const { return cause == Cause::cpu || cause == Cause::parse || cause == Cause::gc; }
 };
 struct SampledFunction {
   Cause cause = Cause::cpu;
@@ -158,6 +160,23 @@ struct SlowWork {
   std::optional<Stack> stack;
   std::vector<SpanId> span_ids = {};  // one for each trace ID
   bool was_reported = false;          // in an earlier period, so that this only adds to `delayed_records`
+  TaskId task{};                      // that did it, if that is known
+};
+
+// A task that takes or handles records.
+struct TaskReport {
+  TaskId task{};
+  std::string name;
+  std::vector<TopicPartition> partitions;
+  std::optional<Duration> last_poll;  // how long ago, at least
+  Causes causes;
+  std::optional<Code> code;  // where it is held up now
+};
+
+// Of all of a consumer's partitions, at the end of a period.
+struct LagSample {
+  Instant time;
+  std::int64_t records = 0;
 };
 
 struct Rebalance {
@@ -207,6 +226,10 @@ struct Stall {
   bool do_records_wait = true;  // as far as is known
   std::string broker = {};
   std::string error = {};
+  TaskId task{};  // that has not come back to poll, if that is known
+  std::string task_name = {};
+  std::optional<Code> code = {};
+  bool is_offset_last = false;  // if it is not exact, the record is this one or one before it
 
   // What keeps its records from being fetched, if anything does.
   [[nodiscard]] Delay delay() const {
@@ -242,6 +265,7 @@ enum class Doubt : std::uint8_t {
   member_silent,  // it heartbeats, and neither fetches nor is seen to poll
   partition_of_unknown_owner,
   hidden_transaction,  // a fetch session says nothing of a partition that does not change
+  task_held,           // a handler stood still for longer than the budget, where no record was seen to be late
   hidden_wait,         // records have set off no call, where all others do
   commits_trail,
   gathering,  // it seems to gather records for a later write
@@ -275,6 +299,9 @@ struct Evidence {
   ClientFamily client = ClientFamily::unknown;
   std::string why_unhooked;
   std::string why_tls_is_unread;  // empty if it is read, or there is none
+  std::string why_tasks_are_unread;
+  std::string why_state_is_unread;
+  bool is_read_from_state = false;  // its records are known only from its client's memory
 };
 
 struct TopicTotals {
@@ -362,6 +389,8 @@ struct ConsumerReport {
   std::vector<PartitionLag> partitions;
   std::vector<SlowWork> slow_work;
   std::vector<Rebalance> rebalances;
+  std::vector<TaskReport> tasks;
+  std::vector<LagSample> lags;
   std::vector<Track> tracks;
   std::vector<SampledStack> stacks;  // most samples first, as are the functions
   std::vector<SampledFunction> functions;

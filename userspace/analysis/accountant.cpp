@@ -53,7 +53,9 @@ void Accountant::time(const Record& record, const Work& work) {
   const Instant first_seen = record.arrived_by(work.start);
   period.totals.records_from_the_future += created > first_seen ? record.count : 0;
   period.totals.clock_skew = std::max(period.totals.clock_skew, *created - first_seen);
-  const Reason in_client = work.records.size() > 1 ? reason::batching : reason::of(Delay::unknown);
+  const Reason in_client = work.records.size() > 1 && !context.is_read_from_state
+                               ? reason::batching
+                               : reason::of(accounts.stated_delay(record.partition, {*created, work.start}));
   period.time(record, work,
               waits_of(record, work.handler, std::min(*created, first_seen), {work.start, work.end},
                        work.handler == kPool ? reason::unknown : in_client));
@@ -118,6 +120,7 @@ SlowWork Accountant::describe(Work work) const {
       .causes = context.reasons.list(time_of(work.handler, {work.start, work.end})),
       .handler = work.handler,
       .steps = period.timeline_of(work.handler).steps({work.start, work.end}, kMostWorkSteps, context.reasons)};
+  slow.task = task_of(work.handler);
   std::set<std::string_view> listed;
   for (Record& record : work.records) {
     in_flight.complete(record, true);

@@ -12,6 +12,7 @@ inline constexpr std::size_t kMostExitedConsumers = 1000;
 inline constexpr std::size_t kSmallestShed = 2000;
 inline constexpr std::size_t kLongestJournal = 150'000;
 inline constexpr std::size_t kMostThreads = 8192;
+inline constexpr std::size_t kMostTasks = 2048;
 inline constexpr std::size_t kMostSockets = 4096;
 inline constexpr std::size_t kMostCalls = 2000;
 inline constexpr std::size_t kMostPeers = 1024;

@@ -147,6 +147,27 @@ void Consumer::on_fact(const Event& at, const KafkaFact& fact, bool is_polled) {
       kIgnoreOthers);
 }
 
+// Where the wire is read it tells of rebalances sooner, and says why.
+void Consumer::on_state(Instant time, const ClientState& state) {
+  using Membership = ClientState::Membership;
+  pool_at(time);
+  books.accounts.follow_names();
+  books.accounts.on_state(time, state);
+  const Membership before = std::exchange(open_bounded(memberships_, state.client, kMostClients), state.membership);
+  if (!context_.is_read_from_state || before == state.membership) return;
+  const RebalanceProtocol protocol = state.protocol.value_or(RebalanceProtocol::classic);
+  if (state.membership == Membership::joining) {
+    if (before == Membership::stable) books.rebalances.on_announced(time, Trigger::unknown);
+    books.rebalances.on_joining(time, {protocol, false, protocol != RebalanceProtocol::classic}, time);
+  } else if (state.membership == Membership::left) {
+    books.rebalances.on_left(time, {}, has_held_records_since(time - kShortestPollTimeout));
+  } else if (before != Membership::unknown && std::ranges::none_of(memberships_, [](const auto& entry) {
+               return entry.second == Membership::joining;
+             })) {
+    books.rebalances.on_assigned(time, false);
+  }
+}
+
 void Consumer::on_fetching(const Event& at, const KafkaFact& fact, const Fetching& fetching) {
   if (fact.client_id.ends_with("restore-consumer")) restored_at_ = at.time;
   if (pool_) pool_->on_fetching(at.tid, fetching);
@@ -242,6 +263,7 @@ void Consumer::end_period(Instant now, bool is_last, ConsumerReport& report) {
                             : roles_.has_moving_tasks ? "changing threads poll this client."
                                                       : "the polling thread hands records to other threads.";
   }
+  if (context_.is_read_from_state) books.precision = Precision::range;
   if (precision_ == Precision::range) precision_ = Precision::record;
   report.precision = precision_ = std::exchange(books.precision, std::nullopt).value_or(precision_);
   report_partitions(books, holding, !roles_.has_unseen_client, left_at_.value_or(now), report);
@@ -261,6 +283,11 @@ void Consumer::end_period(Instant now, bool is_last, ConsumerReport& report) {
   report.handlers = std::max<std::size_t>(pool_ ? 1 : handlers_.size(), report.tracks.empty() ? 0 : 1);
   if (is_last) *report.records += holding.records;
   if (holding.may_hold_unseen && report.records == 0U) report.records.reset();
+  const auto has_lag = [](const PartitionLag& each) { return each.records || each.state == PartitionState::caught_up; };
+  if (std::ranges::any_of(report.partitions, has_lag)) {
+    LagSample& lag = report.lags.emplace_back(LagSample{now});
+    for (const PartitionLag& each : report.partitions) lag.records += each.records.value_or(0);
+  }
   books.accounts.end_period(now);
 }
 

@@ -35,6 +35,8 @@ class Consumer {
   void on_hook(const Event& hook, ClientHandle client);
   // `is_polled`: the thread is the application's, and is known to do the client's I/O only inside a poll.
   void on_fact(const Event& at, const KafkaFact& fact, bool is_polled);
+  void on_state(Instant time, const ClientState& state);
+  void on_restoring(Instant time) { restored_at_ = time; }
   void on_other(Instant time, const Told& told);
 
   // Adds all but the verdict, and what it shares with the rest of its process.
@@ -44,6 +46,7 @@ class Consumer {
   [[nodiscard]] bool polls_on(Tid thread) const { return polling_threads_.contains(thread); }
   [[nodiscard]] const Roles& roles() const { return roles_; }
   [[nodiscard]] bool is_pooled() const { return pool_.has_value(); }
+  [[nodiscard]] bool has_left() const { return left_at_.has_value(); }
   // It has left its group, or closed its last client, and has long been silent.
   [[nodiscard]] bool is_gone(Instant now) const { return left_at_ && now - *left_at_ > kGoneAfter; }
 
@@ -68,6 +71,7 @@ class Consumer {
   std::optional<Instant> left_at_;
   Instant restored_at_ = Instant::min();
   Members members_;
+  std::map<ClientHandle, ClientState::Membership> memberships_;
 
   std::set<Tid> polling_threads_;
   std::map<ClientHandle, Tid> pollers_;

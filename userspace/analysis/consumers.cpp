@@ -12,6 +12,42 @@ void Consumers::identify(const ClientIdentified& client) {
   groups_are_readable_ = true;
 }
 
+// A client with no group is a consumer once it has partitions. Those that Kafka Streams keeps for its stores never are.
+void Consumers::on_state(const ClientState& state) {
+  const bool is_for_stores =
+      state.client_id.ends_with("restore-consumer") || state.client_id.ends_with("global-consumer");
+  const bool is_gone = state.membership == ClientState::Membership::left && state.partitions.empty();
+  if (is_for_stores || (!state.group && state.partitions.empty()) || (is_gone && !states.contains(state.client))) {
+    states.erase(state.client);
+    return;
+  }
+  open_bounded(states, state.client, kMostClients) = state;
+  const bool may_have_group = !state.group && state.membership != ClientState::Membership::none;
+  if (may_have_group) return ensure_one();
+  (state.group ? of_group(*state.group) : find_or_add(std::nullopt)).add_client_id(state.client_id);
+  groups_are_readable_ |= !state.group;
+}
+
+Consumer* Consumers::of_state(const ClientState& state) {
+  if (!states.contains(state.client)) return nullptr;
+  return state.group || state.membership == ClientState::Membership::none ? find(state.group) : only();
+}
+
+const ClientState* Consumers::state_of(TaskId task) const {
+  for (const auto& [client, state] : states) {
+    if (state.poller == task || std::ranges::count(state.partitions, task, &ClientState::Partition::handler) > 0)
+      return &state;
+  }
+  return nullptr;
+}
+
+Consumer* Consumers::of_task(TaskId task) {
+  if (only() != nullptr) return only();
+  if (const ClientState* state = state_of(task)) return of_state(*state);
+  const auto found = std::ranges::find_if(all, [task](const Consumer& each) { return each.polls_on(thread_of(task)); });
+  return found == all.end() ? nullptr : &*found;
+}
+
 Consumer& Consumers::of_group(const std::string& group) {
   Consumer* nameless = only();
   if (nameless != nullptr && !nameless->group && !groups_are_readable_) nameless->group = group;

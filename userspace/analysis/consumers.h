@@ -22,6 +22,7 @@ class Consumers {
   explicit Consumers(Context& context) : context_(context) {}
 
   void identify(const ClientIdentified& client);
+  void on_state(const ClientState& state);
   Consumer& of_group(const std::string& group);
   // The thread has entered a poll of the client, or else shown in another way that it takes the client's records.
   void note_poller(ClientHandle client, Tid thread, bool is_entry, bool is_hook);
@@ -32,6 +33,10 @@ class Consumers {
   // Nothing for a client that has not polled and has no group, which may be a producer.
   Consumer* find(ClientHandle client) { return clients.contains(client) ? clients.at(client).consumer : nullptr; }
   Consumer* find(const std::optional<std::string>& group);
+  [[nodiscard]] Consumer* of_state(const ClientState& state);
+  // Of the client that names the task as its poller or as a partition's handler. Null if none does.
+  [[nodiscard]] const ClientState* state_of(TaskId task) const;
+  Consumer* of_task(TaskId task);
   // A goroutine shows whose it is by the partitions that it takes records from.
   Consumer* of_goroutine(ClientHandle goroutine, const RecordTaken* taken);
   // The client on whose queue of records the futex is.
@@ -40,6 +45,7 @@ class Consumers {
 
   std::list<Consumer> all;
   std::map<ClientHandle, Client> clients;
+  std::map<ClientHandle, ClientState> states;
 
  private:
   Consumer& find_or_add(const std::optional<std::string>& group);

@@ -38,6 +38,8 @@ struct Context {
   bool would_see_polls = false;
   // TLS hides its Kafka traffic.
   bool is_wire_hidden = false;
+  // With no hooks either, its records are known only by the positions in its clients' memory.
+  bool is_read_from_state = false;
 
   [[nodiscard]] const Thresholds& thresholds() const { return settings.thresholds; }
 };

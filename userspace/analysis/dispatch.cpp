@@ -7,6 +7,8 @@ struct Dispatcher : Observations {
   const Ownership& ownership;
 
   void on(Instant time, ThreadSpan span) const {
+    if (const TaskTable::Task* task = tasks.on_lane(span.thread); task != nullptr && !task->is_thread())
+      return on_light_task(time, *task, span);
     for (Consumer& consumer : consumers.all) {
       if (ThreadHandler* handler = consumer.handler(span.thread)) handler->on(span);
     }
@@ -24,7 +26,21 @@ struct Dispatcher : Observations {
       if (consumer.is_pooled() && stake != Stake::none &&
           (is_own || reason == reason::stopped || (may_be_handlers && !consumer.roles().has_known_tasks)))
         consumer.pool_at(time)->on(span, stake, thread->is_task || !is_own);
+      if (consumer.is_pooled() && is_own && thread->is_task && !span.is_provisional)
+        consumer.books.period.book_task(span.thread, span.time, is_idle_by(stake, span.what) ? reason::idle : reason);
     }
+  }
+
+  static bool is_idle_by(Stake stake, const Occupation& what) {
+    return what.is_parked() && what.reason.cause != Cause::call && (stake == Stake::none || stake == Stake::possible);
+  }
+
+  void on_light_task(Instant time, const TaskTable::Task& task, const ThreadSpan& span) const {
+    Consumer* owner = consumers.of_task(task.last.task);
+    if (owner == nullptr || (!tasks.is_handler(task) && !task.last.has_ended)) return;
+    if (!span.is_provisional) owner->books.period.book_task(span.thread, span.time, span.what.reason);
+    if (span.what.posture != Posture::blocked) return;
+    if (Pool* pool = owner->pool_at(time)) pool->on(span, Stake::working, true);
   }
 
   // One that was open in the last period is told again.
@@ -58,10 +74,19 @@ struct Dispatcher : Observations {
     } else if (const auto* fact = std::get_if<KafkaFact>(&at.what)) {
       if (Consumer* owner = fact->group ? consumers.find(fact->group) : ownership.of_connection(fact->socket))
         owner->on_fact(at, *fact, context.threads_are_tasks && links.is_application(at.tid));
+    } else if (const auto* state = std::get_if<ClientState>(&at.what)) {
+      on_state(time, *state);
     } else {
       for (Consumer& consumer : consumers.all) {
         if (concerns(consumer, at)) consumer.on_other(time, told);
       }
+    }
+  }
+
+  void on_state(Instant time, const ClientState& state) const {
+    if (Consumer* owner = consumers.of_state(state)) owner->on_state(time, state);
+    for (Consumer& consumer : consumers.all) {
+      if (state.is_restoring) consumer.on_restoring(time);
     }
   }
 

@@ -97,6 +97,9 @@ Ownership::Thread Ownership::owners_of(Tid tid, const ThreadLinks& thread) const
     }
   };
   add_pollers(tid);
+  if (const TaskTable::Task* task = tasks.on_lane(tid);
+      task != nullptr && tasks.is_handler(*task) && found.owners.empty())
+    add_once(found.owners, consumers.of_task(task_of(tid)));
   for (const SocketId socket : found.owners.empty() ? thread.fetches : std::set<SocketId>{})
     add_once(found.owners, of_connection(socket));
   if (found.owners.empty() && (thread.polls() || thread.is_worker())) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/consumers.h"
-#include "analysis/waits/call_tracker.h"
+#include "analysis/tasks/task_table.h"
 
 namespace whylag::analysis {
 
@@ -12,6 +12,7 @@ struct Observations {
   const Context& context;
   const Links& links;
   const CallTracker& calls;
+  const TaskTable& tasks;
   Consumers& consumers;
 };
 

@@ -33,6 +33,7 @@ void add_stall(Stall stall, const Custody& custody, const Accountant& books, Ins
     causes.remove(reason::idle);
   }
   stall.causes = books.context.reasons.list(causes);
+  stall.task = task_of(custody.handler.value_or(kPool));
   evidence.stalls.push_back(std::move(stall));
 }
 
@@ -58,10 +59,11 @@ Waits waits_of(const Assessment& found, const Custody& custody, const Accountant
 }
 
 // If the handler has not got that far, the transaction is not yet what holds it up.
-void note_transaction(PartitionLag& lag, const Fetches& fetches, const Accountant& books, Evidence& evidence) {
+void note_transaction(PartitionLag& lag, const Account& account, const Accountant& books, Evidence& evidence) {
+  const Fetches& fetches = account.fetches;
   if (!fetches.is_held_back_by_transaction() || lag.records.value_or(0) > 0) return;
-  const Duration time =
-      books.accounts.overview().answered_at.value_or(fetches.held_back_since) - fetches.held_back_since;
+  const Instant seen = books.accounts.overview().answered_at.value_or(account.in_client.read_at);
+  const Duration time = std::max(seen - fetches.held_back_since, Duration::zero());
   if (time > books.context.thresholds().budget_of(lag.partition.topic)) lag.state = PartitionState::blocked;
   if (auto& longest = evidence.open_transaction; !longest || time > longest->time)
     longest = {{lag.partition, *fetches.ends.latest()}, time, *fetches.high_watermark - *fetches.ends.latest()};
@@ -131,7 +133,7 @@ void report_partitions(Accountant& books, const Holding& holding, bool are_handl
     if (found.stall) add_stall(*found.stall, custody, books, now, evidence);
     if (found.lag.least_age > thresholds.budget_of(key.topic))
       books.period.add_waiting(custody.handler, waits_of(found, custody, books, now));
-    note_transaction(found.lag, account.fetches, books, evidence);
+    note_transaction(found.lag, account, books, evidence);
     report.partitions.push_back(std::move(found.lag));
     is_any_unstated |= !account.fetches.high_watermark;
     topics.insert(key.topic);

@@ -1,6 +1,7 @@
 #include "analysis/process.h"
 
 #include "analysis/dispatch.h"
+#include "analysis/task_reports.h"
 
 namespace whylag::analysis {
 
@@ -11,8 +12,10 @@ void Process::add(Event&& event) {
     lose_events(time);
   }
   Told told;
+  if (polls_.follows(event.tid)) follow_polls(event);
   classify(event, told);
-  if (!holds<Wait, Transfer, FileRead>(event.what)) told.event = std::make_unique<const Event>(std::move(event));
+  if (!holds<Wait, Transfer, FileRead, TaskSeen, CallFound>(event.what))
+    told.event = std::make_unique<const Event>(std::move(event));
   if (told.event) journal_.push_back({time, std::move(told)});
   if (journal_.size() + journal_records_ > kLongestJournal) tell_consumers(time, false);
 }
@@ -26,6 +29,9 @@ void Process::classify(const Event& at, Told& told) {
       [&](const SocketReset& reset) { calls_.close(at.time, reset.inode); },
       [&](const ProcessFound& found) { on_found(at.time, found); },
       [&](const ClientIdentified& client) { consumers_.identify(client); },
+      [&](const TaskSeen& seen) { on_task(at.time, seen); },
+      [&](const ClientState& state) { on_state(at.time, state); },
+      [&](const CallFound& call) { calls_.on_found(at.time, call); },
       [&](const ProcessExited& exited) { shared_.exit = exited; },
       [&](const RingFull&) { calls_.abandon_calls(at.time); },
       [&](const CpuSample&) { told.running = at.role == Role::collector ? Cause::gc : threads_.sample(at); },
@@ -47,6 +53,8 @@ void Process::classify(const Event& at, Told& told) {
       [&](const ThreadExited&) {
         threads_.exit(at);
         links_.on_thread_exited(at);
+        tasks_.on_thread_exited(at.tid);
+        polls_.on_thread_exited(at.tid);
       },
       kIgnoreOthers);
 }
@@ -65,13 +73,17 @@ void Process::on_wait(const Event& at, const Wait& wait) {
   // A process that cannot run shows nothing else, and its threads say that it is a consumer.
   if (wait.activity == Activity::stopped && identity_.may_consume) consumers_.ensure_one();
   links_.on_wait(at, wait, queue);
-  threads_.wait(at, wait, queue || (sampled != nullptr && wait.futex >= sampled->begin && wait.futex < sampled->end));
+  const bool is_on_queue = queue || (sampled != nullptr && wait.futex >= sampled->begin && wait.futex < sampled->end);
+  tasks_.on_wait(at.tid, wait, threads_.wait(at, wait, is_on_queue, tasks_.seen_in(at.tid, wait)));
 }
 
 void Process::on_transfer(const Event& at, const Transfer& transfer) {
   links_.on_transfer(at, transfer);
   const bool is_tls = transfer.peer.protocol == Protocol::tls && !transfer.peer.accepted;
-  const bool is_broker = is_tls && context_.brokers.on_tls(transfer.peer, at.role, identity_.may_consume);
+  const bool is_in_poll = is_tls && !transfer.is_send && consumers_.state_of(task_of(at.tid)) != nullptr &&
+                          threads_.was_just_selected(at) && context_.threads_are_tasks;
+  const bool is_broker = is_tls && context_.brokers.on_tls(transfer.peer, is_in_poll ? Role::client_other : at.role,
+                                                           identity_.may_consume);
   if (!shared_.transport && (is_broker || (is_tls && threads_.is_polling(at.tid)))) {
     shared_.transport = Transport::tls;
     context_.is_wire_hidden = true;
@@ -121,6 +133,53 @@ void Process::on_fact(const Event& at, const KafkaFact& fact) {
       kIgnoreOthers);
 }
 
+// A consumer that is held in a call sends nothing to be found by.
+void Process::on_task(Instant time, const TaskSeen& seen) {
+  tasks_.on_seen(time, seen);
+  const TaskTable::Task* task = find_in(tasks_.all(), seen.task);
+  if (task != nullptr && task->has_duty && identity_.may_consume && !identity_.uses_librdkafka &&
+      (seen.duty == Duty::polling || task->call_sent))
+    consumers_.ensure_one();
+}
+
+void Process::on_state(Instant time, const ClientState& state) {
+  consumers_.on_state(state);
+  journal_records_ += state.partitions.size();
+  if (!consumers_.states.contains(state.client)) return;
+  tasks_.on_state(time, state);
+  if (!context_.is_wire_hidden || has_hooks_ || !context_.threads_are_tasks) return;
+  consumers_.identify({state.client, state.group, state.client_id});
+  if (const Tid poller = thread_of(state.poller); poller != Tid{})
+    consumers_.note_poller(state.client, poller, false, true);
+  polls_.on_state(time, state);
+  context_.is_read_from_state = polls_.follows_any();
+}
+
+void Process::follow_polls(const Event& at) {
+  const auto* wait = std::get_if<Wait>(&at.what);
+  const auto* transfer = std::get_if<Transfer>(&at.what);
+  if (transfer != nullptr && transfer->peer.protocol == Protocol::tls &&
+      context_.brokers.has_tls_port(transfer->peer.name))
+    return polls_.on_poll(at.tid, {at.time, at.time});
+  if (holds<FileRead, CpuSample>(at.what) || (transfer != nullptr && !transfer->peer.name.empty()))
+    return polls_.on_work(at.tid, at.time);
+  if (wait == nullptr || wait->activity == Activity::runnable) return;
+  const TaskTable::Task* task = tasks_.on_lane(at.tid);
+  const ThreadLinks* waker = wait->waker ? find_in(links_.threads, *wait->waker) : nullptr;
+  const bool is_for_client =
+      waker != nullptr ? waker->role == Role::client_other : task != nullptr && task->last.duty == Duty::polling;
+  const bool is_poll = polls_.has_io_thread(at.tid) ? wait->activity == Activity::futex && is_for_client
+                                                    : wait->activity == Activity::multiplex;
+  is_poll ? polls_.on_poll(at.tid, {wait->blocked, at.time}) : polls_.on_work(at.tid, wait->blocked);
+}
+
+void Process::on_inferred_hook(Event hook, bool is_late) {
+  if (!is_late) on_hook(hook);
+  if (holds<RecordTaken>(hook.what)) links_.on_record_taken(hook);
+  const Instant time = hook.time;
+  journal_.push_back({time, Told{std::make_unique<const Event>(std::move(hook))}});
+}
+
 void Process::on_found(Instant time, const ProcessFound& found) {
   identity_ = found;
   std::tie(shared_.command, shared_.executable) = std::tie(found.command, found.executable);
@@ -138,11 +197,13 @@ void Process::on_found(Instant time, const ProcessFound& found) {
 void Process::tell_consumers(Instant until, bool is_last) {
   until = std::max(until, told_until_);
   threads_.end_period(until, is_last);
+  tasks_.guess_until(until);
   const std::vector<Call> open_calls = calls_.end_period(until);
   std::ranges::stable_sort(journal_, {}, &JournalEntry::time);
   const auto later = std::ranges::upper_bound(journal_, until, {}, &JournalEntry::time);
   const std::span entries{journal_.begin(), later};
-  dispatch(entries, {std::exchange(told_until_, until), until}, {{context_, links_, calls_, consumers_}, entries});
+  dispatch(entries, {std::exchange(told_until_, until), until},
+           {{context_, links_, calls_, tasks_, consumers_}, entries});
   journal_.erase(journal_.begin(), later);
   if (journal_.capacity() > 4 * entries.size()) journal_.shrink_to_fit();
   journal_records_ = 0;
@@ -155,16 +216,20 @@ std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
   now = std::max(now, told_until_);
   tell_consumers(now, is_last);
   std::vector<ConsumerReport> reports;
+  const bool may_have_waited = polls_.take_doubt();
   const auto names = context_.topics.take_news();
   for (Consumer& consumer : consumers_.all) {
     ConsumerReport report = shared_;
     consumer.end_period(now, is_last, report);
     complete(report);
+    report_tasks({context_, links_, calls_, tasks_, consumers_}, consumer, now, report);
+    if (may_have_waited) report.totals.doubts.insert(Doubt::never_idle);
     report.totals.topics_named = names;
     if (!consumer.is_gone(now) || shared_.exit) reports.push_back(std::move(report));
   }
   context_.period_start = now;
   while (!slow_calls_.empty() && slow_calls_.front().answered < now - kMemory) slow_calls_.pop_front();
+  tasks_.forget_old(now);
   context_.reasons.forget_unused();
   return reports;
 }
@@ -174,7 +239,9 @@ void Process::complete(ConsumerReport& report) const {
   if (context_.settings.clock_stepped_at >= context_.period_start) report.totals.doubts.insert(Doubt::clock_stepped);
   if (!has_hooks_) evidence.why_unhooked = identity_.why_unhooked;
   if (context_.is_wire_hidden) evidence.why_tls_is_unread = identity_.why_tls_is_unread;
-  if (context_.is_wire_hidden && !has_hooks_) evidence.doubts[Doubt::encrypted];
+  if (context_.is_wire_hidden && !has_hooks_ && !context_.is_read_from_state) evidence.doubts[Doubt::encrypted];
+  std::tie(evidence.why_tasks_are_unread, evidence.why_state_is_unread, evidence.is_read_from_state) =
+      std::tie(identity_.why_tasks_are_unread, identity_.why_state_is_unread, context_.is_read_from_state);
   for (SlowWork& work : report.slow_work) add_stack(work);
 }
 

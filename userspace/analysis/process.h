@@ -1,6 +1,8 @@
 #pragma once
 
 #include "analysis/consumers.h"
+#include "analysis/tasks/poll_follower.h"
+#include "analysis/tasks/task_table.h"
 #include "analysis/waits/threads.h"
 
 namespace whylag::analysis {
@@ -38,6 +40,10 @@ class Process {
   void on_transfer(const Event& at, const Transfer& transfer);
   void on_hook(const Event& hook);
   void on_fact(const Event& at, const KafkaFact& fact);
+  void on_task(Instant time, const TaskSeen& seen);
+  void on_state(Instant time, const ClientState& state);
+  void follow_polls(const Event& at);
+  void on_inferred_hook(Event hook, bool is_late);
   void on_found(Instant time, const ProcessFound& found);
   void lose_events(Instant time);
   void tell_consumers(Instant until, bool is_last);
@@ -55,6 +61,8 @@ class Process {
                      }};
   Threads threads_{context_, calls_, journal_};
   Consumers consumers_{context_};
+  TaskTable tasks_{context_, calls_, journal_};
+  PollFollower polls_{context_, [this](Event hook, bool is_late) { on_inferred_hook(std::move(hook), is_late); }};
   std::map<Tid, AddressRange> sampled_queues_;
   std::deque<SlowCall> slow_calls_;
 

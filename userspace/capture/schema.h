@@ -44,9 +44,9 @@ auto members(Is<FileRead> auto& v) { return std::tie(v.path, v.bytes); }
 auto members(Is<CpuSample> auto& v) { return std::tie(v.stack); }
 auto members(Is<CallStack> auto& v) { return std::tie(v.stack); }
 auto members(Is<TaskSeen> auto& v) {
-  return std::tie(v.task, v.name, v.duty, v.awaiting, v.stack, v.socket, v.holder, v.is_unmoved);
+  return std::tie(v.task, v.name, v.duty, v.awaiting, v.stack, v.socket, v.holder, v.still_for, v.has_ended);
 }
-auto members(Is<CallFound> auto& v) { return std::tie(v.peer, v.sent); }
+auto members(Is<CallFound> auto& v) { return std::tie(v.peer, v.sent, v.is_sure); }
 auto members(Is<ClientState> auto& v) {
   return std::tie(v.client, v.group, v.client_id, v.membership, v.protocol, v.generation, v.partitions, v.topics,
                   v.poller, v.last_poll, v.max_wait, v.min_bytes, v.throttled_until, v.is_restoring);

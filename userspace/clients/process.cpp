@@ -7,6 +7,7 @@
 #include "clients/librdkafka/client.h"
 #include "clients/packages.h"
 #include "clients/stacks.h"
+#include "clients/tasks.h"
 #include "clients/tls/client.h"
 #include "probe/translation.h"
 
@@ -54,11 +55,14 @@ class Process final : public probe::Follower {
     ++events_;
     subject_.speaks_kafka |= type == WL_EVENT_CHUNK;
     if (type == WL_EVENT_CPU_SAMPLE || type == WL_EVENT_CALL_STACK) stacks_.on_stack(raw, out);
+    tasks_.on_event(raw);
     for (const auto& client : clients_) client->on_event(raw, out);
   }
 
   void refresh(Instant now, Events& out) override {
+    const std::size_t first_told = out.size();
     for (const auto& client : clients_) client->refresh(now, out);
+    tasks_.refresh(now, out, first_told);
     stacks_.refresh(now);
     if (resume_hooks_at_ && now >= *resume_hooks_at_) resume_hooks();
   }
@@ -90,7 +94,10 @@ class Process final : public probe::Follower {
     return all;
   }
 
-  void shed() override { stacks_.shed(); }
+  void shed() override {
+    stacks_.shed();
+    tasks_.shed();
+  }
 
  private:
   // Returns whether it is a new one.
@@ -106,6 +113,7 @@ class Process final : public probe::Follower {
              .may_consume = has_kafka_package(subject_.pid),
              .why_tls_is_unread = "use --tls."};
     stacks_.forget_program();
+    tasks_.forget_program();
     return true;
   }
 
@@ -119,6 +127,7 @@ class Process final : public probe::Follower {
   Subject subject_;
   std::vector<std::unique_ptr<Client>> clients_ = every_kind_of_client(subject_);
   Stacks stacks_;
+  Tasks tasks_{subject_, clients_};
   std::optional<Instant> resume_hooks_at_;
   std::uint64_t events_ = 0;
   bool is_examined_ = false;

@@ -219,7 +219,7 @@ void advise(Verdict& verdict, const CauseTime& cause, const ConsumerReport& cons
   const auto top = std::ranges::find(consumer.functions, cause.cause, &SampledFunction::cause);
   if (top != consumer.functions.end() && top->is_named())
     append(verdict.summary, fmt::format("Its top function is {}.", top->name));
-  // What is stuck has no stack yet, and the calls before it may have been made elsewhere.
+  // A stall has its own line, and the calls before it may have been made elsewhere.
   if (verdict.state == State::slow) verdict.code = code_behind(cause, consumer);
   if (verdict.code) append(verdict.summary, fmt::format("That is in {}.", show(*verdict.code)));
   if (cause.cause == Cause::rebalance) {

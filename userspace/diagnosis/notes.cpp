@@ -9,6 +9,8 @@
 namespace whylag::diagnosis {
 namespace {
 
+std::string as_sentence(const std::string& clause) { return clause.ends_with('.') ? clause : clause + "."; }
+
 void note_timestamps(const ConsumerReport& consumer, std::vector<Note>& notes) {
   const Totals& totals = consumer.totals;
   if (has_doubt(consumer, Doubt::clock_stepped)) {
@@ -55,7 +57,12 @@ void note_offsets(const ConsumerReport& consumer, std::vector<Note>& notes) {
 }
 
 void note_gaps_in_wire(const ConsumerReport& consumer, std::vector<Note>& notes) {
-  if (const std::string& why = consumer.evidence.why_tls_is_unread; !why.empty()) {
+  if (const std::string& why = consumer.evidence.why_tls_is_unread; consumer.evidence.is_read_from_state) {
+    notes.push_back({"tls",
+                     "Its Kafka connections use TLS, so its offsets and timestamps are sampled from its client's "
+                     "memory, and trace IDs are missing. For those, " +
+                         why});
+  } else if (!why.empty()) {
     const char* calls =
         consumer.precision == Precision::range ? " A wait on a TLS peer that could be a broker counts as idle." : "";
     notes.push_back({"tls", fmt::format("Its Kafka connections use TLS, so end offsets, commits, arrival times and "
@@ -115,7 +122,7 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
   } else if (has_doubt(consumer, Doubt::lost_events)) {
     notes.push_back({"lost_events", "Events were lost or shed. Work in those gaps is not counted."});
   }
-  if (consumer.totals.estimated_records > 0) {
+  if (consumer.totals.estimated_records > 0 && !evidence.is_read_from_state) {
     notes.push_back(
         {"sampled",
          fmt::format("To keep within --overhead, {:.1f}% of the records were followed one by one. The rest are "
@@ -127,13 +134,20 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
                                                   show(hot->partition), 100 * hot->share)});
   }
   const bool blames_code = consumer.verdict.cause == Cause::cpu || consumer.verdict.cause == Cause::parse;
-  const auto top = std::ranges::find_if(
-      consumer.stacks, [](const SampledStack& each) { return each.stack.frames.front() != Stack::kOthers; });
+  const auto top = std::ranges::find_if(consumer.stacks, [](const SampledStack& each) {
+    return each.is_on_cpu() && each.stack.frames.front() != Stack::kOthers;
+  });
   if (blames_code && top != consumer.stacks.end() && top->stack.is_cut_short) {
     notes.push_back(
         {"stacks_cut_short",
          "Its stacks are cut short. Native code needs frame pointers for whole ones, and Node a perf map."});
   }
+  if (!evidence.why_tasks_are_unread.empty())
+    notes.push_back(
+        {"no_stacks", fmt::format("Its threads' stacks are not read: {}", as_sentence(evidence.why_tasks_are_unread))});
+  if (!evidence.why_state_is_unread.empty())
+    notes.push_back({"no_client_state",
+                     fmt::format("Its client's memory is not read: {}", as_sentence(evidence.why_state_is_unread))});
   note_gaps_in_wire(consumer, notes);
   return notes;
 }

@@ -58,6 +58,11 @@ Verdict explain(Doubt doubt, const Case& at) {
           "It is idle, but it reads only committed records, and its fetches do not show whether a transaction "
           "that was already open holds any back.",
           "If records are missing, look for one with `kafka-transactions.sh describe-producers`.");
+    case Doubt::task_held:
+      return unknown(
+          subject.empty()
+              ? "A handler stood still for longer than the budget, and which records it held is not known."
+              : fmt::format("{} has not polled for too long, and what its records wait for is not known.", subject));
     case Doubt::hidden_wait:
     case Doubt::commits_trail:
       return unknown(

@@ -29,7 +29,14 @@ std::string place_of(const Stall& stall) {
   if (!stall.partition) return {};
   if (!stall.offset) return show(*stall.partition);
   return fmt::format("{} offset {}{}", show(*stall.partition), *stall.offset,
-                     stall.is_offset_exact ? "" : " or soon after");
+                     stall.is_offset_exact  ? ""
+                     : stall.is_offset_last ? " or just before"
+                                            : " or soon after");
+}
+
+// A runtime that gives its tasks no names has them by kind and number.
+std::string task_named(const std::string& name) {
+  return name.starts_with("thread ") || name.starts_with("goroutine ") ? name : "handler " + name;
 }
 
 std::string describe_waiting(const Stall& stall, const std::vector<TopicPartition>& partitions) {
@@ -40,7 +47,10 @@ std::string describe_waiting(const Stall& stall, const std::vector<TopicPartitio
   std::erase(others, stall.partition);
   if (!others.empty()) text += fmt::format(" Records of {} wait too.", list_of(others));
   const auto cause = leading(stall.causes);
-  return text + (cause ? fmt::format(" The handler is {}.", doing(*cause)) : " No thread was seen to work on them.");
+  return text + (cause ? fmt::format(" {} is {}{}.",
+                                     stall.task_name.empty() ? "The handler" : "Its " + task_named(stall.task_name),
+                                     doing(*cause), stall.code ? ", in " + show(*stall.code) : "")
+                       : " No thread was seen to work on them.");
 }
 
 std::string advice_on(const Stall& stall) {
@@ -104,7 +114,8 @@ Ruling stuck(const Case& at) {
   for (const Stall& stall : all) {
     if (stall.time < at.thresholds.too_long(stall.partition) || (stall.kind == Kind::paused && !stall.do_records_wait))
       continue;
-    if (worst == nullptr || rank_of(stall) < rank_of(*worst)) worst = &stall;
+    const auto order = [](const Stall& each) { return std::pair{rank_of(each), each.task_name.empty()}; };
+    if (worst == nullptr || order(stall) < order(*worst)) worst = &stall;
   }
   if (worst == nullptr) return std::nullopt;
   const auto cause = leading(worst->causes);
@@ -119,6 +130,7 @@ Ruling stuck(const Case& at) {
   Verdict ruling = cause && worst->kind != Kind::retrying ? blaming(at, State::stuck, *cause, describe(*worst, all))
                                                           : verdict(State::stuck, describe(*worst, all));
   if (!cause || is_loop || worst->kind == Kind::oversized_answer) ruling.advice = advice_on(*worst);
+  ruling.code = worst->code;
   if (is_loop) ruling.more_consumers_help = false;
   return ruling;
 }

@@ -39,6 +39,7 @@ BoardRow make_row(const ConsumerReport& consumer, const Report& report, std::siz
   std::vector pages(kTabs.size(), Page{width, kMostBoardRows});
   for (Page& page : pages) print_verdict(page, consumer, report.length);
   print_handler_time(pages[0], consumer);
+  print_tasks(pages[0], consumer);
   print_closing(pages[0], consumer, report.probe);
   print_partitions(pages[1], consumer.partitions);
   print_rebalances(pages[1], consumer.rebalances, report.start);

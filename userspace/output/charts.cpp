@@ -109,6 +109,32 @@ Markup causes_over_time(const ConsumerReport& consumer, const Report& report) {
   return over_window("Causes over time", plot, kHeight, report);
 }
 
+// Each column has the greatest of its samples, and reaches back to the sample before.
+Markup lag_over_time(const std::vector<LagSample>& lags, const Report& report) {
+  constexpr double kHeight = 90;
+  const std::int64_t most = std::max<std::int64_t>(std::ranges::max(lags, {}, &LagSample::records).records, 1);
+  Markup plot;
+  plot.add(R"(<rect class="idle" x="{}" y="{}" width="{}" height="{}"/>)", kPlotLeft, kPlotTop, kPlotWidth, kHeight);
+  double left = x_of(
+      2 * lags[0].time.time_since_epoch() - lags[1].time.time_since_epoch() - report.start.monotonic.time_since_epoch(),
+      report);
+  std::int64_t greatest = 0;
+  for (const LagSample& lag : lags) {
+    greatest = std::max(greatest, lag.records);
+    const double right = x_of(lag.time - report.start.monotonic, report);
+    if (right - left < kPlotWidth / kColumns && &lag != &lags.back()) continue;
+    const double height = kHeight * static_cast<double>(greatest) / static_cast<double>(most);
+    plot.add(R"(<rect class="heat" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"><title>{}</title></rect>)",
+             left, kPlotTop + kHeight - height, right - left, height,
+             show_count(static_cast<std::uint64_t>(greatest), "record"));
+    left = right;
+    greatest = 0;
+  }
+  add_row_label(plot, kPlotTop, show_count(static_cast<std::uint64_t>(most)));
+  add_row_label(plot, kPlotTop + kHeight, "0");
+  return over_window("Lag over time", plot, kHeight, report);
+}
+
 Markup latency_heatmap(const Heatmap& heatmap, const Report& report) {
   constexpr int kFewestRows = 8;
   constexpr double kRow = 13;

@@ -7,6 +7,7 @@
 namespace whylag::output {
 
 Markup causes_over_time(const ConsumerReport& consumer, const Report& report);
+Markup lag_over_time(const std::vector<LagSample>& lags, const Report& report);
 Markup latency_heatmap(const Heatmap& heatmap, const Report& report);
 // `scale` is the time that fills the width.
 Markup waterfall(const SlowWork& work, Duration scale);

@@ -44,6 +44,23 @@ void add_handler_time(Markup& page, const ConsumerReport& consumer, const Report
   if (!consumer.handler_time.empty()) page.add("<h3>Handler time</h3>{}", bars_of(consumer.handler_time));
 }
 
+void add_tasks(Markup& page, const ConsumerReport& consumer) {
+  const std::vector<TaskReport> tasks = tasks_to_show(consumer);
+  if (tasks.empty()) return;
+  Markup rows;
+  for (const TaskReport& task : first_of(tasks, kMostBars)) {
+    rows.add(R"(<span>{} <small>{}</small></span><div class="lane">)", task.name, whereabouts_of(task));
+    const double total = to_seconds(total_of(task.causes));
+    for (double left = 0; const CauseTime& entry : task.causes) {
+      const double width = 100 * to_seconds(entry.time) / total;
+      rows.add(R"(<i class="{}" style="left:{:.2f}%;width:{:.2f}%" title="{}: {}"></i>)", name_of(entry.cause),
+               std::exchange(left, left + width), width, label_of(entry), show(entry.time));
+    }
+    rows.add(R"(</div><span class="figure">last poll {}</span>)", last_poll_of(task));
+  }
+  page.add(R"(<h3>Handlers</h3><div class="bars">{}</div>)", rows);
+}
+
 void add_latency(Markup& page, const Latency& latency, const Report& report) {
   page.add("<h3>Latency</h3><p>p50 {}, p95 {}, p99 {}, max {}</p>{}", show(latency.p50), show(latency.p95),
            show(latency.p99), show(latency.max), latency_heatmap(latency.heatmap, report));
@@ -100,10 +117,12 @@ void add_consumer(Markup& page, const ConsumerReport& consumer, const Report& re
   if (!verdict.advice.empty()) page.add("<p><b>Next:</b> {}</p>", verdict.advice);
   page.add("</div>");
   add_handler_time(page, consumer, report);
+  add_tasks(page, consumer);
   if (consumer.latency) add_latency(page, *consumer.latency, report);
+  if (consumer.lags.size() > 1) page.add("<h3>Lag over time</h3>{}", lag_over_time(consumer.lags, report));
   add_lag(page, consumer.partitions);
   add_slow_work(page, consumer.slow_work);
-  if (!consumer.stacks.empty()) page.add("<h3>On the CPU</h3>{}", flame_graph(consumer.stacks));
+  if (!consumer.stacks.empty()) page.add("<h3>Stacks, on and off the CPU</h3>{}", flame_graph(consumer.stacks));
   if (!consumer.rebalances.empty()) page.add("<h3>Rebalances</h3>");
   for (const Rebalance& each : first_of(consumer.rebalances, kMostBars)) {
     page.add("<p>{}: took {}, paused {}, trigger {} <small>{}</small></p>",

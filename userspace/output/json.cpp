@@ -38,6 +38,8 @@ Json json_of(const OffsetRange& range) {
           {"last_offset", range.last}};
 }
 
+Json json_of(const TopicPartition& key) { return {{"topic", json_of(key.topic)}, {"partition", key.partition}}; }
+
 Json json_of(const Note& note) { return {{"code", note.code}, {"message", note.message}}; }
 
 Json json_of(const Code& code) { return {{"function", code.function}, {"file", code.file}, {"line", code.line}}; }
@@ -56,6 +58,7 @@ Json json_of(const Rates& rates) { return {{"produced_per_second", rates.in}, {"
 Json json_of(const ProcessExited& exit);
 Json json_of(const Latency& latency);
 Json json_of(const PartitionLag& lag);
+Json json_of(const TaskReport& task);
 
 template <typename Value>
 Json json_of(const std::optional<Value>& value) {
@@ -102,6 +105,14 @@ Json json_of(const PartitionLag& lag) {
           {"lag_records", json_of(lag.records)},
           {"lag_seconds", json_of(lag.age)},
           {"produced_per_second", json_of(lag.produced_per_second)}};
+}
+
+Json json_of(const TaskReport& task) {
+  return {{"name", task.name},
+          {"partitions", json_of(task.partitions)},
+          {"last_poll_seconds", json_of(task.last_poll)},
+          {"code", json_of(task.code)},
+          {"causes", json_of(task.causes)}};
 }
 
 Json json_of(const Verdict& verdict) {
@@ -174,6 +185,7 @@ Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
           {"verdict", json_of(consumer.verdict)},
           {"handler_time",
            array_of(consumer.handler_time, [&](const CauseTime& entry) { return counted(entry, consumer.records); })},
+          {"tasks", json_of(consumer.tasks)},
           {"top_functions", json_of(consumer.functions)},
           {"rates", json_of(consumer.evidence.rates)},
           {"latency", json_of(consumer.latency)},

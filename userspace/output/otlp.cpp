@@ -75,6 +75,10 @@ Attributes attributes_of(const ConsumerReport& consumer, const SlowWork& work, c
   all.text("whylag.precision", name_of(work.precision)).text("whylag.offsets", offsets_of(work));
   if (!work.causes.empty())
     all.text("whylag.cause", name_of(work.causes.front().cause)).text("whylag.target", work.causes.front().target);
+  if (const auto code = work.stack ? work.stack->code : std::nullopt)
+    all.text("code.function.name", code->function)
+        .text("code.file.path", code->file)
+        .number("code.line.number", code->line);
   return all;
 }
 

@@ -63,4 +63,29 @@ std::string in_capitals(State state) {
   return name;
 }
 
+std::vector<TaskReport> tasks_to_show(const ConsumerReport& consumer) {
+  std::vector<TaskReport> tasks = consumer.tasks;
+  if (tasks.size() == 1 && !tasks.front().code) return {};
+  const auto order = [](const TaskReport& task) {
+    return std::pair{task.code ? task.last_poll : std::nullopt,
+                     total_of(task.causes) - total_of(task.causes, Cause::idle)};
+  };
+  std::ranges::stable_sort(tasks, std::greater{}, order);
+  return tasks;
+}
+
+std::string last_poll_of(const TaskReport& task) {
+  if (!task.last_poll) return "?";
+  return task.last_poll == Duration::zero() ? "now" : show(*task.last_poll) + " ago";
+}
+
+std::string whereabouts_of(const TaskReport& task) {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<std::string> parts;
+  for (const TopicPartition& each : first_of(task.partitions, kMostNamed)) parts.push_back(show(each));
+  if (task.partitions.size() > kMostNamed) parts.push_back(fmt::format("{} more", task.partitions.size() - kMostNamed));
+  if (task.code) parts.push_back("now in " + show(*task.code));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 }  // namespace whylag::output

@@ -21,4 +21,10 @@ std::string identity_of(const ConsumerReport& consumer, Duration window);
 std::string coverage_of(const ConsumerReport& consumer, const ProbeHealth& probe);
 std::string in_capitals(State state);
 
+// Longest away from polling first. None where the only one adds nothing to the consumer's own time.
+std::vector<TaskReport> tasks_to_show(const ConsumerReport& consumer);
+std::string last_poll_of(const TaskReport& task);
+// Its partitions, and the line at which it is held up.
+std::string whereabouts_of(const TaskReport& task);
+
 }  // namespace whylag::output

@@ -79,6 +79,19 @@ void print_handler_time(Page& page, const ConsumerReport& consumer) {
   print_functions(page, consumer);
 }
 
+void print_tasks(Page& page, const ConsumerReport& consumer) {
+  const std::vector<TaskReport> tasks = tasks_to_show(consumer);
+  if (tasks.empty()) return;
+  std::size_t width = 10;
+  for (const TaskReport& task : page.shown(tasks)) width = std::max(width, printable(task.name).size());
+  width = std::min(width, page.room_beside(56));
+  page.line("{:<{}}{:>11}  {}", "HANDLERS", width + 2, "last poll", "time");
+  page.rows(tasks, [&](const TaskReport& task) {
+    page.line("  {:<{}}{:>11}  {}", fitted(task.name, width), width, last_poll_of(task), main_causes(task.causes));
+    if (const std::string where = whereabouts_of(task); !where.empty()) page.line("      {}", where);
+  });
+}
+
 void print_slow_work(Page& page, const ConsumerReport& consumer) {
   if (consumer.slow_work.empty()) return;
   page.line("SLOWEST RECORDS");

@@ -15,6 +15,7 @@ std::string to_text(const Report& report) {
     }
     print_verdict(page, consumer, report.length);
     print_handler_time(page, consumer);
+    print_tasks(page, consumer);
     print_slow_work(page, consumer);
     print_partitions(page, consumer.partitions);
     print_rebalances(page, consumer.rebalances, report.start);

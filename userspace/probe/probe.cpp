@@ -17,6 +17,8 @@ constexpr Duration kReorderWindow = 100ms;
 
 // A main thread that is awake does not show its client, but is asleep again within a few tries.
 constexpr int kFirstRefreshes = 3;
+// Followers read their processes' memory about this often.
+constexpr Duration kBetweenRefreshes = 105ms;
 constexpr std::size_t kKeptCapacity = 4096;
 
 }  // namespace
@@ -188,6 +190,7 @@ void Probe::read(Duration timeout) {
   const Instant due = pending_.empty() || !std::holds_alternative<SnapshotEnded>(pending_.back().what)
                           ? next_interim_snapshot_
                           : now() + kReorderWindow;
+  if (!processes_.empty()) timeout = std::min(timeout, kBetweenRefreshes);
   if (!is_behind_) programs_->wait(std::min(timeout, due - now()));
   const Instant asked = now();
   const auto left_from = programs_->drain();

@@ -165,6 +165,11 @@ std::optional<Event> translate(Bytes raw) {
       event.what = FileRead{file_name(read.target), read.bytes};
       break;
     }
+    case WL_EVENT_CALL_FOUND: {
+      const auto call = read_event<wl_found_call>(raw);
+      event.what = CallFound{target_of(call.target), instant_of(call.sent), call.is_sure != 0};
+      break;
+    }
     case WL_EVENT_THREAD_EXIT: event.what = ThreadExited{}; break;
     case WL_EVENT_PROCESS_EXIT: event.what = exit_of(read_event<wl_process>(raw)); break;
     case WL_EVENT_GO_HOOK:

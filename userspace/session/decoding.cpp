@@ -29,6 +29,9 @@ void Decoding::add(Event&& event) {
     keep_only_trace_context(*sample->next);
   } else if (const auto* client = std::get_if<ClientIdentified>(&event.what)) {
     for (const auto& [id, name] : client->topics) add_fact({.what = TopicNamed{kafka::spell_topic_id(id), name}});
+  } else if (auto* state = std::get_if<ClientState>(&event.what)) {
+    for (const auto& [id, name] : std::exchange(state->topics, {}))
+      add_fact({.what = TopicNamed{kafka::spell_topic_id(id), name}});
   } else if (std::holds_alternative<ProcessExited>(event.what) || std::holds_alternative<ServesKafka>(event.what)) {
     decoder_.forget(event.pid);
   }

@@ -13,6 +13,9 @@ using analysis::weighted_sum;
 
 constexpr std::size_t kMostWorks = 500;
 constexpr std::size_t kMostWholeSteps = 16384;
+constexpr std::size_t kMostTasks = 256;
+constexpr std::size_t kKeptTasks = 16;
+constexpr std::size_t kKeptTaskCauses = 8;
 constexpr std::size_t kKeptWorks = 50;
 constexpr std::size_t kKeptTraceIds = 20;
 constexpr std::size_t kKeptCauses = 50;
@@ -39,6 +42,14 @@ void shorten(Track& track) {
   for (CauseTime& entry : weighted_sum(causes, 1, {}, 0)) {
     track.steps.push_back({std::exchange(start, start + entry.time), std::move(entry)});
   }
+}
+
+// Those that are held up stay.
+void shorten(std::vector<TaskReport>& tasks) {
+  if (tasks.size() > kKeptTasks) std::ranges::stable_sort(tasks, std::greater{}, &TaskReport::last_poll);
+  tasks.resize(std::min(tasks.size(), kKeptTasks));
+  tasks.shrink_to_fit();
+  for (TaskReport& task : tasks) task.causes.resize(std::min(task.causes.size(), kKeptTaskCauses));
 }
 
 void add_profile(ConsumerReport& report, const ConsumerReport& later) {
@@ -68,6 +79,22 @@ void add_slow_work(std::vector<SlowWork>& works, const std::vector<SlowWork>& la
   std::ranges::stable_sort(works, std::greater{}, &SlowWork::time);
   std::size_t finished = 0;
   std::erase_if(works, [&](const SlowWork& work) { return !work.in_progress && ++finished > kMostWorks; });
+}
+
+// A task that has gone keeps its time, and nothing else.
+void add_tasks(std::vector<TaskReport>& tasks, const std::vector<TaskReport>& later) {
+  for (TaskReport& each : tasks) each = {.task = each.task, .name = each.name, .causes = std::move(each.causes)};
+  for (const TaskReport& task : later) {
+    auto same = std::ranges::find(tasks, task.task, &TaskReport::task);
+    if (same == tasks.end() && tasks.size() >= kMostTasks)
+      same = std::ranges::find(tasks, std::nullopt, &TaskReport::last_poll);
+    if (same == tasks.end()) {
+      if (tasks.size() < kMostTasks) tasks.push_back(task);
+      continue;
+    }
+    Causes causes = weighted_sum(same->causes, same->task == task.task ? 1 : 0, task.causes, 1);
+    (*same = task).causes = std::move(causes);
+  }
 }
 
 void add_tracks(std::vector<Track>& tracks, const std::vector<Track>& later) {
@@ -140,10 +167,12 @@ void extend(ConsumerReport& report, const ConsumerReport& later, Detail detail) 
   std::erase_if(report.rebalances, [](const Rebalance& each) { return each.in_progress; });
   report.rebalances.insert(report.rebalances.end(), later.rebalances.begin(), later.rebalances.end());
   add_slow_work(report.slow_work, later.slow_work);
+  add_tasks(report.tasks, later.tasks);
   report.evidence = later.evidence;
   add_findings(report.totals, later.totals);
   add_latency(report, later, detail);
   if (detail == Detail::whole) {
+    report.lags.insert(report.lags.end(), later.lags.begin(), later.lags.end());
     add_tracks(report.tracks, later.tracks);
     if (!later.stacks.empty()) add_profile(report, later);
   }
@@ -194,6 +223,7 @@ void condense(Report& period) {
     consumer.totals.calls = {};
     shorten(consumer.handler_time);
     shorten(consumer.totals.late_time);
+    shorten(consumer.tasks);
     consumer.tracks.resize(std::min(consumer.tracks.size(), kKeptTracks));
     for (Track& track : consumer.tracks) shorten(track);
     if (consumer.latency) {

@@ -51,6 +51,17 @@ void bound(FetchedBatch& batch) {
   }
 }
 
+void bound(ClientState::Partition& partition) {
+  for (auto* offset : {&partition.position, &partition.committed, &partition.end, &partition.high_watermark})
+    bound(*offset);
+  if (auto& batch = partition.last_batch) {
+    hold(batch->first_offset, 0, kHighestOffset);
+    hold(batch->last_offset, batch->first_offset, kHighestOffset);
+    bound(batch->first_timestamp);
+    bound(batch->last_timestamp);
+  }
+}
+
 // Bounds what an event of that time holds.
 struct Bounds {
   Instant time;
@@ -77,6 +88,14 @@ struct Bounds {
       bound(each.start);
     }
   }
+  void operator()(ClientState& state) const {
+    for (ClientState::Partition& each : state.partitions) bound(each);
+    if (state.last_poll) hold(*state.last_poll, Instant{}, time);
+    if (state.max_wait) hold(*state.max_wait, {}, kLongestTimeout);
+    if (state.throttled_until) hold(*state.throttled_until, Instant{}, time + kFurthestAhead);
+  }
+  void operator()(TaskSeen& task) const { hold(task.still_for, {}, time.time_since_epoch()); }
+  void operator()(CallFound& call) const { hold(call.sent, Instant{}, time); }
   void operator()(FileRead& read) const { hold(read.bytes, 0, kLargestRead); }
   void operator()(SnapshotEnded& snapshot) const { hold(snapshot.began, Instant{}, time); }
   void operator()(RingFull& full) const { hold(full.until, time, time + kFurthestAhead); }

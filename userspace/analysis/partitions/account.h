@@ -30,6 +30,16 @@ struct Account {
     Instant time;
   };
 
+  // As the client's own memory has it.
+  struct InClient {
+    std::optional<ClientHandle> client;
+    std::optional<Offset> position;
+    std::optional<Offset> end;
+    Instant read_at;
+    bool is_paused = false;
+    Interval pause;  // the last
+  };
+
   void finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance);
   void commit(Offset offset);
   // From the last record taken before a rebalance to the first one after it, which may be the one being taken now.
@@ -40,6 +50,7 @@ struct Account {
   std::string member;  // to which it was assigned, if that was seen
   Fetches fetches;
   Rewinds rewinds;
+  InClient in_client;
 
   // By a hook or by estimate.
   std::optional<Offset> finished_to;

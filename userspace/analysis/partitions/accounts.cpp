@@ -10,6 +10,12 @@ using Owner = Account::Owner;
 constexpr std::size_t kFewestRefetches = 3;
 constexpr Offset kLargestBatch = 10'000;
 
+bool was_paused_for_most_of(const Account& account, Interval wait) {
+  const Interval pause = account.in_client.pause;
+  return pause.length() > Duration::zero() && wait.begin > Instant::min() &&
+         std::min(pause.end, wait.end) - std::max(pause.begin, wait.begin) > wait.length() / 2;
+}
+
 }  // namespace
 
 Account* Accounts::open(const TopicPartition& partition, Instant time) {
@@ -94,6 +100,7 @@ void Accounts::on_fetched(Instant time, const Fetched& fetched) {
       overview_.undelivered_offsets += batch.last_offset + 1 - batch.first_offset;
     Delivery delivery = account->fetches.explain(batch, time, overview_.throttled_until, context_.settings);
     if (is_refetching(time)) delivery.delay = Delay::refetch;
+    if (was_paused_for_most_of(*account, {delivery.offered_after, time})) delivery.delay = Delay::paused;
     in_flight_.add(key, batch, delivery);
     if (account->finished_to > batch.first_offset) in_flight_.drop(key, batch.first_offset, *account->finished_to);
   }
@@ -195,6 +202,60 @@ bool Accounts::on_assigned(Instant time, const Assigned& assigned, bool is_only_
   return has_lost;
 }
 
+void Accounts::on_state(Instant time, const ClientState& state) {
+  using Membership = ClientState::Membership;
+  const bool is_settled = state.membership == Membership::stable || state.membership == Membership::none;
+  const std::size_t known = accounts_.size();
+  for (const ClientState::Partition& read : state.partitions) {
+    Account* account = is_settled ? open(read.partition, time) : find(read.partition);
+    if (account == nullptr) continue;
+    if (is_settled) account->owner = Owner::this_process;
+    if (read.committed > account->committed && (context_.is_wire_hidden || !account->committed))
+      account->commit(*read.committed);
+    follow_end(time, read, *account);
+    Account::InClient& own = account->in_client;
+    if (read.is_paused) own.pause = {own.is_paused ? own.pause.begin : time, time};
+    own = {state.client, read.position, read.end, time, read.is_paused, own.pause};
+    if (context_.is_wire_hidden && read.error.empty()) account->fetches.error.clear();
+    if (context_.is_wire_hidden && !read.error.empty()) on_failed(time, {read.partition, read.error});
+  }
+  if (accounts_.size() > known) learn_names(infer_topic_names(accounts_, context_.topics));
+  overview_.waits_for_bytes = state.min_bytes > 1;
+  if (context_.is_wire_hidden && state.throttled_until) overview_.throttled_until = *state.throttled_until;
+  if (!is_settled && state.membership != Membership::left) return;
+  overview_.is_assignment_known |= is_settled && context_.is_wire_hidden;
+  for (auto entry = accounts_.begin(); entry != accounts_.end();) {
+    auto& [key, account] = *entry++;
+    if (account.in_client.client != state.client || account.in_client.read_at == time) continue;
+    account.in_client = {};
+    if (is_settled && !account.fetches.request) close(key);
+  }
+}
+
+// The client learns of an end only by a fetch, so one that has not just changed may be of any age.
+void Accounts::follow_end(Instant time, const ClientState::Partition& read, Account& account) const {
+  Fetches& fetches = account.fetches;
+  if (!read.end || (!context_.is_wire_hidden && fetches.ends.latest())) return;
+  const bool is_new = account.in_client.end && read.end > account.in_client.end;
+  if (is_new && context_.is_wire_hidden && read.end >= fetches.ends.latest()) {
+    fetches.ends.add(*read.end, {std::max(account.in_client.read_at, time - kAnswerGrace), time});
+  } else if (read.position && read.end > read.position && read.end > fetches.ends.latest()) {
+    fetches.ends.add_old(*read.end, time);
+  }
+  if (!context_.is_wire_hidden) return;
+  if (read.high_watermark > read.end && !fetches.ends.latest()) fetches.ends.add_old(*read.end, time);
+  if (!fetches.is_held_back_by_transaction() || is_new) fetches.held_back_since = time;
+  fetches.high_watermark = read.high_watermark;
+}
+
+Delay Accounts::stated_delay(const TopicPartition& partition, Interval wait) const {
+  const Account* account = find_in(accounts_, partition);
+  if (account == nullptr || !context_.is_wire_hidden) return Delay::unknown;
+  if (was_paused_for_most_of(*account, wait)) return Delay::paused;
+  if (overview_.throttled_until > wait.end - kQuotaMemory) return Delay::quota;
+  return overview_.waits_for_bytes ? Delay::fetch_min_bytes : Delay::unknown;
+}
+
 void Accounts::on_unseen_rebalance() {
   for (auto& [key, account] : accounts_) {
     account.owner = Owner::in_doubt;
@@ -271,6 +332,7 @@ void Accounts::follow_names() {
     const Account by_name = std::exchange(named, std::move(fetched));
     if (by_name.committed > named.committed) named.commit(*by_name.committed);
     named.commit_connection = std::max(named.commit_connection, by_name.commit_connection);
+    named.in_client = by_name.in_client;
     named.member = std::max(named.member, by_name.member);
     if (by_name.finished_to > named.finished_to)
       std::tie(named.finished_to, named.last_taken, named.progressed_at, named.handler) =

@@ -27,6 +27,7 @@ class Accounts {
   // Behind TLS, only the hooks say that the assignment has changed.
   void on_unseen_rebalance();
   void on_looked_up(Instant time, const LookedUp& found, std::set<std::string> own_members);
+  void on_state(Instant time, const ClientState& state);
   // A hook has named it.
   void name_topic_of(const Record& record);
   void finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance);
@@ -50,6 +51,7 @@ class Accounts {
     std::optional<Instant> committed_at;
     Duration between_commits{};
     bool is_assignment_known = false;
+    bool waits_for_bytes = false;
     Offset undelivered_offsets = 0;  // markers, and records that were aborted or compacted away
   };
   [[nodiscard]] const Overview& overview() const { return overview_; }
@@ -58,6 +60,8 @@ class Accounts {
     return time - context_.first_seen <= max_wait + kBetweenFetches;
   }
   [[nodiscard]] bool may_be_handled_by(const TopicPartition& partition, Tid thread) const;
+  // Behind TLS: what the client's memory shows that may have kept a record of the partition from it since then.
+  [[nodiscard]] Delay stated_delay(const TopicPartition& partition, Interval wait) const;
   // The client keeps throwing away what it has fetched, and gets on all the same.
   [[nodiscard]] bool is_refetching(Instant now) const;
   // A partition of the group's that is not known to be anybody's, and whose commit has stood behind its end since then.
@@ -71,6 +75,7 @@ class Accounts {
 
   void move_to(Instant time, const TopicPartition& key, Account& account, Offset to, Totals& totals);
   void place(Instant time, const LookedUp::Partition& found, const std::set<std::string>& own_members, bool has_group);
+  void follow_end(Instant time, const ClientState::Partition& read, Account& account) const;
   void close(const TopicPartition& partition);
   void learn_names(const std::vector<TopicNamed>& topics);
 

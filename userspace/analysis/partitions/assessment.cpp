@@ -26,7 +26,8 @@ struct Assessor : Assessment {
   // No answer has named it, and one would have if it had records: a fetch session names only what changes, and a broker
   // holds a fetch only while it has nothing.
   [[nodiscard]] bool is_vouched_for() const {
-    if (fetches.answered_at || account.owner == Account::Owner::nobody || records_wait()) return false;
+    if (fetches.answered_at || account.owner == Account::Owner::nobody || account.in_client.is_paused || records_wait())
+      return false;
     const auto& request = fetches.request;
     if (!request) return accounts.overview().session_vouches_until > now - budget;
     return fetches.is_awaited(now) && !request->waits_for_bytes &&
@@ -53,6 +54,7 @@ struct Assessor : Assessment {
     if (custody.lowest_in_hand)
       position = std::min(position.value_or(*custody.lowest_in_hand), *custody.lowest_in_hand);
     if (is_looping) position = account.rewinds.offset;
+    if (!position) position = account.in_client.position;
   }
 
   void measure_lag() {
@@ -64,7 +66,7 @@ struct Assessor : Assessment {
     // An end that the handler has passed is too old to say anything.
     if (ends.latest() >= std::max(position.value_or(0), oldest ? oldest->offset + 1 : 0)) {
       lag.end = ends.latest();
-      lag.end_age = now - ends.seen_at();
+      if (ends.seen_at() != Instant{}) lag.end_age = now - ends.seen_at();
       lag.produced_per_second = ends.rate().per_second(kShortestRateSpan);
       if (position) lag.records = *lag.end - *position;
     }
@@ -79,6 +81,8 @@ struct Assessor : Assessment {
     // The record at the position has not been seen, but the ends say when the broker had it.
     const auto unfinished = oldest ? oldest->offset : std::max({position, fetches.fetched_to, account.finished_to});
     const bool is_position_sure = account.finished_to || fetches.fetched_to || position == account.log_start;
+    if (const auto taken = account.in_client.position; taken && !is_position_sure && lag.end > *taken + 1)
+      lag.least_age = std::max(lag.least_age, now - ends.present_at(*taken).value_or(now));
     if (const auto present = ends.present_at(*unfinished); present && is_position_sure)
       lag.least_age = std::max(lag.least_age, now - *present);
     if (const auto absent = ends.absent_at(*position); absent > Instant::min()) lag.most_age = now - absent;
@@ -96,6 +100,9 @@ struct Assessor : Assessment {
   [[nodiscard]] std::optional<Stall> find_fetch_stall() const {
     if (!fetches.error.empty() && now - fetches.failing.end <= kLongestRetry)
       return stall_since(fetches.failing.begin, Kind::fetch_error);
+    if (const Interval pause = account.in_client.pause; account.in_client.is_paused && pause.length() > budget &&
+                                                        custody.caught_up_at > pause.begin && !fetches.is_awaited(now))
+      return stall_since(std::max(pause.begin, waiting_since().value_or(pause.begin)), Kind::paused);
     // When the client last showed any interest in the partition, or could not.
     const Instant asked = fetches.request ? fetches.request->time : account.last_taken.value_or(account.known_since);
     const Instant last_fetched =
@@ -108,6 +115,7 @@ struct Assessor : Assessment {
     if (fetches.unanswered_since)
       return stall_since(due, fetches.abandoned_bytes ? Kind::oversized_answer : Kind::no_answer,
                          fetches.abandoned_bytes.value_or(0));
+    if (context.is_wire_hidden && account.in_client.client) return std::nullopt;
     if (context.is_wire_hidden ? !records_wait() || custody.oldest : is_vouched_for()) return std::nullopt;
     // Until some fetch is seen, the one that was in flight when whylag came may still be out.
     if (!accounts.overview().first_fetch && !records_wait() && now - context.first_seen < kLongestRetry)
@@ -125,7 +133,8 @@ struct Assessor : Assessment {
     if (auto of_fetches = find_fetch_stall()) return of_fetches;
     if (!waiting || rebalances.is_in_progress()) return std::nullopt;
     // A record that waits its turn behind other partitions is not stuck, nor one that an idle handler's client holds.
-    const Instant moved = custody.is_handler_seen ? std::max(custody.progressed_at, custody.caught_up_at) : *waiting;
+    const Instant rested = context.is_read_from_state ? Instant::min() : custody.caught_up_at;
+    const Instant moved = custody.is_handler_seen ? std::max(custody.progressed_at, rested) : *waiting;
     return stall_since(std::max(*waiting, moved), Kind::waiting);
   }
 

@@ -33,6 +33,8 @@ bool Brokers::may_include(const std::string& tls_peer, bool is_multiplexed, bool
   return tls_ports_.empty() ? is_multiplexed : tls_ports_.contains(port_in(tls_peer));
 }
 
+bool Brokers::has_tls_port(const std::string& peer) const { return tls_ports_.contains(port_in(peer)); }
+
 void Brokers::on_refused(Instant time, const std::string& peer) {
   open_bounded(refusals_, peer, kMostPeers).extend(time);
 }

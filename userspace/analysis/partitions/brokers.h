@@ -24,6 +24,7 @@ class Brokers {
 
   // `is_multiplexed`: no thread has waited on its socket alone, as one does for a database and no Kafka client does.
   [[nodiscard]] bool may_include(const std::string& tls_peer, bool is_multiplexed, bool is_wire_read) const;
+  [[nodiscard]] bool has_tls_port(const std::string& peer) const;
   // The brokers that have been refusing connections, and since when.
   [[nodiscard]] std::map<std::string, Instant> refusing(Instant now) const;
   [[nodiscard]] std::vector<Unreachable> unreachable(const std::string& topic, Instant now) const;

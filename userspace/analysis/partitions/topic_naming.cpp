@@ -56,7 +56,7 @@ std::vector<TopicNamed> infer_topic_names(const Accounts::Map& accounts, const T
   if (ids.empty()) return {};
   ByTopic<Account> names;
   for (const auto& [key, account] : accounts) {
-    if (lacks_id(key, accounts, known) && (account.committed || !account.member.empty()))
+    if (lacks_id(key, accounts, known) && (account.committed || !account.member.empty() || account.in_client.client))
       names[key.topic][key.partition] = &account;
   }
   return certain_pairs(ids, names, [](const Account& fetched, const Account& named, bool is_only_pair) {

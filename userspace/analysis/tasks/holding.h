@@ -15,7 +15,7 @@ struct Holding {
 
   // Work that has made no progress for that long is placed at the likeliest of its partitions, or at the only one.
   void add_stall(const SlowWork& work, Duration time, const TopicPartition* likeliest) {
-    Stall& stall = stalls.emplace_back(Stall{.time = time, .causes = work.causes});
+    Stall& stall = stalls.emplace_back(Stall{.time = time, .causes = work.causes, .task = work.task});
     for (const OffsetRange& range : work.ranges) {
       if (work.ranges.size() > 1 && (likeliest == nullptr || range.partition != *likeliest)) continue;
       stall.partition = range.partition;

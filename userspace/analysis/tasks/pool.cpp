@@ -13,8 +13,9 @@ void Pool::advance(Instant time) {
 void Pool::step(Instant end) {
   const Instant now = clock_.now();
   if (clock_.is_blind()) workers_.lose_track(now);
-  if (!clock_.is_still() || !still_since_) is_stillness_handled_ = false;
-  still_since_ = clock_.is_still() ? std::optional{still_since_.value_or(now)} : std::nullopt;
+  const bool is_still = clock_.is_still();
+  if (!is_still || !still_since_) is_stillness_handled_ = false;
+  still_since_ = is_still ? std::optional{still_since_.value_or(now)} : std::nullopt;
   const Duration pause = workers_.has_open_call() && context_.threads_are_tasks ? kBackToBack : kShortestIdle;
   if (still_since_ && !is_stillness_handled_ && end - *still_since_ >= pause) on_still(*still_since_);
   follow_hold_up(end);
@@ -149,10 +150,16 @@ SlowWork Pool::describe(const Worker& worker, Instant end) const {
     for (const Reason overriding : {reason::gc, reason::stopped}) causes.add(overriding, all.total(overriding.cause));
     causes.add(clock_.calls.at(*call).peer, time.length() - causes.total(), 1);
   }
+  // A goroutine's call, or an event loop's, is made on whichever thread.
+  const Tid caller = call != nullptr && !context_.has_goroutines ? clock_.calls.at(*call).thread : Tid{};
+  const bool is_callers = call != nullptr && books_.period.has_task(caller);
   return books_.in_flight.describe({.ranges = workers_.ranges_of(worker),
                                     .start = time.begin,
                                     .time = time.length(),
-                                    .causes = context_.reasons.list(causes)});
+                                    .causes = context_.reasons.list(causes),
+                                    .task = task_of(is_callers       ? caller
+                                                    : run != nullptr ? std::get<Tid>(*worker.open)
+                                                                     : Tid{})});
 }
 
 void Pool::list_stalls() {

@@ -179,7 +179,8 @@ void ThreadHandler::end_period(Instant now, bool is_last, Holding& holding) {
 
   if (!books_.is_slow({alive_at_, now})) return;
   SlowWork stalled{.ranges = slow ? slow->ranges : std::vector<OffsetRange>{},
-                   .causes = books_.context.reasons.list(books_.time_of(thread_, {alive_at_, now}))};
+                   .causes = books_.context.reasons.list(books_.time_of(thread_, {alive_at_, now})),
+                   .task = task_of(thread_)};
   holding.add_stall(stalled, now - alive_at_, stalled.ranges.empty() ? nullptr : &stalled.ranges.front().partition);
 }
 

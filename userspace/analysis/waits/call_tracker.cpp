@@ -42,6 +42,7 @@ Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, boo
   const Target& target = transfer.peer;
   const Reason reason = reason_of_call(target, transfer.api_key, reasons_);
   Socket& socket = socket_at(time, target.inode);
+  socket.found.reset();
   if (socket.is_awaited() && socket.last_call->kind == Call::Kind::unasked) end(socket, time);
   Peer& traits = peers_[reason];
   traits.answers |= target.protocol != Protocol::unknown && target.protocol != Protocol::tls;
@@ -56,6 +57,7 @@ Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, boo
 
 std::optional<Call> CallTracker::receive(Instant came, Tid thread, const Transfer& transfer) {
   Socket& socket = socket_at(came, transfer.peer.inode);
+  socket.found.reset();
   if (!socket.last_call) {
     if (socket.is_new || kind_of(transfer) != Call::Kind::request) return std::nullopt;
     const Reason reason = reason_of_call(transfer.peer, {}, reasons_);
@@ -81,6 +83,14 @@ void CallTracker::block(Tid thread, const Wait& wait) {
     end(socket, wait.woken, Call::State::answered);
 }
 
+void CallTracker::on_found(Instant time, const CallFound& found) {
+  Socket& socket = socket_at(time, found.peer.inode);
+  if (found.peer.protocol == Protocol::kafka || (socket.last_call && socket.last_call->kind != Call::Kind::unasked))
+    return;
+  socket.found = {{}, reason_of_call(found.peer, {}, reasons_), Call::Kind::unasked, found.peer.inode, found.sent};
+  socket.is_found_surely = found.is_sure;
+}
+
 void CallTracker::close(Instant time, std::uint64_t socket) {
   Socket& closed = socket_at(time, socket);
   end(closed, time);
@@ -88,7 +98,10 @@ void CallTracker::close(Instant time, std::uint64_t socket) {
 }
 
 void CallTracker::abandon_calls(Instant time) {
-  for (auto& [inode, socket] : sockets_) end(socket, time);
+  for (auto& [inode, socket] : sockets_) {
+    end(socket, time);
+    socket.found.reset();
+  }
 }
 
 std::vector<Call> CallTracker::end_period(Instant now) {
@@ -96,10 +109,35 @@ std::vector<Call> CallTracker::end_period(Instant now) {
   std::vector<Call> open;
   for (auto& [inode, socket] : sockets_) {
     if (socket.is_datagram && now - socket.last_call->sent > kLongestDatagramCall) end(socket, now);
+    if (socket.found) reasons_.keep(socket.found->peer);
     if (socket.is_awaited()) reasons_.keep(socket.last_call->peer);
     if (socket.is_awaited() && socket.last_call->sent < now) open.push_back(*socket.last_call);
   }
   return open;
+}
+
+std::optional<Call> CallTracker::find_awaited(std::uint64_t socket, Interval began) const {
+  if (const Socket* known = find_in(sockets_, socket))
+    return known->found || !known->is_awaited() ? known->found : known->last_call;
+  if (socket != 0) return std::nullopt;
+  std::optional<Call> only;
+  for (const auto& [inode, each] : sockets_) {
+    const bool is_request = each.is_awaited() && each.last_call->kind == Call::Kind::request && !each.is_datagram;
+    const auto& call = is_request ? each.last_call : each.found;
+    if (!call || (!is_request && !each.is_found_surely) || !began.contains(call->sent) || peer(call->peer).is_sink())
+      continue;
+    if (only && only->peer != call->peer) return std::nullopt;
+    if (!only || call->sent > only->sent) only = call;
+  }
+  return only;
+}
+
+std::vector<Call> CallTracker::found_calls() const {
+  std::vector<Call> calls;
+  for (const auto& [inode, socket] : sockets_) {
+    if (socket.found && socket.is_found_surely) calls.push_back(*socket.found);
+  }
+  return calls;
 }
 
 const Call* CallTracker::awaited_on(std::uint64_t socket) const {

@@ -30,6 +30,7 @@ class CallTracker {
   std::optional<Call> receive(Instant came, Tid thread, const Transfer& transfer);
   // A thread waits on this socket alone, as no goroutine or event loop does.
   void block(Tid thread, const Wait& wait);
+  void on_found(Instant time, const CallFound& found);
   void close(Instant time, std::uint64_t socket);
   // A reply may be among what was lost.
   void abandon_calls(Instant time);
@@ -38,6 +39,11 @@ class CallTracker {
 
   // The open call on the socket, unless its peer is not expected to answer.
   [[nodiscard]] const Call* awaited_on(std::uint64_t socket) const;
+  // The call that a task is blocked in: the one on its socket, or with none, the only peer's that was sent just as its
+  // wait `began` and is still open.
+  [[nodiscard]] std::optional<Call> find_awaited(std::uint64_t socket, Interval began) const;
+  // Those from before whylag came, that nothing has answered since.
+  [[nodiscard]] std::vector<Call> found_calls() const;
   [[nodiscard]] Peer peer(Reason reason) const { return peers_.contains(reason) ? peers_.at(reason) : Peer{}; }
 
  private:
@@ -45,6 +51,8 @@ class CallTracker {
     [[nodiscard]] bool is_awaited() const { return last_call && last_call->is_open(); }
 
     std::optional<Call> last_call;
+    std::optional<Call> found;  // until any bytes pass
+    bool is_found_surely = false;
     bool is_new = false;
     bool is_datagram = false;
   };

@@ -15,21 +15,23 @@ Threads::Thread& Threads::thread_at(const Event& at) {
   return threads_.emplace(at.tid, Thread{{at.tid, start, journal_}}).first->second;
 }
 
-void Threads::wait(const Event& at, const Wait& wait, bool is_on_client_queue) {
+Reason Threads::wait(const Event& at, const Wait& wait, bool is_on_client_queue, const TaskSeen* seen) {
   Thread& thread = thread_at(at);
   ThreadClock& clock = thread.clock;
   clock.run(wait.blocked);
-  if (wait.activity != Activity::runnable) block(thread, at.tid, wait, is_on_client_queue);
-  if (thread.in_progress && clock.now() < wait.woken) return;
+  const Reason why =
+      wait.activity == Activity::runnable ? reason::contended : block(thread, at.tid, wait, is_on_client_queue, seen);
+  if (thread.in_progress && clock.now() < wait.woken) return why;
   // Time on the run queue after a reply has come is not the peer's fault.
   clock.spend(std::min(at.time, clock.now() + wait.throttled), {reason::throttled});
   clock.spend(at.time, {reason::contended});
   if (wait.activity != Activity::runnable) thread.last_wake = {wait.woken, at.time};
   if (wait.in_progress && (wait.activity == Activity::runnable || wait.woken < at.time))
     thread.in_progress = {wait.blocked < at.time ? reason::contended : reason::cpu};
+  return why;
 }
 
-void Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue) {
+Reason Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue, const TaskSeen* seen) {
   using Certainty = Classified::Certainty;
   ThreadClock& clock = thread.clock;
   const bool waits_again = wait.activity == Activity::futex &&
@@ -37,9 +39,12 @@ void Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client
                            wait.blocked - thread.last_wake.end <= kNextToNothing;
   if (!waits_again) clock.settle();
 
-  const WaitEvidence evidence = evidence_on(thread, wait, is_on_client_queue);
+  WaitEvidence evidence = evidence_on(thread, wait, is_on_client_queue);
+  if (seen != nullptr && (seen->awaiting != Awaiting::peer || !evidence.call_made_for_it))
+    evidence.stated = stated_reason(thread, wait, *seen);
   const auto [what, certainty] = classify(wait, evidence, context_.reasons);
   const Cause cause = what.reason.cause;
+  thread.was_multiplexing = what.posture == Posture::multiplexing;
   // Shorter waits, for a page or an allocator's lock, happen in the middle of parsing.
   if ((cause != Cause::disk || wait.activity == Activity::sync) && wait.woken - wait.blocked >= kNextToNothing)
     clock.stop_parsing();
@@ -50,20 +55,36 @@ void Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client
   const Duration patience = context_.thresholds().stuck_after / 10 * 8;
   const bool is_open =
       certainty != Certainty::final && !thread.is_polling && wait.woken - clock.held_since(wait.blocked) < patience;
-  if (is_open && certainty == Certainty::until_it_ends) return;
+  if (is_open && certainty == Certainty::until_it_ends) return what.reason;
   if (is_open) {
     thread.deferred_futex = wait.futex;
-    return clock.spend(wait.woken, what, 0, true);
+    clock.spend(wait.woken, what, 0, true);
+    return what.reason;
   }
-  clock.settle(wait.waker ? std::optional{what.reason} : std::nullopt, what.waker);
+  clock.settle(wait.waker || evidence.stated ? std::optional{what.reason} : std::nullopt, what.waker);
   const bool is_counted = cause == Cause::disk || cause == Cause::sleep || cause == Cause::pipe ||
                           cause == Cause::lock || (what.is_parked() && cause == Cause::call);
-  if (what.posture != Posture::multiplexing || evidence.awaited.empty())
-    return clock.spend(wait.woken, what, is_counted && !wait.in_progress && wait.woken > clock.now() ? 1 : 0);
+  if (what.posture != Posture::multiplexing || evidence.awaited.empty()) {
+    clock.spend(wait.woken, what, is_counted && !wait.in_progress && wait.woken > clock.now() ? 1 : 0);
+    return what.reason;
+  }
   // Calls that overlap share the wall time.
   const Instant begin = clock.now();
   for (std::int64_t shared = 0; const Reason peer : evidence.awaited)
     clock.spend(begin + (wait.woken - begin) * ++shared / std::ssize(evidence.awaited), {peer, what.posture});
+  return what.reason;
+}
+
+std::optional<Reason> Threads::stated_reason(const Thread& thread, const Wait& wait, const TaskSeen& seen) const {
+  if (seen.duty == Duty::polling) return std::nullopt;
+  const Instant since = thread.clock.held_since(wait.blocked);
+  if (seen.awaiting == Awaiting::timer) return reason::sleep;
+  if (seen.awaiting == Awaiting::lock) return lock_held_by(thread_of(seen.holder), {since, wait.woken});
+  if (seen.awaiting != Awaiting::peer) return std::nullopt;
+  const bool is_from_before = since - context_.first_seen < kShortestLongPoll && !thread.turn_start;
+  const auto call =
+      calls_.find_awaited(seen.socket, {is_from_before ? Instant{} : since - kLongestRequest, since + kLongestRequest});
+  return call ? std::optional{call->peer} : std::nullopt;
 }
 
 WaitEvidence Threads::evidence_on(const Thread& thread, const Wait& wait, bool is_on_client_queue) {
@@ -99,8 +120,10 @@ Reason Threads::lock_held_by(Tid holder, Interval time) const {
   const Thread* thread = find_in(threads_, holder);
   if (thread == nullptr) return reason::lock;
   Tally doing = thread->clock.recent().between(time);
-  // It was running when it ended the wait, and has not yet been charged for that.
-  doing.add(reason::cpu, std::max(time.end - std::max(time.begin, thread->clock.now()), Duration::zero()));
+  // It has not yet been charged for what it is doing now, which is to run if it has just ended the wait.
+  const bool is_still_blocked = thread->in_progress && time.end - thread->clock.now() < kBetweenFetches;
+  doing.add(is_still_blocked ? thread->in_progress->reason : reason::cpu,
+            std::max(time.end - std::max(time.begin, thread->clock.now()), Duration::zero()));
   const auto tells_most = [](const Tally::Amount& each) {
     return each.reason.cause == Cause::lock || each.reason.cause == Cause::unknown ? Span{-1} : each.time;
   };

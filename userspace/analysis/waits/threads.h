@@ -13,7 +13,8 @@ class Threads {
   Threads(Context& context, CallTracker& calls, Journal& journal)
       : context_(context), calls_(calls), journal_(journal) {}
 
-  void wait(const Event& at, const Wait& wait, bool is_on_client_queue);
+  // `seen` is what was read of the thread during the wait, or null. Returns the wait's reason, as far as it is known.
+  Reason wait(const Event& at, const Wait& wait, bool is_on_client_queue, const TaskSeen* seen);
   void transfer(const Event& at, const Transfer& transfer);
   void read_file(const Event& at, const FileRead& read);
   // Returns the cause of the thread's time on the CPU.
@@ -27,6 +28,11 @@ class Threads {
 
   // Until `end`, each thread is doing what it was last seen at. With `is_final` no more will be learnt of that.
   void end_period(Instant end, bool is_final);
+  // The event comes straight after a multiplexer has woken its thread.
+  [[nodiscard]] bool was_just_selected(const Event& at) const {
+    const Thread* thread = find_in(threads_, at.tid);
+    return thread != nullptr && thread->was_multiplexing && at.time - thread->last_wake.end <= kBackToBack;
+  }
   [[nodiscard]] bool is_polling(Tid tid) const { return threads_.contains(tid) && threads_.at(tid).is_polling; }
 
  private:
@@ -39,13 +45,15 @@ class Threads {
     Interval last_wake;  // from its wake-up to its running again
     std::optional<Instant> turn_start;
     std::uint64_t deferred_futex = 0;  // 0 for a multiplexer
+    bool was_multiplexing = false;
     bool is_polling = false;
     bool takes_records = false;
     bool has_exited = false;
   };
 
   Thread& thread_at(const Event& at);
-  void block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue);
+  Reason block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue, const TaskSeen* seen);
+  [[nodiscard]] std::optional<Reason> stated_reason(const Thread& thread, const Wait& wait, const TaskSeen& seen) const;
   [[nodiscard]] WaitEvidence evidence_on(const Thread& thread, const Wait& wait, bool is_on_client_queue);
   [[nodiscard]] std::optional<Reason> call_made_for(const Thread& thread, const Wait& wait, Instant since) const;
   [[nodiscard]] Reason lock_held_by(Tid holder, Interval time) const;

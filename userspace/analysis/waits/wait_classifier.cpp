@@ -54,6 +54,7 @@ Classified classify(const Wait& wait, const WaitEvidence& evidence, Reasons& rea
     return Classified{{reason, posture, wait.timed, wait.waker.value_or(Tid{}), wait.futex}, certainty};
   };
   if (!is_futex && !evidence.awaited.empty()) return parked(evidence.awaited.front());
+  if (evidence.stated) return parked(*evidence.stated);
   if (evidence.call_made_for_it) return parked(*evidence.call_made_for_it);
   if (wait.waker) return parked(evidence.lock);
   if (wait.in_progress)

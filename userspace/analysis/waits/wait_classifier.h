@@ -14,6 +14,8 @@ struct WaitEvidence {
   std::optional<Reason> call_made_for_it;
   // The lock, by what the thread that ended the wait mostly did meanwhile.
   Reason lock = reason::lock;
+  // By its runtime's word, where its stack was read meanwhile.
+  std::optional<Reason> stated;
 };
 
 struct Classified {

@@ -7,6 +7,7 @@ void Period::book(Tid handler, Interval time, Reason reason, std::uint64_t count
   booked.timeline.append(time, reason);
   if (booked.listed_until == Instant::max()) booked.listed_until = time.begin;
   handler_time_.add(reason, time.length(), count);
+  if (handler != kPool) book_task(handler, time, reason);
 }
 
 void Period::count(const Record& record) {
@@ -96,6 +97,8 @@ void Period::end(ConsumerReport& report, Instant now, std::vector<SlowWork> in_p
 
   report.totals = std::exchange(totals, {});
   report.handler_time = reasons.list(std::exchange(handler_time_, {}));
+  for (const auto& [task, time] : std::exchange(tasks_, {}))
+    report.tasks.push_back({.task = task_of(task), .causes = reasons.list(time)});
   for (const auto& [peer, buckets] : std::exchange(calls_, {}))
     report.totals.calls.push_back({reasons.name(peer).target, reasons.name(peer).kind, buckets});
   std::exchange(profile, {}).complete(report);

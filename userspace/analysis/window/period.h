@@ -23,12 +23,17 @@ class Period {
   explicit Period(Context& context) : context_(context) {}
 
   void book(Tid handler, Interval time, Reason reason, std::uint64_t count = 0);
+  // Only for that task's own row.
+  void book_task(Tid task, Interval time, Reason reason) {
+    open_bounded(tasks_, task, kMostHandlers).add(reason, time.length());
+  }
   void count(const Record& record);
   void time(const Record& record, const Work& work, const Waits& waits);
   // A late record that is not finished. With no handler, any may be the one.
   void add_waiting(std::optional<Tid> handler, const Waits& waits);
   void add_call(Reason peer, Duration time) { open_bounded(calls_, peer, kMostPeers).add(time); }
 
+  [[nodiscard]] bool has_task(Tid task) const { return tasks_.contains(task); }
   // With no handler, the mean of all.
   [[nodiscard]] Tally time_of(std::optional<Tid> handler, Interval time) const;
   [[nodiscard]] const Timeline& timeline_of(Tid handler) const;
@@ -57,6 +62,7 @@ class Period {
   std::map<Tid, Handler> handlers_;
   std::map<std::string, Topic> topics_;
   std::map<Reason, Buckets> calls_;
+  std::map<Tid, Tally> tasks_;
   Tally handler_time_;
   Tally waiting_;
   Heatmap heatmap_{context_.settings.start.monotonic};

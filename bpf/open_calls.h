@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// Finds the calls that a process made before it was watched: connections on which it was the last to send.
+#pragma once
+
+#include "targets.h"
+
+enum { MOST_SEARCHED_DESCRIPTORS = 1 << 16, MOST_FOUND_CALLS = 256, STATE_ESTABLISHED = 1, PROTOCOL_TCP = 6 };
+
+struct call_search {
+  struct file** files;
+  __u32 pid;
+  __u32 found;
+};
+
+static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
+  struct file* file = 0;
+  bpf_probe_read_kernel(&file, sizeof(void*), search->files + descriptor);
+  if (!file || type_of_file(file) != S_IFSOCK) return 0;
+  struct sock* sock = sock_of_file(file);
+  if (BPF_CORE_READ(sock, sk_protocol) != PROTOCOL_TCP || BPF_CORE_READ(sock, sk_type) == SOCK_DGRAM ||
+      BPF_CORE_READ(sock, __sk_common.skc_state) != STATE_ESTABLISHED || is_accepted(sock))
+    return 0;
+  struct tcp_sock* tcp = (struct tcp_sock*)sock;
+  const __s32 ticks_since_reply =
+      (__s32)(BPF_CORE_READ(tcp, lsndtime) - BPF_CORE_READ((struct inet_connection_sock*)sock, icsk_ack.lrcvtime));
+  const __u64 sent = BPF_CORE_READ(tcp, first_tx_mstamp);
+  if (ticks_since_reply < 0 || sent == 0) return 0;
+
+  struct wl_found_call* event = bpf_ringbuf_reserve(&timing_ring, sizeof(*event), 0);
+  if (!event) {
+    count_loss();
+    return 1;
+  }
+  __builtin_memset(event, 0, __builtin_offsetof(struct wl_found_call, target.name));
+  event->header.time = bpf_ktime_get_ns();
+  event->header.type = WL_EVENT_CALL_FOUND;
+  event->header.pid = search->pid;
+  event->sent = sent * 1000;
+  event->is_sure = ticks_since_reply > 1;
+  event->target.descriptor = (__s32)descriptor;
+  describe_socket(sock, BPF_CORE_READ(file, f_inode, i_ino), &event->target);
+  bpf_ringbuf_submit(event, 0);
+  return ++search->found >= MOST_FOUND_CALLS;
+}
+
+static __always_inline void tell_of_open_calls(struct task_struct* task, __u32 pid) {
+  if (!bpf_core_field_exists(struct tcp_sock, first_tx_mstamp) || !bpf_core_field_exists(struct tcp_sock, lsndtime))
+    return;
+  struct call_search search = {BPF_CORE_READ(task, files, fdt, fd), pid, 0};
+  bpf_loop(at_most(BPF_CORE_READ(task, files, fdt, max_fds), MOST_SEARCHED_DESCRIPTORS), tell_of_open_call, &search, 0);
+}

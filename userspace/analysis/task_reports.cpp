@@ -1,0 +1,216 @@
+#include "analysis/task_reports.h"
+
+#include <fmt/format.h>
+
+namespace whylag::analysis {
+namespace {
+
+using Task = TaskTable::Task;
+using Blocked = TaskTable::Blocked;
+
+Duration overlap_of(Interval one, Interval other) {
+  return std::max(std::min(one.end, other.end) - std::max(one.begin, other.begin), Duration::zero());
+}
+
+struct TaskReporter : Observations {
+  const Consumer& consumer;
+  Instant now;
+  ConsumerReport& report;
+
+  [[nodiscard]] bool is_own(const Task& task) const {
+    return tasks.is_handler(task) && consumers.of_task(task.last.task) == &consumer;
+  }
+
+  // Any thread that a hook has seen poll, or that is linked to the records, has a row too.
+  [[nodiscard]] bool is_own(TaskId id) const {
+    const Task* task = find_in(tasks.all(), id);
+    return task != nullptr && task->has_duty ? is_own(*task) : row_of(id) != nullptr;
+  }
+
+  [[nodiscard]] TaskReport* row_of(TaskId id) const {
+    const auto row = std::ranges::find(report.tasks, id, &TaskReport::task);
+    return row == report.tasks.end() ? nullptr : &*row;
+  }
+
+  void name_rows() const {
+    for (TaskReport& row : report.tasks) {
+      const Tid lane = thread_of(row.task);
+      if (const Task* task = tasks.on_lane(lane))
+        std::tie(row.task, row.name) = std::tie(task->last.task, task->last.name);
+      if (row.name.empty()) row.name = fmt::format("thread {}", static_cast<std::uint32_t>(lane));
+    }
+    for (const auto& [id, task] : tasks.all()) {
+      if (is_own(task) && row_of(id) == nullptr && !task.last.name.empty())
+        report.tasks.push_back({id, task.last.name});
+    }
+    for (TaskReport& row : report.tasks) describe(row);
+  }
+
+  void describe(TaskReport& row) const {
+    const Task* task = find_in(tasks.all(), row.task);
+    const ClientState* client = consumers.state_of(row.task);
+    for (const ClientState::Partition& each : client != nullptr ? client->partitions : decltype(client->partitions){}) {
+      if (each.handler == row.task || (each.handler == TaskId{} && client->poller == row.task))
+        row.partitions.push_back(context.topics.named(each.partition));
+    }
+    for (const auto& [key, account] : consumer.books.accounts.all()) {
+      if (client == nullptr && account.handler != kPool && account.handler == thread_of(row.task))
+        row.partitions.push_back(key);
+    }
+    if (task != nullptr && is_own(*task)) {
+      const Instant polled = task->last.duty == Duty::polling ? now : std::max(task->polled_at, task->first_seen);
+      row.last_poll = std::max(now - polled, Duration::zero());
+    }
+    if (client != nullptr && client->poller == row.task && client->last_poll && row.last_poll != Duration::zero())
+      row.last_poll = std::max(now - *client->last_poll, Duration::zero());
+  }
+
+  // Its wait, if it was read in it lately enough to be in it still.
+  [[nodiscard]] const Blocked* present_wait(const Task& task) const {
+    const bool is_current =
+        task.blocked && task.blocked->time.end >= now - (task.is_thread() ? kAnswerGrace : kBetweenFetches);
+    return is_current && task.blocked->time.length() > Duration::zero() ? &*task.blocked : nullptr;
+  }
+
+  [[nodiscard]] Stall stall_of(const Task& task, const Blocked& wait, const TaskReport& row) const {
+    const ClientState* client = consumers.state_of(row.task);
+    Instant since = std::min(wait.time.begin, task.call_sent.value_or(now));
+    if (wait.is_first_seen && !task.call_sent && client != nullptr && client->poller == row.task)
+      since = std::min(since, client->last_poll.value_or(now));
+    Stall stall{.time = now - since, .causes = {context.reasons.describe(wait.reason, now - wait.time.begin)}};
+    stall.task = row.task;
+    if (row.partitions.size() != 1) return stall;
+    stall.partition = row.partitions.front();
+    const Account* account = find_in(consumer.books.accounts.all(), *stall.partition);
+    if (account == nullptr || account->in_client.position.value_or(0) == 0) return stall;
+    stall.offset = *account->in_client.position - 1;
+    stall.is_offset_exact = account->committed == stall.offset;
+    stall.is_offset_last = true;
+    return stall;
+  }
+
+  void add_stall(const Task& task, const Blocked& wait, TaskReport& row) const {
+    row.code = wait.stack.code;
+    const Stall own = stall_of(task, wait, row);
+    std::vector<Stall>& stalls = report.evidence.stalls;
+    const auto is_same = [&](const Stall& each) { return each.kind == Stall::Kind::waiting && each.task == row.task; };
+    for (Stall& known : stalls) {
+      if (!is_same(known) || wait.time.length() < known.time / 2) continue;
+      known.time = std::max(known.time, own.time);
+      if (!known.partition)
+        std::tie(known.partition, known.offset, known.is_offset_exact, known.is_offset_last) =
+            std::tie(own.partition, own.offset, own.is_offset_exact, own.is_offset_last);
+      if (wait.reason != reason::unknown) known.causes = own.causes;
+      std::tie(known.task_name, known.code) = std::tie(row.name, row.code);
+    }
+    if (!is_own(task)) return;
+    if (std::ranges::none_of(stalls, is_same)) {
+      stalls.push_back(own);
+      std::tie(stalls.back().task_name, stalls.back().code) = std::tie(row.name, row.code);
+    }
+    for (PartitionLag& lag : report.partitions) {
+      if (own.time >= context.thresholds().too_long(lag.partition) && lag.state != PartitionState::failing &&
+          std::ranges::count(row.partitions, lag.partition) > 0)
+        lag.state = PartitionState::blocked;
+    }
+    if (std::ranges::none_of(report.slow_work,
+                             [&](const SlowWork& work) { return work.in_progress && is_in(work, wait); }))
+      add_work_in_progress(own, wait);
+  }
+
+  void add_work_in_progress(const Stall& stall, const Blocked& wait) const {
+    SlowWork work{.precision = Precision::range,
+                  .start = wait.time.begin,
+                  .time = now - wait.time.begin,
+                  .in_progress = true,
+                  .began_before_window = wait.is_first_seen,
+                  .causes = stall.causes,
+                  .stack = wait.stack,
+                  .task = wait.task};
+    const Account* account = stall.offset ? find_in(consumer.books.accounts.all(), *stall.partition) : nullptr;
+    if (account != nullptr && account->committed && account->committed <= stall.offset) {
+      work.ranges = {{*stall.partition, *account->committed, *stall.offset}};
+      work.records = static_cast<std::uint64_t>(*stall.offset - *account->committed + 1);
+    }
+    const auto place =
+        std::ranges::find_if(report.slow_work, [&](const SlowWork& each) { return each.time < work.time; });
+    report.slow_work.insert(place, std::move(work));
+  }
+
+  // With no task to go by, the wait must have the work's cause, and have lasted for about as long.
+  [[nodiscard]] bool is_in(const SlowWork& work, const Blocked& wait) const {
+    const Interval time{work.start, work.start + work.time};
+    if (work.task != TaskId{}) return work.task == wait.task && overlap_of(time, wait.time) > Duration::zero();
+    if (work.causes.empty() || !is_own(wait.task) || overlap_of(time, wait.time) < work.time / 2) return false;
+    const CauseTime waited = context.reasons.describe(wait.reason, {});
+    return waited.cause == work.causes.front().cause && waited.target == work.causes.front().target;
+  }
+
+  // The stack in which it was blocked for most of its time.
+  void add_stack(SlowWork& work, const std::vector<const Blocked*>& waits) const {
+    if (work.was_reported || (work.stack && work.stack->code)) return;
+    if (const Task* task = tasks.on_lane(thread_of(work.task))) work.task = task->last.task;
+    std::map<Stack, Duration> stacks;
+    for (const Blocked* wait : waits) {
+      if (is_in(work, *wait)) stacks[wait->stack] += overlap_of({work.start, work.start + work.time}, wait->time);
+    }
+    const auto longest = std::ranges::max_element(stacks, {}, [](const auto& entry) { return entry.second; });
+    if (longest != stacks.end() && longest->second >= work.time / 3 && (work.task != TaskId{} || stacks.size() == 1))
+      work.stack = longest->first;
+  }
+
+  // A handler that stood still held a record, unless it rests between polls.
+  void check_is_explained(const Blocked& wait) const {
+    const Task* task = find_in(tasks.all(), wait.task);
+    if (task == nullptr || task->is_thread() || !is_own(*task) || wait.reason == reason::sleep ||
+        wait.time.length() <= context.thresholds().largest_budget())
+      return;
+    const auto covers_it = [&](const SlowWork& work) {
+      return overlap_of({work.start, work.start + work.time}, wait.time) > wait.time.length() / 2;
+    };
+    if (std::ranges::none_of(report.slow_work, covers_it)) report.totals.doubts.insert(Doubt::task_held);
+  }
+
+  void add_time_off_cpu(const std::vector<const Blocked*>& waits) const {
+    Profile profile;
+    profile.add(report);
+    for (const Blocked* wait : waits) {
+      const auto samples = overlap_of(wait->time, {context.period_start, now}) / CpuSample::kEvery;
+      if (samples > 0 && is_own(wait->task))
+        profile.add_stack({wait->reason.cause, wait->stack, static_cast<std::uint64_t>(samples)});
+    }
+    profile.complete(report);
+  }
+
+  void run() const {
+    name_rows();
+    std::vector<const Blocked*> waits;
+    for (const Blocked& wait : tasks.past()) waits.push_back(&wait);
+    for (const auto& [id, task] : tasks.all()) {
+      const Blocked* wait = present_wait(task);
+      if (wait == nullptr) continue;
+      waits.push_back(wait);
+      if (TaskReport* row = row_of(id); row != nullptr && consumer.books.is_slow(wait->time) && !consumer.has_left())
+        add_stall(task, *wait, *row);
+    }
+    std::ranges::stable_sort(report.evidence.stalls, std::greater{}, &Stall::time);
+    for (SlowWork& work : report.slow_work) add_stack(work, waits);
+    for (const Blocked& wait : tasks.past()) {
+      if (wait.time.end > context.period_start) check_is_explained(wait);
+    }
+    for (const TaskReport& row : report.tasks) {
+      const ClientState* client = consumers.state_of(row.task);
+      if (client != nullptr && client->last_poll && row.last_poll > context.thresholds().too_long())
+        report.evidence.doubts[Doubt::task_held] = row.name;
+    }
+    if (!waits.empty()) add_time_off_cpu(waits);
+  }
+};
+
+}  // namespace
+
+void report_tasks(const Observations& observed, const Consumer& consumer, Instant now, ConsumerReport& report) {
+  TaskReporter{observed, consumer, now, report}.run();
+}
+
+}  // namespace whylag::analysis

@@ -1,0 +1,205 @@
+#include "clients/tasks.h"
+
+#include <sys/stat.h>
+
+#include "clients/library_calls.h"
+#include "probe/translation.h"
+
+namespace whylag::clients {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kFirstWaitForTasks = 100ms;
+constexpr Duration kLongestWaitForTasks = 1min;
+// A runtime that still cannot be read after this long is not just starting.
+constexpr Duration kRuntimeStartTime = 1s;
+constexpr Duration kFirstRelisting = 500ms;
+constexpr Duration kRarestRelisting = 8s;
+constexpr Duration kBetweenTellings = 500ms;
+
+constexpr std::size_t kMostSearchedAtAttach = 4096;
+constexpr std::size_t kMostReadAtOnce = 16;
+constexpr int kMostSearchedOfAnOrigin = 4;
+constexpr std::size_t kMostFollowedTasks = 256;
+constexpr std::size_t kMostActiveThreads = 8192;
+constexpr unsigned kMostFruitlessReadings = 8;
+
+std::uint64_t socket_at(Pid pid, int descriptor) {
+  struct stat file {};
+  const bool is_socket = descriptor >= 0 &&
+                         stat(runtimes::proc_path(pid, "fd/" + std::to_string(descriptor)).c_str(), &file) == 0 &&
+                         S_ISSOCK(file.st_mode);
+  return is_socket ? file.st_ino : 0;
+}
+
+Instant steady_now() { return std::chrono::steady_clock::now(); }
+
+}  // namespace
+
+void Tasks::on_event(Bytes raw) {
+  const auto header = probe::read_event<wl_header>(raw);
+  if (!subject_.tasks || header.role != WL_ROLE_APPLICATION) return;
+  const Tid thread{header.tid};
+  if (header.type == WL_EVENT_THREAD_EXIT) threads_.erase(thread);
+  const bool has_run = header.type == WL_EVENT_WAIT ? value_in<std::uint8_t>(raw, offsetof(wl_wait, snapshot)) == 0
+                                                    : header.type == WL_EVENT_CPU_SAMPLE;
+  if (!has_run || (threads_.size() >= kMostActiveThreads && !threads_.contains(thread))) return;
+  Activity& activity = threads_[thread];
+  activity.ran_at = Instant{Duration{header.time}};
+  activity.is_read = false;
+}
+
+void Tasks::refresh(Instant now, Events& out, std::size_t first_told) {
+  if (!subject_.tasks) open_reader(now, out);
+  if (!subject_.tasks) return;
+  for (const Event& told : std::span{out}.subspan(first_told)) {
+    const auto* state = std::get_if<ClientState>(&told.what);
+    if (state == nullptr) continue;
+    follow(state->poller);
+    for (const ClientState::Partition& each : state->partitions) follow(each.handler);
+  }
+  if (!unsearched_.empty() || now >= next_listing_)
+    searching_.run(now, [&] { search(now, next_listing_ == Instant{} ? kMostSearchedAtAttach : kMostReadAtOnce); });
+  following_.run(now, [&] { read_followed(out); });
+  reading_blocked_.run(now, [&] { read_blocked_threads(now, out); });
+}
+
+void Tasks::open_reader(Instant now, Events& out) {
+  ProcessFound& found = subject_.found;
+  if (!(subject_.speaks_kafka || subject_.shows_consumer || found.may_consume) || now < next_opening_) return;
+  between_openings_ = std::clamp(2 * between_openings_, kFirstWaitForTasks, kLongestWaitForTasks);
+  next_opening_ = now + between_openings_;
+  runtimes::OpenedTasks opened = runtimes::open_task_reader(subject_.pid);
+  const std::string why = opened || between_openings_ < kRuntimeStartTime ? "" : opened.error().message;
+  if (opened) subject_.tasks = std::move(*opened);
+  if (std::exchange(found.why_tasks_are_unread, why) != why) subject_.tell(now, out);
+}
+
+void Tasks::search(Instant now, std::size_t most) {
+  if (unsearched_.empty()) {
+    std::vector<runtimes::ListedTask> all = subject_.tasks->list();
+    unsearched_.assign(all.begin(), all.end());
+    searched_in_vain_.clear();
+    between_listings_ = std::clamp(2 * between_listings_, kFirstRelisting, kRarestRelisting);
+    next_listing_ = now + between_listings_;
+  }
+  for (; most > 0 && !unsearched_.empty(); unsearched_.pop_front()) {
+    const auto [id, origin] = unsearched_.front();
+    int& in_vain = searched_in_vain_[origin];
+    if (followed_.contains(id) || (origin != 0 && in_vain >= kMostSearchedOfAnOrigin)) continue;
+    --most;
+    const auto task = subject_.tasks->read(id);
+    const bool has_duty = task && duty_of(*task) != Duty::unknown;
+    in_vain = has_duty ? std::numeric_limits<int>::min() : in_vain + 1;
+    if (has_duty) follow(id);
+  }
+}
+
+void Tasks::follow(TaskId task) {
+  if (task != TaskId{} && followed_.size() < kMostFollowedTasks) followed_.try_emplace(task);
+}
+
+void Tasks::read_followed(Events& out) {
+  for (auto entry = followed_.begin(); entry != followed_.end();) {
+    if (read(entry->first, entry->second, out)) {
+      ++entry;
+      continue;
+    }
+    out.push_back(
+        {.time = steady_now(), .pid = subject_.pid, .what = TaskSeen{.task = entry->first, .has_ended = true}});
+    entry = followed_.erase(entry);
+    // Another may have taken its place, as after a rebalance.
+    next_listing_ = std::min(next_listing_, steady_now() + kFirstRelisting);
+    between_listings_ = {};
+  }
+}
+
+bool Tasks::has_run_since(TaskId task, Instant time) const {
+  const auto thread = threads_.find(thread_of(task));
+  return thread != threads_.end() && thread->second.ran_at >= time;
+}
+
+bool Tasks::read(TaskId task, Followed& followed, Events& out) {
+  const Instant now = steady_now();
+  TaskSeen& last = followed.last;
+  const bool is_thread = thread_of(task) != Tid{};
+  const bool was_waiting = last.task == task && last.awaiting != Awaiting::nothing && !last.stack.frames.empty();
+  bool is_still = was_waiting && is_thread && (subject_.is_watched || subject_.shows_consumer) &&
+                  !has_run_since(task, followed.read_at);
+  bool is_news = false;
+  // A thread's exit is an event, and so is its waking.
+  if (!is_still || now - followed.read_at > kRarestRelisting) {
+    const auto read = subject_.tasks->read(task);
+    if (!read) return false;
+    TaskSeen seen = describe(*read);
+    const bool is_same_wait = read->wait_id != 0 && std::exchange(followed.wait_id, read->wait_id) == read->wait_id;
+    is_still |= was_waiting && is_same_wait && seen.stack == last.stack;
+    is_news = std::tie(seen.task, seen.duty, seen.awaiting) != std::tie(last.task, last.duty, last.awaiting) ||
+              (seen.duty != Duty::polling && seen.stack != last.stack);
+    last = std::move(seen);
+    followed.read_at = now;
+  }
+  if (!is_still) followed.still_since = now;
+  last.still_for = now - followed.still_since;
+  is_news |= std::exchange(followed.was_told_still, is_still) != is_still && last.duty != Duty::polling;
+  if (!is_news && now - followed.told_at < kBetweenTellings) return true;
+  followed.told_at = now;
+  TaskSeen told = last;
+  if (told.duty == Duty::polling) told.stack = {};
+  out.push_back({.time = now, .pid = subject_.pid, .what = std::move(told)});
+  return true;
+}
+
+// A thread whose waits are never in the application's code is read ever more rarely.
+void Tasks::read_blocked_threads(Instant now, Events& out) {
+  const Duration slow = subject_.programs.options().slow_call;
+  for (std::size_t left = kMostReadAtOnce; auto& [thread, activity] : threads_) {
+    if (activity.is_read || now - activity.ran_at < slow || followed_.contains(task_of(thread))) continue;
+    if (left == 0) return;
+    activity.is_read = true;
+    if (activity.waits_to_skip > 0 && activity.waits_to_skip-- > 0) continue;
+    --left;
+    const auto task = subject_.tasks->read(task_of(thread));
+    TaskSeen seen = task ? describe(*task) : TaskSeen{};
+    if (seen.duty != Duty::unknown) follow(seen.task);
+    activity.fruitless_readings =
+        seen.stack.code ? 0 : std::min(activity.fruitless_readings + 1, kMostFruitlessReadings);
+    activity.waits_to_skip = (1U << activity.fruitless_readings) / 4;
+    if (seen.stack.code && seen.duty != Duty::polling)
+      out.push_back({.time = steady_now(), .pid = subject_.pid, .what = std::move(seen)});
+  }
+}
+
+TaskSeen Tasks::describe(const runtimes::Task& task) const {
+  const bool may_await_peer = task.awaiting == Awaiting::task || task.awaiting == Awaiting::unknown;
+  return {task.id,
+          task.name,
+          duty_of(task),
+          may_await_peer && is_in_remote_call(task.frames) ? Awaiting::peer : task.awaiting,
+          runtimes::join({}, task.frames),
+          socket_at(subject_.pid, task.descriptor),
+          task.holder};
+}
+
+Duty Tasks::duty_of(const runtimes::Task& task) const {
+  for (const auto& client : clients_) {
+    if (const Duty duty = client->duty_of(task); duty != Duty::unknown) return duty;
+  }
+  return Duty::unknown;
+}
+
+void Tasks::forget_program() {
+  subject_.tasks.reset();
+  unsearched_.clear();
+  followed_.clear();
+  threads_.clear();
+  next_opening_ = next_listing_ = {};
+  between_openings_ = between_listings_ = {};
+}
+
+void Tasks::shed() const {
+  if (subject_.tasks) subject_.tasks->shed();
+}
+
+}  // namespace whylag::clients

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "clients/client.h"
+#include "clients/pace.h"
+
+namespace whylag::clients {
+
+// Decides which of one process's tasks are read, and when, and tells of them. All are searched at attach, and again as
+// the budget allows. Those that poll or handle records are followed, and another thread is read once it has been
+// blocked for --slow.
+class Tasks {
+ public:
+  Tasks(Subject& subject, const std::vector<std::unique_ptr<Client>>& clients) : subject_(subject), clients_(clients) {}
+
+  void on_event(Bytes raw);
+  // `out` ends with what the clients have just told, from `first_told` on.
+  void refresh(Instant now, Events& out, std::size_t first_told);
+  void forget_program();
+  void shed() const;
+
+ private:
+  struct Followed {
+    TaskSeen last;
+    std::uint64_t wait_id = 0;
+    Instant still_since;
+    Instant read_at;
+    Instant told_at;
+    bool was_told_still = false;
+  };
+  struct Activity {
+    Instant ran_at;
+    bool is_read = false;  // in its present wait
+    unsigned fruitless_readings = 0;
+    unsigned waits_to_skip = 0;
+  };
+
+  void open_reader(Instant now, Events& out);
+  void search(Instant now, std::size_t most);
+  void follow(TaskId task);
+  void read_followed(Events& out);
+  void read_blocked_threads(Instant now, Events& out);
+  // False if the task has ended.
+  bool read(TaskId task, Followed& followed, Events& out);
+  [[nodiscard]] TaskSeen describe(const runtimes::Task& task) const;
+  [[nodiscard]] Duty duty_of(const runtimes::Task& task) const;
+  [[nodiscard]] bool has_run_since(TaskId task, Instant time) const;
+
+  static constexpr Duration kBetweenReadings = std::chrono::milliseconds{80};
+
+  Subject& subject_;
+  const std::vector<std::unique_ptr<Client>>& clients_;
+  Instant next_opening_;
+  Duration between_openings_{};
+
+  std::deque<runtimes::ListedTask> unsearched_;
+  std::map<std::uint64_t, int> searched_in_vain_;  // by origin
+  Instant next_listing_;
+  Duration between_listings_{};
+  std::map<TaskId, Followed> followed_;
+  std::unordered_map<Tid, Activity> threads_;
+  // Together with the clients' own, these shares keep reading under 0.5% of a core.
+  Pace searching_{kBetweenReadings, 0.0005};
+  Pace following_{kBetweenReadings, 0.0015};
+  Pace reading_blocked_{kBetweenReadings, 0.0005};
+};
+
+}  // namespace whylag::clients
