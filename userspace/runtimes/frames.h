@@ -15,7 +15,9 @@ struct Frame {
   std::string package;
   std::string function;  // with its class
   std::string file;
-  std::uint32_t line = 0;  // 0 unless it is known exactly
+  std::uint32_t line = 0;               // 0 unless it is known exactly
+  std::uint64_t code = 0;               // where its runtime keeps the function
+  std::optional<bool> is_library = {};  // where its program says whose code it is
 };
 
 inline std::size_t weight_of(const Frame& frame) {

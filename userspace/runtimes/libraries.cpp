@@ -88,6 +88,7 @@ constexpr std::array kPythonLibraries{"/site-packages/"sv, "/dist-packages/"sv, 
 }  // namespace
 
 bool is_library(const Frame& frame) {
+  if (frame.is_library) return *frame.is_library;
   const std::string package = frame.package + ".";
   const auto is_within = [&](std::string_view root) {
     return package.starts_with(root) && package[root.size()] == '.';

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "runtimes/go/task_reader.h"
+
 namespace whylag::runtimes {
 
 OpenedTasks open_task_reader(Pid pid, OpenFile open_file) {
@@ -9,7 +11,7 @@ OpenedTasks open_task_reader(Pid pid, OpenFile open_file) {
   const std::vector<Open> in_order{
       // HotSpot
 
-      // Go
+      go::GoroutineReader::open,
 
       // CPython, then native code
   };

@@ -1,0 +1,67 @@
+#include "runtimes/go/instructions.h"
+
+#include <Zydis/Zydis.h>
+
+namespace whylag::runtimes::go {
+
+Instructions::Instructions(Bytes code, Address entry) {
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  ZydisDecodedInstruction decoded;
+  for (std::size_t at = 0; at < code.size(); at += decoded.length) {
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, nullptr, &code[at], code.size() - at, &decoded))) break;
+    const Address next = entry + at + decoded.length;
+    const auto& distance = decoded.raw.imm[0];
+    const Address target = distance.is_relative != 0 ? next + distance.value.u : 0;
+    if (target == 0 && (decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE) != 0)
+      data_.insert(next + static_cast<Address>(decoded.raw.disp.value));
+    Step step{next};
+    // Only the growing of the stack jumps back to the entry, and a call that never returns may seem to lead there.
+    const Address jump = target == entry ? 0 : target;
+    switch (decoded.meta.category) {
+      case ZYDIS_CATEGORY_CALL:
+        if (target != 0) calls_[next] = target;
+        break;
+      case ZYDIS_CATEGORY_COND_BR: step.target = jump; break;
+      case ZYDIS_CATEGORY_UNCOND_BR: step = {0, jump, target == 0}; break;
+      case ZYDIS_CATEGORY_RET:
+      case ZYDIS_CATEGORY_INTERRUPT: step = {}; break;
+      default: break;
+    }
+    steps_[entry + at] = step;
+  }
+}
+
+void Instructions::add_successors(Address address, std::vector<Address>& to) const {
+  const auto step = steps_.find(address);
+  if (step == steps_.end()) return;
+  to.insert(to.end(), {step->second.next, step->second.target});
+}
+
+std::set<Address> Instructions::reached_from(std::vector<Address> starts) const {
+  std::set<Address> reached;
+  bool has_switched = false;
+  while (!starts.empty()) {
+    const Address address = starts.back();
+    starts.pop_back();
+    if (!steps_.contains(address) || !reached.insert(address).second) continue;
+    add_successors(address, starts);
+    if (!steps_.at(address).is_switch || std::exchange(has_switched, true)) continue;
+    // A table of jumps leads to the code that nothing else leads to.
+    std::vector<Address> led_to{steps_.begin()->first};
+    for (const auto& [each, step] : steps_) add_successors(each, led_to);
+    std::ranges::sort(led_to);
+    for (const auto& [each, step] : steps_) {
+      if (!std::ranges::binary_search(led_to, each)) starts.push_back(each);
+    }
+  }
+  return reached;
+}
+
+bool Instructions::leads(Address from, Address to) const {
+  std::vector<Address> next;
+  add_successors(from, next);
+  return reached_from(std::move(next)).contains(to);
+}
+
+}  // namespace whylag::runtimes::go

@@ -1,0 +1,39 @@
+// What a Go function's x86-64 code refers to, and which ways lead through it.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "runtimes/native/memory.h"
+
+namespace whylag::runtimes::go {
+
+class Instructions {
+ public:
+  // Those that decode, from the function's entry on.
+  Instructions(Bytes code, Address entry);
+
+  // Globals and type descriptors.
+  [[nodiscard]] const std::set<Address>& data() const { return data_; }
+  // The targets of its direct calls, by their return addresses.
+  [[nodiscard]] const std::map<Address, Address>& calls() const { return calls_; }
+  // The addresses of the instructions that can run after one of these, themselves included.
+  [[nodiscard]] std::set<Address> reached_from(std::vector<Address> starts) const;
+  // Whether the instruction at `to` can run after that at `from`, and is not merely the same one.
+  [[nodiscard]] bool leads(Address from, Address to) const;
+
+ private:
+  struct Step {
+    Address next = 0;  // zero if it never falls through
+    Address target = 0;
+    bool is_switch = false;
+  };
+
+  void add_successors(Address address, std::vector<Address>& to) const;
+
+  std::map<Address, Step> steps_;
+  std::map<Address, Address> calls_;
+  std::set<Address> data_;
+};
+
+}  // namespace whylag::runtimes::go
