@@ -87,7 +87,7 @@ void add_tasks(std::vector<TaskReport>& tasks, const std::vector<TaskReport>& la
   for (const TaskReport& task : later) {
     auto same = std::ranges::find(tasks, task.task, &TaskReport::task);
     if (same == tasks.end() && tasks.size() >= kMostTasks)
-      same = std::ranges::find(tasks, std::nullopt, &TaskReport::last_poll);
+      same = std::ranges::find_if(tasks, [](const TaskReport& each) { return !each.last_poll; });
     if (same == tasks.end()) {
       if (tasks.size() < kMostTasks) tasks.push_back(task);
       continue;
