@@ -31,8 +31,19 @@ void serve_prices(const Descriptor& listener) {
   }
 }
 
-void be_second_member(const std::string& broker) {
+// The embedded broker refuses a member that asks for its assignment after the leader has, and rebalances again. The
+// leader asks for metadata first, so a slow answer to that keeps it last.
+void slow_down_metadata(rd_kafka_mock_cluster_t* cluster) {
+  constexpr std::int16_t kMetadata = 3;
+  constexpr int kRequests = 16;
+  constexpr int kMilliseconds = 80;
+  for (int i = 0; i < kRequests; ++i)
+    rd_kafka_mock_broker_push_request_error_rtts(cluster, 1, kMetadata, 1, RD_KAFKA_RESP_ERR_NO_ERROR, kMilliseconds);
+}
+
+void be_second_member(rd_kafka_mock_cluster_t* cluster, const std::string& broker) {
   std::this_thread::sleep_for(kSecondMemberJoins);
+  slow_down_metadata(cluster);
   const Client member = join_group(broker);
   while (true) {
     if (rd_kafka_message_t* message = rd_kafka_consumer_poll(member.get(), 100)) rd_kafka_message_destroy(message);
@@ -82,7 +93,7 @@ void run_servers(const Channel& parent) {
     std::this_thread::sleep_until(next);
     if (!number && parent.receive(0ms)) {
       number = 0;
-      std::thread{be_second_member, broker}.detach();
+      std::thread{be_second_member, cluster, broker}.detach();
     }
     const auto fault = number ? plan.find((*number)++) : plan.end();
     place_order(producer.get(), std::string{fault == plan.end() ? "common-product" : fault->second}, random);

@@ -46,6 +46,7 @@ class Outcome:
         self.start = epoch(self.report["window"]["start"])
         self.end = self.start + self.report["window"]["seconds"]
         self.faults = [record for record in self.sent if record.is_fault]
+        self.has_right_verdict = False
 
     @property
     def consumer(self):

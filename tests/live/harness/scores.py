@@ -1,7 +1,7 @@
 """The scorecard's table."""
 
 RESULTS = ("right", "unknown", "wrong")
-COLUMNS = ("report", "serve", "Java, report", "Java, serve")
+COLUMNS = ("report", "serve", "Java, report", "Java, serve", "Java, TLS")
 
 
 def line_of(*cells):

@@ -49,6 +49,7 @@ class Stage(contextlib.ExitStack):
         self.topic, self.group = (f"{name}-{uuid.uuid4().hex[:8]}" for name in ("orders", "billing"))
         self.scenario = self.traffic = self.consumer = self.last_watch = None
         self.mode = "report"  # or "serve"
+        self.is_encrypted = False  # whether its workloads log in over SASL_SSL
         self.capture = None  # a file for `report --record`
         self.flags = ()  # of the last watch
         self.planted = {"redis": self.redis}  # what a right answer names, beside the truth
@@ -69,6 +70,7 @@ class Stage(contextlib.ExitStack):
     def command(self, client, arguments=None, truth="truth"):
         defaults = {"brokers": self.broker.address, "topic": self.topic, "group": self.group}
         defaults |= {"redis": self.redis_port, "truth": self.directory / truth}
+        defaults |= self.broker.login if self.is_encrypted else {}
         return (COMMANDS[client] if isinstance(client, str) else client) + [
             f"{name}={value}" for name, value in (defaults | (arguments or {})).items()
         ]

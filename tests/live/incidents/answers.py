@@ -13,14 +13,19 @@ class UndecidedError(Exception):
     """whylag said that it does not know."""
 
 
+class WrongVerdictError(AssertionError):
+    pass
+
+
 def expect(outcome, *verdicts):
     """Each verdict is a state, a cause and a target; or only the first of those."""
     if any(outcome.verdict[: len(verdict)] == verdict for verdict in verdicts):
+        outcome.has_right_verdict = True
         return outcome
     state, cause, target = outcome.verdict
     if state == "unknown" or (target is None and any((state, cause) == verdict[:2] for verdict in verdicts)):
         raise UndecidedError(summary(outcome))
-    raise AssertionError(f"{outcome.verdict} is not among {verdicts}: {summary(outcome)}")
+    raise WrongVerdictError(f"{outcome.verdict} is not among {verdicts}: {summary(outcome)}")
 
 
 def is_exact(outcome):

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from .answers import UndecidedError
+from .answers import UndecidedError, WrongVerdictError
 from .timing import When
 
 LIBRDKAFKA, JAVA = "confluent-kafka", "java-4"
@@ -53,6 +53,16 @@ class Case:
 
     def judge(self, outcome):
         call(self.incident.judge, outcome, {"client": self.client, "when": self.when} | outcome.planted)
+
+    def judge_verdict(self, outcome):
+        """Only by its state, cause and target, where the answer begins with those."""
+        try:
+            self.judge(outcome)
+        except WrongVerdictError:
+            raise
+        except (AssertionError, ValueError):
+            if not outcome.has_right_verdict:
+                raise
 
     def check(self, outcome):
         """As a test: not knowing fails too, but where the incident allows it."""

@@ -100,6 +100,7 @@ void Accounts::on_fetched(Instant time, const Fetched& fetched) {
       overview_.undelivered_offsets += batch.last_offset + 1 - batch.first_offset;
     Delivery delivery = account->fetches.explain(batch, time, overview_.throttled_until, context_.settings);
     if (is_refetching(time)) delivery.delay = Delay::refetch;
+    if (context_.is_wire_hidden) delivery.delay = stated_delay(key, {delivery.offered_after, time});
     if (was_paused_for_most_of(*account, {delivery.offered_after, time})) delivery.delay = Delay::paused;
     in_flight_.add(key, batch, delivery);
     if (account->finished_to > batch.first_offset) in_flight_.drop(key, batch.first_offset, *account->finished_to);

@@ -44,8 +44,18 @@ void PollFollower::note_records(Poller& poller, Instant time, const ClientState&
       if (timestamp) poller.timestamp_seen_at = time;
     };
     if (const auto& batch = each.last_batch) {
+      take_below(batch->first_offset, batch->first_timestamp);
+      const Offset first = next;
       take_below(batch->first_offset + 1, batch->first_timestamp);
       take_below(batch->last_offset + 1, batch->last_timestamp);
+      // A batch leaves its producer only once its last record has been made.
+      if (first == batch->first_offset && next == batch->last_offset + 1 && next > first + 1 && each.end) {
+        const FetchedRecord rest{
+            first + 1, batch->last_timestamp, {}, {}, static_cast<std::uint32_t>(next - first - 1)};
+        const FetchedBatch fetched{first, next - 1, {{first, batch->first_timestamp}, rest}};
+        poller.unplaced_batches.push_back(
+            {state.client_id, state.group, Fetched{each.partition, *each.end, {fetched}}});
+      }
     }
     take_below(*each.position, std::nullopt);
   }
@@ -93,6 +103,7 @@ void PollFollower::end_turn(Poller& poller, Interval turn) {
 
 // With no timestamp a record is timed from when it was taken, which is when it came only if the thread was idle.
 void PollFollower::place(Poller& poller, Instant turn_start) {
+  for (KafkaFact& batch : std::exchange(poller.unplaced_batches, {})) tell(poller, turn_start, std::move(batch), true);
   for (RecordTaken& record : std::exchange(poller.unplaced, {})) {
     const bool may_have_waited =
         turn_start - poller.idle_at > context_.thresholds().budget_of(record.partition.topic) ||

@@ -42,6 +42,7 @@ class PollFollower {
     std::map<TopicPartition, Offset> positions;
     // Taken by then, in a turn that may still be going on.
     std::vector<RecordTaken> unplaced;
+    std::vector<KafkaFact> unplaced_batches;
     Instant unplaced_at;
   };
 
