@@ -9,7 +9,13 @@ StackLinks::StackLinks(const wl_stack_links& raw) : end_(raw.end) {
   std::ranges::sort(links_, {}, &Link::place);
 }
 
+bool StackLinks::has_all(const std::vector<Link>& links) const {
+  return std::ranges::all_of(
+      links, [this](const Link& link) { return value_in<Address>(copy_, link.place - begin_) == link.word; });
+}
+
 Address StackLinks::at(Address place) const {
+  if (!copy_.empty()) return followed_.emplace_back(Link{place, value_in<Address>(copy_, place - begin_)}).word;
   const auto link = std::ranges::lower_bound(links_, place, {}, &Link::place);
   return link != links_.end() && link->place == place ? link->word : 0;
 }

@@ -3,13 +3,14 @@
 #include <array>
 
 #include "runtimes/go/task_reader.h"
+#include "runtimes/hotspot/thread_reader.h"
 
 namespace whylag::runtimes {
 
 OpenedTasks open_task_reader(Pid pid, OpenFile open_file) {
   using Open = OpenedTasks (*)(Pid, OpenFile);
   const std::vector<Open> in_order{
-      // HotSpot
+      hotspot::open_threads,
 
       go::GoroutineReader::open,
 

@@ -11,34 +11,8 @@ constexpr int kFirstWithStreamsThatAvoidZero = 20;
 
 constexpr std::uint32_t kMostHeaps = 8;
 constexpr std::uint32_t kLargestSegmentShift = 12;
-constexpr std::uint64_t kLargestStructure = 1 << 14;
 // HotSpot's own limit is 2 GiB, and its heaps are adjacent.
 constexpr std::uint64_t kLargestCodeCache = std::uint64_t{4} << 30U;
-
-class Fields {
- public:
-  explicit Fields(const VmStructs& structs) : structs_(structs) {}
-
-  [[nodiscard]] bool has(std::string_view name) const { return structs_.contains(name); }
-  [[nodiscard]] bool were_all_found() const { return were_all_found_; }
-
-  std::uint64_t value(std::string_view name) {
-    const auto found = structs_.find(name);
-    were_all_found_ &= found != structs_.end();
-    return found == structs_.end() ? 0 : found->second;
-  }
-
-  // An offset or a size, by its present name or its former one.
-  std::uint32_t operator()(std::string_view name, std::string_view former = {}) {
-    const std::uint64_t found = value(has(name) || former.empty() ? name : former);
-    were_all_found_ &= found < kLargestStructure;
-    return found % kLargestStructure;
-  }
-
- private:
-  const VmStructs& structs_;
-  bool were_all_found_ = true;
-};
 
 int jdk_of(Fields& fields, const Memory& memory) {
   const auto major = memory.at<std::int32_t>(fields.value("Abstract_VM_Version::_vm_major_version"));
@@ -155,6 +129,7 @@ std::optional<Layout> layout_of(const VmStructs& structs, const Memory& memory) 
   Layout layout;
   const int jdk = jdk_of(fields, memory);
   if (jdk < kOldestJdk || jdk > kNewestJdk || !find_code(fields, memory, layout)) return std::nullopt;
+  layout.jdk = jdk;
   layout.streams_avoid_zero = jdk >= kFirstWithStreamsThatAvoidZero;
   layout.guide.sender_sp_slot = 1;
   layout.guide.method_slot = 3;

@@ -25,6 +25,7 @@ struct BlobPart {
 
 // Each number is a field's offset, unless its name says otherwise.
 struct Layout {
+  int jdk = 0;
   wl_hotspot_guide guide{};
   std::vector<CodeHeap> heaps;
   Address call_stub_return_address = 0;

@@ -1,12 +1,12 @@
 #include "runtimes/hotspot/methods.h"
 
 #include "runtimes/hotspot/compressed_stream.h"
+#include "runtimes/hotspot/constant_pool.h"
 
 namespace whylag::runtimes::hotspot {
 namespace {
 
 constexpr std::uint64_t kLargestIndex = 0xffff;
-constexpr std::size_t kLongestJavaName = 256;
 constexpr std::size_t kLongestLineTable = 4096;
 
 // A hidden class, such as a lambda's, has its address after its name, and that differs from run to run.
@@ -43,33 +43,21 @@ std::optional<Frame> Methods::read(Address method, Place place, Witnesses& witne
   const auto pool = value_in<Address>(fields, layout_.const_method.pool);
   const Address klass = memory_.at(pool + layout_.pool.holder);
   const Address newest_pool = memory_.at(klass + layout_.klass.pool);
-  const auto name_entry = pool_entry(pool, value_in<std::uint16_t>(fields, layout_.const_method.name_index));
+  const auto name_entry =
+      pool_entry(memory_, layout_, pool, value_in<std::uint16_t>(fields, layout_.const_method.name_index));
   if (klass == 0 || !name_entry || memory_.at(newest_pool + layout_.pool.holder) != klass) return std::nullopt;
-  const std::string name = text_of(witnesses.read(*name_entry));
-  const std::string class_name = text_of(witnesses.read(klass + layout_.klass.name));
+  const std::string name = symbol_text(memory_, layout_, witnesses.read(*name_entry));
+  const std::string class_name = symbol_text(memory_, layout_, witnesses.read(klass + layout_.klass.name));
   if (name.empty() || class_name.empty()) return std::nullopt;
 
   const Address has_source = layout_.klass.is_source_index_in_pool ? newest_pool : klass;
-  const auto source = pool_entry(newest_pool, memory_.at<std::uint16_t>(has_source + layout_.klass.source_index));
-  Frame frame = frame_of(class_name, name, source ? text_of(memory_.at(*source)) : "");
+  const auto source =
+      pool_entry(memory_, layout_, newest_pool, memory_.at<std::uint16_t>(has_source + layout_.klass.source_index));
+  Frame frame = frame_of(class_name, name, source ? symbol_text(memory_, layout_, memory_.at(*source)) : "");
+  frame.code = method;
   if ((value_in<std::uint16_t>(fields, layout_.const_method.flags) & layout_.const_method.line_table_flag) != 0)
     frame.line = line_at(bytecode + code_size, index);
   return frame;
-}
-
-std::optional<Address> Methods::pool_entry(Address pool, std::uint16_t index) const {
-  if (index == 0 || index >= memory_.at<std::int32_t>(pool + layout_.pool.length)) return std::nullopt;
-  return pool + layout_.pool.size_of + index * kWordBytes;
-}
-
-// Empty if it is no name.
-std::string Methods::text_of(Address symbol) const {
-  const auto bytes = memory_.bytes_at(symbol, layout_.symbol.body + kLongestJavaName);
-  const std::size_t length = value_in<std::uint16_t>(bytes, layout_.symbol.length);
-  if (length > kLongestJavaName || layout_.symbol.body + length > bytes.size()) return {};
-  const Bytes text = Bytes{bytes}.subspan(layout_.symbol.body, length);
-  const bool is_name = std::ranges::all_of(text, [](std::uint8_t letter) { return letter >= ' '; });
-  return is_name ? std::string{text.begin(), text.end()} : std::string{};
 }
 
 // The table has steps in the index and the line, in no order: one byte for small ones, and a zero at the end.

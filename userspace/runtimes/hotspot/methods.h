@@ -22,8 +22,6 @@ class Methods {
 
   std::optional<Frame> find(Instant sampled, Address method, Place place);
   std::optional<Frame> read(Address method, Place place, Witnesses& witnesses) const;
-  [[nodiscard]] std::optional<Address> pool_entry(Address pool, std::uint16_t index) const;
-  [[nodiscard]] std::string text_of(Address symbol) const;
   [[nodiscard]] std::uint32_t line_at(Address table, std::uint64_t bytecode_index) const;
 
   const Memory& memory_;

@@ -1,13 +1,12 @@
 #include "runtimes/hotspot/stack_walk.h"
 
 #include "runtimes/native/machine_code.h"
-#include "runtimes/stack_links.h"
 
 namespace whylag::runtimes::hotspot {
 namespace {
 
 // Stubs and calls from native code take a step and give no frame.
-constexpr int kMostSteps = 4 * WL_STACK_FRAMES;
+constexpr std::size_t kMostStepsForAFrame = 4;
 constexpr std::uint64_t kLongestPrologue = 256;
 constexpr std::size_t kLongestEpilogue = 24;
 // A saved frame pointer and a return address.
@@ -21,25 +20,27 @@ bool starts_virtual_thread(const Frame& frame) {
 class Walk {
  public:
   Walk(const Memory& memory, const Layout& layout, Methods& methods, Sites& sites, Instant sampled,
-       const wl_stack_links& links)
+       const StackLinks& stack, const wl_frame_registers& top, std::size_t most_frames)
       : memory_(memory),
         layout_(layout),
         methods_(methods),
         sites_(sites),
         sampled_(sampled),
-        stack_(links),
-        at_(links.top) {}
+        stack_(stack),
+        at_(top),
+        most_frames_(most_frames) {}
 
   Frames run(bool has_left_java) && {
     Progress progress = has_left_java ? resume_at(at_) : leave_running_frame();
-    for (int step = 0; progress == Progress::going && step < kMostSteps && frames_.size() <= WL_STACK_FRAMES; ++step) {
+    for (std::size_t step = 0; progress == Progress::going && step < most_steps() && frames_.size() <= most_frames_;
+         ++step) {
       const Address sp = at_.sp;
       progress = leave_calling_frame();
       if (progress == Progress::going && at_.sp <= sp) progress = Progress::lost;
       if (!frames_.empty() && starts_virtual_thread(frames_.back())) progress = Progress::whole;
     }
     const std::size_t kept =
-        std::min<std::size_t>(progress == Progress::lost ? certain_ : frames_.size(), WL_STACK_FRAMES);
+        std::min<std::size_t>(progress == Progress::lost ? certain_ : frames_.size(), most_frames_);
     const bool is_whole = progress == Progress::whole && kept == frames_.size();
     frames_.resize(kept);
     return {std::move(frames_), !is_whole};
@@ -74,7 +75,7 @@ class Walk {
   // one that does not leaves the pointer at some older frame: the sign of that is a return address on the way there.
   bool leave_leaf_call(bool is_frameless) {
     if (is_frameless) return return_from(at_.sp + kWordBytes, at_.fp) == Progress::going;
-    for (int step = 0; step < kMostSteps && at_.fp >= at_.sp; ++step) {
+    for (std::size_t step = 0; step < most_steps() && at_.fp >= at_.sp; ++step) {
       const bool has_skipped = has_return_address(at_.sp, at_.fp);
       if (return_from(at_.fp + kLinkBytes, stack_.at(at_.fp)) != Progress::going) break;
       if (at_.pc != 0) return !has_skipped;
@@ -152,6 +153,7 @@ class Walk {
     return stack_.is_past_search(callers_sp - kWordBytes) ? Progress::cut_short : Progress::going;
   }
 
+  [[nodiscard]] std::size_t most_steps() const { return kMostStepsForAFrame * most_frames_; }
   [[nodiscard]] Address slot(std::uint32_t words) const { return at_.fp - words * kWordBytes; }
 
   [[nodiscard]] bool has_return_address(Address begin, Address end) const {
@@ -163,8 +165,9 @@ class Walk {
   Methods& methods_;
   Sites& sites_;
   Instant sampled_;
-  StackLinks stack_;
+  const StackLinks& stack_;
   wl_frame_registers at_;
+  std::size_t most_frames_;
   std::vector<Frame> frames_;
   std::size_t certain_ = 0;  // how many of them need no walk
 };
@@ -174,7 +177,14 @@ class Walk {
 Frames walk_stack(const Memory& memory, const Layout& layout, Methods& methods, Sites& sites, Instant sampled,
                   const wl_stack_links& links) {
   if (links.count == 0) return {};
-  return Walk{memory, layout, methods, sites, sampled, links}.run(links.has_left_runtime != 0);
+  const StackLinks stack{links};
+  return Walk{memory, layout, methods, sites, sampled, stack, links.top, WL_STACK_FRAMES}.run(links.has_left_runtime !=
+                                                                                              0);
+}
+
+Frames walk_from_anchor(const Memory& memory, const Layout& layout, Methods& methods, Sites& sites, Instant copied,
+                        const StackLinks& stack, const wl_frame_registers& anchor) {
+  return Walk{memory, layout, methods, sites, copied, stack, anchor, kMostTaskFrames}.run(true);
 }
 
 }  // namespace whylag::runtimes::hotspot

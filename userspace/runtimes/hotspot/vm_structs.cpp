@@ -64,6 +64,10 @@ VmStructs read_vm_structs(const Memory& memory, const std::map<std::string, Addr
   constants.each_row("Name", [&, value = constants.column("Value")](const std::string& name, Bytes row) {
     all[name] = static_cast<std::uint64_t>(std::int64_t{value_in<std::int32_t>(row, value)});
   });
+  const Table long_constants{memory, exports, "LongConstant"};
+  long_constants.each_row("Name", [&, value = long_constants.column("Value")](const std::string& name, Bytes row) {
+    all[name] = value_in<std::uint64_t>(row, value);
+  });
   return all;
 }
 
