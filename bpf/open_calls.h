@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-// Finds the calls that a process made before it was watched: connections on which it was the last to send.
+// Finds the calls that a process made before it was watched: when it last sent on each connection that it opened, and
+// whether anything has come back.
 #pragma once
 
 #include "targets.h"
@@ -9,7 +10,8 @@ enum { MOST_SEARCHED_DESCRIPTORS = 1 << 16, MOST_FOUND_CALLS = 256, STATE_ESTABL
 struct call_search {
   struct file** files;
   __u32 pid;
-  __u32 found;
+  __u32 unanswered;
+  __u32 others;
 };
 
 static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
@@ -24,7 +26,8 @@ static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
   const __s32 ticks_since_reply =
       (__s32)(BPF_CORE_READ(tcp, lsndtime) - BPF_CORE_READ((struct inet_connection_sock*)sock, icsk_ack.lrcvtime));
   const __u64 sent = BPF_CORE_READ(tcp, first_tx_mstamp);
-  if (ticks_since_reply < 0 || sent == 0) return 0;
+  const bool is_unanswered = ticks_since_reply > 1;
+  if (sent == 0 || (!is_unanswered && ++search->others > MOST_FOUND_CALLS)) return 0;
 
   struct wl_found_call* event = bpf_ringbuf_reserve(&timing_ring, sizeof(*event), 0);
   if (!event) {
@@ -36,16 +39,16 @@ static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
   event->header.type = WL_EVENT_CALL_FOUND;
   event->header.pid = search->pid;
   event->sent = sent * 1000;
-  event->is_sure = ticks_since_reply > 1;
+  event->is_sure = is_unanswered;
   event->target.descriptor = (__s32)descriptor;
   describe_socket(sock, BPF_CORE_READ(file, f_inode, i_ino), &event->target);
   bpf_ringbuf_submit(event, 0);
-  return ++search->found >= MOST_FOUND_CALLS;
+  return is_unanswered && ++search->unanswered >= MOST_FOUND_CALLS;
 }
 
 static __always_inline void tell_of_open_calls(struct task_struct* task, __u32 pid) {
   if (!bpf_core_field_exists(struct tcp_sock, first_tx_mstamp) || !bpf_core_field_exists(struct tcp_sock, lsndtime))
     return;
-  struct call_search search = {BPF_CORE_READ(task, files, fdt, fd), pid, 0};
+  struct call_search search = {BPF_CORE_READ(task, files, fdt, fd), pid, 0, 0};
   bpf_loop(at_most(BPF_CORE_READ(task, files, fdt, max_fds), MOST_SEARCHED_DESCRIPTORS), tell_of_open_call, &search, 0);
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/dispatch.h"
 #include "analysis/task_reports.h"
+#include "analysis/tasks/silent_loop.h"
 
 namespace whylag::analysis {
 
@@ -214,6 +215,10 @@ void Process::tell_consumers(Instant until, bool is_last) {
 
 std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
   now = std::max(now, told_until_);
+  const bool is_silent = identity_.may_consume && !shared_.transport && tasks_.all().empty() &&
+                         now - context_.first_seen > kBetweenCommits;
+  const auto silencer = is_silent ? find_call_that_silenced(calls_, context_.reasons) : std::nullopt;
+  if (silencer) consumers_.ensure_one();
   tell_consumers(now, is_last);
   std::vector<ConsumerReport> reports;
   const bool may_have_waited = polls_.take_doubt();
@@ -223,6 +228,11 @@ std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
     consumer.end_period(now, is_last, report);
     complete(report);
     report_tasks({context_, links_, calls_, tasks_, consumers_}, consumer, now, report);
+    if (silencer) {
+      const Duration time = now - silencer->sent;
+      report.evidence.stalls.push_back({.time = time, .causes = {context_.reasons.describe(silencer->peer, time)}});
+      report.handler_time = {context_.reasons.describe(silencer->peer, total_of(report.handler_time))};
+    }
     if (may_have_waited) report.totals.doubts.insert(Doubt::never_idle);
     report.totals.topics_named = names;
     if (!consumer.is_gone(now) || shared_.exit) reports.push_back(std::move(report));

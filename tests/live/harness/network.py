@@ -17,7 +17,7 @@ class Relay(socketserver.ThreadingTCPServer):
     def __init__(self, port, broker_port, delay=0):
         super().__init__(("127.0.0.1", port), None)
         self.address, self.broker_port, self.delay = f"127.0.0.1:{port}", broker_port, delay
-        self.holds_fetches = False
+        self.holds_fetches = self.is_encrypted = False
         self.clients = []
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
@@ -44,6 +44,8 @@ class Relay(socketserver.ThreadingTCPServer):
         """A connection on which a Fetch is held back stays open, and passes nothing more."""
         is_open = True
         with contextlib.suppress(OSError):
+            while self.is_encrypted and (data := client.recv(1 << 20)):
+                broker.sendall(data)
             while size := client.recv(4, socket.MSG_WAITALL):
                 request = client.recv(int.from_bytes(size), socket.MSG_WAITALL)
                 is_open &= not (self.holds_fetches and int.from_bytes(request[:2]) == FETCH)
@@ -54,9 +56,10 @@ class Relay(socketserver.ThreadingTCPServer):
 
 
 @contextlib.contextmanager
-def distant(broker, seconds):
+def distant(broker, seconds, is_encrypted=False):
     """Yields an address of the broker at which each answer takes that much longer."""
     with Relay(broker.ports["relay"], broker.ports["far"], seconds) as relay:
+        relay.is_encrypted = is_encrypted
         yield relay.address
 
 

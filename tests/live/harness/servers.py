@@ -75,6 +75,11 @@ AUTHORIZER = """
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 allow.everyone.if.no.acl.found=true
 """
+FAR_OVER_SASL_SSL = """
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,FAR:SASL_SSL,CONTROLLER:PLAINTEXT
+listener.name.far.sasl.enabled.mechanisms=SCRAM-SHA-256
+listener.name.far.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+"""
 FORMAT = ["kafka.tools.StorageTool", "format", "-t", "d2h5bGFnLXRlc3QtYnJrcg", "-c"]
 
 

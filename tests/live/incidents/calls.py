@@ -1,6 +1,6 @@
 """The handler waits for a peer."""
 
-from harness import network
+from harness import network, servers
 from harness.outcome import seconds_of, total
 from harness.stage import Scenario
 from pytest import approx
@@ -48,7 +48,9 @@ def _(outcome, server):
 
 @incident(8)
 def a_synchronous_commit_a_record_to_a_distant_broker(stage, client):
-    broker = stage.planted["broker"] = stage.enter_context(network.distant(stage.broker, 0.06))
+    if stage.is_encrypted:
+        stage.use_own_broker(servers.FAR_OVER_SASL_SSL)
+    broker = stage.planted["broker"] = stage.enter_context(network.distant(stage.broker, 0.06, stage.is_encrypted))
     return stage.play(Scenario(client, {"brokers": broker, "enable.auto.commit": "false"}, each="commit", rate=25))
 
 

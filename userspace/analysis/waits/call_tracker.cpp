@@ -88,7 +88,7 @@ void CallTracker::on_found(Instant time, const CallFound& found) {
   if (found.peer.protocol == Protocol::kafka || (socket.last_call && socket.last_call->kind != Call::Kind::unasked))
     return;
   socket.found = {{}, reason_of_call(found.peer, {}, reasons_), Call::Kind::unasked, found.peer.inode, found.sent};
-  socket.is_found_surely = found.is_sure;
+  socket.is_found_unanswered = found.is_sure;
 }
 
 void CallTracker::close(Instant time, std::uint64_t socket) {
@@ -124,7 +124,8 @@ std::optional<Call> CallTracker::find_awaited(std::uint64_t socket, Interval beg
   for (const auto& [inode, each] : sockets_) {
     const bool is_request = each.is_awaited() && each.last_call->kind == Call::Kind::request && !each.is_datagram;
     const auto& call = is_request ? each.last_call : each.found;
-    if (!call || (!is_request && !each.is_found_surely) || !began.contains(call->sent) || peer(call->peer).is_sink())
+    if (!call || (!is_request && !each.is_found_unanswered) || !began.contains(call->sent) ||
+        peer(call->peer).is_sink())
       continue;
     if (only && only->peer != call->peer) return std::nullopt;
     if (!only || call->sent > only->sent) only = call;
@@ -132,10 +133,10 @@ std::optional<Call> CallTracker::find_awaited(std::uint64_t socket, Interval beg
   return only;
 }
 
-std::vector<Call> CallTracker::found_calls() const {
+std::vector<Call> CallTracker::found_calls(bool are_unanswered) const {
   std::vector<Call> calls;
   for (const auto& [inode, socket] : sockets_) {
-    if (socket.found && socket.is_found_surely) calls.push_back(*socket.found);
+    if (socket.found && socket.is_found_unanswered == are_unanswered) calls.push_back(*socket.found);
   }
   return calls;
 }

@@ -42,8 +42,8 @@ class CallTracker {
   // The call that a task is blocked in: the one on its socket, or with none, the only peer's that was sent just as its
   // wait `began` and is still open.
   [[nodiscard]] std::optional<Call> find_awaited(std::uint64_t socket, Interval began) const;
-  // Those from before whylag came, that nothing has answered since.
-  [[nodiscard]] std::vector<Call> found_calls() const;
+  // The last from before whylag came, of each connection that has been silent since.
+  [[nodiscard]] std::vector<Call> found_calls(bool are_unanswered) const;
   [[nodiscard]] Peer peer(Reason reason) const { return peers_.contains(reason) ? peers_.at(reason) : Peer{}; }
 
  private:
@@ -52,7 +52,7 @@ class CallTracker {
 
     std::optional<Call> last_call;
     std::optional<Call> found;  // until any bytes pass
-    bool is_found_surely = false;
+    bool is_found_unanswered = false;
     bool is_new = false;
     bool is_datagram = false;
   };
