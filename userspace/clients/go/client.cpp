@@ -20,6 +20,7 @@ constexpr std::array kFunctions{kFranzPoll, kKafkaGoFetch, kSaramaFeeder, kOldSa
 void GoClient::detect(const Sign& sign) {
   if (!sign.is_of_new_program) return;
   is_hooked_ = false;
+  readers_.reset();
   program_ = GoProgram::of(subject_.pid, kFunctions);
   if (!program_) return;
   subject_.found.runtime = Runtime::go;
@@ -31,6 +32,38 @@ void GoClient::hook(const Sign& sign) {
   const Result<> hooked = hook_hand_overs();
   is_hooked_ = hooked.has_value();
   subject_.found.why_unhooked = hooked ? "" : hooked.error().message;
+}
+
+runtimes::go::GoroutineReader* GoClient::goroutines() {
+  auto* reader = dynamic_cast<runtimes::go::GoroutineReader*>(subject_.tasks.get());
+  if (reader != nullptr && (!readers_ || readers_->process != reader->process())) readers_.emplace(reader->process());
+  return reader;
+}
+
+void GoClient::refresh(Instant now, Events& out) {
+  if (goroutines() == nullptr) return;
+  go::States& states = readers_->states;
+  if (states.wants_search(now)) searching_.run(now, [&] { states.search(now); });
+  reading_.run(now, [&] {
+    for (ClientState& state : states.news(now)) {
+      subject_.shows_consumer = true;
+      if (!std::exchange(subject_.found.may_consume, true)) subject_.tell(now, out);
+      out.push_back({.time = std::chrono::steady_clock::now(), .pid = subject_.pid, .what = std::move(state)});
+    }
+  });
+  // What it says of librdkafka is left as it is.
+  std::string why = states.why_unread();
+  if (std::exchange(readers_->why_unread, why) == why) return;
+  subject_.found.why_state_is_unread = std::move(why);
+  subject_.tell(now, out);
+}
+
+Duty GoClient::duty_of(const runtimes::Task& task) {
+  const auto* reader = goroutines();
+  const go::Goroutine* goroutine = reader == nullptr ? nullptr : reader->just_read(task.id);
+  if (goroutine == nullptr) return Duty::unknown;
+  const Duty duty = readers_->states.duty_of(*goroutine, task);
+  return duty == Duty::unknown ? readers_->duties.duty_of(*goroutine) : duty;
 }
 
 Result<> GoClient::hook_hand_overs() {

@@ -75,20 +75,35 @@ std::shared_ptr<const Site> Code::site_at(Address address) {
   return sites_[address] = std::make_shared<const Site>(std::move(*site));
 }
 
-std::string Code::name_at(Address address) {
-  const auto function = table_.holding(address - module_.text);
-  return function ? table_.name_at(function->name) : "";
+std::set<Address> Code::find(const std::function<bool(std::string_view)>& accepts) {
+  std::set<Address> entries;
+  for (std::uint64_t index = 0; index < table_.size(); ++index) {
+    const Function function = table_.at(index);
+    if (accepts(table_.name_at(function.name))) entries.insert(module_.text + function.entry);
+  }
+  return entries;
 }
 
-Instructions Code::instructions_around(Address address) {
-  const Function function = table_.holding(address - module_.text).value_or(Function{});
-  const std::uint32_t size = std::min(function.end - function.entry, kMostCodeBytes);
-  return {file_.bytes_at(module_.text_in_file + function.entry, size), module_.text + function.entry};
+std::vector<std::uint8_t> Code::bytes_of(Address entry) {
+  const auto function = table_.holding(entry - module_.text);
+  if (!function || module_.text + function->entry != entry) return {};
+  return file_.bytes_at(module_.text_in_file + function->entry, std::min(function->end - function->entry, kMostCodeBytes));
+}
+
+std::set<Address> Code::likely_callees(Address entry) {
+  constexpr std::uint8_t kCall = 0xe8;
+  constexpr std::size_t kCallBytes = 5;
+  const auto bytes = bytes_of(entry);
+  std::set<Address> callees;
+  for (std::size_t at = 0; at + kCallBytes <= bytes.size(); ++at) {
+    if (bytes[at] == kCall) callees.insert(entry + at + kCallBytes + static_cast<Address>(value_in<std::int32_t>(bytes, at + 1)));
+  }
+  return callees;
 }
 
 Instructions Code::instructions_of_runtime(std::string_view function) {
   const auto found = table_.of_runtime(function);
-  return found ? instructions_around(module_.text + found->entry) : Instructions{{}, 0};
+  return found ? instructions_of(module_.text + found->entry) : Instructions{{}, 0};
 }
 
 std::vector<bool> Code::live_words(const Function& function, FunctionTable::Data maps, std::uint64_t code) {

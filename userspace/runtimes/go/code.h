@@ -33,9 +33,11 @@ class Code {
 
   // Null if it is not in a Go function.
   std::shared_ptr<const Site> site_at(Address address);
-  // Of the function that holds the address. Empty if none does.
-  std::string name_at(Address address);
-  Instructions instructions_around(Address address);
+  // The entries of the functions whose names it accepts.
+  std::set<Address> find(const std::function<bool(std::string_view)>& accepts);
+  // All that a function calls directly, and some addresses that only look so. It is much quicker than decoding.
+  std::set<Address> likely_callees(Address entry);
+  Instructions instructions_of(Address entry) { return {bytes_of(entry), entry}; }
   Instructions instructions_of_runtime(std::string_view function);
   // The words that the collector would take for live pointers in a frame whose return address is at `top`.
   std::vector<Address> pointer_slots(const Site& site, Address top);
@@ -45,6 +47,7 @@ class Code {
  private:
   using Function = FunctionTable::Function;
 
+  std::vector<std::uint8_t> bytes_of(Address entry);
   std::optional<Site> read_site(Address address);
   std::vector<bool> live_words(const Function& function, FunctionTable::Data maps, std::uint64_t code);
 

@@ -20,7 +20,7 @@ Instructions::Instructions(Bytes code, Address entry) {
     const Address jump = target == entry ? 0 : target;
     switch (decoded.meta.category) {
       case ZYDIS_CATEGORY_CALL:
-        if (target != 0) calls_[next] = target;
+        if (target != 0) calls_[entry + at] = target;
         break;
       case ZYDIS_CATEGORY_COND_BR: step.target = jump; break;
       case ZYDIS_CATEGORY_UNCOND_BR: step = {0, jump, target == 0}; break;
@@ -38,15 +38,22 @@ void Instructions::add_successors(Address address, std::vector<Address>& to) con
   to.insert(to.end(), {step->second.next, step->second.target});
 }
 
-std::set<Address> Instructions::reached_from(std::vector<Address> starts) const {
+Address Instructions::start_of(Address address) const {
+  const auto next = steps_.upper_bound(address);
+  return next == steps_.begin() ? 0 : std::prev(next)->first;
+}
+
+std::set<Address> Instructions::after(Address address) const {
+  std::vector<Address> starts;
+  add_successors(start_of(address), starts);
   std::set<Address> reached;
   bool has_switched = false;
   while (!starts.empty()) {
-    const Address address = starts.back();
+    const Address next = starts.back();
     starts.pop_back();
-    if (!steps_.contains(address) || !reached.insert(address).second) continue;
-    add_successors(address, starts);
-    if (!steps_.at(address).is_switch || std::exchange(has_switched, true)) continue;
+    if (!steps_.contains(next) || !reached.insert(next).second) continue;
+    add_successors(next, starts);
+    if (!steps_.at(next).is_switch || std::exchange(has_switched, true)) continue;
     // A table of jumps leads to the code that nothing else leads to.
     std::vector<Address> led_to{steps_.begin()->first};
     for (const auto& [each, step] : steps_) add_successors(each, led_to);
@@ -56,12 +63,6 @@ std::set<Address> Instructions::reached_from(std::vector<Address> starts) const 
     }
   }
   return reached;
-}
-
-bool Instructions::leads(Address from, Address to) const {
-  std::vector<Address> next;
-  add_successors(from, next);
-  return reached_from(std::move(next)).contains(to);
 }
 
 }  // namespace whylag::runtimes::go

@@ -15,12 +15,12 @@ class Instructions {
 
   // Globals and type descriptors.
   [[nodiscard]] const std::set<Address>& data() const { return data_; }
-  // The targets of its direct calls, by their return addresses.
+  // The targets of its direct calls, by the addresses of the calls.
   [[nodiscard]] const std::map<Address, Address>& calls() const { return calls_; }
-  // The addresses of the instructions that can run after one of these, themselves included.
-  [[nodiscard]] std::set<Address> reached_from(std::vector<Address> starts) const;
-  // Whether the instruction at `to` can run after that at `from`, and is not merely the same one.
-  [[nodiscard]] bool leads(Address from, Address to) const;
+  // Where the instruction that holds this address begins.
+  [[nodiscard]] Address start_of(Address address) const;
+  // The addresses of the instructions that can run after the one that holds this address. Itself too, in a loop.
+  [[nodiscard]] std::set<Address> after(Address address) const;
 
  private:
   struct Step {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtimes/go/channel.h"
 #include "runtimes/go/goroutines.h"
 #include "whylag/result.h"
 
@@ -18,8 +19,7 @@ class Process {
   Types& types() { return types_; }
   Goroutines& goroutines() { return *goroutines_; }
 
-  // As a runtime.hchan.
-  Value channel_at(Address address) { return {types_, channel_type_, address}; }
+  Channel channel_at(Address address) { return {types_, {types_, channel_type_, address}}; }
   // What the live pointers of a frame point to, were each of this type. The caller must tell which one is.
   std::vector<Value> candidates_in(const Goroutine& goroutine, const Goroutine::Activation& activation,
                                    const Type* type);

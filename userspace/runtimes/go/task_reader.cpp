@@ -3,6 +3,17 @@
 #include <bit>
 
 namespace whylag::runtimes::go {
+namespace {
+
+// As those of errgroup and sync.WaitGroup do, whose goroutines have nothing else in common.
+bool starts_any_function(const Site* go_statement) {
+  if (go_statement == nullptr) return true;
+  const std::string& function = go_statement->calls.front().frame.function;
+  const std::string_view name = std::string_view{function}.substr(function.rfind('.') + 1);
+  return name.starts_with("Go") || name.ends_with("Go") || function.ends_with("Group).Run");
+}
+
+}  // namespace
 
 OpenedTasks GoroutineReader::open(Pid pid, OpenFile open_file) {
   return Process::open(pid, open_file).map([](std::shared_ptr<Process> process) -> std::unique_ptr<TaskReader> {
@@ -14,8 +25,12 @@ std::vector<ListedTask> GoroutineReader::list() {
   const auto& goroutines = process_->goroutines().list();
   std::vector<ListedTask> tasks;
   tasks.reserve(goroutines.size());
-  for (const auto& each : goroutines)
-    tasks.push_back({light_task(each.id), each.started_at ^ std::rotl(each.function, 32)});
+  std::map<Address, bool> is_launcher;
+  for (const auto& each : goroutines) {
+    const auto [known, is_new] = is_launcher.try_emplace(each.started_at);
+    if (is_new) known->second = starts_any_function(process_->code().site_at(each.started_at - 1).get());
+    tasks.push_back({light_task(each.id), known->second ? 0 : each.started_at ^ std::rotl(each.function, 32)});
+  }
   return tasks;
 }
 

@@ -40,7 +40,12 @@ Value Value::part(const Type* type, std::uint64_t offset) const {
 Value Value::unwrapped() const {
   if (!is(Type::Kind::structure) || type_->package != "sync/atomic") return *this;
   const auto inner = type_->fields.find("v");
-  return inner == type_->fields.end() ? Value{} : part(types_->at(inner->second.type), inner->second.offset);
+  if (inner == type_->fields.end()) return {};
+  // An atomic.Pointer keeps the type of its pointer in an empty array.
+  const auto blank = types_->field(type_, "_");
+  const Type* array = blank ? types_->at(blank->type) : nullptr;
+  const bool is_typed = array != nullptr && array->kind == Type::Kind::array;
+  return part(types_->at(is_typed ? array->element : inner->second.type), inner->second.offset);
 }
 
 // An interface with methods begins with a table that names it, which no stray pointer is likely to do.
@@ -58,7 +63,7 @@ Value Value::held() const {
 Value Value::target() const {
   Value value = *this;
   for (int step = 0; step < kMostIndirections; ++step) {
-    if (value.is_a("atomic.Value")) value = value.unwrapped();
+    if (value.is_a("atomic.Value") || (value && value.type_->name.starts_with("atomic.Pointer["))) value = value.unwrapped();
     if (value.is(Type::Kind::interface)) {
       value = value.held();
     } else if (value.is(Type::Kind::pointer)) {
@@ -101,16 +106,18 @@ std::optional<std::string> Value::text() const {
   return letters.size() == size ? std::optional{std::string{letters.begin(), letters.end()}} : std::nullopt;
 }
 
+std::optional<std::vector<Value>> Value::row(Types& types, const Type* type, Address address, std::uint64_t count) {
+  if (type == nullptr || count > kMostElements || type->size > kLargestValue) return std::nullopt;
+  const Value all = copy_of(types, type, address, count * type->size);
+  if (count > 0 && !all) return std::nullopt;
+  std::vector<Value> values;
+  for (std::uint64_t index = 0; index < count; ++index) values.push_back(all.part(type, index * type->size));
+  return values;
+}
+
 std::optional<std::vector<Value>> Value::elements() const {
   const auto [data, size, capacity] = value_in<std::array<std::uint64_t, 3>>(bytes_, 0);
-  const Type* element = is(Type::Kind::slice) ? types_->at(type_->element) : nullptr;
-  if (element == nullptr || size > std::min(capacity, kMostElements) || element->size > kLargestValue)
-    return std::nullopt;
-  const Value all = copy_of(*types_, type_, data, size * element->size);
-  if (size > 0 && !all) return std::nullopt;
-  std::vector<Value> elements;
-  for (std::uint64_t index = 0; index < size; ++index) elements.push_back(all.part(element, index * element->size));
-  return elements;
+  return is(Type::Kind::slice) && size <= capacity ? row(*types_, types_->at(type_->element), data, size) : std::nullopt;
 }
 
 std::optional<Value::Entries> Value::entries() const {

@@ -32,6 +32,8 @@ class Value {
   [[nodiscard]] std::optional<std::vector<Value>> elements() const;
   // Of a map. Nothing if it changed meanwhile.
   [[nodiscard]] std::optional<Entries> entries() const;
+  // Of an array that is `count` long.
+  static std::optional<std::vector<Value>> row(Types& types, const Type* type, Address address, std::uint64_t count);
   // Within this copy.
   [[nodiscard]] Value part(const Type* type, std::uint64_t offset) const;
 

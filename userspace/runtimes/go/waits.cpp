@@ -53,20 +53,12 @@ Waits::Waits(Process& process)
       http1_connection_(process.types().structure("net/http", "http.persistConn")),
       http2_connection_(process.types().structure("net/http", "http.http2ClientConn")) {}
 
-// Before Go 1.23 a channel does not know its timer.
-bool Waits::is_timer(Address channel) {
-  const Value read = process_->channel_at(channel);
-  if (const Value timer = read["timer"]; timer.pointer() != 0) return true;
-  const Type* element = process_->types().at(read["elemtype"].pointer());
-  return element != nullptr && element->name == "time.Time" && read["dataqsiz"].number() == 1;
-}
-
 Awaiting Waits::awaiting(const Goroutine& goroutine) {
   if (goroutine.state == Goroutine::State::in_system_call) return Awaiting::unknown;
   if (goroutine.state != Goroutine::State::parked) return Awaiting::nothing;
   const Awaiting named = named_by_frames(goroutine);
   const bool has_only_timers = named == Awaiting::task && !goroutine.channels.empty() &&
-                               std::ranges::all_of(goroutine.channels, std::bind_front(&Waits::is_timer, this));
+                               std::ranges::all_of(goroutine.channels, [this](Address each) { return process_->channel_at(each).is_of_timer(); });
   return has_only_timers ? Awaiting::timer : named;
 }
 

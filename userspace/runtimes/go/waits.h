@@ -14,7 +14,6 @@ class Waits {
   int descriptor(const Goroutine& goroutine);
 
  private:
-  bool is_timer(Address channel);
   int polled_in(const Goroutine& goroutine, const Goroutine::Activation& activation);
 
   Process* process_;
