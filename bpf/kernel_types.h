@@ -125,6 +125,7 @@ struct tcp_sock {
   __u32 write_seq;
   __u32 lsndtime;
   __u64 first_tx_mstamp;
+  __u64 delivered_mstamp;
 };
 struct inet_connection_sock {
   struct {

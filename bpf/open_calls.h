@@ -7,6 +7,9 @@
 
 enum { MOST_SEARCHED_DESCRIPTORS = 1 << 16, MOST_FOUND_CALLS = 256, STATE_ESTABLISHED = 1, PROTOCOL_TCP = 6 };
 
+// In microseconds, as TCP keeps its times.
+enum { LONGEST_TWO_TICKS = 20000 };
+
 struct call_search {
   struct file** files;
   __u32 pid;
@@ -26,7 +29,9 @@ static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
   const __s32 ticks_since_reply =
       (__s32)(BPF_CORE_READ(tcp, lsndtime) - BPF_CORE_READ((struct inet_connection_sock*)sock, icsk_ack.lrcvtime));
   const __u64 sent = BPF_CORE_READ(tcp, first_tx_mstamp);
-  const bool is_unanswered = ticks_since_reply > 1;
+  // A reply within the same tick would have acknowledged the request at once.
+  const bool was_acknowledged_alone = BPF_CORE_READ(tcp, delivered_mstamp) > sent + LONGEST_TWO_TICKS;
+  const bool is_unanswered = ticks_since_reply > 1 || (ticks_since_reply >= 0 && was_acknowledged_alone);
   if (sent == 0 || (!is_unanswered && ++search->others > MOST_FOUND_CALLS)) return 0;
 
   struct wl_found_call* event = bpf_ringbuf_reserve(&timing_ring, sizeof(*event), 0);
@@ -47,7 +52,8 @@ static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
 }
 
 static __always_inline void tell_of_open_calls(struct task_struct* task, __u32 pid) {
-  if (!bpf_core_field_exists(struct tcp_sock, first_tx_mstamp) || !bpf_core_field_exists(struct tcp_sock, lsndtime))
+  if (!bpf_core_field_exists(struct tcp_sock, first_tx_mstamp) ||
+      !bpf_core_field_exists(struct tcp_sock, delivered_mstamp) || !bpf_core_field_exists(struct tcp_sock, lsndtime))
     return;
   struct call_search search = {BPF_CORE_READ(task, files, fdt, fd), pid, 0, 0};
   bpf_loop(at_most(BPF_CORE_READ(task, files, fdt, max_fds), MOST_SEARCHED_DESCRIPTORS), tell_of_open_call, &search, 0);
