@@ -11,7 +11,7 @@ set_target_properties(fuzzed_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_custom_target(fuzzers)
 foreach(name framing messages batches trace_headers foreign_files runtime_memory captures
-        librdkafka_memory)
+        librdkafka_memory python_tasks)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE fuzzed_parsers -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})

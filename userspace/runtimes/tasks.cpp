@@ -4,6 +4,7 @@
 
 #include "runtimes/go/task_reader.h"
 #include "runtimes/hotspot/thread_reader.h"
+#include "runtimes/python/task_reader.h"
 
 namespace whylag::runtimes {
 
@@ -14,7 +15,7 @@ OpenedTasks open_task_reader(Pid pid, OpenFile open_file) {
 
       go::GoroutineReader::open,
 
-      // CPython, then native code
+      python::Tasks::open,
   };
   for (const Open open : in_order) {
     if (OpenedTasks opened = open(pid, open_file); !opened || *opened) return opened;

@@ -76,6 +76,12 @@ void LibrdkafkaClient::identify(Instant time, ClientHandle client, Events& out) 
   out.push_back({.time = time, .pid = subject_.pid, .what = std::move(identified)});
 }
 
+bool LibrdkafkaClient::is_queue_of_records(std::uint64_t futex) const {
+  const auto holds_it = [futex](AddressRange queue) { return queue.begin <= futex && futex < queue.end; };
+  return std::ranges::any_of(clients_,
+                             [&](const auto& client) { return std::ranges::any_of(client.second.queues, holds_it); });
+}
+
 // The event API also serves producers' and commits' queues, whose polls end no work.
 bool LibrdkafkaClient::is_record_queue(const wl_call& call) const {
   const auto client = clients_.find(ClientHandle{call.handle});

@@ -22,6 +22,8 @@ class LibrdkafkaClient final : public Client {
   // Looks for the clients of new main threads, and for new topics, and reads their state.
   void refresh(Instant now, Events& out) override;
   [[nodiscard]] bool awaits_evidence() const override { return subject_.found.uses_librdkafka; }
+  // Whether a thread that waits on this futex is polling.
+  [[nodiscard]] bool is_queue_of_records(std::uint64_t futex) const;
 
   Breakpoints release_spent_hooks(Instant now) override;
   Breakpoints release_record_hooks() override { return hooks_.release_record_hooks(); }

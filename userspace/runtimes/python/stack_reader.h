@@ -2,9 +2,12 @@
 
 #include "runtimes/checked_cache.h"
 #include "runtimes/frames.h"
-#include "runtimes/python/layout.h"
+#include "runtimes/python/objects.h"
 
 namespace whylag::runtimes::python {
+
+// From 3.13 the interpreter may put a frame of its own under a constructor's.
+inline bool is_shim(const Frame& frame) { return frame.function == "__init__" && frame.line == 0; }
 
 // Names the frames that the kernel has followed, from their code objects.
 class StackReader final : public FrameReader {
@@ -20,15 +23,17 @@ class StackReader final : public FrameReader {
   Frames read(Instant sampled, const wl_stack_links& links) override;
   void shed() override { cache_.clear(); }
 
- private:
   using Words = std::array<std::uint64_t, WL_PYTHON_WORDS>;
+  std::optional<Frame> frame_at(const Words& words, Instant sampled);
+  Objects& objects() { return objects_; }
 
+ private:
   std::optional<Frame> read_frame(const Words& words, Witnesses& witnesses) const;
   [[nodiscard]] std::uint32_t line_of(const Words& words, Witnesses& witnesses) const;
-  [[nodiscard]] std::string text_of(Address string) const;
 
   Memory memory_;
   Layout layout_;
+  Objects objects_{memory_, layout_};
   wl_stack_guide guide_{WL_RUNTIME_PYTHON, {}, layout_.guide};
   Mapping interpreter_;
   CheckedCache<Words, Frame> cache_{memory_};

@@ -1,0 +1,167 @@
+#include "runtimes/python/task_reader.h"
+
+#include "runtimes/python/interpreter.h"
+
+namespace whylag::runtimes::python {
+namespace {
+
+struct AsyncioWait {
+  std::string_view file;
+  std::string_view function;
+  Awaiting awaiting;
+};
+
+constexpr auto kAsyncioWaits = std::to_array<AsyncioWait>({
+    {"tasks.py", "sleep", Awaiting::timer},
+    {"locks.py", "acquire", Awaiting::lock},
+    {"streams.py", "_wait_for_data", Awaiting::peer},
+    {"streams.py", "_drain_helper", Awaiting::peer},
+    {"selector_events.py", "sock_recv", Awaiting::peer},
+    {"selector_events.py", "sock_recv_into", Awaiting::peer},
+    {"selector_events.py", "sock_sendall", Awaiting::peer},
+    {"selector_events.py", "sock_connect", Awaiting::peer},
+});
+
+constexpr std::size_t kMostThreadsSearched = 64;
+
+// Before 3.11 a function's name is without its class.
+Awaiting awaiting_in(const Frame& innermost) {
+  const std::string_view function = std::string_view{innermost.function}.substr(innermost.function.rfind('.') + 1);
+  const auto* const wait = std::ranges::find_if(
+      kAsyncioWaits, [&](const AsyncioWait& each) { return each.file == innermost.file && each.function == function; });
+  return wait != kAsyncioWaits.end() && innermost.package.ends_with("/asyncio/") ? wait->awaiting : Awaiting::task;
+}
+
+// The innermost of them may have gone on to another instruction.
+Activations outermost_in_both(const Activations& before, const Activations& after) {
+  auto [old, kept] = std::mismatch(before.rbegin(), before.rend(), after.rbegin(), after.rend());
+  if (old != before.rend() && kept != after.rend() && old->frame == kept->frame && old->code() == kept->code()) ++kept;
+  return {kept.base(), after.end()};
+}
+
+}  // namespace
+
+OpenedTasks Tasks::open(Pid pid, OpenFile open_file) {
+  const auto found = find_interpreter(pid, open_file);
+  if (!found) return fail(found.error());
+  return *found ? std::make_unique<Tasks>(pid, Memory{pid}, (*found)->layout) : nullptr;
+}
+
+std::vector<ListedTask> Tasks::list() {
+  objects().forget_types();
+  const auto& threads = threads_.list();
+  std::vector<ListedTask> tasks;
+  tasks.reserve(threads.size());
+  for (const auto& [thread, state] : threads) tasks.push_back({task_of(thread)});
+  std::ranges::copy(asyncio_.list(threads), std::back_inserter(tasks));
+  return tasks;
+}
+
+std::optional<Task> Tasks::read(TaskId task) {
+  last_ = {task};
+  return thread_of(task) == Tid{} ? read_coroutine(task) : read_thread(thread_of(task));
+}
+
+void Tasks::shed() {
+  names_.shed();
+  objects().forget_types();
+  last_ = {};
+}
+
+std::optional<Task> Tasks::read_thread(Tid thread) {
+  const Address state = threads_.state_of(thread);
+  if (state == 0) return std::nullopt;
+  Task task{task_of(thread), threads_.name_of(state)};
+  if (task.name.empty()) task.name = name_of_thread(pid_, thread);
+  last_.wait = ThreadWait::of(pid_, thread);
+  if (!last_.wait) return std::nullopt;
+  if (read_stack(state, task)) task.frames = named_frames();
+  return task;
+}
+
+bool Tasks::read_stack(Address state, Task& task) {
+  const ThreadWait& wait = *last_.wait;
+  const Activations activations = activations_of_thread(objects(), state);
+  const bool are_named = wait.is_blocked() && name(activations);
+  if (!wait.is_unbroken()) {
+    task.awaiting = Awaiting::nothing;
+    name(outermost_in_both(activations, activations_of_thread(objects(), state)));
+    return false;
+  }
+  task.wait_id = wait.id();
+  if (threads_.is_gil(wait.futex())) {
+    task.awaiting = Awaiting::lock;
+    task.holder = task_of(threads_.holder_of_gil(state));
+  }
+  return are_named;
+}
+
+std::optional<Task> Tasks::read_coroutine(TaskId id) {
+  const auto chain = asyncio_.read(id);
+  if (!chain) return std::nullopt;
+  Task task{id, chain->name, Awaiting::nothing};
+  if (chain->is_running) {
+    if (!chain->activations.empty()) read_running(chain->activations.front(), task);
+    return task;
+  }
+  task.awaiting = Awaiting::unknown;
+  if (!name(chain->activations) || last_.stack.empty()) return task;
+  task.frames = named_frames();
+  if (chain->future == 0) return task;
+  task.awaiting = awaiting_in(task.frames.frames.front());
+  const bool may_read_socket =
+      task.awaiting == Awaiting::peer || task.frames.frames.front().package.ends_with("/aiohttp/");
+  if (const auto descriptor = may_read_socket ? sockets_.descriptor_for(chain->loop, chain->future) : std::nullopt) {
+    task.awaiting = Awaiting::peer;
+    task.descriptor = *descriptor;
+  }
+  return task;
+}
+
+// A coroutine that makes a blocking call holds up its loop's thread, and has that thread's inner frames.
+void Tasks::read_running(const Activation& outermost, Task& task) {
+  const auto has_it = [&](const Activation& each) {
+    return each.frame == outermost.frame && each.code() == outermost.code();
+  };
+  const auto threads = threads_.list();
+  std::size_t searched = 0;
+  for (const auto& [thread, state] : threads) {
+    if (++searched > kMostThreadsSearched) return;
+    if (std::ranges::none_of(activations_of_thread(objects(), state), has_it)) continue;
+    last_.wait = ThreadWait::of(pid_, thread);
+    const bool is_still = last_.wait && read_stack(state, task);
+    const auto last = std::ranges::find_if(last_.stack, has_it, &NamedActivation::activation);
+    if (last == last_.stack.end()) {
+      task = {task.id, task.name, Awaiting::nothing};
+      return last_.stack.clear();
+    }
+    last_.stack.erase(std::next(last), last_.stack.end());
+    if (!is_still) return;
+    task.frames = named_frames();
+    if (task.awaiting == Awaiting::nothing) task.awaiting = Awaiting::unknown;
+    return;
+  }
+}
+
+bool Tasks::name(const Activations& activations) {
+  const Instant now = std::chrono::steady_clock::now();
+  last_.stack.clear();
+  for (const Activation& activation : activations) {
+    auto frame = names_.frame_at(activation.words, now);
+    if (!frame) {
+      last_.stack.clear();
+      return false;
+    }
+    if (!is_shim(*frame)) last_.stack.push_back({activation, std::move(*frame)});
+  }
+  last_.is_cut_short = activations.size() == kMostActivations;
+  return true;
+}
+
+Frames Tasks::named_frames() const {
+  Frames named{.is_cut_short = last_.is_cut_short};
+  for (const NamedActivation& each : last_.stack) named.frames.push_back(each.frame);
+  return named;
+}
+
+}  // namespace whylag::runtimes::python
