@@ -123,6 +123,9 @@ struct socket {
 struct tcp_sock {
   __u32 copied_seq;
   __u32 write_seq;
+  __u32 rcv_nxt;
+  __u32 snd_wl1;
+  __u32 rcv_tstamp;
   __u32 lsndtime;
   __u64 first_tx_mstamp;
   __u64 delivered_mstamp;

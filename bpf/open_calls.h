@@ -9,6 +9,8 @@ enum { MOST_SEARCHED_DESCRIPTORS = 1 << 16, MOST_FOUND_CALLS = 256, STATE_ESTABL
 
 // In microseconds, as TCP keeps its times.
 enum { LONGEST_TWO_TICKS = 20000 };
+// At most a second.
+enum { TICKS_BEFORE_KEEP_ALIVE = 100 };
 
 struct call_search {
   struct file** files;
@@ -16,6 +18,18 @@ struct call_search {
   __u32 unanswered;
   __u32 others;
 };
+
+// TCP times its data only to the tick. Within one, the sign is a bare acknowledgement that was the last thing to come:
+// either delayed, as a reply would not have let it be, or followed by no keep-alive's.
+static __always_inline bool was_last_to_send(struct tcp_sock* tcp, __u64 sent) {
+  const __u32 sent_tick = BPF_CORE_READ(tcp, lsndtime);
+  const __s32 ticks_since_reply =
+      (__s32)(sent_tick - BPF_CORE_READ((struct inet_connection_sock*)tcp, icsk_ack.lrcvtime));
+  if (ticks_since_reply < 0 || ticks_since_reply > 1) return ticks_since_reply > 1;
+  return BPF_CORE_READ(tcp, delivered_mstamp) > sent + LONGEST_TWO_TICKS ||
+         (BPF_CORE_READ(tcp, snd_wl1) == BPF_CORE_READ(tcp, rcv_nxt) &&
+          BPF_CORE_READ(tcp, rcv_tstamp) - sent_tick < TICKS_BEFORE_KEEP_ALIVE);
+}
 
 static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
   struct file* file = 0;
@@ -26,12 +40,8 @@ static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
       BPF_CORE_READ(sock, __sk_common.skc_state) != STATE_ESTABLISHED || is_accepted(sock))
     return 0;
   struct tcp_sock* tcp = (struct tcp_sock*)sock;
-  const __s32 ticks_since_reply =
-      (__s32)(BPF_CORE_READ(tcp, lsndtime) - BPF_CORE_READ((struct inet_connection_sock*)sock, icsk_ack.lrcvtime));
   const __u64 sent = BPF_CORE_READ(tcp, first_tx_mstamp);
-  // A reply within the same tick would have acknowledged the request at once.
-  const bool was_acknowledged_alone = BPF_CORE_READ(tcp, delivered_mstamp) > sent + LONGEST_TWO_TICKS;
-  const bool is_unanswered = ticks_since_reply > 1 || (ticks_since_reply >= 0 && was_acknowledged_alone);
+  const bool is_unanswered = was_last_to_send(tcp, sent);
   if (sent == 0 || (!is_unanswered && ++search->others > MOST_FOUND_CALLS)) return 0;
 
   struct wl_found_call* event = bpf_ringbuf_reserve(&timing_ring, sizeof(*event), 0);

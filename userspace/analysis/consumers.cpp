@@ -41,6 +41,16 @@ const ClientState* Consumers::state_of(TaskId task) const {
   return nullptr;
 }
 
+std::set<TopicPartition> Consumers::partitions_handled_by(TaskId task) const {
+  std::set<TopicPartition> partitions;
+  for (const auto& [client, state] : states) {
+    for (const ClientState::Partition& each : state.partitions) {
+      if (each.handler == task) partitions.insert(each.partition);
+    }
+  }
+  return partitions;
+}
+
 Consumer* Consumers::of_task(TaskId task) {
   if (only() != nullptr) return only();
   if (const ClientState* state = state_of(task)) return of_state(*state);

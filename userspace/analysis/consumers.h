@@ -36,6 +36,8 @@ class Consumers {
   [[nodiscard]] Consumer* of_state(const ClientState& state);
   // Of the client that names the task as its poller or as a partition's handler. Null if none does.
   [[nodiscard]] const ClientState* state_of(TaskId task) const;
+  // Where a client gives each partition its own task.
+  [[nodiscard]] std::set<TopicPartition> partitions_handled_by(TaskId task) const;
   Consumer* of_task(TaskId task);
   // A goroutine shows whose it is by the partitions that it takes records from.
   Consumer* of_goroutine(ClientHandle goroutine, const RecordTaken* taken);

@@ -40,7 +40,7 @@ struct Dispatcher : Observations {
     if (owner == nullptr || (!tasks.is_handler(task) && !task.last.has_ended)) return;
     if (!span.is_provisional) owner->books.period.book_task(span.thread, span.time, span.what.reason);
     if (span.what.posture != Posture::blocked) return;
-    if (Pool* pool = owner->pool_at(time)) pool->on(span, Stake::working, true);
+    if (Pool* pool = owner->pool_at(time)) pool->on_light_task(span, consumers.partitions_handled_by(task.last.task));
   }
 
   // One that was open in the last period is told again.

@@ -81,6 +81,15 @@ void Pool::on(const ThreadSpan& span, Stake stake, bool is_task) {
                  may_hold_unseen());
 }
 
+void Pool::on_light_task(const ThreadSpan& span, const std::set<TopicPartition>& partitions) {
+  const bool is_new = workers_.find(span.thread) == nullptr;
+  on(span, Stake::working, true);
+  Worker* worker = workers_.find(span.thread);
+  if (worker == nullptr) return;
+  worker->operation.kind = Operation::Kind::wait;
+  if (is_new) workers_.place(*worker, partitions);
+}
+
 void Pool::end_runs(Instant ending_by) {
   for (auto& [thread, run] : clock_.runs) {
     if (run.time.end <= ending_by) end_run(thread);

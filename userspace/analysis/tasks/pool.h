@@ -29,6 +29,8 @@ class Pool {
   void advance(Instant time);
   // `is_task`: the thread works for this consumer and nothing else.
   void on(const ThreadSpan& span, Stake stake, bool is_task);
+  // A wait of a goroutine or a coroutine that handles these partitions, or any.
+  void on_light_task(const ThreadSpan& span, const std::set<TopicPartition>& partitions);
   // One that is not sure may be another task's, or to a peer that has never answered, such as a sink for logs.
   void begin_call(const Call& call, bool is_sure);
   void end_call(const Call& call);

@@ -59,16 +59,20 @@ Reason TaskTable::reason_of(Task& task, const TaskSeen& seen, Interval began) co
   const auto call = seen.awaiting == Awaiting::peer ? calls_.find_awaited(seen.socket, began) : std::nullopt;
   task.call_sent = call ? std::optional{call->sent} : std::nullopt;
   if (call) return call->peer;
+  // On a connection that calls share, another's reply passes for its own.
+  if (seen.awaiting == Awaiting::peer && task.blocked->reason.cause == Cause::call) return task.blocked->reason;
+  if (const auto peer = seen.awaiting == Awaiting::peer ? calls_.only_peer_called(began) : std::nullopt) return *peer;
   if (seen.awaiting == Awaiting::timer) return reason::sleep;
   return seen.awaiting == Awaiting::lock ? reason::lock : reason::unknown;
 }
 
-// Only a timer or a lock that it stood still in is news to its consumer, which hears of calls from the wire.
+// Only a wait that it stood still in is news to its consumer, which hears of open calls from the wire.
 ThreadSpan TaskTable::span_of(const Task& task, Instant end, bool is_still) const {
   Occupation what{task.last.duty == Duty::polling ? reason::idle : reason::cpu};
   if (task.blocked) what.reason = task.blocked->reason;
-  if (is_still && is_handler(task) && (what.reason == reason::sleep || what.reason == reason::lock))
-    what.posture = Posture::blocked;
+  const bool is_unseen = what.reason == reason::sleep || what.reason == reason::lock ||
+                         (what.reason.cause == Cause::call && !task.call_sent);
+  if (is_still && is_unseen && is_handler(task)) what.posture = Posture::blocked;
   return {task.lane, {task.seen_at, end}, what};
 }
 

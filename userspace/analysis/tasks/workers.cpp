@@ -42,6 +42,19 @@ Worker Workers::start_worker(bool may_hold_unseen) {
   return worker;
 }
 
+void Workers::place(Worker& worker, const std::set<TopicPartition>& partitions) {
+  if (!partitions.empty()) worker.partitions = partitions;
+  const Instant earliest = worker.operation.time.begin - kAnswerGrace;
+  std::erase_if(uncalled_, [&](const Uncalled& each) {
+    const Record& record = each.work.records.front();
+    if (each.work.start < earliest || (!partitions.empty() && !partitions.contains(record.partition))) return false;
+    worker.claimed.push_back(record);
+    return true;
+  });
+  worker.records_from = std::min(worker.records_from, earliest);
+  worker.is_placed = !partitions.empty();
+}
+
 Worker* Workers::find(OperationId id) {
   const auto worker = std::ranges::find(workers_, id, &Worker::open);
   return worker == workers_.end() ? nullptr : &*worker;
@@ -74,10 +87,12 @@ void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
   std::set<TopicPartition> of_others;
   for (const Worker& other : workers_) std::ranges::copy(other.partitions, std::inserter(of_others, of_others.end()));
   auto records = books_.in_flight.take([&](const TopicPartition& partition, const InFlight::Entry& entry) {
-    const bool is_served = ended.partitions.contains(partition) || !of_others.contains(partition);
+    const auto holds_it = [&](const Worker& other) { return other.is_placed && other.partitions.contains(partition); };
+    const bool is_served = (ended.partitions.contains(partition) || !of_others.contains(partition)) &&
+                           std::ranges::none_of(workers_, holds_it);
     return (entry.arrival == ended.record || (is_served && !is_held(entry.arrival))) && is_released_(partition, entry);
   });
-  std::vector<Record> claimed;
+  std::vector<Record> claimed = std::move(ended.claimed);
   const auto calls = std::ranges::count(ended.done, Operation::Kind::call, &Operation::kind);
   for (; ended.claims_uncalled && !uncalled_.empty() && std::ssize(claimed) + std::ssize(records) < calls;
        uncalled_.pop_front())
@@ -259,7 +274,7 @@ std::vector<OffsetRange> Workers::ranges_of(const Worker& worker) const {
   const Instant from = worker.may_hold_unseen ? Instant::min() : worker.records_from;
   const bool is_call = worker.operation.kind == Operation::Kind::call;
   // A thread that is woken for a record is runnable a moment before the record is read.
-  const Instant until = is_call ? worker.operation.time.begin : Instant::max();
+  const Instant until = is_call || worker.is_placed ? worker.operation.time.begin : Instant::max();
   std::vector<OffsetRange> ranges = books_.in_flight.ranges({from, until});
   for (const auto& [key, account] : books_.accounts.all()) {
     auto range = std::ranges::find(ranges, key, &OffsetRange::partition);
@@ -268,7 +283,9 @@ std::vector<OffsetRange> Workers::ranges_of(const Worker& worker) const {
     if (range != ranges.end())
       range->first = std::max(worker.may_hold_unseen ? 0 : range->first, account.floor.value_or(0));
   }
-  std::erase_if(ranges, [](const OffsetRange& range) { return range.last < range.first; });
+  std::erase_if(ranges, [&](const OffsetRange& range) {
+    return range.last < range.first || (worker.is_placed && !worker.partitions.contains(range.partition));
+  });
   return ranges;
 }
 

@@ -30,15 +30,19 @@ class Workers {
     bool may_hold_unseen = false;
     bool is_untraceable = false;
     bool claims_uncalled = false;
+    bool is_placed = false;  // it holds records of its own partitions alone
     // The partitions of the records that set it off, and the one record that is taken to be its own.
     std::set<TopicPartition> partitions;
     std::optional<Arrival> record;
+    std::vector<Record> claimed = {};  // that seemed finished before it was seen to wait
   };
 
   // `is_released` is false for a record that a hook would have shown, had the application taken it.
   Workers(Accountant& books, InFlight::Chooser is_released) : books_(books), is_released_(std::move(is_released)) {}
 
   void begin(OperationId id, Operation operation, std::uint64_t caller, bool may_hold_unseen);
+  // The worker is known to be the handler of these, and to have been at work since a little before it was seen.
+  void place(Worker& worker, const std::set<TopicPartition>& partitions);
   // Null if the operation is not a worker's.
   Worker* find(OperationId id);
   void end(Worker& worker, Instant time);

@@ -133,6 +133,20 @@ std::optional<Call> CallTracker::find_awaited(std::uint64_t socket, Interval beg
   return only;
 }
 
+std::optional<Reason> CallTracker::only_peer_called(Interval time) const {
+  std::set<Reason> called;
+  for (const auto& [inode, socket] : sockets_) {
+    const auto& call = socket.last_call;
+    if (call && call->kind == Call::Kind::request && call->sent >= std::max(time.begin, time.end - kAnswerGrace))
+      called.insert(call->peer);
+  }
+  const auto is_shared = [this](Reason peer) {
+    const std::string& kind = reasons_.name(peer).kind;
+    return kind == name_of(Protocol::grpc) || kind == name_of(Protocol::http2) || kind.empty();
+  };
+  return called.size() == 1 && is_shared(*called.begin()) ? std::optional{*called.begin()} : std::nullopt;
+}
+
 std::vector<Call> CallTracker::found_calls(bool are_unanswered) const {
   std::vector<Call> calls;
   for (const auto& [inode, socket] : sockets_) {

@@ -42,6 +42,8 @@ class CallTracker {
   // The call that a task is blocked in: the one on its socket, or with none, the only peer's that was sent just as its
   // wait `began` and is still open.
   [[nodiscard]] std::optional<Call> find_awaited(std::uint64_t socket, Interval began) const;
+  // The one peer that has been called since about then, answered or not, if calls may share its connections.
+  [[nodiscard]] std::optional<Reason> only_peer_called(Interval time) const;
   // The last from before whylag came, of each connection that has been silent since.
   [[nodiscard]] std::vector<Call> found_calls(bool are_unanswered) const;
   [[nodiscard]] Peer peer(Reason reason) const { return peers_.contains(reason) ? peers_.at(reason) : Peer{}; }
