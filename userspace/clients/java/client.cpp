@@ -12,10 +12,17 @@ namespace {
 constexpr std::size_t kMostAgentClients = 1024;
 // Three of most clients' default waits for a fetch, in which a proxy is seen to relay a whole one.
 constexpr Duration kProxyTrial = std::chrono::milliseconds{1500};
+// A JVM that is still starting is ready in a moment. One that is not recognised never is, so the wait doubles.
+constexpr Duration kFirstWaitForJvm = std::chrono::milliseconds{100};
 
 }  // namespace
 
 void JavaClient::detect(const Sign& sign) {
+  if (sign.is_of_new_program) {
+    consumers_.reset();
+    next_opening_ = {};
+    between_openings_ = {};
+  }
   ProcessFound& found = subject_.found;
   if (found.runtime == Runtime::other && runtimes::find_mapping(subject_.pid, "/libjvm.so")) {
     found.runtime = Runtime::jvm;
@@ -52,7 +59,7 @@ void JavaClient::on_event(Bytes raw, Events& out) {
   if (header.type != WL_EVENT_AGENT_READY || !agent_) return;
   agent_->on_ready();
   state_ = State::attaching;
-  refresh(probe::event_at(header).time, out);
+  await_agent(probe::event_at(header).time, out);
 }
 
 void JavaClient::on_agent_event(const wl_record& record, Events& out) {
@@ -67,6 +74,44 @@ void JavaClient::on_agent_event(const wl_record& record, Events& out) {
 }
 
 void JavaClient::refresh(Instant now, Events& out) {
+  await_agent(now, out);
+  const ProcessFound& found = subject_.found;
+  if (found.runtime != Runtime::jvm || !(found.may_consume || subject_.is_watched || subject_.speaks_kafka)) return;
+  if (!consumers_) open_consumers(now);
+  read_consumers(now, out);
+}
+
+Duty JavaClient::duty_of(const runtimes::Task& task) {
+  if (!consumers_ && subject_.found.runtime == Runtime::jvm) open_consumers(std::chrono::steady_clock::now());
+  return consumers_ ? consumers_->duty_of(task) : Duty::unknown;
+}
+
+void JavaClient::open_consumers(Instant now) {
+  if (now < next_opening_) return;
+  between_openings_ = std::max(kFirstWaitForJvm, 2 * between_openings_);
+  next_opening_ = now + between_openings_;
+  auto jvm = runtimes::hotspot::open_jvm(subject_.pid, runtimes::open_mapped_file);
+  why_unopened_ = jvm ? "" : jvm.error().message;
+  if (jvm && *jvm) consumers_ = std::make_unique<java::Consumers>(std::move(*jvm));
+}
+
+void JavaClient::read_consumers(Instant now, Events& out) {
+  Events states;
+  if (consumers_) consumers_->refresh(now, states);
+  ProcessFound& found = subject_.found;
+  const bool has_any = consumers_ && consumers_->has_any();
+  const bool is_news = has_any && !(found.may_consume && subject_.shows_consumer);
+  found.may_consume |= has_any;
+  subject_.shows_consumer |= has_any;
+  const std::string why = !found.may_consume ? "" : consumers_ ? consumers_->why_unread() : why_unopened_;
+  // A JVM may have librdkafka too, whose reason is not this one's to take away.
+  const bool has_new_reason = std::exchange(why_unread_, why) != why;
+  if (has_new_reason) found.why_state_is_unread = why;
+  if (is_news || has_new_reason) subject_.tell(now, out);
+  std::ranges::move(states, std::back_inserter(out));
+}
+
+void JavaClient::await_agent(Instant now, Events& out) {
   if (state_ == State::deferred && now - subject_.found_at >= kProxyTrial) attach_agent(now);
   if (state_ != State::attaching || !agent_->outcome(now)) return;
   state_ = State::settled;

@@ -4,10 +4,11 @@
 
 #include "clients/client.h"
 #include "clients/java/agent.h"
+#include "clients/java/consumers.h"
 
 namespace whylag::clients {
 
-// kafka-clients in a HotSpot JVM, which is hooked by an agent under --jvm-attach.
+// kafka-clients in a HotSpot JVM, which is read from its memory, and hooked by an agent under --jvm-attach.
 class JavaClient final : public Client {
  public:
   explicit JavaClient(Subject& subject) : subject_(subject) {}
@@ -16,6 +17,7 @@ class JavaClient final : public Client {
   void hook(const Sign& sign) override;
   void on_event(Bytes raw, Events& out) override;
   void refresh(Instant now, Events& out) override;
+  Duty duty_of(const runtimes::Task& task) override;
   [[nodiscard]] bool is_attaching() const override { return state_ != State::settled; }
   [[nodiscard]] bool awaits_evidence() const override { return agent_ || state_ == State::deferred; }
 
@@ -23,6 +25,9 @@ class JavaClient final : public Client {
   enum class State : std::uint8_t { settled, deferred, attaching };
 
   void attach_agent(Instant now);
+  void await_agent(Instant now, Events& out);
+  void open_consumers(Instant now);
+  void read_consumers(Instant now, Events& out);
   // A poll's event names its group.
   void on_agent_event(const wl_record& record, Events& out);
 
@@ -30,6 +35,11 @@ class JavaClient final : public Client {
   State state_ = State::settled;
   std::optional<JvmAgent> agent_;
   std::map<ClientHandle, std::string> groups_;
+  std::unique_ptr<java::Consumers> consumers_;
+  std::string why_unopened_;
+  std::string why_unread_;
+  Instant next_opening_;
+  Duration between_openings_{};
 };
 
 }  // namespace whylag::clients

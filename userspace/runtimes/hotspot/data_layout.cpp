@@ -110,6 +110,7 @@ void describe_classes(Fields& fields, const Memory& memory, int jdk, DataLayout&
                   array ? kWordBytes : fields("ConstantPoolCache"),
                   fields("ResolvedMethodEntry", "ConstantPoolCacheEntry"),
                   fields("ResolvedMethodEntry::_cpool_index", "ConstantPoolCacheEntry::_indices"),
+                  fields("ConstMethod::_signature_index"),
                   array};
 }
 

@@ -75,6 +75,11 @@ Object JavaThreads::object_of(const JavaThread& thread) {
   return jvm_.data.thread.is_object_in_handle ? heap_.in_handle(word) : heap_.at(word);
 }
 
+Object JavaThreads::object_of(TaskId task) {
+  const auto thread = thread_of(task) == Tid{} ? std::nullopt : find(thread_of(task));
+  return thread ? object_of(*thread) : Object{};
+}
+
 Object JavaThreads::carried_by(const JavaThread& thread) {
   const auto mounted = jvm_.data.thread.mounted_object;
   return mounted ? heap_.in_handle(jvm_.memory.at(thread.address + *mounted)).as("java/lang/VirtualThread") : Object{};
@@ -86,7 +91,8 @@ TaskId JavaThreads::task_of(const Object& thread) {
   // Thread.eetop is the address of its JavaThread.
   const Address address = plain.number("eetop").value_or(0);
   const std::uint32_t own_id = address == 0 ? 0 : own_id_of(address);
-  return own_id != 0 && object_of({address}) == thread ? whylag::task_of(ids_.seen_from_outside(own_id)) : TaskId{};
+  return own_id != 0 && object_of(JavaThread{address}) == thread ? whylag::task_of(ids_.seen_from_outside(own_id))
+                                                                 : TaskId{};
 }
 
 }  // namespace whylag::runtimes::hotspot

@@ -25,6 +25,7 @@ class JavaThreads {
 
   // These are for use within a reading of the heap.
   Object object_of(const JavaThread& thread);
+  Object object_of(TaskId task);
   // The virtual thread that it carries, if any.
   Object carried_by(const JavaThread& thread);
   // Of a java.lang.Thread. Zero if it is not running.

@@ -1,0 +1,235 @@
+#include "clients/java/books.h"
+
+#include <endian.h>
+
+#include <bit>
+#include <limits>
+
+namespace whylag::clients::java {
+namespace {
+
+using runtimes::hotspot::constant_name;
+using runtimes::hotspot::entries_of;
+using runtimes::hotspot::MapEntry;
+using runtimes::hotspot::value_for;
+using std::chrono::milliseconds;
+using Membership = ClientState::Membership;
+
+constexpr std::int64_t kMostAssignedPartitions = 8192;
+constexpr std::size_t kMostBrokers = 512;
+
+std::optional<Offset> if_offset(std::optional<std::int64_t> number) { return number >= 0 ? number : std::nullopt; }
+
+std::optional<WallTime> if_time(std::optional<std::int64_t> number) {
+  return number > 0 ? std::optional{WallTime{milliseconds{*number}}} : std::nullopt;
+}
+
+std::optional<TopicPartition> name_of(const Object& partition) {
+  auto topic = partition["topic"].text();
+  const auto number = partition.number("partition");
+  if (!topic || topic->empty() || !(number >= 0)) return std::nullopt;
+  return TopicPartition{std::move(*topic), static_cast<std::int32_t>(*number)};
+}
+
+std::optional<ClientState::Partition> read_partition(const Object& key, const Object& state,
+                                                     const std::optional<FetchSettings>& settings) {
+  auto name = name_of(key);
+  const auto is_paused = state.number("paused");
+  if (!name || !is_paused || !state.has("position")) return std::nullopt;
+  ClientState::Partition partition{std::move(*name), if_offset(state["position"].number("offset"))};
+  partition.is_paused = *is_paused != 0;
+  partition.high_watermark = if_offset(state["highWatermark"].number("value"));
+  if (settings && !settings->reads_committed) {
+    partition.end = partition.high_watermark;
+  } else if (const auto stable = if_offset(state["lastStableOffset"].number("value"));
+             settings || stable == partition.high_watermark) {
+    partition.end = stable;
+  }
+  return partition;
+}
+
+// The client takes a partition out of this map and puts it back after each fetch, and `size` stays as it was.
+std::optional<std::vector<ClientState::Partition>> read_assignment(const Object& assignment,
+                                                                   const std::optional<FetchSettings>& settings) {
+  const Object map = assignment["map"];
+  const auto changes = map.number("modCount");
+  const auto size = assignment.number("size");
+  if (!changes || !size || *size > kMostAssignedPartitions) return std::nullopt;
+  std::vector<MapEntry> entries;
+  for (Object entry = map["head"]; entry && std::cmp_less_equal(entries.size(), *size); entry = entry["after"])
+    entries.push_back({entry["key"], entry["value"]});
+  if (std::cmp_not_equal(entries.size(), *size) || map.number("size") != size || map.number("modCount") != changes)
+    return std::nullopt;
+
+  std::vector<ClientState::Partition> partitions;
+  for (const auto& [key, state] : entries) {
+    auto partition = read_partition(key, state, settings);
+    if (!partition) return std::nullopt;
+    partitions.push_back(std::move(*partition));
+  }
+  std::ranges::sort(partitions, {}, &ClientState::Partition::partition);
+  if (std::ranges::adjacent_find(partitions, {}, &ClientState::Partition::partition) != partitions.end())
+    return std::nullopt;
+  return partitions;
+}
+
+// Of its header only what comes before the producer's ID is read.
+std::optional<ClientState::Batch> read_batch(const Object& batch) {
+  constexpr std::uint32_t kMagicAt = 16;
+  constexpr std::uint32_t kLowAttributesAt = 22;
+  constexpr std::uint32_t kLastDeltaAt = 23;
+  constexpr std::uint32_t kFirstTimestampAt = 27;
+  constexpr std::uint32_t kLastTimestampAt = 35;
+  constexpr std::uint32_t kBytesRead = 43;
+  constexpr std::uint8_t kHasLogAppendTime = 0x08;
+  // Control records, and a batch whose first timestamp is the time to delete it.
+  constexpr std::uint8_t kHasNoRecordsTimes = 0x20 | 0x40;
+  const Object buffer = batch.as("/DefaultRecordBatch")["buffer"];
+  const auto header = buffer["hb"].bytes(buffer.number("offset").value_or(-1), kBytesRead);
+  if (header.empty() || header[kMagicAt] != 2 || (header[kLowAttributesAt] & kHasNoRecordsTimes) != 0)
+    return std::nullopt;
+  const auto long_at = [&](std::uint32_t at) {
+    return static_cast<std::int64_t>(be64toh(value_in<std::uint64_t>(header, at)));
+  };
+  const Offset first = long_at(0);
+  const std::int64_t delta = be32toh(value_in<std::uint32_t>(header, kLastDeltaAt));
+  const auto latest = if_time(long_at(kLastTimestampAt));
+  const auto earliest =
+      (header[kLowAttributesAt] & kHasLogAppendTime) != 0 ? latest : if_time(long_at(kFirstTimestampAt));
+  if (first < 0 || first >= std::numeric_limits<Offset>::max() - delta || !earliest || !latest) return std::nullopt;
+  return ClientState::Batch{first, first + delta, *earliest, *latest};
+}
+
+// One that the position is not in, or at the end of, is from before a seek, or has yet to be handed over.
+void add_last_batch(const Object& fetcher, std::vector<ClientState::Partition>& partitions) {
+  const Object fetch = (fetcher.has("fetchBuffer") ? fetcher["fetchBuffer"] : fetcher)["nextInLineFetch"];
+  const auto partition = std::ranges::find(partitions, name_of(fetch["partition"]), &ClientState::Partition::partition);
+  if (partition == partitions.end()) return;
+  const auto batch = read_batch(fetch["currentBatch"]);
+  if (batch && partition->position > batch->first_offset && partition->position <= batch->last_offset + 1)
+    partition->last_batch = batch;
+}
+
+void add_topics(const Object& metadata, ClientState& state) {
+  const Object snapshot = metadata[metadata.has("cache") ? "cache" : "metadataSnapshot"];
+  const Object ids = snapshot["topicIds"];
+  const Object refused = snapshot["unauthorizedTopics"];
+  const ClientState::Partition* previous = nullptr;
+  for (ClientState::Partition& each : state.partitions) {
+    const std::string& topic = each.partition.topic;
+    if (const auto* before = std::exchange(previous, &each); before != nullptr && before->partition.topic == topic) {
+      each.error = before->error;
+      continue;
+    }
+    if (value_for(refused, topic)) each.error = "TOPIC_AUTHORIZATION_FAILED";
+    const Object id = value_for(ids, topic);
+    const std::array<std::uint64_t, 2> halves{htobe64(id.number("mostSignificantBits").value_or(0)),
+                                              htobe64(id.number("leastSignificantBits").value_or(0))};
+    if (halves[0] != 0) state.topics.emplace_back(std::bit_cast<TopicId>(halves), topic);
+  }
+}
+
+Object poll_timer_of(const Parts& parts) {
+  return (parts.coordinator ? parts.coordinator["heartbeat"] : parts.heartbeats)["pollTimer"];
+}
+
+void add_classic_membership(const Parts& parts, ClientState& state) {
+  const Object& coordinator = parts.coordinator;
+  state.group = coordinator["rebalanceConfig"]["groupId"].text();
+  state.generation = static_cast<std::int32_t>(
+      std::max<std::int64_t>(coordinator["generation"].number("generationId").value_or(0), 0));
+  state.protocol = constant_name(coordinator["protocol"]) == "COOPERATIVE" ? RebalanceProtocol::cooperative
+                                                                           : RebalanceProtocol::classic;
+  const std::string name = constant_name(coordinator["state"]);
+  if (name == "STABLE") {
+    state.membership = Membership::stable;
+  } else if (name == "UNJOINED") {
+    // The heartbeat thread leaves the group when the poll timer runs out.
+    const Object timer = poll_timer_of(parts);
+    state.membership =
+        timer.number("currentTimeMs") >= timer.number("deadlineMs") ? Membership::left : Membership::joining;
+  } else if (name.ends_with("REBALANCE")) {
+    state.membership = Membership::joining;
+  }
+}
+
+void add_new_membership(const Object& manager, ClientState& state) {
+  const std::string name = constant_name(manager["state"]);
+  const auto is_one_of = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::find(names, name) != names.end();
+  };
+  state.group = manager["groupId"].text();
+  state.generation = static_cast<std::int32_t>(std::max<std::int64_t>(manager.number("memberEpoch").value_or(0), 0));
+  state.protocol = RebalanceProtocol::consumer;
+  if (name == "STABLE") state.membership = Membership::stable;
+  if (is_one_of({"UNSUBSCRIBED", "JOINING", "RECONCILING", "ACKNOWLEDGING", "FENCED"}))
+    state.membership = Membership::joining;
+  if (is_one_of({"PREPARE_LEAVING", "LEAVING", "STALE", "FATAL"})) state.membership = Membership::left;
+}
+
+void add_membership(const Parts& parts, ClientState& state) {
+  if (parts.coordinator) add_classic_membership(parts, state);
+  if (parts.heartbeats) add_new_membership(parts.heartbeats["membershipManager"], state);
+  const std::string type = constant_name(parts.subscriptions["subscriptionType"]);
+  if (parts.subscriptions && type != "NONE" && type != "USER_ASSIGNED") return;
+  state.membership = Membership::none;
+  state.protocol.reset();
+}
+
+// One sensor is recorded as a poll begins, and one as it ends. Between them the poll timer is reset at each turn.
+std::optional<WallTime> last_poll_of(const Parts& parts) {
+  const auto recorded = [sensors = parts.metrics["sensors"]](std::string_view name) {
+    return value_for(sensors, name).number("lastRecordTime");
+  };
+  const auto ended = recorded("poll-idle-ratio-avg");
+  const auto began = recorded("time-between-poll");
+  return if_time(ended > began ? ended : std::max(began, poll_timer_of(parts).number("startMs")));
+}
+
+std::optional<WallTime> throttled_until(const Object& network) {
+  std::optional<std::int64_t> latest;
+  for (const MapEntry& node :
+       entries_of(network["connectionStates"]["nodeState"], kMostBrokers).value_or(std::vector<MapEntry>{}))
+    latest = std::max(latest, node.value.number("throttleUntilTimeMs"));
+  return if_time(latest);
+}
+
+}  // namespace
+
+std::optional<FetchSettings> fetch_settings_of(const Parts& parts) {
+  const Object config = parts.fetcher.has("fetchConfig") ? parts.fetcher["fetchConfig"] : parts.fetcher;
+  const auto max_wait = config.number("maxWaitMs");
+  const auto min_bytes = config.number("minBytes");
+  const std::string isolation = constant_name(config["isolationLevel"]);
+  if (!max_wait || !min_bytes || isolation.empty()) return std::nullopt;
+  return FetchSettings{milliseconds{static_cast<std::int32_t>(*max_wait)}, static_cast<std::int32_t>(*min_bytes),
+                       isolation == "READ_COMMITTED"};
+}
+
+std::optional<Books> read_books(const Parts& parts, const std::optional<FetchSettings>& settings) {
+  Books books;
+  ClientState& state = books.state;
+  const auto client_id = (parts.network ? parts.network["clientId"] : value_for(parts.tags, "client-id")).text();
+  if (!client_id) return std::nullopt;
+  state.client_id = *client_id;
+  if (parts.subscriptions) {
+    auto partitions = read_assignment(parts.subscriptions["assignment"], settings);
+    if (!partitions) return std::nullopt;
+    state.partitions = std::move(*partitions);
+  }
+  add_last_batch(parts.fetcher, state.partitions);
+  // After the positions: it is then never older than the poll that moved them.
+  books.last_poll = last_poll_of(parts);
+  books.throttled_until = throttled_until(parts.network);
+  add_topics(parts.metadata, state);
+  add_membership(parts, state);
+  if (settings) {
+    state.max_wait = settings->max_wait;
+    state.min_bytes = settings->min_bytes;
+  }
+  state.is_restoring = is_restore_consumer(state.client_id) &&
+                       !std::ranges::all_of(state.partitions, &ClientState::Partition::is_paused);
+  return books;
+}
+
+}  // namespace whylag::clients::java

@@ -1,0 +1,55 @@
+// Finds the consumers of one JVM and the threads that poll them, and tells of their state.
+#pragma once
+
+#include "clients/java/consumer.h"
+#include "clients/java/duties.h"
+#include "clients/pace.h"
+
+namespace whylag::clients::java {
+
+class Consumers {
+ public:
+  explicit Consumers(std::unique_ptr<runtimes::hotspot::Jvm> jvm) : jvm_(std::move(jvm)) {}
+
+  // Adds a ClientState for each that has changed, or has not been told of for a second.
+  void refresh(Instant now, std::vector<Event>& out);
+  Duty duty_of(const runtimes::Task& task);
+
+  [[nodiscard]] bool has_any() const { return !known_.empty(); }
+  // Empty if nothing stands in the way.
+  [[nodiscard]] std::string why_unread() const;
+
+ private:
+  struct Known {
+    Consumer consumer;
+    std::optional<ClientState> told = {};
+    Instant told_at = {};
+    int failed_readings = 0;
+    // Its last poll, when its poller was last found running.
+    std::optional<Instant> poll_before_run = {};
+  };
+  // What one search has shown of a consumer.
+  struct Lead {
+    runtimes::Address fetcher = 0;
+    std::vector<TaskId> pollers;
+  };
+
+  void discover(std::vector<Event>& out);
+  std::vector<Consumer::Ways> ways_to_each();
+  void link_pollers();
+  std::vector<Lead> search_for_consumers();
+  [[nodiscard]] TaskId poller_by_name(const Known& known) const;
+  void tell(Known& known, Instant now, std::vector<Event>& out);
+
+  std::unique_ptr<runtimes::hotspot::Jvm> jvm_;
+  Roots roots_{*jvm_};
+  Duties duties_{*jvm_};
+  std::vector<Known> known_;
+  std::uint64_t handles_given_ = 0;
+  bool has_unrecognised_ = false;
+  Pace discoveries_{std::chrono::seconds{1}, 0.0005};
+  Pace searches_{std::chrono::milliseconds{200}, 0.0003};
+  Pace readings_{std::chrono::milliseconds{100}, 0.002};
+};
+
+}  // namespace whylag::clients::java

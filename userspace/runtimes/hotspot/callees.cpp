@@ -1,0 +1,131 @@
+#include "runtimes/hotspot/callees.h"
+
+#include <set>
+
+#include "runtimes/hotspot/constant_pool.h"
+
+namespace whylag::runtimes::hotspot {
+namespace {
+
+// Between them are invokespecial and invokestatic.
+constexpr std::uint8_t kInvokeVirtual = 0xb6;
+constexpr std::uint8_t kInvokeInterface = 0xb9;
+constexpr std::uint8_t kMethodTag = 10;
+constexpr std::uint8_t kInterfaceMethodTag = 11;
+constexpr std::size_t kMostCallees = 256;
+constexpr std::size_t kMostHelpers = 16;
+constexpr std::uint32_t kMostMethodsOfAClass = 512;
+constexpr int kFirstWithClassNamesByIndex = 10;
+
+// Indexes in the constant pool.
+struct Callee {
+  std::uint16_t type, name, descriptor;
+};
+
+// Instructions are not told from operands: a stray pair of bytes would have to name the very method that is sought.
+std::set<std::uint16_t> operands_of_calls(Bytes code) {
+  std::set<std::uint16_t> operands;
+  for (std::size_t at = 0; at + 2 < code.size() && operands.size() < kMostCallees; ++at) {
+    if (kInvokeVirtual <= code[at] && code[at] <= kInvokeInterface)
+      operands.insert(value_in<std::uint16_t>(code, at + 1));
+  }
+  return operands;
+}
+
+class Bytecode {
+ public:
+  Bytecode(const Jvm& jvm, Address method)
+      : jvm_(jvm),
+        const_method_(jvm.memory.at(method + jvm.layout.guide.const_method_at)),
+        pool_(jvm.memory.at(const_method_ + jvm.layout.const_method.pool)) {}
+
+  [[nodiscard]] Address holder() const { return jvm_.memory.at(pool_ + jvm_.layout.pool.holder); }
+  [[nodiscard]] std::string text(std::uint16_t index) const {
+    return pool_text(jvm_.memory, jvm_.layout, pool_, index);
+  }
+
+  [[nodiscard]] std::vector<Callee> callees() const {
+    const Memory& memory = jvm_.memory;
+    const auto& at = jvm_.data.calls;
+    const Address cache = memory.at(pool_ + at.cache);
+    const Address table = at.array ? memory.at(cache + *at.array) : cache;
+    const auto entries = memory.at<std::uint32_t>(table);
+    const Address tags = memory.at(pool_ + at.tags) + sizeof(std::int32_t);
+    const auto& method = jvm_.layout.const_method;
+    std::vector<Callee> all;
+    for (const std::uint16_t operand :
+         operands_of_calls(memory.bytes_at(const_method_ + method.size_of, field(method.code_size)))) {
+      if (operand >= entries) break;
+      const auto index = memory.at<std::uint16_t>(table + at.first + operand * at.size_of + at.pool_index);
+      if (const auto tag = memory.at<std::uint8_t>(tags + index); tag != kMethodTag && tag != kInterfaceMethodTag)
+        continue;
+      const auto [type, name_and_type] = entry<Pair>(index);
+      const auto [name, descriptor] = entry<Pair>(name_and_type);
+      all.push_back({type, name, descriptor});
+    }
+    return all;
+  }
+
+  // Nothing unless this method's class declares it.
+  [[nodiscard]] std::optional<Bytecode> of_own(const Callee& callee) const {
+    const Memory& memory = jvm_.memory;
+    if (!is_own_class(callee.type)) return std::nullopt;
+    const Address methods = memory.at(holder() + jvm_.data.klass.methods);
+    const std::uint32_t count = std::min(memory.at<std::uint32_t>(methods), kMostMethodsOfAClass);
+    for (std::uint32_t i = 1; i <= count; ++i) {
+      const Bytecode each{jvm_, memory.at(methods + i * kWordBytes)};
+      if (each.field(jvm_.layout.const_method.name_index) == callee.name &&
+          each.field(jvm_.data.calls.descriptor_index) == callee.descriptor)
+        return each;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  using Pair = std::array<std::uint16_t, 2>;
+
+  [[nodiscard]] std::uint16_t field(std::uint64_t offset) const {
+    return jvm_.memory.at<std::uint16_t>(const_method_ + offset);
+  }
+
+  template <typename Value>
+  [[nodiscard]] Value entry(std::uint16_t index) const {
+    const auto address = pool_entry(jvm_.memory, jvm_.layout, pool_, index);
+    return address ? jvm_.memory.at<Value>(*address) : Value{};
+  }
+
+  // In older JDKs the entry is the class once it is resolved, and until then its name with the lowest bit set.
+  [[nodiscard]] bool is_own_class(std::uint16_t index) const {
+    const Address name = jvm_.memory.at(holder() + jvm_.layout.klass.name);
+    if (jvm_.layout.jdk >= kFirstWithClassNamesByIndex) return entry<Address>(entry<Pair>(index)[1]) == name;
+    return entry<Address>(index) == holder() || entry<Address>(index) == name + 1;
+  }
+
+  const Jvm& jvm_;
+  Address const_method_;
+  Address pool_;
+};
+
+}  // namespace
+
+Address class_of_method(const Jvm& jvm, Address method) { return Bytecode{jvm, method}.holder(); }
+
+bool calls(const Jvm& jvm, Address method, std::string_view name, std::string_view end_of_descriptor) {
+  const Bytecode code{jvm, method};
+  const auto is_sought = [&](const Callee& callee) {
+    return code.text(callee.name) == name && code.text(callee.descriptor).ends_with(end_of_descriptor);
+  };
+  const std::vector<Callee> callees = code.callees();
+  if (std::ranges::any_of(callees, is_sought)) return true;
+  std::size_t helpers = 0;
+  for (const Callee& callee : callees) {
+    const auto helper =
+        helpers == kMostHelpers || code.text(callee.descriptor).ends_with(")V") ? std::nullopt : code.of_own(callee);
+    if (!helper) continue;
+    if (std::ranges::any_of(helper->callees(), is_sought)) return true;
+    ++helpers;
+  }
+  return false;
+}
+
+}  // namespace whylag::runtimes::hotspot
