@@ -14,7 +14,7 @@ endfunction()
 add_subdirectory(clients/java/agent)
 
 # Sources of events.
-add_folder(runtimes PkgConfig::bpf Zydis::Zydis)
+add_folder(runtimes PkgConfig::bpf PkgConfig::dw Zydis::Zydis)
 add_folder(probe whylag_runtimes bpf_skeleton Threads::Threads)
 add_folder(clients whylag_probe agent_jar)
 add_folder(protocols PkgConfig::codecs)

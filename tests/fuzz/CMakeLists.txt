@@ -5,13 +5,14 @@ file(GLOB_RECURSE parser_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/userspa
 add_library(fuzzed_parsers STATIC ${parser_sources})
 target_include_directories(fuzzed_parsers PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
                            ${PROJECT_SOURCE_DIR}/userspace ../unit)
-target_link_libraries(fuzzed_parsers PUBLIC fmt::fmt msgpack PkgConfig::codecs PkgConfig::bpf Zydis::Zydis)
+target_link_libraries(fuzzed_parsers PUBLIC fmt::fmt msgpack PkgConfig::codecs PkgConfig::bpf PkgConfig::dw
+                      Zydis::Zydis)
 target_compile_options(fuzzed_parsers PUBLIC -O1 -fsanitize=fuzzer-no-link)
 set_target_properties(fuzzed_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_custom_target(fuzzers)
 foreach(name framing messages batches trace_headers foreign_files runtime_memory captures
-        librdkafka_memory python_tasks)
+        librdkafka_memory python_tasks native_stacks)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE fuzzed_parsers -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
@@ -23,3 +24,8 @@ foreach(source memory partitions consumer)
   target_sources(fuzz_librdkafka_memory PRIVATE ${PROJECT_SOURCE_DIR}/userspace/clients/librdkafka/${source}.cpp)
 endforeach()
 target_include_directories(fuzz_librdkafka_memory PRIVATE ${PROJECT_SOURCE_DIR}/bpf)
+add_library(sample_library MODULE ../workloads/strict_kernel.cpp)
+target_compile_options(sample_library PRIVATE -g -O2 -fno-sanitize=all)
+set_target_properties(sample_library PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_dependencies(fuzz_native_stacks sample_library)
+target_compile_definitions(fuzz_native_stacks PRIVATE WHYLAG_SAMPLE_LIBRARY="$<TARGET_FILE:sample_library>")

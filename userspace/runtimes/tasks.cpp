@@ -4,6 +4,7 @@
 
 #include "runtimes/go/task_reader.h"
 #include "runtimes/hotspot/thread_reader.h"
+#include "runtimes/native/thread_reader.h"
 #include "runtimes/python/task_reader.h"
 
 namespace whylag::runtimes {
@@ -16,6 +17,8 @@ OpenedTasks open_task_reader(Pid pid, OpenFile open_file) {
       go::GoroutineReader::open,
 
       python::Tasks::open,
+
+      native::ThreadReader::open,
   };
   for (const Open open : in_order) {
     if (OpenedTasks opened = open(pid, open_file); !opened || *opened) return opened;

@@ -118,12 +118,12 @@ void expect_possible(const ClientState::Partition& each) {
 }
 
 TEST(Librdkafka, NothingFalseIsReadWhileTheAssignmentKeepsChanging) {
-  constexpr int kReads = 10'000;
+  const int reads = secure_getenv("WHYLAG_LIBRDKAFKAS") == nullptr ? 2000 : 10'000;
   for (const std::string& library : libraries()) {
     SCOPED_TRACE(library);
     Consumer consumer{library, "churn"};
     int whole = 0;
-    for (int i = 0; i < kReads && !HasFailure(); ++i) {
+    for (int i = 0; i < reads && !HasFailure(); ++i) {
       if (i % 10 == 0) std::this_thread::sleep_for(std::chrono::microseconds{200});
       const auto state = consumer.reader.read();
       ASSERT_TRUE(state || state.error() == Unread::changing);
@@ -131,8 +131,8 @@ TEST(Librdkafka, NothingFalseIsReadWhileTheAssignmentKeepsChanging) {
       ++whole;
       std::ranges::for_each(state->partitions, expect_possible);
     }
-    fmt::print("measured: {} of {} readings check out\n", whole, kReads);
-    EXPECT_GT(whole, kReads / 2);
+    fmt::print("measured: {} of {} readings check out\n", whole, reads);
+    EXPECT_GT(whole, reads / 2);
   }
 }
 

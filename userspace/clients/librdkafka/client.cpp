@@ -76,6 +76,16 @@ void LibrdkafkaClient::identify(Instant time, ClientHandle client, Events& out) 
   out.push_back({.time = time, .pid = subject_.pid, .what = std::move(identified)});
 }
 
+Duty LibrdkafkaClient::duty_of(const runtimes::Task& task) {
+  auto* threads = dynamic_cast<runtimes::native::ThreadReader*>(subject_.tasks.get());
+  if (threads == nullptr || !subject_.found.uses_librdkafka || threads->last_reading().task != task.id)
+    return Duty::unknown;
+  const auto& wait = threads->last_reading().wait;
+  return duties_.of(*threads, {.waits_for_records = wait && is_queue_of_records(wait->futex()),
+                               .has_polled = states_.is_poller(thread_of(task.id)),
+                               .is_a_consumer_neglected = states_.has_neglected_consumer()});
+}
+
 bool LibrdkafkaClient::is_queue_of_records(std::uint64_t futex) const {
   const auto holds_it = [futex](AddressRange queue) { return queue.begin <= futex && futex < queue.end; };
   return std::ranges::any_of(clients_,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "clients/client.h"
+#include "clients/librdkafka/duties.h"
 #include "clients/librdkafka/hooks.h"
 #include "clients/librdkafka/memory.h"
 #include "clients/librdkafka/states.h"
@@ -22,6 +23,7 @@ class LibrdkafkaClient final : public Client {
   // Looks for the clients of new main threads, and for new topics, and reads their state.
   void refresh(Instant now, Events& out) override;
   [[nodiscard]] bool awaits_evidence() const override { return subject_.found.uses_librdkafka; }
+  Duty duty_of(const runtimes::Task& task) override;
   // Whether a thread that waits on this futex is polling.
   [[nodiscard]] bool is_queue_of_records(std::uint64_t futex) const;
 
@@ -40,6 +42,7 @@ class LibrdkafkaClient final : public Client {
   LibrdkafkaHooks hooks_;
   ClientMemory memory_;
   librdkafka::States states_{subject_, memory_};
+  librdkafka::Duties duties_;
   std::map<Tid, int> unresolved_main_threads_;  // with the attempts left
   std::map<ClientHandle, ClientIdentified> clients_;
   std::set<std::uint64_t> record_queues_;

@@ -24,12 +24,12 @@ constexpr std::uint32_t kPollIntervalExceeded = 0x100;
 
 std::array<std::uint64_t, 2> names_in(std::span<const std::uint64_t> group) { return {group[3], group[0]}; }
 
-// One that has been put out for not polling joins again at its next poll.
 ClientState::Membership membership_by(std::uint32_t join_state, std::uint32_t flags) {
   using enum ClientState::Membership;
   if (join_state > kSteady) return unknown;
   if ((flags & kSubscribed) == 0) return none;
-  return join_state == kSteady && (flags & kPollIntervalExceeded) == 0 ? stable : joining;
+  if ((flags & kPollIntervalExceeded) != 0) return left;
+  return join_state == kSteady ? stable : joining;
 }
 
 // In microseconds. During a poll it is the greatest number.

@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t kMostConsumers = 1024;
 // Refreshes come up to 100 ms apart, and a state is to be told every second.
 constexpr Duration kRetellAfter = std::chrono::milliseconds{800};
+constexpr Duration kNeglectedAfter = std::chrono::seconds{1};
 // No change of assignment outlasts so many readings.
 constexpr int kMostFailures = 30;
 
@@ -38,6 +39,17 @@ void States::refresh(Instant now, Events& out) {
     for (auto each = consumers_.begin(); each != consumers_.end();)
       each = tell(each->first, each->second, out) ? std::next(each) : consumers_.erase(each);
     explain(now, out);
+  });
+}
+
+bool States::is_poller(Tid thread) const {
+  return std::ranges::any_of(consumers_, [thread](const auto& each) { return each.second.poller == thread; });
+}
+
+bool States::has_neglected_consumer() const {
+  return std::ranges::any_of(consumers_, [](const auto& each) {
+    const auto& told = each.second.told;
+    return told && told->last_poll && each.second.told_at - *told->last_poll > kNeglectedAfter;
   });
 }
 

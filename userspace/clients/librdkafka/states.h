@@ -15,6 +15,11 @@ class States {
   void note_poll(ClientHandle client, Tid thread);
   void refresh(Instant now, Events& out);
 
+  // Whether the hooks have shown that this thread alone polls one of them.
+  [[nodiscard]] bool is_poller(Tid thread) const;
+  // Whether one has been left unpolled for longer than a handler that keeps up would.
+  [[nodiscard]] bool has_neglected_consumer() const;
+
  private:
   struct Consumer {
     std::optional<ConsumerReader> reader;

@@ -54,6 +54,13 @@ bool ThreadWait::is_sleeping() const {
   return is_blocked() && (call_ == SYS_nanosleep || call_ == SYS_clock_nanosleep);
 }
 
+bool ThreadWait::may_be_idle() const {
+#ifdef SYS_epoll_wait
+  if (is_blocked() && call_ == SYS_epoll_wait) return true;
+#endif
+  return futex() != 0 || (is_blocked() && call_ == SYS_epoll_pwait);
+}
+
 std::string name_of_thread(Pid pid, Tid thread) {
   const std::string line = file_of_thread(pid, thread, "comm");
   return line.substr(0, line.rfind('\n'));

@@ -14,6 +14,8 @@ class ThreadWait {
   static std::optional<ThreadWait> of(Pid pid, Tid thread);
 
   [[nodiscard]] bool is_blocked() const { return instruction_ != 0; }
+  // It may also be blocked on a page of memory.
+  [[nodiscard]] bool is_in_call() const { return is_blocked() && call_ >= 0; }
   // It was blocked, and has not run since.
   [[nodiscard]] bool is_unbroken() const;
   // The same for two waits only if they are one.
@@ -21,6 +23,8 @@ class ThreadWait {
   // Zero unless it waits on one.
   [[nodiscard]] Address futex() const;
   [[nodiscard]] bool is_sleeping() const;
+  // On a futex or in epoll, as a pool's thread or an event loop is when it has nothing to do.
+  [[nodiscard]] bool may_be_idle() const;
   [[nodiscard]] Address stack_pointer() const { return stack_pointer_; }
   [[nodiscard]] Address instruction() const { return instruction_; }
 

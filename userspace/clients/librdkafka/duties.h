@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+
+#include "runtimes/native/thread_reader.h"
+
+namespace whylag::clients::librdkafka {
+
+// Tells what a thread of a native program has to do with librdkafka's records.
+class Duties {
+ public:
+  struct Evidence {
+    // A stripped librdkafka has no name for the frames of a poll, so this is by the futex that it waits on.
+    bool waits_for_records = false;
+    bool has_polled = false;  // by the hooks
+    bool is_a_consumer_neglected = false;
+  };
+
+  // Of the thread that `threads` has just read.
+  Duty of(runtimes::native::ThreadReader& threads, Evidence evidence);
+
+ private:
+  struct Poller {
+    std::set<runtimes::Address> functions;  // that lead to its poll by direct calls
+    bool has_other_work = false;            // as a pool's thread has
+  };
+
+  Poller& poller(TaskId task);
+  bool calls_poll(runtimes::native::CodeMap& code, runtimes::Address function);
+
+  std::map<TaskId, Poller> pollers_;
+  std::map<runtimes::Address, bool> callers_;
+};
+
+}  // namespace whylag::clients::librdkafka
