@@ -301,6 +301,7 @@ struct Evidence {
   std::string why_tls_is_unread;  // empty if it is read, or there is none
   std::string why_tasks_are_unread;
   std::string why_state_is_unread;
+  bool pauses_only_some = false;    // by its clients' memory, some partitions have been paused and others never
   bool is_read_from_state = false;  // its records are known only from its client's memory
 };
 

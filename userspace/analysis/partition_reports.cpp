@@ -154,6 +154,13 @@ void report_partitions(Accountant& books, const Holding& holding, bool are_handl
 
   const auto& overview = accounts.overview();
   evidence.rates = rates_of(books, report.partitions, now);
+  const auto has_partition = [&](bool that_was_paused) {
+    return std::ranges::any_of(accounts.all(), [&](const auto& entry) {
+      const Account::InClient& own = entry.second.in_client;
+      return own.client && (own.pause.end > std::max(now - kMemory, Instant{})) == that_was_paused;
+    });
+  };
+  evidence.pauses_only_some = has_partition(true) && has_partition(false);
   evidence.is_assignment_known = overview.is_assignment_known;
   evidence.has_empty_assignment =
       overview.is_assignment_known && report.partitions.empty() && !books.rebalances.is_in_progress();

@@ -215,7 +215,7 @@ void Process::tell_consumers(Instant until, bool is_last) {
 
 std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
   now = std::max(now, told_until_);
-  const bool is_silent = identity_.may_consume && !shared_.transport && tasks_.all().empty() &&
+  const bool is_silent = identity_.may_consume && !shared_.transport && !tasks_.has_duties() &&
                          now - context_.first_seen > kBetweenCommits;
   const auto silencer = is_silent ? find_call_that_silenced(calls_, context_.reasons) : std::nullopt;
   if (silencer) consumers_.ensure_one();

@@ -33,6 +33,11 @@ struct TaskReporter : Observations {
   }
 
   void name_rows() const {
+    // Where the runtime is read, a pool's thread that was never found in the application's code is a library's.
+    std::erase_if(report.tasks, [&](const TaskReport& row) {
+      const Tid lane = thread_of(row.task);
+      return tasks.has_duties() && tasks.on_lane(lane) == nullptr && !consumer.polls_on(lane);
+    });
     for (TaskReport& row : report.tasks) {
       const Tid lane = thread_of(row.task);
       if (const Task* task = tasks.on_lane(lane))
@@ -104,6 +109,7 @@ struct TaskReporter : Observations {
       std::tie(known.task_name, known.code) = std::tie(row.name, row.code);
     }
     if (!is_own(task)) return;
+    row.last_poll = std::max(row.last_poll, std::optional{own.time});
     if (std::ranges::none_of(stalls, is_same)) {
       stalls.push_back(own);
       std::tie(stalls.back().task_name, stalls.back().code) = std::tie(row.name, row.code);
@@ -112,10 +118,43 @@ struct TaskReporter : Observations {
       if (own.time >= context.thresholds().too_long(lag.partition) && lag.state != PartitionState::failing &&
           std::ranges::count(row.partitions, lag.partition) > 0)
         lag.state = PartitionState::blocked;
+      if (lag.partition == own.partition && own.offset &&
+          own.time > context.thresholds().budget_of(lag.partition.topic))
+        hold_back(lag, own);
     }
     if (std::ranges::none_of(report.slow_work,
                              [&](const SlowWork& work) { return work.in_progress && is_in(work, wait); }))
       add_work_in_progress(own, wait);
+  }
+
+  // The record that it holds is not finished, and is at least as old as its wait.
+  static void hold_back(PartitionLag& lag, const Stall& stall) {
+    if (lag.state == PartitionState::caught_up) lag.state = PartitionState::flowing;
+    lag.least_age = std::max(lag.least_age, stall.time);
+    if (lag.position && lag.position <= stall.offset) return;
+    lag.position = stall.offset;
+    lag.records = lag.end > lag.position ? std::optional{*lag.end - *lag.position} : std::nullopt;
+    lag.age = lag.most_age = std::nullopt;
+  }
+
+  // A task holds records only of its own partitions, and none that its client has yet to hand over.
+  void narrow(SlowWork& work) const {
+    const TaskReport* row = consumers.state_of(work.task) != nullptr ? row_of(work.task) : nullptr;
+    if (row == nullptr || work.precision != Precision::range || work.was_reported) return;
+    std::vector<OffsetRange> ranges = work.ranges;
+    std::erase_if(ranges,
+                  [&](const OffsetRange& each) { return std::ranges::count(row->partitions, each.partition) == 0; });
+    const Account* account =
+        row->partitions.size() == 1 ? find_in(consumer.books.accounts.all(), row->partitions.front()) : nullptr;
+    const auto next = account != nullptr && work.in_progress ? account->in_client.position : std::nullopt;
+    if (next && account->committed && account->committed < next)
+      ranges = {{row->partitions.front(), *account->committed, *next - 1}};
+    if (!next && ranges.size() == work.ranges.size()) return;
+    work.ranges = std::move(ranges);
+    work.records = 0;
+    work.trace_ids.clear();
+    work.span_ids.clear();
+    work = consumer.books.in_flight.describe(std::move(work));
   }
 
   void add_work_in_progress(const Stall& stall, const Blocked& wait) const {
@@ -127,11 +166,6 @@ struct TaskReporter : Observations {
                   .causes = stall.causes,
                   .stack = wait.stack,
                   .task = wait.task};
-    const Account* account = stall.offset ? find_in(consumer.books.accounts.all(), *stall.partition) : nullptr;
-    if (account != nullptr && account->committed && account->committed <= stall.offset) {
-      work.ranges = {{*stall.partition, *account->committed, *stall.offset}};
-      work.records = static_cast<std::uint64_t>(*stall.offset - *account->committed + 1);
-    }
     const auto place =
         std::ranges::find_if(report.slow_work, [&](const SlowWork& each) { return each.time < work.time; });
     report.slow_work.insert(place, std::move(work));
@@ -194,7 +228,10 @@ struct TaskReporter : Observations {
         add_stall(task, *wait, *row);
     }
     std::ranges::stable_sort(report.evidence.stalls, std::greater{}, &Stall::time);
-    for (SlowWork& work : report.slow_work) add_stack(work, waits);
+    for (SlowWork& work : report.slow_work) {
+      add_stack(work, waits);
+      narrow(work);
+    }
     for (const Blocked& wait : tasks.past()) {
       if (wait.time.end > context.period_start) check_is_explained(wait);
     }

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
+
 #include "clients/library_calls.h"
 #include "probe/translation.h"
 
@@ -68,6 +70,8 @@ void Tasks::refresh(Instant now, Events& out, std::size_t first_told) {
 void Tasks::open_reader(Instant now, Events& out) {
   ProcessFound& found = subject_.found;
   if (!(subject_.speaks_kafka || subject_.shows_consumer || found.may_consume) || now < next_opening_) return;
+  // Node's handlers are no threads, and its own native code is not the application's.
+  if (std::filesystem::path{found.executable}.filename().native().starts_with("node")) return;
   between_openings_ = std::clamp(2 * between_openings_, kFirstWaitForTasks, kLongestWaitForTasks);
   next_opening_ = now + between_openings_;
   runtimes::OpenedTasks opened = runtimes::open_task_reader(subject_.pid);

@@ -18,7 +18,7 @@ bool may_be_backpressure(const ConsumerReport& consumer, const CauseTime& cause)
   const auto has = [&](PartitionState state) {
     return std::ranges::count(consumer.partitions, state, &PartitionLag::state) > 0;
   };
-  return cause.target == name_of(Delay::paused) && consumer.evidence.is_pooled &&
+  return cause.target == name_of(Delay::paused) && consumer.evidence.is_pooled && !consumer.evidence.pauses_only_some &&
          !(has(PartitionState::paused) && (has(PartitionState::caught_up) || has(PartitionState::flowing)));
 }
 

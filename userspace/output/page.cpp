@@ -10,14 +10,18 @@ constexpr std::size_t kLabelWidth = 12;
 
 }  // namespace
 
-void Page::paragraph(std::string label, const std::string& text) {
+void Page::paragraph(const std::string& label, const std::string& text) {
+  wrapped(fmt::format("{:<{}} ", label, kLabelWidth), text);
+}
+
+void Page::wrapped(std::string lead, const std::string& text) {
   std::istringstream words{printable(text)};
   std::string row;
-  for (std::string word; words >> word; row += " " + word) {
-    if (row.empty() || kLabelWidth + row.size() + 1 + word.size() <= width_) continue;
-    line("{:<{}}{}", std::exchange(label, {}), kLabelWidth, std::exchange(row, {}));
+  for (std::string word; words >> word; row += row.empty() ? word : " " + word) {
+    if (row.empty() || lead.size() + row.size() + 1 + word.size() <= width_) continue;
+    line("{}{}", std::exchange(lead, std::string(lead.size(), ' ')), std::exchange(row, {}));
   }
-  line("{:<{}}{}", label, kLabelWidth, row);
+  line("{}{}", lead, row);
 }
 
 std::string fitted(std::string_view text, std::size_t width) {

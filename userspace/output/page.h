@@ -23,7 +23,9 @@ class Page {
     text.erase(text.find_last_not_of(' ') + 1);
     lines_.push_back(std::move(text));
   }
-  void paragraph(std::string label, const std::string& text);
+  void paragraph(const std::string& label, const std::string& text);
+  // Later lines begin under the text's first word.
+  void wrapped(std::string lead, const std::string& text);
 
   template <typename Row>
   [[nodiscard]] std::span<const Row> shown(const std::vector<Row>& all) const {

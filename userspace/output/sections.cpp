@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kBarWidth = 10;
 constexpr std::size_t kMostTraceIds = 3;
-constexpr std::size_t kMostFrames = 8;
+constexpr std::size_t kMostFrames = 6;
 constexpr std::size_t kMostShownFunctions = 5;
 
 template <typename Value>
@@ -23,6 +23,15 @@ std::string or_unknown(const std::optional<Value>& value) {
   }
 }
 
+// A library's own frames give way to the application's.
+void print_stack(Page& page, Stack stack) {
+  const auto is_own = [&](const std::string& frame) { return stack.code && frame.starts_with(stack.code->function); };
+  std::vector<std::string>& frames = stack.frames;
+  if (const auto own = std::ranges::find_if(frames, is_own); own != frames.end() && own - frames.begin() > 3)
+    *frames.erase(frames.begin() + 1, own - 2) = "...";
+  page.wrapped("      at ", describe(stack, kMostFrames));
+}
+
 void print_work(Page& page, const SlowWork& work) {
   std::string remark;
   if (work.delayed_records > 0) remark = "   delayed " + show_count(work.delayed_records, "other");
@@ -32,7 +41,7 @@ void print_work(Page& page, const SlowWork& work) {
   if (!work.causes.empty()) page.line("      {}", main_causes(work.causes));
   if (work.stack && work.stack->code) page.line("      in {}", show(*work.stack->code));
   // One frame says only that it was reading.
-  if (work.stack && work.stack->frames.size() > 1) page.line("      at {}", describe(*work.stack, kMostFrames));
+  if (work.stack && work.stack->frames.size() > 1) print_stack(page, *work.stack);
   const std::size_t traces = work.trace_ids.size();
   for (std::size_t i = 0; i < std::min(traces, kMostTraceIds); ++i) {
     const bool is_last_shown = i + 1 == kMostTraceIds && traces > kMostTraceIds;

@@ -109,7 +109,11 @@ void PollFollower::place(Poller& poller, Instant turn_start) {
         turn_start - poller.idle_at > context_.thresholds().budget_of(record.partition.topic) ||
         poller.timestamp_seen_at < turn_start - kRecentPast;
     is_in_doubt_ |= !record.timestamp && may_have_waited && turn_start - context_.first_seen > kBetweenFetches;
-    if (!record.timestamp) record.timestamp = context_.settings.start.to_wall(turn_start);
+    // It may be of a later turn than the one that stands for it.
+    const Clocks& clocks = context_.settings.start;
+    const WallTime taken = clocks.to_wall(turn_start);
+    if (!record.timestamp || (record.timestamp > taken && record.timestamp <= clocks.to_wall(poller.unplaced_at)))
+      record.timestamp = taken;
     tell(poller, turn_start, std::move(record), true);
   }
   poller.longest_turn.reset();

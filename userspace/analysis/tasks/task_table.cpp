@@ -71,7 +71,7 @@ ThreadSpan TaskTable::span_of(const Task& task, Instant end, bool is_still) cons
   Occupation what{task.last.duty == Duty::polling ? reason::idle : reason::cpu};
   if (task.blocked) what.reason = task.blocked->reason;
   const bool is_unseen = what.reason == reason::sleep || what.reason == reason::lock ||
-                         (what.reason.cause == Cause::call && !task.call_sent);
+                         (what.reason.cause == Cause::call && task.call_sent.value_or(Instant{}) < context_.first_seen);
   if (is_still && is_unseen && is_handler(task)) what.posture = Posture::blocked;
   return {task.lane, {task.seen_at, end}, what};
 }

@@ -50,6 +50,9 @@ class TaskTable {
   // It has been seen to poll, or its client says that it does; or else nothing shows that another does in its place. A
   // function that polls may also wait for its program to end.
   [[nodiscard]] bool is_handler(const Task& task) const;
+  [[nodiscard]] bool has_duties() const {
+    return std::ranges::any_of(tasks_, [](const auto& entry) { return entry.second.has_duty; });
+  }
   [[nodiscard]] const Task* on_lane(Tid lane) const;
   [[nodiscard]] const std::map<TaskId, Task>& all() const { return tasks_; }
   // The waits that have ended lately, in that order.

@@ -40,7 +40,7 @@ Reason Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_clie
   if (!waits_again) clock.settle();
 
   WaitEvidence evidence = evidence_on(thread, wait, is_on_client_queue);
-  if (seen != nullptr && (seen->awaiting != Awaiting::peer || !evidence.call_made_for_it))
+  if (seen != nullptr && (seen->awaiting == Awaiting::lock || !evidence.call_made_for_it))
     evidence.stated = stated_reason(thread, wait, *seen);
   const auto [what, certainty] = classify(wait, evidence, context_.reasons);
   const Cause cause = what.reason.cause;
@@ -79,7 +79,12 @@ std::optional<Reason> Threads::stated_reason(const Thread& thread, const Wait& w
   if (seen.duty == Duty::polling) return std::nullopt;
   const Instant since = thread.clock.held_since(wait.blocked);
   if (seen.awaiting == Awaiting::timer) return reason::sleep;
-  if (seen.awaiting == Awaiting::lock) return lock_held_by(thread_of(seen.holder), {since, wait.woken});
+  if (seen.awaiting == Awaiting::lock || (seen.awaiting == Awaiting::task && seen.duty == Duty::handling)) {
+    if (wait.waker) return lock_held_by(*wait.waker, {since, wait.woken});
+    const Thread* holder = find_in(threads_, thread_of(seen.holder));
+    const Reason holders = holder != nullptr && holder->in_progress ? holder->in_progress->reason : reason::unknown;
+    return holders.cause == Cause::unknown || holders.cause == Cause::lock ? reason::lock : lock_for(holders);
+  }
   if (seen.awaiting != Awaiting::peer) return std::nullopt;
   const bool is_from_before = since - context_.first_seen < kShortestLongPoll && !thread.turn_start;
   const auto call =
@@ -120,17 +125,18 @@ Reason Threads::lock_held_by(Tid holder, Interval time) const {
   const Thread* thread = find_in(threads_, holder);
   if (thread == nullptr) return reason::lock;
   Tally doing = thread->clock.recent().between(time);
-  // It has not yet been charged for what it is doing now, which is to run if it has just ended the wait.
-  const bool is_still_blocked = thread->in_progress && time.end - thread->clock.now() < kBetweenFetches;
-  doing.add(is_still_blocked ? thread->in_progress->reason : reason::cpu,
-            std::max(time.end - std::max(time.begin, thread->clock.now()), Duration::zero()));
+  // It was running when it ended the wait, and has not yet been charged for that.
+  doing.add(reason::cpu, std::max(time.end - std::max(time.begin, thread->clock.now()), Duration::zero()));
   const auto tells_most = [](const Tally::Amount& each) {
     return each.reason.cause == Cause::lock || each.reason.cause == Cause::unknown ? Span{-1} : each.time;
   };
-  const Reason most = std::ranges::max(doing.amounts(), {}, tells_most).reason;
-  const Reasons::Name& name = context_.reasons.name(most);
+  return lock_for(std::ranges::max(doing.amounts(), {}, tells_most).reason);
+}
+
+Reason Threads::lock_for(Reason holders) const {
+  const Reasons::Name& name = context_.reasons.name(holders);
   const std::string target = name.kind == kInbound ? name.target.substr(0, name.target.rfind(':')) : name.target;
-  return context_.reasons.find(Cause::lock, std::string{name_of(most.cause)} + (target.empty() ? "" : " ") + target);
+  return context_.reasons.find(Cause::lock, std::string{name_of(holders.cause)} + (target.empty() ? "" : " ") + target);
 }
 
 void Threads::transfer(const Event& at, const Transfer& transfer) {

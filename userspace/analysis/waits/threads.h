@@ -57,6 +57,7 @@ class Threads {
   [[nodiscard]] WaitEvidence evidence_on(const Thread& thread, const Wait& wait, bool is_on_client_queue);
   [[nodiscard]] std::optional<Reason> call_made_for(const Thread& thread, const Wait& wait, Instant since) const;
   [[nodiscard]] Reason lock_held_by(Tid holder, Interval time) const;
+  [[nodiscard]] Reason lock_for(Reason holders) const;
 
   Context& context_;
   CallTracker& calls_;

@@ -54,6 +54,9 @@ Classified classify(const Wait& wait, const WaitEvidence& evidence, Reasons& rea
     return Classified{{reason, posture, wait.timed, wait.waker.value_or(Tid{}), wait.futex}, certainty};
   };
   if (!is_futex && !evidence.awaited.empty()) return parked(evidence.awaited.front());
+  // Whoever ends the wait for a lock will show what its holder was doing.
+  if (evidence.stated && evidence.stated->cause == Cause::lock && !wait.waker)
+    return parked(*evidence.stated, wait.in_progress ? Certainty::until_it_ends : Certainty::until_what_follows);
   if (evidence.stated) return parked(*evidence.stated);
   if (evidence.call_made_for_it) return parked(*evidence.call_made_for_it);
   if (wait.waker) return parked(evidence.lock);
