@@ -129,6 +129,7 @@ void Process::on_fact(const Event& at, const KafkaFact& fact) {
         if (context_.threads_are_tasks && links_.is_application(at.tid)) threads_.note_taker(at);
       },
       [&](const Fetched& fetched) {
+        if (!fetched.batches.empty()) tasks_.on_records(at.time, fetched.partition);
         for (const FetchedBatch& batch : fetched.batches) journal_records_ += 1 + batch.records.size();
       },
       kIgnoreOthers);

@@ -10,7 +10,7 @@ constexpr std::uint32_t kFirstLightLane = 1U << 31U;
 TaskTable::Task* TaskTable::open(Instant time, TaskId id) {
   if (Task* known = find_in(tasks_, id); known != nullptr || id == TaskId{} || tasks_.size() >= kMostTasks)
     return known;
-  Task task{{.task = id}, time, time, thread_of(id)};
+  Task task{{.task = id}, time, time, time, thread_of(id)};
   if (!task.is_thread()) light_lanes_[task.lane = Tid{kFirstLightLane | lanes_given_++}] = id;
   return &tasks_.emplace(id, std::move(task)).first->second;
 }
@@ -33,26 +33,48 @@ void TaskTable::on_state(Instant time, const ClientState& state) {
     if (Task* task = open(time, id)) task->has_duty = task->is_named_by_client = true;
   };
   name(state.poller);
-  for (const ClientState::Partition& each : state.partitions) name(each.handler);
+  for (const ClientState::Partition& each : state.partitions) {
+    name(each.handler);
+    if (Task* task = find_in(tasks_, each.handler)) {
+      task->is_partitions_handler = true;
+      open_bounded(handlers_, each.partition, kMostPartitions) = each.handler;
+    }
+  }
 }
 
 // The kernel sees nothing of its waits, so each reading stands for the time until the next.
 void TaskTable::follow_light_task(Task& task, Instant time, const TaskSeen& seen) {
-  const Instant began = std::max(time - seen.still_for, task.seen_at);
-  if (!task.blocked || began > task.seen_at + kNextToNothing) {
-    if (task.has_duty && began > task.seen_at) journal_.push_back({task.seen_at, span_of(task, began, false)});
+  const Instant first_read = std::max(time - seen.still_for, task.seen_at);
+  if (!task.blocked || first_read > task.seen_at + kNextToNothing) {
+    // A handler that was waiting for records began this wait as they came, if that was just now.
+    const Instant fed_at = task.is_partitions_handler ? task.fed_at : fed_at_;
+    const bool was_just_fed =
+        task.last.duty == Duty::polling && fed_at > first_read - kAnswerGrace && fed_at < first_read;
+    const Instant began = std::max(was_just_fed ? fed_at + 1us : first_read, task.booked_until);
+    book(task, began, false);
     end_wait(task);
     if (seen.duty != Duty::polling && !seen.stack.frames.empty())
-      task.blocked = {seen.task, {began, began}, {}, seen.stack, began <= task.first_seen};
-    std::tie(task.seen_at, task.last.duty) = std::tie(began, seen.duty);
+      task.blocked = {seen.task, {began, began}, {}, seen.stack, first_read <= task.first_seen};
+    task.last.duty = seen.duty;
   }
-  if (auto& wait = task.blocked) {
-    wait->time.end = time;
-    wait->reason =
-        reason_of(task, seen, {wait->is_first_seen ? Instant{} : wait->time.begin - kAnswerGrace, wait->time.begin});
-  }
-  if (task.has_duty && time > task.seen_at)
-    journal_.push_back({task.seen_at, span_of(task, time, task.blocked.has_value())});
+  if (!task.blocked) return;
+  Blocked& wait = *task.blocked;
+  const Instant latest = time - seen.still_for;
+  wait.reason = reason_of(task, seen, {wait.is_first_seen ? Instant{} : latest - kAnswerGrace, latest});
+  if (seen.still_for == Duration::zero()) return;
+  wait.time.end = time;
+  book(task, time, true);
+}
+
+void TaskTable::book(Task& task, Instant end, bool is_still) {
+  if (task.has_duty && end > task.booked_until) journal_.push_back({task.booked_until, span_of(task, end, is_still)});
+  task.booked_until = std::max(task.booked_until, end);
+}
+
+void TaskTable::on_records(Instant time, const TopicPartition& partition) {
+  fed_at_ = time;
+  const TaskId* handler = find_in(handlers_, context_.topics.named(partition));
+  if (Task* task = handler != nullptr ? find_in(tasks_, *handler) : nullptr) task->fed_at = time;
 }
 
 Reason TaskTable::reason_of(Task& task, const TaskSeen& seen, Interval began) const {
@@ -73,7 +95,7 @@ ThreadSpan TaskTable::span_of(const Task& task, Instant end, bool is_still) cons
   const bool is_unseen = what.reason == reason::sleep || what.reason == reason::lock ||
                          (what.reason.cause == Cause::call && task.call_sent.value_or(Instant{}) < context_.first_seen);
   if (is_still && is_unseen && is_handler(task)) what.posture = Posture::blocked;
-  return {task.lane, {task.seen_at, end}, what};
+  return {task.lane, {task.booked_until, end}, what};
 }
 
 void TaskTable::guess_until(Instant end) const {
@@ -81,7 +103,7 @@ void TaskTable::guess_until(Instant end) const {
     if (task.is_thread() || !task.blocked || task.last.still_for == Duration::zero() || task.seen_at >= end) continue;
     ThreadSpan span = span_of(task, std::min(end, task.seen_at + kBetweenFetches), true);
     span.is_provisional = true;
-    journal_.push_back({task.seen_at, span});
+    journal_.push_back({task.booked_until, span});
   }
 }
 

@@ -24,10 +24,13 @@ class TaskTable {
     TaskSeen last;
     Instant first_seen;
     Instant seen_at;
+    Instant booked_until;
     // Its thread. A task that has none gets a number that no thread has, under which the journal has its time.
     Tid lane{};
     bool has_duty = false;
     bool is_named_by_client = false;
+    bool is_partitions_handler = false;
+    Instant fed_at = Instant::min();  // when its partition's records last came
     Instant polled_at = Instant::min();
     std::optional<Blocked> blocked;
     std::optional<Instant> call_sent;  // of the call that it is blocked in
@@ -38,6 +41,7 @@ class TaskTable {
 
   void on_seen(Instant time, const TaskSeen& seen);
   void on_state(Instant time, const ClientState& state);
+  void on_records(Instant time, const TopicPartition& partition);
   // What was read of the thread during this wait, if anything was.
   [[nodiscard]] const TaskSeen* seen_in(Tid thread, const Wait& wait) const;
   // Each of a thread's waits, once it has been classified.
@@ -63,6 +67,7 @@ class TaskTable {
   void follow_light_task(Task& task, Instant time, const TaskSeen& seen);
   [[nodiscard]] Reason reason_of(Task& task, const TaskSeen& seen, Interval began) const;
   [[nodiscard]] ThreadSpan span_of(const Task& task, Instant end, bool is_still) const;
+  void book(Task& task, Instant end, bool is_still);
   void end_wait(Task& task);
 
   Context& context_;
@@ -72,6 +77,8 @@ class TaskTable {
   std::map<Tid, TaskId> light_lanes_;
   std::uint32_t lanes_given_ = 0;
   std::deque<Blocked> past_;
+  std::map<TopicPartition, TaskId> handlers_;
+  Instant fed_at_ = Instant::min();
   Instant polled_at_ = Instant::min();
 };
 
