@@ -12,7 +12,7 @@ set_target_properties(fuzzed_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_custom_target(fuzzers)
 foreach(name framing messages batches trace_headers foreign_files runtime_memory captures
-        librdkafka_memory python_tasks native_stacks)
+        librdkafka_memory python_tasks native_stacks go_memory)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE fuzzed_parsers -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
@@ -29,3 +29,4 @@ target_compile_options(sample_library PRIVATE -g -O2 -fno-sanitize=all)
 set_target_properties(sample_library PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_dependencies(fuzz_native_stacks sample_library)
 target_compile_definitions(fuzz_native_stacks PRIVATE WHYLAG_SAMPLE_LIBRARY="$<TARGET_FILE:sample_library>")
+target_sources(fuzz_go_memory PRIVATE ${PROJECT_SOURCE_DIR}/userspace/clients/go/duties.cpp)

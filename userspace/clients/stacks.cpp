@@ -1,6 +1,8 @@
 #include "clients/stacks.h"
 
 #include "probe/translation.h"
+#include "runtimes/go/samples.h"
+#include "runtimes/go/task_reader.h"
 
 namespace whylag::clients {
 namespace {
@@ -36,6 +38,10 @@ void Stacks::on_stack(Bytes raw, Events& out) {
 
 Stack Stacks::name(Instant sampled, const wl_guided_stack& raw) {
   const auto addresses = std::span{raw.native.frames}.first(std::min<std::size_t>(raw.native.depth, WL_STACK_FRAMES));
+  if (const auto* goroutines = dynamic_cast<const runtimes::go::GoroutineReader*>(subject_.tasks.get())) {
+    const auto [native_count, own] = runtimes::go::name_sample(goroutines->process()->code(), addresses);
+    if (!own.frames.empty()) return runtimes::join(symbols_.name(sampled, addresses.first(native_count)), own);
+  }
   const runtimes::Frames own = reader_ ? reader_->read(sampled, raw.links) : runtimes::Frames{};
   if (own.frames.empty()) return symbols_.name(sampled, addresses);
   const auto in_runtime = std::ranges::find_if(addresses, [&](__u64 each) { return reader_->is_own_code(each); });

@@ -30,6 +30,8 @@ var (
 	taken   = map[string]*[2]int64{"sarama": {-1, -1}, "franz": {-1, -1}, "kafka-go": {-1, -1}}
 )
 
+var untilSignal, _ = signal.NotifyContext(ctx, syscall.SIGUSR1)
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -118,6 +120,33 @@ func withKafkaGo() {
 	}
 }
 
+//go:noinline
+func repeat(take func() bool, role string) {
+	for {
+		if !take() {
+			settle(role)
+			time.Sleep(time.Hour)
+		}
+	}
+}
+
+func pollsThroughClosure(client *kgo.Client) {
+	repeat(func() bool { return !client.PollFetches(nil).Empty() }, "closure")
+}
+
+type poller interface {
+	PollFetches(context.Context) kgo.Fetches
+}
+
+// Only seeing it poll can tell what this one is for.
+//
+//go:noinline
+func pollsThroughInterface(client poller) {
+	for settle("interface"); ; time.Sleep(time.Hour) {
+		client.PollFetches(untilSignal)
+	}
+}
+
 // These take no records, though their functions poll.
 func waitsBeforeItsLoop(client *kgo.Client) {
 	settle("before")
@@ -133,6 +162,15 @@ func pollsOnce(client *kgo.Client) {
 	time.Sleep(time.Hour)
 }
 
+func leavesPollingToAnother(client *kgo.Client) {
+	go func() {
+		for {
+			client.PollFetches(ctx)
+		}
+	}()
+	repeat(func() bool { return false }, "starter")
+}
+
 func awaitsRecords(client *kgo.Client) {
 	settle("idle")
 	for {
@@ -146,7 +184,7 @@ func main() {
 	}
 	closing := make(chan os.Signal, 1)
 	signal.Notify(closing, syscall.SIGUSR1)
-	if settled.Add(3); flows {
+	if settled.Add(6); flows {
 		go func() {
 			for ; ; time.Sleep(5 * time.Millisecond) {
 				runtime.GC()
@@ -160,6 +198,9 @@ func main() {
 	go withKafkaGo()
 	go waitsBeforeItsLoop(franzClient())
 	go pollsOnce(franzClient())
+	go leavesPollingToAnother(franzClient())
+	go pollsThroughClosure(franzClient())
+	go pollsThroughInterface(franzClient())
 	go awaitsRecords(franzClient())
 	settled.Wait()
 	fmt.Println("ready")

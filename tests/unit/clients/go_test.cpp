@@ -3,6 +3,11 @@
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
 
+#include <sys/mman.h>
+
+#include <fstream>
+#include <random>
+
 #include "clients/go/duties.h"
 #include "clients/go/states.h"
 #include "support/go_program.h"
@@ -116,6 +121,69 @@ void expect_accounts(Consumers& consumers) {
   EXPECT_TRUE(states["franz"].partitions.at(1).is_paused);
 }
 
+// A copy of all that the process can read, in a sparse file.
+Descriptor copy_of_memory(Pid pid) {
+  constexpr std::size_t kStep = std::size_t{64} << 10U;
+  Descriptor copy{memfd_create("go", 0)};
+  const runtimes::Memory memory{pid};
+  const std::vector<std::uint8_t> zeros(kStep);
+  std::ifstream maps{runtimes::proc_path(pid, "maps")};
+  for (std::string range, rights, rest; maps >> range >> rights && std::getline(maps, rest);) {
+    const std::uint64_t end = std::stoull(range.substr(range.find('-') + 1), nullptr, 16);
+    for (std::uint64_t at = std::stoull(range, nullptr, 16); rights[0] == 'r' && at < end; at += kStep) {
+      const auto bytes = memory.bytes_at(at, kStep);
+      if (bytes != zeros && !bytes.empty() && pwrite(copy.get(), bytes.data(), bytes.size(), static_cast<off_t>(at)) < 0)
+        throw std::system_error(errno, std::generic_category(), "pwrite");
+    }
+  }
+  return copy;
+}
+
+// Words that are not zero, in the heap's objects that these lead to.
+std::vector<runtimes::Address> words_near(const runtimes::Memory& memory, std::vector<runtimes::Address> objects) {
+  std::set<runtimes::Address> seen{objects.begin(), objects.end()};
+  const runtimes::Address heap = objects.at(0) >> 32U;
+  std::vector<runtimes::Address> words;
+  for (std::size_t next = 0; next < std::min<std::size_t>(objects.size(), 2000); ++next) {
+    for (auto at = objects[next]; const std::uint64_t word : memory.at<std::array<std::uint64_t, 32>>(objects[next])) {
+      if (word != 0) words.push_back(at);
+      if (word >> 32U == heap && word % runtimes::kWordBytes == 0 && seen.insert(word).second) objects.push_back(word);
+      at += runtimes::kWordBytes;
+    }
+  }
+  return words;
+}
+
+// Nothing that is in a process may crash or hang the reader.
+void read_with_damage(Pid pid, int rounds) {
+  const Descriptor copy = copy_of_memory(pid);
+  const auto process = runtimes::go::Process::open(pid, open_by_path, runtimes::Memory{Descriptor{dup(copy.get())}}).value();
+  const runtimes::Memory& memory = process->types().memory();
+  clients::go::States sound{*process};
+  sound.search({});
+  std::vector<runtimes::Address> roots;
+  for (const ClientState& state : sound.news({})) roots.push_back(static_cast<runtimes::Address>(state.client));
+  ASSERT_FALSE(roots.empty());
+  for (const auto& each : process->goroutines().list()) roots.push_back(each.address);
+  const auto words = words_near(memory, roots);
+  const auto put = [&](runtimes::Address address, std::uint64_t word) {
+    EXPECT_GT(pwrite(copy.get(), &word, sizeof(word), static_cast<off_t>(address)), 0);
+  };
+  std::mt19937_64 random{20261225};
+  for (int round = 0; round < rounds; ++round) {
+    std::map<runtimes::Address, std::uint64_t> originals;
+    for (std::size_t count = words.size() / 100; count > 0; --count) {
+      const runtimes::Address place = words[random() % words.size()];
+      originals.emplace(place, memory.at(place));
+      put(place, std::array{random() >> random() % 64, memory.at(words[random() % words.size()]), place}.at(count % 3));
+    }
+    clients::go::States states{*process};
+    states.search({});
+    EXPECT_LE(states.news({}).size(), 16);
+    for (const auto& [place, word] : originals) put(place, word);
+  }
+}
+
 TEST(GoClients, HandlersThatHungEarlierAreFoundWithTheirPartitionsAndOffsets) {
   for (const auto& build : go_builds()) {
     SCOPED_TRACE(build);
@@ -126,12 +194,14 @@ TEST(GoClients, HandlersThatHungEarlierAreFoundWithTheirPartitionsAndOffsets) {
     expect_accounts(consumers);
     const std::map<std::string, Duty> duties{{"sarama", Duty::handling}, {"franz", Duty::handling}, {"kafka-go", Duty::handling},
                                              {"sarama-idle", Duty::polling}, {"idle", Duty::polling}, {"before", Duty::unknown},
-                                             {"once", Duty::unknown}};
+                                             {"starter", Duty::unknown}, {"closure", Duty::handling}, {"interface", Duty::polling}, {"once", Duty::unknown}};
     for (const auto& duty : duties) {
       SCOPED_TRACE(duty.first);
       expect_soon([&] { return consumers.duty_of(duty.first); }, duty.second);
     }
+    read_with_damage(consumers.pid(), go_readings() / 20);
     kill(static_cast<pid_t>(consumers.pid()), SIGUSR1);
+    expect_soon([&] { return consumers.duty_of("interface"); }, Duty::handling);
     int times_left = 0;
     expect_soon([&] { return times_left += consumers.read()["franz"].membership == Membership::left ? 1 : 0; }, 1);
   }

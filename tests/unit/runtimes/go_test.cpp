@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "runtimes/go/functions.h"
+#include "runtimes/go/samples.h"
 #include "runtimes/libraries.h"
 #include "support/go_program.h"
 
@@ -71,6 +72,21 @@ void expect_waits(const ChildGo& child, std::map<std::string, Task> tasks) {
   EXPECT_EQ(tasks["main.readsSocket"].frames.frames.at(0).package, "internal/poll");
 }
 
+// As if it had been sampled there, in native code.
+void expect_lines_of_sample(runtimes::TaskReader& reader, const Task& task) {
+  auto& goroutines = dynamic_cast<runtimes::go::GoroutineReader&>(reader);
+  ASSERT_TRUE(reader.read(task.id));
+  const runtimes::go::Goroutine& goroutine = *goroutines.just_read(task.id);
+  std::vector<__u64> addresses{1};
+  addresses.push_back(goroutine.activations.front().site->address + 1);
+  for (const auto& each : goroutine.activations) addresses.push_back(goroutine.word_at(each.top));
+  const auto [native_count, own] = runtimes::go::name_sample(goroutines.process()->code(), addresses);
+  EXPECT_EQ(native_count, 1);
+  EXPECT_FALSE(own.is_cut_short);
+  EXPECT_EQ(own.frames.at(0).function, "runtime.gopark");
+  EXPECT_THAT(lines_of({.frames = own}), testing::IsSupersetOf(lines_of(task)));
+}
+
 TEST(Goroutines, HaveTheFramesOfGosOwnDumpAndSayWhatTheyWaitFor) {
   for (const auto& build : go_builds()) {
     SCOPED_TRACE(build);
@@ -81,6 +97,7 @@ TEST(Goroutines, HaveTheFramesOfGosOwnDumpAndSayWhatTheyWaitFor) {
     EXPECT_THAT(by_origin, testing::Contains(testing::Pair(testing::Ne(0), 1000)));
     expect_frames_of_dump(child, *reader);
     expect_waits(child, read_all(*reader));
+    expect_lines_of_sample(*reader, read_all(*reader).at("main.receives"));
     EXPECT_FALSE(reader->read(task_of(Tid{1})));
     const Descriptor file{open(child.file().c_str(), O_RDONLY | O_CLOEXEC)};
     const std::array<std::string_view, 1> names{"main.rock"};

@@ -30,6 +30,8 @@ bool takes_records(std::string_view name) {
   return awaits_records(name) || runtimes::go::is_named(name, kFetchAndCommit);
 }
 
+bool is_own(const runtimes::go::Site& site) { return site.calls.back().frame.is_library == false; }
+
 template <typename Key, typename Value, typename WorkOut>
 Value remembered(std::map<Key, Value>& known, const Key& key, const WorkOut& work_out) {
   if (const auto found = known.find(key); found != known.end()) return found->second;
@@ -41,7 +43,8 @@ Value remembered(std::map<Key, Value>& known, const Key& key, const WorkOut& wor
 }  // namespace
 
 Duties::Duties(runtimes::go::Process& process)
-    : code_(&process.code()),
+    : memory_(&process.types().memory()),
+      code_(&process.code()),
       polls_(code_->find([](std::string_view name) { return takes_records(name) || name.ends_with(kEventPoll); })) {}
 
 bool Duties::is_poll(Address call, Address target) {
@@ -63,8 +66,7 @@ bool Duties::wraps_poll(Address function) {
 
 // The application's own function that polls counts as a poll, but only in a loop: else it may have been the whole job.
 Duties::Order Duties::work_out_order(const Site& site) {
-  const bool is_own = site.calls.back().frame.is_library == false;
-  const auto may_poll = [&](Address callee) { return polls_.contains(callee) || (is_own && wraps_poll(callee)); };
+  const auto may_poll = [&](Address callee) { return polls_.contains(callee) || (is_own(site) && wraps_poll(callee)); };
   if (std::ranges::none_of(code_->likely_callees(site.entry), may_poll)) return Order::apart;
   const auto instructions = code_->instructions_of(site.entry);
   const Address here = instructions.start_of(site.address);
@@ -72,7 +74,7 @@ Duties::Order Duties::work_out_order(const Site& site) {
   Order order = Order::apart;
   for (const auto& [call, target] : instructions.calls()) {
     const bool is_direct = is_poll(call, target);
-    if (!(is_direct || (is_own && wraps_poll(target))) || (call == here && !is_direct)) continue;
+    if (!(is_direct || (is_own(site) && wraps_poll(target))) || (call == here && !is_direct)) continue;
     if (call != here && !instructions.after(call).contains(here)) continue;
     if (ahead.contains(call)) return Order::between_polls;
     if (is_direct) order = Order::after_poll;
@@ -82,6 +84,36 @@ Duties::Order Duties::work_out_order(const Site& site) {
 
 Duties::Order Duties::order_of(const Site& site) {
   return remembered(orders_, site.address, [&] { return work_out_order(site); });
+}
+
+// A closure is made just before the call that it is given to, with at most the runtime's allocating in between. One that
+// captures nothing is a word that holds its function's address.
+bool Duties::is_given_poll(const Site& site) {
+  return remembered(given_polls_, site.address, [&] {
+    const auto instructions = code_->instructions_of(site.entry);
+    const Address here = instructions.start_of(site.address);
+    Address from = 0;
+    for (const auto& [call, target] : instructions.calls()) {
+      const auto callee = call < here ? code_->site_at(target) : nullptr;
+      const bool allocates = callee && (callee->function().starts_with("runtime.newobject") ||
+                                        callee->function().starts_with("runtime.mallocgc") ||
+                                        callee->function().starts_with("runtime.gcWriteBarrier"));
+      if (call < here && !allocates) from = call;
+    }
+    return std::ranges::any_of(instructions.data(from, here),
+                               [&](Address each) { return wraps_poll(each) || wraps_poll(memory_->at(each)); });
+  });
+}
+
+bool Duties::loops_over_a_closure(const Site& site) {
+  return remembered(closure_loops_, site.address, [&] {
+    const auto instructions = code_->instructions_of(site.entry);
+    const std::set<Address> ahead = instructions.after(site.address);
+    const Address here = instructions.start_of(site.address);
+    return std::ranges::any_of(instructions.calls(), [&](const auto& call) {
+      return call.second == 0 && ahead.contains(call.first) && instructions.after(call.first).contains(here);
+    });
+  });
 }
 
 bool Duties::share_a_loop(const Site& site, Address other) {
@@ -101,6 +133,23 @@ void Duties::learn(const runtimes::go::Goroutine& goroutine, std::size_t poll) {
   }
 }
 
+// A poll that is not in a loop may have been the only one, unless a loop further out comes back to it.
+bool Duties::is_between_polls(const runtimes::go::Goroutine& goroutine) {
+  const auto seen = seen_polling_.find(goroutine.id);
+  bool has_polled = false;
+  const Site* callee = nullptr;
+  for (const auto& [site, top] : goroutine.activations) {
+    const Order order = order_of(*site);
+    if (order == Order::between_polls || (has_polled && share_a_loop(*site, site->address))) return true;
+    if (seen != seen_polling_.end() && seen->second->entry == site->entry && share_a_loop(*site, seen->second->address))
+      return true;
+    if (callee != nullptr && is_own(*site) && is_given_poll(*site) && loops_over_a_closure(*callee)) return true;
+    has_polled |= order == Order::after_poll;
+    callee = site.get();
+  }
+  return false;
+}
+
 Duty Duties::duty_of(const runtimes::go::Goroutine& goroutine) {
   if (polls_.empty()) return Duty::unknown;
   bool is_called_back = false;
@@ -112,18 +161,7 @@ Duty Duties::duty_of(const runtimes::go::Goroutine& goroutine) {
       return is_called_back ? Duty::unknown : Duty::polling;
     }
   }
-  // A poll that is not in a loop may have been the only one, unless a loop further out comes back to it.
-  const auto seen = seen_polling_.find(goroutine.id);
-  bool has_polled = false;
-  for (const auto& [site, top] : goroutine.activations) {
-    const Order order = order_of(*site);
-    const bool is_as_seen =
-        seen != seen_polling_.end() && seen->second->entry == site->entry && share_a_loop(*site, seen->second->address);
-    if (order == Order::between_polls || is_as_seen || (has_polled && share_a_loop(*site, site->address)))
-      return Duty::handling;
-    has_polled |= order == Order::after_poll;
-  }
-  return Duty::unknown;
+  return is_between_polls(goroutine) ? Duty::handling : Duty::unknown;
 }
 
 }  // namespace whylag::clients::go

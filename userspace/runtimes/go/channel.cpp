@@ -7,10 +7,9 @@ bool Channel::carries(std::string_view name) const {
   return element != nullptr && element->name == name;
 }
 
-// Before Go 1.23 a channel does not know its timer.
+// A channel knows its timer only in a module for Go 1.23 or later.
 bool Channel::is_of_timer() const {
-  const Value timer = header_["timer"];
-  return timer ? timer.pointer() != 0 : carries("time.Time") && header_["dataqsiz"].number() == 1;
+  return header_["timer"].pointer() != 0 || (carries("time.Time") && header_["dataqsiz"].number() == 1);
 }
 
 std::optional<std::vector<Value>> Channel::copy(std::uint64_t most) const {

@@ -49,8 +49,9 @@ std::optional<Site> Code::read_site(Address address) {
     std::string name = table_.name_at(name_at);
     Frame frame = frame_of(name, table_.file_at(*function, code), table_.line_at(*function, code), sources_);
     frame.code = site.entry;
-    const bool is_shown = kind != wrapper_kind_ && is_in_dumps(name);
-    site.calls.push_back({std::move(name), std::move(frame), is_shown});
+    const bool is_wrapper = kind == wrapper_kind_;
+    const bool is_shown = !is_wrapper && is_in_dumps(name);
+    site.calls.push_back({std::move(name), std::move(frame), is_wrapper, is_shown});
   };
   const auto inlined = table_.offset_of(*function, FunctionTable::Data::inlined_calls);
   while (inlined) {

@@ -13,6 +13,7 @@ struct Site {
   struct Call {
     std::string name;  // with its whole import path
     Frame frame;
+    bool is_wrapper = false;  // that the compiler made
     bool is_in_dumps = false;
   };
 
@@ -22,6 +23,8 @@ struct Site {
   std::vector<Call> calls;        // innermost first: those that were inlined, then the function itself
 
   [[nodiscard]] const std::string& function() const { return calls.back().name; }
+  // By a signal, so that it returns to the very instruction that was interrupted.
+  [[nodiscard]] bool was_injected() const { return function() == "runtime.asyncPreempt" || function() == "runtime.sigpanic"; }
 };
 
 // The Go code of one process. It is read from the file, which has no breakpoints in it.

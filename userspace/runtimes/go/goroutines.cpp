@@ -70,9 +70,9 @@ std::optional<Goroutines> Goroutines::find(Types& types, Code& code) {
   const auto layout = layout_of(types);
   if (!layout) return std::nullopt;
   Goroutines goroutines{types.memory(), code, *layout};
-  const Instructions appending = code.instructions_of_runtime("runtime.allgadd");
-  for (const Address global : appending.data()) {
-    if (!appending.data().contains(global + kWordBytes) || !appending.data().contains(global + 2 * kWordBytes) ||
+  const std::set<Address> globals = code.instructions_of_runtime("runtime.allgadd").data();
+  for (const Address global : globals) {
+    if (!globals.contains(global + kWordBytes) || !globals.contains(global + 2 * kWordBytes) ||
         !goroutines.is_list(global))
       continue;
     goroutines.all_ = global;
@@ -182,7 +182,7 @@ bool Goroutines::unwind(Goroutine& goroutine, const Registers& registers) {
       goroutine.is_cut_short = false;
       return registers.stack_high - sp <= kMostBytesAboveFirstFrame;
     }
-    is_exact = site->function() == "runtime.asyncPreempt" || site->function() == "runtime.sigpanic";
+    is_exact = site->was_injected();
     const Address top = sp + site->frame_bytes;
     goroutine.activations.push_back({std::move(site), top});
     sp = top + kWordBytes;

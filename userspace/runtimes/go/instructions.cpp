@@ -14,13 +14,13 @@ Instructions::Instructions(Bytes code, Address entry) {
     const auto& distance = decoded.raw.imm[0];
     const Address target = distance.is_relative != 0 ? next + distance.value.u : 0;
     if (target == 0 && (decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE) != 0)
-      data_.insert(next + static_cast<Address>(decoded.raw.disp.value));
+      data_[entry + at] = next + static_cast<Address>(decoded.raw.disp.value);
     Step step{next};
     // Only the growing of the stack jumps back to the entry, and a call that never returns may seem to lead there.
     const Address jump = target == entry ? 0 : target;
     switch (decoded.meta.category) {
       case ZYDIS_CATEGORY_CALL:
-        if (target != 0) calls_[entry + at] = target;
+        calls_[entry + at] = target;
         break;
       case ZYDIS_CATEGORY_COND_BR: step.target = jump; break;
       case ZYDIS_CATEGORY_UNCOND_BR: step = {0, jump, target == 0}; break;
@@ -30,6 +30,12 @@ Instructions::Instructions(Bytes code, Address entry) {
     }
     steps_[entry + at] = step;
   }
+}
+
+std::set<Address> Instructions::data(Address from, Address to) const {
+  std::set<Address> data;
+  for (auto each = data_.lower_bound(from); each != data_.end() && each->first < to; ++each) data.insert(each->second);
+  return data;
 }
 
 void Instructions::add_successors(Address address, std::vector<Address>& to) const {

@@ -13,9 +13,9 @@ class Instructions {
   // Those that decode, from the function's entry on.
   Instructions(Bytes code, Address entry);
 
-  // Globals and type descriptors.
-  [[nodiscard]] const std::set<Address>& data() const { return data_; }
-  // The targets of its direct calls, by the addresses of the calls.
+  // The globals, type descriptors and closures that it refers to.
+  [[nodiscard]] std::set<Address> data(Address from = 0, Address to = ~Address{0}) const;
+  // The targets of its calls, by the addresses of the calls. Zero for that of a closure or an interface.
   [[nodiscard]] const std::map<Address, Address>& calls() const { return calls_; }
   // Where the instruction that holds this address begins.
   [[nodiscard]] Address start_of(Address address) const;
@@ -33,7 +33,7 @@ class Instructions {
 
   std::map<Address, Step> steps_;
   std::map<Address, Address> calls_;
-  std::set<Address> data_;
+  std::map<Address, Address> data_;
 };
 
 }  // namespace whylag::runtimes::go

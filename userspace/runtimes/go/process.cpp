@@ -4,7 +4,7 @@
 
 namespace whylag::runtimes::go {
 
-Result<std::shared_ptr<Process>> Process::open(Pid pid, OpenFile open_file) {
+Result<std::shared_ptr<Process>> Process::open(Pid pid, OpenFile open_file, Memory memory) {
   const auto mappings = executable_mappings(pid);
   const auto mapping = std::ranges::find(mappings, executable_of(pid), &Mapping::path);
   if (mapping == mappings.end()) return nullptr;
@@ -17,7 +17,6 @@ Result<std::shared_ptr<Process>> Process::open(Pid pid, OpenFile open_file) {
 
   const FunctionTable table{std::bind_front(&ElfFile::read, &elf), *section};
   if (table.size() == 0) return fail("goroutines are read only from Go 1.18 to 1.26.");
-  Memory memory{pid};
   const std::string version = build_info_of(elf).version;
   const std::uint64_t shift = mapping->begin - mapping->file_offset - (text->address - text->file_offset);
   if (const auto module = find_module(elf, *section, table, memory, shift)) {
@@ -34,8 +33,7 @@ Process::Process(Memory memory, Memory file, const ElfFile::Section& table, cons
       types_(memory_, module),
       goroutines_(Goroutines::find(types_, code_)) {
   // From Go 1.26 no type points to it, so it is not in the index.
-  const Instructions making = code_.instructions_of_runtime("runtime.makechan");
-  for (const Address address : making.data()) {
+  for (const Address address : code_.instructions_of_runtime("runtime.makechan").data()) {
     if (const Type* type = types_.at(address); type != nullptr && type->name == "runtime.hchan") channel_type_ = type;
   }
 }

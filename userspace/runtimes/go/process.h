@@ -10,7 +10,7 @@ namespace whylag::runtimes::go {
 class Process {
  public:
   // Null if it is not written in Go.
-  static Result<std::shared_ptr<Process>> open(Pid pid, OpenFile open_file);
+  static Result<std::shared_ptr<Process>> open(Pid pid, OpenFile open_file, Memory memory);
 
   Process(Memory memory, Memory file, const ElfFile::Section& table, const Module& module);
 

@@ -50,7 +50,7 @@ Value Value::unwrapped() const {
 
 // An interface with methods begins with a table that names it, which no stray pointer is likely to do.
 Value Value::held() const {
-  Address dynamic = value_in<Address>(bytes_, 0);
+  auto dynamic = value_in<Address>(bytes_, 0);
   if (type_->has_methods) {
     const auto [interface, concrete] = types_->memory().at<std::array<Address, 2>>(dynamic);
     dynamic = interface == type_->address ? concrete : 0;
