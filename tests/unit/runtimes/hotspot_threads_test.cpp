@@ -26,6 +26,10 @@ class WaitingJvm {
                                             "-J-Dstdout.encoding=UTF-8 -J-Dsun.stdout.encoding=UTF-8 {}",
                                             home_, child_.pid()))));
   }
+  [[nodiscard]] std::map<std::string, DumpedThread> own_dump() const { return threads_in(child_.said()); }
+  [[nodiscard]] std::string file_of(int descriptor) const {
+    return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", child_.pid(), descriptor));
+  }
   [[nodiscard]] Task read(const DumpedThread& thread) const { return reader_->read(task_of(Tid(thread.id))).value(); }
 
  private:
@@ -94,6 +98,43 @@ TEST(HotSpotThreads, UnderZgcHaveFramesAndTheKernelsNames) {
     EXPECT_EQ(locking.awaiting, Awaiting::lock);
     EXPECT_EQ(locking.holder, TaskId{});
     EXPECT_EQ(jvm.read(dump.at(kHolder)).name, "holder of every");
+  }
+}
+
+void expect_virtual_threads(const WaitingJvm& jvm) {
+  std::map<std::string, Task> tasks;
+  for (const runtimes::ListedTask& listed : jvm.reader().list()) {
+    Task task = jvm.reader().read(listed.id).value();
+    std::erase_if(task.frames.frames, [](const runtimes::Frame& frame) { return frame.file != "Waits.java"; });
+    if (thread_of(task.id) == Tid{}) {
+      tasks[task.name.substr(0, task.name.find(','))] = task;
+    } else if (task.name != "main") {
+      EXPECT_THAT(task.frames.frames, testing::IsEmpty()) << task.name;
+    }
+  }
+  ASSERT_EQ(jvm.own_dump().size(), 8);
+  for (const auto& [name, dumped] : jvm.own_dump()) {
+    EXPECT_EQ(as_dumped(tasks[name].frames.frames), dumped.frames) << name;
+    EXPECT_FALSE(tasks[name].frames.is_cut_short) << name;
+  }
+  EXPECT_EQ(tasks["deep"].awaiting, Awaiting::timer);
+  EXPECT_EQ(tasks["latched"].awaiting, Awaiting::task);
+  EXPECT_EQ(tasks["entering"].awaiting, Awaiting::lock);
+  EXPECT_EQ(tasks["locking"].holder, tasks["holder of every lock"].id);
+  EXPECT_EQ(tasks["accepting"].awaiting, Awaiting::peer);
+  EXPECT_THAT(jvm.file_of(tasks["accepting"].descriptor), testing::StartsWith("socket:"));
+}
+
+TEST(HotSpotThreads, ThatAreVirtualHaveTheFramesThatTheyShowThemselves) {
+  for (const std::string& home : installed_jdks()) {
+    if (version_of_jdk(home) < 21) continue;
+    const std::vector<std::string> modes{"",
+                                         "-Xcomp -XX:CompileCommand=quiet '-XX:CompileCommand=compileonly,Waits::*'",
+                                         "-Xcomp -XX:TieredStopAtLevel=1 -XX:+UseParallelGC"};
+    for (const std::string& code : first_of(modes, are_jdks_named() ? 3 : 2)) {
+      SCOPED_TRACE(fmt::format("{} {}", home, code));
+      expect_virtual_threads(WaitingJvm{home, code + " -Djdk.virtualThreadScheduler.parallelism=8", "virtual"});
+    }
   }
 }
 

@@ -18,7 +18,10 @@ Object bare_map(Object map) {
 // A bin that has become a tree keeps its chain too.
 Object first_in_bin(const Object& bin) { return bin.has("first") ? bin["first"] : bin; }
 
-Object value_in_node(const Object& node) { return node[node.has("val") ? "val" : "value"]; }
+MapEntry entry_in(const Object& node) {
+  return {node["key"], node[node.has("val") ? "val" : "value"],
+          static_cast<std::uint32_t>(node.number("hash").value_or(0))};
+}
 
 }  // namespace
 
@@ -31,7 +34,7 @@ std::optional<std::vector<MapEntry>> entries_of(const Object& map, std::size_t m
   for (const Object& bin : table.elements(0, table.length())) {
     for (Object node = first_in_bin(bin); node; node = node["next"]) {
       if (entries.size() == most) return std::nullopt;
-      entries.push_back({node["key"], value_in_node(node)});
+      entries.push_back(entry_in(node));
     }
   }
   const auto size = bare.number("size");
@@ -39,16 +42,21 @@ std::optional<std::vector<MapEntry>> entries_of(const Object& map, std::size_t m
   return is_whole ? std::optional{std::move(entries)} : std::nullopt;
 }
 
+std::vector<MapEntry> entries_in_bin(const Object& map, std::uint32_t hash) {
+  const Object table = bare_map(map)["table"];
+  std::vector<MapEntry> entries;
+  for (const Object& bin : table.elements(hash & (table.length() - 1), 1)) {
+    for (Object node = first_in_bin(bin); node && entries.size() < kLongestChain; node = node["next"])
+      entries.push_back(entry_in(node));
+  }
+  return entries;
+}
+
 Object value_for(const Object& map, std::string_view key) {
   std::uint32_t hash = 0;
   for (const char letter : key) hash = 31 * hash + static_cast<std::uint8_t>(letter);
-  hash ^= hash >> 16U;
-  const Object table = bare_map(map)["table"];
-  for (const Object& bin : table.elements(hash & (table.length() - 1), 1)) {
-    Object node = first_in_bin(bin);
-    for (std::size_t i = 0; node && i < kLongestChain; ++i, node = node["next"]) {
-      if (node["key"].text() == key) return value_in_node(node);
-    }
+  for (const MapEntry& each : entries_in_bin(map, hash ^ hash >> 16U)) {
+    if (each.key.text() == key) return each.value;
   }
   return {};
 }

@@ -43,6 +43,8 @@ Object Object::as(std::string_view end_of_name) const {
   return {};
 }
 
+Object Object::statics() const { return type_ ? heap_->statics_of(type_->address) : Object{}; }
+
 const Field* Object::find(std::string_view name) const {
   const Field* field = type_ ? type_->field(name) : nullptr;
   return field != nullptr && field->is_static == is_static_ ? field : nullptr;

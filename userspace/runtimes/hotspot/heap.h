@@ -23,6 +23,9 @@ class Object {
   [[nodiscard]] Object as(std::string_view end_of_name) const;
   [[nodiscard]] bool has(std::string_view field) const { return find(field) != nullptr; }
 
+  // Those of its class.
+  [[nodiscard]] Object statics() const;
+
   Object operator[](std::string_view field) const;
   // Of any integer or boolean field.
   [[nodiscard]] std::optional<std::int64_t> number(std::string_view field) const;
@@ -66,9 +69,10 @@ class Heap {
   template <typename Reading>
   auto read(const Reading& reading) -> std::optional<decltype(reading())> {
     if (!begin_reading()) return std::nullopt;
+    const std::uint32_t before = collections_;
     auto result = reading();
-    if (finished_collections() != collections_) return std::nullopt;
-    return result;
+    if (finished_collections() != before) return std::nullopt;
+    return std::optional<decltype(reading())>{std::in_place, std::move(result)};
   }
   // Objects stay where they are for as long as this stays the same.
   [[nodiscard]] std::uint32_t collections() const { return collections_; }

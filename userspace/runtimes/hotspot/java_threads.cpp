@@ -56,6 +56,7 @@ bool JavaThreads::is_alive(const JavaThread& thread) const {
 }
 
 std::optional<JavaThread> JavaThreads::find(Tid id) {
+  if (id == Tid{}) return std::nullopt;
   const auto listed = [&] {
     const auto found = std::ranges::lower_bound(listed_, id, {}, &JavaThread::id);
     return found != listed_.end() && found->id == id && is_alive(*found) ? std::optional{*found} : std::nullopt;
@@ -76,7 +77,7 @@ Object JavaThreads::object_of(const JavaThread& thread) {
 }
 
 Object JavaThreads::object_of(TaskId task) {
-  const auto thread = thread_of(task) == Tid{} ? std::nullopt : find(thread_of(task));
+  const auto thread = find(thread_of(task));
   return thread ? object_of(*thread) : Object{};
 }
 

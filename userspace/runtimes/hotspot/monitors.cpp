@@ -22,6 +22,7 @@ TaskId Monitors::owner_of(Address monitor) {
   };
   const auto last = last_owners_.find(monitor);
   auto thread = last != last_owners_.end() && is_owner(last->second) ? last->second : search(threads_.last_listed());
+  if (!thread && jvm_.data.thread.owner_id && virtual_threads_.was_listed(light_task(owner))) return light_task(owner);
   if (!thread) thread = search(threads_.list());
   if (!thread) return {};
   if (last_owners_.size() >= kMostRememberedOwners) last_owners_.clear();

@@ -12,11 +12,6 @@ constexpr std::size_t kLongestEpilogue = 24;
 // A saved frame pointer and a return address.
 constexpr std::uint64_t kLinkBytes = 2 * kWordBytes;
 
-// Under it lie the frames of whichever thread carries the virtual one.
-bool starts_virtual_thread(const Frame& frame) {
-  return frame.function == "Continuation.enter" && frame.package == "jdk.internal.vm";
-}
-
 class Walk {
  public:
   Walk(const Memory& memory, const Layout& layout, Methods& methods, Sites& sites, Instant sampled,
@@ -39,15 +34,43 @@ class Walk {
       if (progress == Progress::going && at_.sp <= sp) progress = Progress::lost;
       if (!frames_.empty() && starts_virtual_thread(frames_.back())) progress = Progress::whole;
     }
+    return std::move(*this).finish(progress);
+  }
+
+  // In the heap a saved frame pointer counts words from its own place, and an interpreted frame's pointers count them
+  // from the frame's. The last frame returns nowhere.
+  Frames run_frozen(Address bottom) && {
+    constexpr std::uint32_t kLocalsSlot = 7;
+    const auto from = [this](Address base, Address place) { return base + stack_.at(place) * kWordBytes; };
+    Progress progress = Progress::going;
+    Address link = at_.sp - kLinkBytes;
+    for (std::size_t step = 0; progress == Progress::going && step < most_steps() && frames_.size() <= most_frames_;
+         ++step) {
+      at_.pc = stack_.at(link + kWordBytes);
+      const auto site = sites_.returned_to(sampled_, at_.pc);
+      const bool is_interpreted = site && site->blob.kind == Blob::Kind::interpreter;
+      const Address fp = at_.fp = is_interpreted ? from(link, link) : 0;
+      const Address end = is_interpreted ? from(fp, slot(kLocalsSlot)) + kWordBytes : 0;
+      const Address callers_sp = is_interpreted ? from(fp, slot(layout_.guide.sender_sp_slot)) : 0;
+      progress = leave_calling_frame();
+      if (is_interpreted) at_.sp = callers_sp;
+      const Address callees_link = std::exchange(link, is_interpreted ? fp : at_.sp - kLinkBytes);
+      if (progress == Progress::lost || link <= callees_link) return {};
+      if ((is_interpreted ? end : at_.sp + kLinkBytes) >= bottom) progress = Progress::whole;
+    }
+    return std::move(*this).finish(progress);
+  }
+
+ private:
+  enum class Progress : std::uint8_t { going, whole, cut_short, lost };
+
+  Frames finish(Progress progress) && {
     const std::size_t kept =
         std::min<std::size_t>(progress == Progress::lost ? certain_ : frames_.size(), most_frames_);
     const bool is_whole = progress == Progress::whole && kept == frames_.size();
     frames_.resize(kept);
     return {std::move(frames_), !is_whole};
   }
-
- private:
-  enum class Progress : std::uint8_t { going, whole, cut_short, lost };
 
   // The frame may be half built, or half gone.
   Progress leave_running_frame() {
@@ -185,6 +208,11 @@ Frames walk_stack(const Memory& memory, const Layout& layout, Methods& methods, 
 Frames walk_from_anchor(const Memory& memory, const Layout& layout, Methods& methods, Sites& sites, Instant copied,
                         const StackLinks& stack, const wl_frame_registers& anchor) {
   return Walk{memory, layout, methods, sites, copied, stack, anchor, kMostTaskFrames}.run(true);
+}
+
+Frames walk_chunk(const Memory& memory, const Layout& layout, Methods& methods, Sites& sites, Instant copied,
+                  const StackLinks& chunk, Address sp, Address bottom) {
+  return Walk{memory, layout, methods, sites, copied, chunk, {0, sp, 0}, kMostTaskFrames}.run_frozen(bottom);
 }
 
 }  // namespace whylag::runtimes::hotspot

@@ -17,4 +17,13 @@ inline constexpr std::size_t kMostTaskFrames = 1024;
 Frames walk_from_anchor(const Memory& memory, const Layout& layout, Methods& methods, Sites& sites, Instant copied,
                         const StackLinks& stack, const wl_frame_registers& anchor);
 
+// Of the frames that a virtual thread has left in the heap. They are whole if they reach the chunk's bottom.
+Frames walk_chunk(const Memory& memory, const Layout& layout, Methods& methods, Sites& sites, Instant copied,
+                  const StackLinks& chunk, Address sp, Address bottom);
+
+// Under it lie the frames of whichever thread carries the virtual one.
+inline bool starts_virtual_thread(const Frame& frame) {
+  return frame.function == "Continuation.enter" && frame.package == "jdk.internal.vm";
+}
+
 }  // namespace whylag::runtimes::hotspot

@@ -28,6 +28,24 @@ ThreadStatus StillStacks::status_of(const JavaThread& thread) const {
           word(at.waiting_monitor)};
 }
 
+// Nothing unless two copies of the stack have the same.
+template <typename Walk>
+std::optional<Frames> StillStacks::frames_in(const StackLinks& first, const StackLinks& second,
+                                             const wl_frame_registers& anchor, const Walk& walk) {
+  const auto known = std::ranges::find_if(
+      walked_, [&](const Walked& each) { return are_same(each.anchor, anchor) && first.has_all(each.links); });
+  if (known != walked_.end()) {
+    walked_.splice(walked_.begin(), walked_, known);
+  } else {
+    Frames frames = walk();
+    if (frames.frames.empty()) return frames;
+    for (walked_frames_ += frames.frames.size(); walked_frames_ > kMostWalkedFrames; walked_.pop_back())
+      walked_frames_ -= walked_.back().frames.frames.size();
+    walked_.push_front({anchor, first.followed(), std::move(frames)});
+  }
+  return second.has_all(walked_.front().links) ? std::optional{walked_.front().frames} : std::nullopt;
+}
+
 StillStacks::Reading StillStacks::read(const JavaThread& thread) {
   const ThreadStatus status = status_of(thread);
   const Address sp = status.anchor.sp;
@@ -50,25 +68,32 @@ StillStacks::Reading StillStacks::read(const JavaThread& thread) {
   // It may have left and come back to the same place, which would have torn the first copy.
   const StackLinks second = copy();
   if (!has_stayed()) return {};
-  Frames frames = frames_in(first, status.anchor, copied);
-  if (frames.frames.empty()) return {status};
-  return second.has_all(walked_.front().links) ? Reading{status, std::move(frames)} : Reading{};
+  auto frames = frames_in(first, second, status.anchor, [&] {
+    return walk_from_anchor(jvm_.memory, jvm_.layout, methods_, sites_, copied, first, status.anchor);
+  });
+  return frames ? Reading{status, std::move(*frames)} : Reading{};
 }
 
-// Unless there are none, they are then the first of those walked.
-Frames StillStacks::frames_in(const StackLinks& stack, const wl_frame_registers& anchor, Instant copied) {
-  const auto known = std::ranges::find_if(
-      walked_, [&](const Walked& each) { return are_same(each.anchor, anchor) && stack.has_all(each.links); });
-  if (known != walked_.end()) {
-    walked_.splice(walked_.begin(), walked_, known);
-    return known->frames;
+bool StillStacks::add_chunks(const std::vector<StackChunk>& chunks, Frames& frames) {
+  for (const StackChunk& chunk : chunks) {
+    if (frames.frames.size() >= kMostTaskFrames) break;
+    const Address begin = chunk.sp - 2 * kWordBytes;
+    if (begin > chunk.size) return false;
+    const auto copy = [&] {
+      return StackLinks{begin,
+                        jvm_.memory.bytes_at(chunk.start + begin, std::min(chunk.size - begin, kMostStackBytes))};
+    };
+    const Instant copied = std::chrono::steady_clock::now();
+    const StackLinks first = copy();
+    auto more = frames_in(first, copy(), {0, chunk.sp, chunk.bottom}, [&] {
+      return walk_chunk(jvm_.memory, jvm_.layout, methods_, sites_, copied, first, chunk.sp, chunk.bottom);
+    });
+    if (!more) return false;
+    std::ranges::move(more->frames, std::back_inserter(frames.frames));
+    if (more->is_cut_short) break;
   }
-  Frames frames = walk_from_anchor(jvm_.memory, jvm_.layout, methods_, sites_, copied, stack, anchor);
-  if (frames.frames.empty()) return frames;
-  for (walked_frames_ += frames.frames.size(); walked_frames_ > kMostWalkedFrames; walked_.pop_back())
-    walked_frames_ -= walked_.back().frames.frames.size();
-  walked_.push_front({anchor, stack.followed(), frames});
-  return frames;
+  frames.is_cut_short = frames.frames.empty() || !starts_virtual_thread(frames.frames.back());
+  return true;
 }
 
 void StillStacks::shed() {

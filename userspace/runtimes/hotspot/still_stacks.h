@@ -5,6 +5,7 @@
 
 #include "runtimes/hotspot/java_threads.h"
 #include "runtimes/hotspot/stack_walk.h"
+#include "runtimes/hotspot/virtual_threads.h"
 
 namespace whylag::runtimes::hotspot {
 
@@ -29,6 +30,8 @@ class StillStacks {
 
   // A thread that moves as it is read is taken to be running.
   Reading read(const JavaThread& thread);
+  // Adds the frames of each. It fails if one changes as it is read.
+  bool add_chunks(const std::vector<StackChunk>& chunks, Frames& frames);
   void shed();
 
  private:
@@ -39,7 +42,9 @@ class StillStacks {
   };
 
   [[nodiscard]] ThreadStatus status_of(const JavaThread& thread) const;
-  Frames frames_in(const StackLinks& stack, const wl_frame_registers& anchor, Instant copied);
+  template <typename Walk>
+  std::optional<Frames> frames_in(const StackLinks& first, const StackLinks& second, const wl_frame_registers& anchor,
+                                  const Walk& walk);
 
   const Jvm& jvm_;
   Methods methods_{jvm_.memory, jvm_.layout};
