@@ -56,14 +56,15 @@ std::optional<std::vector<ClientState::Partition>> read_assignment(const Object&
   const auto size = assignment.number("size");
   if (!changes || !size || *size > kMostAssignedPartitions) return std::nullopt;
   std::vector<MapEntry> entries;
-  for (Object entry = map["head"]; entry && std::cmp_less_equal(entries.size(), *size); entry = entry["after"])
+  for (Object entry = map["head"].snapshot(); entry && std::cmp_less_equal(entries.size(), *size);
+       entry = entry["after"].snapshot())
     entries.push_back({entry["key"], entry["value"]});
   if (std::cmp_not_equal(entries.size(), *size) || map.number("size") != size || map.number("modCount") != changes)
     return std::nullopt;
 
   std::vector<ClientState::Partition> partitions;
-  for (const auto& [key, state] : entries) {
-    auto partition = read_partition(key, state, settings);
+  for (const MapEntry& entry : entries) {
+    auto partition = read_partition(entry.key, entry.value.snapshot(), settings);
     if (!partition) return std::nullopt;
     partitions.push_back(std::move(*partition));
   }
@@ -110,22 +111,24 @@ void add_last_batch(const Object& fetcher, std::vector<ClientState::Partition>& 
     partition->last_batch = batch;
 }
 
-void add_topics(const Object& metadata, ClientState& state) {
+void add_topics(const Object& metadata, Topics& known, ClientState& state) {
   const Object snapshot = metadata[metadata.has("cache") ? "cache" : "metadataSnapshot"];
-  const Object ids = snapshot["topicIds"];
-  const Object refused = snapshot["unauthorizedTopics"];
-  const ClientState::Partition* previous = nullptr;
+  if (std::exchange(known.snapshot, snapshot.address()) != snapshot.address() ||
+      known.by_name.size() > kMostAssignedPartitions)
+    known.by_name.clear();
   for (ClientState::Partition& each : state.partitions) {
-    const std::string& topic = each.partition.topic;
-    if (const auto* before = std::exchange(previous, &each); before != nullptr && before->partition.topic == topic) {
-      each.error = before->error;
-      continue;
+    const std::string& name = each.partition.topic;
+    const auto [topic, is_new] = known.by_name.try_emplace(name);
+    if (is_new) {
+      const Object id = value_for(snapshot["topicIds"], name);
+      const std::array<std::uint64_t, 2> halves{htobe64(id.number("mostSignificantBits").value_or(0)),
+                                                htobe64(id.number("leastSignificantBits").value_or(0))};
+      topic->second = {std::bit_cast<TopicId>(halves),
+                       static_cast<bool>(value_for(snapshot["unauthorizedTopics"], name))};
     }
-    if (value_for(refused, topic)) each.error = "TOPIC_AUTHORIZATION_FAILED";
-    const Object id = value_for(ids, topic);
-    const std::array<std::uint64_t, 2> halves{htobe64(id.number("mostSignificantBits").value_or(0)),
-                                              htobe64(id.number("leastSignificantBits").value_or(0))};
-    if (halves[0] != 0) state.topics.emplace_back(std::bit_cast<TopicId>(halves), topic);
+    if (topic->second.is_refused) each.error = "TOPIC_AUTHORIZATION_FAILED";
+    if (topic->second.id != TopicId{} && (state.topics.empty() || state.topics.back().second != name))
+      state.topics.emplace_back(topic->second.id, name);
   }
 }
 
@@ -134,7 +137,7 @@ Object poll_timer_of(const Parts& parts) {
 }
 
 void add_classic_membership(const Parts& parts, ClientState& state) {
-  const Object& coordinator = parts.coordinator;
+  const Object coordinator = parts.coordinator.snapshot();
   state.group = coordinator["rebalanceConfig"]["groupId"].text();
   state.generation = static_cast<std::int32_t>(
       std::max<std::int64_t>(coordinator["generation"].number("generationId").value_or(0), 0));
@@ -169,20 +172,17 @@ void add_new_membership(const Object& manager, ClientState& state) {
 
 void add_membership(const Parts& parts, ClientState& state) {
   if (parts.coordinator) add_classic_membership(parts, state);
-  if (parts.heartbeats) add_new_membership(parts.heartbeats["membershipManager"], state);
+  if (parts.heartbeats) add_new_membership(parts.heartbeats["membershipManager"].snapshot(), state);
   const std::string type = constant_name(parts.subscriptions["subscriptionType"]);
   if (parts.subscriptions && type != "NONE" && type != "USER_ASSIGNED") return;
   state.membership = Membership::none;
   state.protocol.reset();
 }
 
-// One sensor is recorded as a poll begins, and one as it ends. Between them the poll timer is reset at each turn.
+// Inside a poll, its timer is reset at each turn.
 std::optional<WallTime> last_poll_of(const Parts& parts) {
-  const auto recorded = [sensors = parts.metrics["sensors"]](std::string_view name) {
-    return value_for(sensors, name).number("lastRecordTime");
-  };
-  const auto ended = recorded("poll-idle-ratio-avg");
-  const auto began = recorded("time-between-poll");
+  const auto ended = parts.poll_ends.number("lastRecordTime");
+  const auto began = parts.poll_beginnings.number("lastRecordTime");
   return if_time(ended > began ? ended : std::max(began, poll_timer_of(parts).number("startMs")));
 }
 
@@ -206,7 +206,7 @@ std::optional<FetchSettings> fetch_settings_of(const Parts& parts) {
                        isolation == "READ_COMMITTED"};
 }
 
-std::optional<Books> read_books(const Parts& parts, const std::optional<FetchSettings>& settings) {
+std::optional<Books> read_books(const Parts& parts, const std::optional<FetchSettings>& settings, Topics& topics) {
   Books books;
   ClientState& state = books.state;
   const auto client_id = (parts.network ? parts.network["clientId"] : value_for(parts.tags, "client-id")).text();
@@ -221,7 +221,7 @@ std::optional<Books> read_books(const Parts& parts, const std::optional<FetchSet
   // After the positions: it is then never older than the poll that moved them.
   books.last_poll = last_poll_of(parts);
   books.throttled_until = throttled_until(parts.network);
-  add_topics(parts.metadata, state);
+  add_topics(parts.metadata, topics, state);
   add_membership(parts, state);
   if (settings) {
     state.max_wait = settings->max_wait;

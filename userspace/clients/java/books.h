@@ -12,6 +12,17 @@ struct FetchSettings {
   bool reads_committed = false;
 };
 
+// What was read in the client's last metadata, which it replaces and never changes. Valid until the next collection.
+struct Topics {
+  struct Topic {
+    TopicId id{};
+    bool is_refused = false;
+  };
+
+  runtimes::Address snapshot = 0;
+  std::map<std::string, Topic> by_name;
+};
+
 struct Books {
   ClientState state;  // without its handle, its poller and its times
   std::optional<WallTime> last_poll;
@@ -23,6 +34,6 @@ inline bool is_restore_consumer(std::string_view client_id) { return client_id.e
 
 std::optional<FetchSettings> fetch_settings_of(const Parts& parts);
 // Nothing if the assignment changed as it was read, or is not laid out as expected.
-std::optional<Books> read_books(const Parts& parts, const std::optional<FetchSettings>& settings);
+std::optional<Books> read_books(const Parts& parts, const std::optional<FetchSettings>& settings, Topics& topics);
 
 }  // namespace whylag::clients::java

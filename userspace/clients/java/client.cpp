@@ -23,6 +23,7 @@ void JavaClient::detect(const Sign& sign) {
     next_opening_ = {};
     between_openings_ = {};
   }
+  if (consumers_ && sign.type == WL_EVENT_JAVA_CLIENT) consumers_->look_again();
   ProcessFound& found = subject_.found;
   if (found.runtime == Runtime::other && runtimes::find_mapping(subject_.pid, "/libjvm.so")) {
     found.runtime = Runtime::jvm;
@@ -103,7 +104,8 @@ void JavaClient::read_consumers(Instant now, Events& out) {
   const bool is_news = has_any && !(found.may_consume && subject_.shows_consumer);
   found.may_consume |= has_any;
   subject_.shows_consumer |= has_any;
-  const std::string why = !found.may_consume ? "" : consumers_ ? consumers_->why_unread() : why_unopened_;
+  const std::string obstacle = consumers_ ? consumers_->why_unread() : why_unopened_;
+  const std::string why = found.may_consume ? obstacle : "";
   // A JVM may have librdkafka too, whose reason is not this one's to take away.
   const bool has_new_reason = std::exchange(why_unread_, why) != why;
   if (has_new_reason) found.why_state_is_unread = why;

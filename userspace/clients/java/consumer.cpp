@@ -25,6 +25,7 @@ const Parts& Consumer::find_parts_again() {
   parts_ = has_thread ? parts_from_thread(roots_->threads.object_of(*ways.thread)) : Parts{};
   if (!parts_.metrics && !ways.beans.consumer.empty()) parts_ = parts_from_beans(roots_->beans(), ways.beans);
   if (!parts_.fetcher && fetcher_ != 0) add_fetcher(parts_, roots_->heap.last_seen_at(fetcher_));
+  topics_ = {};
   parts_found_after_ = roots_->heap.collections();
   return parts_;
 }
@@ -44,7 +45,7 @@ Consumer::Reading Consumer::read_parts() {
   if (!parts().metrics || (!parts_.subscriptions && !ways.beans.partition.empty())) return {};
   if (!parts_.fetcher) add_fetcher(parts_, fetcher_of_fetch_in_flight(parts_));
   const auto settings = settings_ ? settings_ : fetch_settings_of(parts_);
-  return {read_books(parts_, settings), settings, parts_.fetcher.address(),
+  return {read_books(parts_, settings, topics_), settings, parts_.fetcher.address(),
           roots_->threads.task_of(thread_inside(parts_))};
 }
 

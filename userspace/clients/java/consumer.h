@@ -10,6 +10,8 @@ struct Roots {
   explicit Roots(const runtimes::hotspot::Jvm& jvm)
       : heap(jvm), threads(jvm, heap), factory_(jvm, "java/lang/management/ManagementFactory") {}
 
+  // Each class is read once, whenever this is called.
+  void search_new_classes() { factory_.find(); }
   Object beans() { return consumer_beans(heap.statics_of(factory_.find())); }
 
   runtimes::hotspot::Heap heap;
@@ -65,6 +67,7 @@ class Consumer {
   Roots* roots_;
   ClientHandle handle_;
   Parts parts_;
+  Topics topics_;
   std::optional<std::uint32_t> parts_found_after_;  // that many collections
   runtimes::Address fetcher_ = 0;
   std::optional<FetchSettings> settings_;

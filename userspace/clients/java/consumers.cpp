@@ -23,8 +23,17 @@ std::vector<Match> consumers_near(const Object& root) {
 void Consumers::refresh(Instant now, std::vector<Event>& out) {
   // While the collector runs, no turn is spent on a reading that must fail.
   if (!roots_.heap.read([] { return true; })) return;
+  roots_.search_new_classes();
+  const std::uint64_t found_before = handles_given_;
   discoveries_.run(now, [&] { discover(out); });
   if (known_.empty()) return;
+  const bool has_new_consumer = handles_given_ != found_before;
+  if (has_new_consumer) {
+    look_again();
+    readings_ = pace_of_readings();
+  }
+  if (std::exchange(pollers_searched_, duties_.pollers().size()) < duties_.pollers().size() || has_new_consumer)
+    searches_ = pace_of_searches();
   searches_.run(now, [&] { link_pollers(); });
   readings_.run(now, [&] {
     for (Known& known : known_) tell(known, now, out);

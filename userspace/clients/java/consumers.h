@@ -14,6 +14,8 @@ class Consumers {
   // Adds a ClientState for each that has changed, or has not been told of for a second.
   void refresh(Instant now, std::vector<Event>& out);
   Duty duty_of(const runtimes::Task& task);
+  // A client has started a thread.
+  void look_again() { discoveries_ = pace_of_discoveries(); }
 
   [[nodiscard]] bool has_any() const { return !known_.empty(); }
   // Empty if nothing stands in the way.
@@ -34,6 +36,11 @@ class Consumers {
     std::vector<TaskId> pollers;
   };
 
+  // Together a quarter of a percent of a core.
+  static Pace pace_of_discoveries() { return {std::chrono::seconds{1}, 0.0004}; }
+  static Pace pace_of_searches() { return {std::chrono::milliseconds{500}, 0.0001}; }
+  static Pace pace_of_readings() { return {std::chrono::milliseconds{100}, 0.002}; }
+
   void discover(std::vector<Event>& out);
   std::vector<Consumer::Ways> ways_to_each();
   void link_pollers();
@@ -46,10 +53,12 @@ class Consumers {
   Duties duties_{*jvm_};
   std::vector<Known> known_;
   std::uint64_t handles_given_ = 0;
+  std::size_t pollers_searched_ = 0;
   bool has_unrecognised_ = false;
-  Pace discoveries_{std::chrono::seconds{1}, 0.0005};
-  Pace searches_{std::chrono::milliseconds{200}, 0.0003};
-  Pace readings_{std::chrono::milliseconds{100}, 0.002};
+  // The first look at anything new loads its classes' fields. A pace then begins again, so that this holds nothing up.
+  Pace discoveries_ = pace_of_discoveries();
+  Pace searches_ = pace_of_searches();
+  Pace readings_ = pace_of_readings();
 };
 
 }  // namespace whylag::clients::java

@@ -22,12 +22,18 @@ Object captured_by(const Object& root, std::string_view end_of_name) {
   return found.empty() ? Object{} : found.front().object;
 }
 
+void add_metrics(Parts& parts, const Object& metrics) {
+  parts.metrics = metrics;
+  parts.poll_beginnings = value_for(metrics["sensors"], "time-between-poll");
+  parts.poll_ends = value_for(metrics["sensors"], "poll-idle-ratio-avg");
+}
+
 Parts parts_from_coordinator(const Object& coordinator) {
   Parts parts{.subscriptions = coordinator["subscriptions"],
               .metadata = coordinator["metadata"],
               .network = coordinator["client"]["client"],
               .coordinator = coordinator};
-  parts.metrics = parts.network["selector"]["sensors"]["metrics"];
+  add_metrics(parts, parts.network["selector"]["sensors"]["metrics"]);
   return parts;
 }
 
@@ -54,7 +60,7 @@ Parts parts_from_thread(const Object& thread) {
               .metadata = fetcher["metadata"],
               .fetcher = fetcher,
               .network = thread["networkClientDelegate"]["client"]};
-  parts.metrics = parts.network["selector"]["sensors"]["metrics"];
+  add_metrics(parts, parts.network["selector"]["sensors"]["metrics"]);
   for (const char* name :
        {"consumerHeartbeatRequestManager", "streamsGroupHeartbeatRequestManager", "heartbeatRequestManager"}) {
     if (!parts.heartbeats) parts.heartbeats = unwrapped(thread["requestManagers"][name]);
@@ -103,7 +109,7 @@ Parts parts_from_beans(const Object& all_beans, const Beans& beans) {
   // Consumers that share a client ID take each other's MBeans.
   const Object metrics = captured(connections, "Selector$SelectorMetrics")["metrics"];
   if (parts.metrics && parts.metrics != metrics) return {};
-  parts.metrics = metrics;
+  add_metrics(parts, metrics);
   parts.tags = connections["metricName"]["tags"];
   return parts;
 }

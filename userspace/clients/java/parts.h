@@ -17,6 +17,9 @@ struct Parts {
   Object coordinator;  // only in the classic protocol
   Object heartbeats;   // the request manager that takes its place in the new one
   Object tags;         // of its metrics
+  // The sensors that are recorded then.
+  Object poll_beginnings;
+  Object poll_ends;
 };
 
 // Whether it is the heartbeat thread or the network thread of a consumer.

@@ -32,7 +32,7 @@ std::optional<std::vector<MapEntry>> entries_of(const Object& map, std::size_t m
   const Object table = bare["table"];
   std::vector<MapEntry> entries;
   for (const Object& bin : table.elements(0, table.length())) {
-    for (Object node = first_in_bin(bin); node; node = node["next"]) {
+    for (Object node = first_in_bin(bin).snapshot(); node; node = node["next"].snapshot()) {
       if (entries.size() == most) return std::nullopt;
       entries.push_back(entry_in(node));
     }
@@ -46,7 +46,8 @@ std::vector<MapEntry> entries_in_bin(const Object& map, std::uint32_t hash) {
   const Object table = bare_map(map)["table"];
   std::vector<MapEntry> entries;
   for (const Object& bin : table.elements(hash & (table.length() - 1), 1)) {
-    for (Object node = first_in_bin(bin); node && entries.size() < kLongestChain; node = node["next"])
+    for (Object node = first_in_bin(bin).snapshot(); node && entries.size() < kLongestChain;
+         node = node["next"].snapshot())
       entries.push_back(entry_in(node));
   }
   return entries;

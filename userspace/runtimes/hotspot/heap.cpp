@@ -50,9 +50,24 @@ const Field* Object::find(std::string_view name) const {
   return field != nullptr && field->is_static == is_static_ ? field : nullptr;
 }
 
+Object Object::snapshot() const {
+  constexpr std::uint32_t kLargestSnapshot = 512;
+  Object copy = *this;
+  if (type_ && !is_static_)
+    copy.snapshot_ = heap_->jvm_.memory.bytes_at(address_, std::min(type_->instance_bytes, kLargestSnapshot));
+  return copy;
+}
+
+std::uint64_t Object::word_in(const Field& field, std::uint64_t size) const {
+  if (field.offset + size > snapshot_.size()) return heap_->word_at(address_ + field.offset, size, field.is_final);
+  std::uint64_t word = 0;
+  std::memcpy(&word, &snapshot_[field.offset], size);
+  return word;
+}
+
 Object Object::follow(const Field& field) const {
   const auto& references = heap_->jvm_.data.heap.references;
-  return heap_->at(references.expand(heap_->word_at(address_ + field.offset, references.bytes(), field.is_final)));
+  return heap_->at(references.expand(word_in(field, references.bytes())));
 }
 
 Object Object::operator[](std::string_view field) const {
@@ -62,7 +77,7 @@ Object Object::operator[](std::string_view field) const {
 
 std::optional<std::int64_t> Object::number(std::string_view field) const {
   const Field* found = find(field);
-  const auto read = [&](std::uint64_t size) { return heap_->word_at(address_ + found->offset, size, found->is_final); };
+  const auto read = [&](std::uint64_t size) { return word_in(*found, size); };
   switch (found == nullptr ? 'V' : found->type) {
     case 'Z':
     case 'B': return static_cast<std::int8_t>(read(1));
@@ -151,27 +166,30 @@ Object Heap::last_seen_at(Address address) {
 Object Heap::statics_of(Address type) {
   auto known = type == 0 ? nullptr : classes_.at(type);
   if (!known) return {};
-  const Address word = jvm_.memory.at(type + jvm_.data.klass.mirror);
-  const Object mirror = jvm_.data.klass.is_mirror_in_handle ? in_handle(word) : at(word);
+  const Address word = word_at(type + jvm_.data.klass.mirror, kWordBytes, true);
+  const Object mirror = at(jvm_.data.klass.is_mirror_in_handle ? word_at(word, kWordBytes, true) : word);
   return mirror.class_name() == "java/lang/Class" ? Object{*this, mirror.address_, std::move(known), true} : Object{};
 }
 
 std::optional<std::uint32_t> Heap::finished_collections() const {
-  // A collection is counted while it is marked as running, so one that begins between these is not missed.
-  const auto count = jvm_.memory.at<std::uint32_t>(jvm_.data.heap.collections);
-  const auto is_collecting = jvm_.memory.bytes_at(jvm_.data.heap.is_collecting, 1);
-  if (is_collecting.empty() || is_collecting[0] != 0) return std::nullopt;
-  return count == jvm_.memory.at<std::uint32_t>(jvm_.data.heap.collections) ? std::optional{count} : std::nullopt;
+  const auto& at = jvm_.data.heap;
+  const Address first = std::min(at.is_collecting, at.collections);
+  const std::uint64_t size = std::max(at.is_collecting, at.collections) + sizeof(std::uint32_t) - first;
+  const auto fields = jvm_.memory.bytes_at(first, size);
+  if (fields.size() != size || fields[at.is_collecting - first] != 0) return std::nullopt;
+  return value_in<std::uint32_t>(fields, at.collections - first);
 }
 
 bool Heap::begin_reading() {
   const auto count = is_readable() ? finished_collections() : std::nullopt;
-  if (count && std::exchange(collections_, *count) != *count) {
-    constants_.clear();
-    texts_.clear();
-    classes_.doubt_all();
-  }
-  return count.has_value();
+  if (!count || *count == collections_) return count.has_value();
+  // A collection is marked as running before it is counted, and may have begun between the copies of those two fields.
+  if (finished_collections() != count) return false;
+  collections_ = *count;
+  constants_.clear();
+  texts_.clear();
+  classes_.doubt_all();
+  return true;
 }
 
 std::uint64_t Heap::word_at(Address address, std::uint64_t size, bool is_constant) {

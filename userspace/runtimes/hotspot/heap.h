@@ -1,4 +1,4 @@
-// Java objects, by the names of their fields. Of an object only its header and the fields that are asked for are read.
+// Java objects, by the names of their fields. Of an object only its header and what is asked for are read.
 #pragma once
 
 #include "runtimes/hotspot/classes.h"
@@ -23,6 +23,8 @@ class Object {
   [[nodiscard]] Object as(std::string_view end_of_name) const;
   [[nodiscard]] bool has(std::string_view field) const { return find(field) != nullptr; }
 
+  // With all its fields as they are now, for the price of reading one.
+  [[nodiscard]] Object snapshot() const;
   // Those of its class.
   [[nodiscard]] Object statics() const;
 
@@ -49,11 +51,13 @@ class Object {
 
   [[nodiscard]] const Field* find(std::string_view name) const;
   [[nodiscard]] Object follow(const Field& field) const;
+  [[nodiscard]] std::uint64_t word_in(const Field& field, std::uint64_t size) const;
 
   Heap* heap_ = nullptr;
   Address address_ = 0;
   std::shared_ptr<const Class> type_;
   bool is_static_ = false;
+  std::vector<std::uint8_t> snapshot_;
 };
 
 class Heap {

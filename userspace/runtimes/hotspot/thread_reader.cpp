@@ -1,8 +1,7 @@
 #include "runtimes/hotspot/thread_reader.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
-
-#include <fstream>
 
 namespace whylag::runtimes::hotspot {
 namespace {
@@ -14,10 +13,10 @@ constexpr std::size_t kFramesOfAPark = 10;
 constexpr std::int64_t kBlockedOnMonitorEnter = 0x400;
 
 std::string first_line_about(Pid pid, Tid thread, std::string_view file) {
-  std::ifstream stream{proc_path(pid, fmt::format("task/{}/{}", static_cast<std::uint32_t>(thread), file))};
-  std::string line;
-  std::getline(stream, line);
-  return line;
+  constexpr std::size_t kLongestLine = 64;
+  const std::string path = proc_path(pid, fmt::format("task/{}/{}", static_cast<std::uint32_t>(thread), file));
+  const std::string text = Memory{Descriptor{open(path.c_str(), O_RDONLY | O_CLOEXEC)}}.text_at(0, kLongestLine);
+  return text.substr(0, text.find('\n'));
 }
 
 // From how long and how often the thread has run. A kernel that does not count shows zeros.

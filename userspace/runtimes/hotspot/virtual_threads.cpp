@@ -5,6 +5,7 @@ namespace {
 
 constexpr std::size_t kMostVirtualThreads = 1 << 14;
 constexpr std::size_t kMostContainers = 256;
+constexpr std::size_t kMostKeptFound = 256;
 constexpr std::size_t kMostChunks = 16;
 constexpr std::uint32_t kMostPollers = 64;
 constexpr int kTriesToList = 3;
@@ -59,6 +60,14 @@ std::vector<ListedTask> VirtualThreads::list() {
 }
 
 Object VirtualThreads::find(TaskId task) {
+  if (std::exchange(found_after_, heap_.collections()) != heap_.collections() || found_.size() >= kMostKeptFound)
+    found_.clear();
+  Object& thread = found_[task];
+  if (!thread) thread = search(task);
+  return thread.number("state") == thread.statics().number("TERMINATED") ? Object{} : thread;
+}
+
+Object VirtualThreads::search(TaskId task) {
   const auto hash = hashes_.find(task);
   if (hash == hashes_.end()) return {};
   for (const Object& set : sets_of_threads()) {
@@ -85,8 +94,8 @@ int VirtualThreads::descriptor_awaited_by(const Object& thread) {
 
 std::vector<StackChunk> VirtualThreads::chunks_of(const Object& thread) {
   std::vector<StackChunk> chunks;
-  Object chunk = thread["cont"]["tail"];
-  for (std::size_t i = 0; chunk && i < kMostChunks; ++i, chunk = chunk["parent"]) {
+  Object chunk = thread["cont"]["tail"].snapshot();
+  for (std::size_t i = 0; chunk && i < kMostChunks; ++i, chunk = chunk["parent"].snapshot()) {
     const auto bytes = [&](std::string_view field) {
       return static_cast<std::uint32_t>(chunk.number(field).value_or(0)) * kWordBytes;
     };

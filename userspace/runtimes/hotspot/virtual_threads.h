@@ -35,6 +35,7 @@ class VirtualThreads {
 
  private:
   std::vector<Object> sets_of_threads();
+  Object search(TaskId task);
 
   const Jvm& jvm_;
   Heap& heap_;
@@ -42,6 +43,8 @@ class VirtualThreads {
   ClassSearch poller_{jvm_, "sun/nio/ch/Poller"};
   // Where each is in its set, wherever the collector moves it.
   std::unordered_map<TaskId, std::uint32_t> hashes_;
+  std::map<TaskId, Object> found_;
+  std::uint32_t found_after_ = 0;  // that many collections
 };
 
 }  // namespace whylag::runtimes::hotspot
