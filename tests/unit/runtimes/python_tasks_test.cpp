@@ -31,6 +31,7 @@ struct Program {
 
 std::vector<std::string> lines_of(const Task& task) {
   std::vector<std::string> lines;
+  lines.reserve(task.frames.frames.size());
   for (const auto& frame : task.frames.frames) lines.push_back(fmt::format("{}:{}", frame.function, frame.line));
   return lines;
 }
