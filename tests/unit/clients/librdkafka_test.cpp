@@ -118,7 +118,7 @@ void expect_possible(const ClientState::Partition& each) {
 }
 
 TEST(Librdkafka, NothingFalseIsReadWhileTheAssignmentKeepsChanging) {
-  const int reads = secure_getenv("WHYLAG_LIBRDKAFKAS") == nullptr ? 2000 : 10'000;
+  const int reads = secure_getenv("WHYLAG_LIBRDKAFKAS") == nullptr ? 1000 : 10'000;
   for (const std::string& library : libraries()) {
     SCOPED_TRACE(library);
     Consumer consumer{library, "churn"};

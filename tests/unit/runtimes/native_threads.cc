@@ -2,6 +2,7 @@
 // functions and lines that it goes through, outermost first. One goes on to hang in its handler on SIGUSR1.
 #include <alloca.h>
 #include <librdkafka/rdkafka.h>
+#include <librdkafka/rdkafkacpp.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -63,6 +64,22 @@ APART void wait_for_records() {
   for (sem_t never{};;) sem_wait(&never);
 }
 
+APART void take_from(RdKafka::KafkaConsumer& consumer) {
+  consumer.consume(0);
+  barrier();
+}
+
+APART void consume_as_object() {
+  std::string error;
+  RdKafka::Conf* conf = RdKafka::Conf::create(RdKafka::Conf::CONF_GLOBAL);
+  conf->set("group.id", "billing", error);
+  conf->set("log_level", "0", error);
+  for (RdKafka::KafkaConsumer* consumer = RdKafka::KafkaConsumer::create(conf, error);;) {
+    take_from(*consumer);
+    billing::Ledger{}.debit(1);
+  }
+}
+
 APART void report() { THROUGH(billing::with_room(getpid() % 64 + 512)); }
 
 APART void nap() { THROUGH((sem_post(&arrived), sleep(1000))); }
@@ -102,7 +119,7 @@ int main(int, char** arguments) {
   if (pipe(silent) != 0) return 1;
   idle_consumer = new_consumer();
   printf("%zu\n", reinterpret_cast<size_t>(idle_consumer));
-  static Role roles[]{{"handler", consume}, {"poller", wait_for_records}, {"reporter", report}, {"napper", nap}, {"churner", churn}};
+  static Role roles[]{{"handler", consume}, {"by object", consume_as_object}, {"poller", wait_for_records}, {"reporter", report}, {"napper", nap}, {"churner", churn}};
   for (Role& role : roles) {
     pthread_t thread;
     pthread_create(&thread, nullptr, run, &role);

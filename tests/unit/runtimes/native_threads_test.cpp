@@ -16,8 +16,8 @@ using testing::ElementsAre;
 constexpr int kPatience = 3000;
 
 std::string compiled(const std::string& options, const std::string& program) {
-  lines_from(run_in_shell(
-      fmt::format("g++ -w {} {}/runtimes/native_threads.cc -o {} -lrdkafka", options, WHYLAG_UNIT_SOURCES, program)));
+  lines_from(run_in_shell(fmt::format("g++ -w {} {}/runtimes/native_threads.cc -o {} -lrdkafka -lrdkafka++", options,
+                                      WHYLAG_UNIT_SOURCES, program)));
   return program;
 }
 
@@ -117,6 +117,7 @@ TEST(NativeThreads, NoFrameIsFalseOfAThreadThatKeepsWaking) {
 TEST(NativeThreads, AStrippedProgramsHandlersAreToldFromItsOtherThreads) {
   Program program{"-O2 -s"};
   EXPECT_EQ(program.duty_of("handler", true), Duty::handling);
+  EXPECT_EQ(program.duty_of("by object", true), Duty::handling);
   EXPECT_EQ(program.duty_of("handler", false), Duty::unknown);
   for (const char* name : {"napper", "reporter", "rdk:main"})
     EXPECT_EQ(program.duty_of(name, true), Duty::unknown) << name;

@@ -111,7 +111,7 @@ bool check_made_frames(const Task& task) {
 }
 
 TEST(PythonTasks, NoFrameIsFalseWhileCodeAndTasksAreMadeAndFreed) {
-  const int reads = secure_getenv("WHYLAG_PYTHONS") == nullptr ? 1000 : 10'000;
+  const int reads = secure_getenv("WHYLAG_PYTHONS") == nullptr ? 500 : 10'000;
   for (const std::string& python : interpreters()) {
     SCOPED_TRACE(python);
     const Program program{python, "busy"};

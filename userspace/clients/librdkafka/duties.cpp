@@ -10,6 +10,8 @@ using runtimes::native::Site;
 constexpr std::size_t kMostPollers = 1024;
 constexpr std::size_t kMostFunctions = 1024;
 constexpr std::size_t kMostFunctionsOfPoller = 64;
+constexpr std::size_t kMostCalleesSearched = 32;
+constexpr std::uint64_t kLargestProgram = std::uint64_t{1} << 30U;
 
 // rd_kafka_queue_poll is not among them: it also serves producers.
 bool is_poll(std::string_view function) {
@@ -48,7 +50,10 @@ Duty Duties::of(runtimes::native::ThreadReader& threads, Evidence evidence) {
     return std::any_of(own, sites.end(),
                        [&](const Site& site) { return is_applications(site) && is_wanted(own_frame_of(site).code); });
   };
-  const auto polls = [&](runtimes::Address function) { return calls_poll(threads.code(), function); };
+  // main() may wait for other threads, and call a function that drains the consumer once they have ended.
+  const auto polls = [&, is_idle = wait && wait->may_be_idle()](runtimes::Address function) {
+    return reach_of(threads.code(), function) >= (is_idle ? Reach::own : Reach::by_callee);
+  };
   // A function may poll in one mode and wait for other threads in another.
   if (!evidence.has_polled && !pollers_.contains(task))
     return evidence.is_a_consumer_neglected && has_frame(polls) ? Duty::handling : Duty::unknown;
@@ -65,11 +70,28 @@ Duties::Poller& Duties::poller(TaskId task) {
   return pollers_[task];
 }
 
-bool Duties::calls_poll(runtimes::native::CodeMap& code, runtimes::Address function) {
-  if (callers_.size() >= kMostFunctions) callers_.clear();
-  const auto [known, is_new] = callers_.try_emplace(function);
-  if (is_new) known->second = std::ranges::any_of(code.callees_of(function), is_poll);
-  return known->second;
+Duties::Reach Duties::reach_of(runtimes::native::CodeMap& code, runtimes::Address function) {
+  if (const auto known = reaches_.find(function); known != reaches_.end()) return known->second;
+  if (reaches_.size() >= kMostFunctions) reaches_.clear();
+  if (reaches_.empty()) {
+    offset_of_consume_ = code.offset_of_virtual("/librdkafka++", "N7RdKafka17KafkaConsumerImplE",
+                                                "_ZN7RdKafka17KafkaConsumerImpl7consumeEi");
+  }
+  const auto callees = code.callees_of(function);
+  Reach& reach = reaches_[function] = has_poll(callees) ? Reach::own : Reach::none;
+  std::size_t searched = 0;
+  for (const auto& [callee, symbol] : callees.direct) {
+    // Another file's functions are far off.
+    const bool is_near = std::max(callee, function) - std::min(callee, function) < kLargestProgram;
+    if (reach != Reach::none || !is_near || symbol.starts_with("rd_") || ++searched > kMostCalleesSearched) continue;
+    if (has_poll(code.callees_of(callee))) reach = Reach::by_callee;
+  }
+  return reach;
+}
+
+bool Duties::has_poll(const runtimes::native::Callees& callees) const {
+  return std::ranges::any_of(callees.direct, [](const auto& callee) { return is_poll(callee.second); }) ||
+         (offset_of_consume_ && callees.virtual_offsets.contains(*offset_of_consume_));
 }
 
 }  // namespace whylag::clients::librdkafka

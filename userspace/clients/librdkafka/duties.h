@@ -25,11 +25,15 @@ class Duties {
     bool has_other_work = false;            // as a pool's thread has
   };
 
+  enum class Reach : std::uint8_t { none, by_callee, own };
+
   Poller& poller(TaskId task);
-  bool calls_poll(runtimes::native::CodeMap& code, runtimes::Address function);
+  Reach reach_of(runtimes::native::CodeMap& code, runtimes::Address function);
+  [[nodiscard]] bool has_poll(const runtimes::native::Callees& callees) const;
 
   std::map<TaskId, Poller> pollers_;
-  std::map<runtimes::Address, bool> callers_;
+  std::map<runtimes::Address, Reach> reaches_;      // how each function comes to poll
+  std::optional<std::uint64_t> offset_of_consume_;  // in the C++ interface's table of virtual functions
 };
 
 }  // namespace whylag::clients::librdkafka

@@ -46,6 +46,19 @@ std::vector<CallTarget> calls_in(Bytes code, std::uint64_t address) {
   return targets;
 }
 
+std::set<std::uint64_t> virtual_calls_in(Bytes code) {
+  std::set<std::uint64_t> offsets;
+  while (const auto next = decode_first(code)) {
+    code = code.subspan(next->instruction.length);
+    const ZydisDecodedOperand& target = next->operands[0];
+    if (!next->is(ZYDIS_MNEMONIC_CALL) || target.type != ZYDIS_OPERAND_TYPE_MEMORY) continue;
+    if (target.mem.index == ZYDIS_REGISTER_NONE && target.mem.base != ZYDIS_REGISTER_RIP &&
+        target.mem.base != ZYDIS_REGISTER_RSP)
+      offsets.insert(target.mem.disp.value);
+  }
+  return offsets;
+}
+
 std::optional<std::uint64_t> slot_of_stub(Bytes code, std::uint64_t address) {
   auto first = decode_first(code);
   const std::size_t skipped = first && first->is(ZYDIS_MNEMONIC_ENDBR64) ? first->instruction.length : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "whylag/basics.h"
@@ -16,6 +17,8 @@ struct CallTarget {
 
 // Those that do not go by a register.
 std::vector<CallTarget> calls_in(Bytes code, std::uint64_t address);
+// The offsets in tables of virtual functions by which it calls.
+std::set<std::uint64_t> virtual_calls_in(Bytes code);
 // Where a stub of the procedure linkage table finds its function.
 std::optional<std::uint64_t> slot_of_stub(Bytes code, std::uint64_t address);
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <numeric>
-#include <set>
 
 #include "runtimes/native/demangling.h"
+#include "runtimes/native/elf_file.h"
 
 namespace whylag::runtimes::native {
 namespace {
@@ -19,6 +19,7 @@ constexpr std::size_t kLongestPrologue = 256;
 constexpr std::size_t kLongestFunction = 1 << 16;
 constexpr std::size_t kLongestStub = 16;
 constexpr std::size_t kMostCallees = 1024;
+constexpr std::size_t kLongestVirtualTable = 2048;
 constexpr std::uint8_t kBreakpoint = 0xcc;
 
 bool has_part(std::string_view text, std::initializer_list<std::string_view> parts) {
@@ -120,23 +121,42 @@ std::vector<Frame> CodeMap::frames_at(const Place& place, Address function) {
   return frames;
 }
 
-std::vector<std::string> CodeMap::callees_of(Address function) {
+std::string CodeMap::symbol_at(Address address) {
+  const auto place = place_of(address);
+  return place ? place->file->name_at(place->address) : std::string{};
+}
+
+Callees CodeMap::callees_of(Address function) {
   const auto place = place_of(function);
   const auto range = place ? place->file->function_at(place->address) : std::nullopt;
-  if (!range) return {};
-  const auto calls =
-      calls_in(place->file->code_at(range->begin, std::min(range->end - range->begin, kLongestFunction)), function);
-  std::set<Address> callees;
+  if (!range || range->begin != place->address) return {};
+  const auto code = place->file->code_at(range->begin, std::min(range->end - range->begin, kLongestFunction));
+  const auto calls = calls_in(code, function);
+  Callees callees{.virtual_offsets = virtual_calls_in(code)};
   for (const CallTarget& call : first_of(calls, kMostCallees)) {
     const auto slot =
         call.is_slot ? call.address : slot_of_stub(memory_.bytes_at(call.address, kLongestStub), call.address);
-    callees.insert(slot ? memory_.at(*slot) : call.address);
+    callees.direct.try_emplace(slot ? memory_.at(*slot) : call.address);
   }
-  std::vector<std::string> names;
-  for (const Address callee : callees) {
-    if (const auto found = place_of(callee)) names.push_back(found->file->name_at(found->address));
+  for (auto& [address, symbol] : callees.direct) symbol = symbol_at(address);
+  return callees;
+}
+
+// Objects point just past the table's word for their type.
+std::optional<std::uint64_t> CodeMap::offset_of_virtual(std::string_view library, const std::string& type,
+                                                        std::string_view method) {
+  const auto start = find_mapping(pid_, library);
+  if (!start || start->file_offset != 0) return std::nullopt;
+  const Descriptor file = open_file_(pid_, *start);
+  auto exports = ElfFile{file}.variables("_ZT", start->begin);
+  const Address table = exports["_ZTV" + type];
+  std::optional<Address> first;
+  for (Address at = table; table != 0 && at < table + kLongestVirtualTable; at += kWordBytes) {
+    const Address word = memory_.at(at);
+    if (first && symbol_at(word) == method) return at - *first;
+    if (word != 0 && word == exports["_ZTI" + type]) first = at + kWordBytes;
   }
-  return names;
+  return std::nullopt;
 }
 
 void CodeMap::shed() {

@@ -17,6 +17,11 @@ struct Site {
   std::vector<Frame> frames;  // innermost first, and more than one where functions were inlined
 };
 
+struct Callees {
+  std::map<Address, std::string> direct;  // with their symbols, or none
+  std::set<std::uint64_t> virtual_offsets;
+};
+
 // The machine code that a process has mapped from files.
 class CodeMap {
  public:
@@ -24,8 +29,11 @@ class CodeMap {
 
   // Nothing unless a file's code is there.
   std::optional<Site> site_at(Address address);
-  // The symbols of what the function at this address calls by name.
-  std::vector<std::string> callees_of(Address function);
+  // What the function at this address calls.
+  Callees callees_of(Address function);
+  // Where a virtual function is in its class's table, if this library exports both. The names are mangled.
+  std::optional<std::uint64_t> offset_of_virtual(std::string_view library, const std::string& type,
+                                                 std::string_view method);
 
   void forget_lines() { lines_.reset(); }
   void shed();
@@ -38,6 +46,7 @@ class CodeMap {
   };
 
   std::optional<Place> place_of(Address address);
+  std::string symbol_at(Address address);
   std::optional<Site> read_site(Address address);
   std::vector<Frame> frames_at(const Place& place, Address function);
   [[nodiscard]] bool is_still_there(Address address, const Site& site) const;

@@ -1,7 +1,5 @@
 #include "runtimes/python/asyncio.h"
 
-#include <set>
-
 namespace whylag::runtimes::python {
 namespace {
 
@@ -26,6 +24,7 @@ constexpr std::array<std::string_view, 4> kWrappers{"async_generator_asend", "as
                                                     "coroutine_wrapper", "anext_awaitable"};
 
 constexpr std::size_t kMostTasks = 20'000;
+constexpr std::size_t kMostRechecked = 1024;
 
 }  // namespace
 
@@ -41,9 +40,8 @@ std::vector<ListedTask> AsyncioTasks::list(const std::map<Tid, Address>& thread_
     }
   }
 
-  // One that was missed while the list changed keeps its ID.
+  forget_ended({tasks.begin(), tasks.end()});
   std::set<Address> known;
-  std::erase_if(listed_, [this](const auto& entry) { return identify(entry.second.task) != entry.second; });
   for (const auto& [id, identity] : listed_) known.insert(identity.task);
   for (const Address task : tasks) {
     if (listed_.size() >= kMostTasks || !known.insert(task).second) continue;
@@ -53,6 +51,17 @@ std::vector<ListedTask> AsyncioTasks::list(const std::map<Tid, Address>& thread_
   all.reserve(listed_.size());
   for (const auto& [id, identity] : listed_) all.push_back({id, identity.code});
   return all;
+}
+
+// One that was only missed, while the list changed, keeps its ID. Another task may have taken an address that is still
+// present, so those are looked at too, in turns.
+void AsyncioTasks::forget_ended(const std::set<Address>& present) {
+  const std::size_t turns = listed_.size() / kMostRechecked + 1;
+  ++listings_;
+  std::erase_if(listed_, [&](const auto& entry) {
+    const bool is_due = (static_cast<std::uint64_t>(entry.first) + listings_) % turns == 0;
+    return (is_due || !present.contains(entry.second.task)) && identify(entry.second.task) != entry.second;
+  });
 }
 
 std::vector<Address> AsyncioTasks::tasks_in_set() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "runtimes/python/activations.h"
 #include "runtimes/tasks.h"
 
@@ -35,6 +37,7 @@ class AsyncioTasks {
     auto operator<=>(const Identity&) const = default;
   };
 
+  void forget_ended(const std::set<Address>& present);
   std::vector<Address> tasks_in_set();
   std::vector<Address> tasks_of_thread(Address state);
   bool is_task(Address object);
@@ -45,6 +48,7 @@ class AsyncioTasks {
   Address module_ = 0;
   std::map<TaskId, Identity> listed_;
   std::uint64_t last_number_ = 0;
+  std::uint64_t listings_ = 0;
 };
 
 }  // namespace whylag::runtimes::python
