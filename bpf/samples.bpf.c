@@ -6,6 +6,7 @@
 #include "stacks.h"
 
 #include "hotspot_stack.h"
+#include "node_stack.h"
 #include "python_stack.h"
 
 // A thread that the JVM does not know would otherwise search all of them at each sample.
@@ -31,6 +32,9 @@ __noinline int find_stack_links(struct wl_stack_links* links) {
   if (!links || !guide || !thread) return 0;
   if (guide->runtime == WL_RUNTIME_PYTHON) {
     wl_find_python_links(&guide->python, posix_thread_of(task), links);
+  } else if (guide->runtime == WL_RUNTIME_NODE) {
+    const struct wl_frame_registers registers = read_frame_registers(user_registers(task));
+    wl_find_node_links(&guide->node, &registers, links);
   } else {
     find_java_links(&guide->hotspot, task, thread, links);
   }

@@ -329,17 +329,28 @@ struct wl_python_guide {
   __u32 name_at;
 };
 
-enum wl_runtime { WL_RUNTIME_HOTSPOT, WL_RUNTIME_PYTHON };
+struct wl_node_guide {
+  __u32 type_at;  // in an object's map
+  __u32 first_function_type;
+  __u32 last_function_type;
+  __u32 shared_at;  // what all closures of a function share
+  __u32 name_at;    // in that: its name, or the scope that holds it
+};
+
+enum wl_runtime { WL_RUNTIME_HOTSPOT, WL_RUNTIME_PYTHON, WL_RUNTIME_NODE };
 
 // What the kernel needs to find a thread's frames in a runtime.
 struct wl_stack_guide {
   __u64 runtime;
   struct wl_hotspot_guide hotspot;
   struct wl_python_guide python;
+  struct wl_node_guide node;
 };
 
 // The words of a Python frame in a wl_stack_links.
 enum { WL_PYTHON_CODE, WL_PYTHON_NAME, WL_PYTHON_INSTRUCTION, WL_PYTHON_WORDS };
+// And of a JavaScript frame. By the second, userspace tells the first from any that takes its place.
+enum { WL_NODE_SHARED, WL_NODE_NAME, WL_NODE_WORDS };
 
 struct wl_frame_registers {
   __u64 pc;
@@ -354,7 +365,7 @@ struct wl_stack_links {
   __u64 end;
   __u32 has_left_runtime;  // the registers are those that the runtime saved as it called native code
   __u32 count;
-  // In HotSpot each is an address, under its place in words from `begin`. Python sets only these and their count.
+  // In HotSpot each is an address, under its place in words from `begin`. Others set only these and their count.
   __u64 words[WL_STACK_WORDS];
 };
 

@@ -1,5 +1,6 @@
 // A JVM's memory: as changes to a sound one, between two samples of its thread, and as its tables of structures.
-// Or a Python's memory, and a table of lines.
+// Or a Python's memory, and a table of lines. Or a Node's.
+#include "runtimes/node/stack_reader.h"
 #include "runtimes/python/lines.h"
 #include "runtimes/python/stack_reader.h"
 #include "support/model_jvm.h"
@@ -71,14 +72,37 @@ void read_as_python(Bytes input) {
   if (reader.read({}, test::links_of(memory, reader.guide(), {})).frames.size() > WL_STACK_FRAMES) std::abort();
 }
 
+// As changes to a heap with one function, which a frame at word 4 is running. An odd word is a pointer.
+void read_as_node(Bytes input) {
+  const auto object = [](std::uint64_t word) { return word * runtimes::kWordBytes + 1; };
+  const auto [function, shared, scope, name] = std::array{object(8), object(12), object(16), object(22)};
+  std::vector<std::uint64_t> words(128);
+  std::ranges::copy(std::array{function, function}, &words[2]);
+  std::ranges::copy(std::array{object(30), shared}, &words[8]);
+  std::ranges::copy(std::array{object(32), scope}, &words[12]);
+  std::ranges::copy(std::array<std::uint64_t, 3>{object(34), 0, name}, &words[16]);
+  std::ranges::copy(std::array<std::uint64_t, 3>{object(36), std::uint64_t{1} << 32U, 'f'}, &words[22]);
+  std::ranges::copy(std::array<std::uint64_t, 7>{200, 0, 201, 0, 202, 0, 8}, &words[31]);
+  for (std::size_t at = 0; at + 1 < input.size(); at += 2)
+    words[input[at] % words.size()] = input[at + 1] % 2 == 0 ? input[at + 1] / 2 : object(input[at + 1] / 2);
+  Descriptor file{memfd_create("node", 0)};
+  if (write(file.get(), words.data(), words.size() * runtimes::kWordBytes) < 0) std::abort();
+  const runtimes::Memory memory{Descriptor{dup(file.get())}};
+  runtimes::node::StackReader reader{runtimes::Memory{std::move(file)},
+                                     {{8, 200, 200, 8, 8}, 201, 202, 100, 16, 8, 0, 1}};
+  const auto frames = reader.read({}, test::links_of(memory, reader.guide(), {0, 0, 32})).frames;
+  if (frames.size() > WL_STACK_FRAMES) std::abort();
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   if (size < kRegisterBytes) return 0;
   const Bytes input{data + 1, size - 1};
-  switch (data[0] % 4) {
+  switch (data[0] % 5) {
     case 0: read_as_tables(input); break;
     case 1: read_as_python(input); break;
+    case 2: read_as_node(input); break;
     default: read_as_changes(input);
   }
   return 0;

@@ -139,8 +139,7 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
   });
   if (blames_code && top != consumer.stacks.end() && top->stack.is_cut_short) {
     notes.push_back(
-        {"stacks_cut_short",
-         "Its stacks are cut short. Native code needs frame pointers for whole ones, and Node a perf map."});
+        {"stacks_cut_short", "Its stacks are cut short. Native code needs frame pointers for whole ones on the CPU."});
   }
   if (!evidence.why_tasks_are_unread.empty())
     notes.push_back(

@@ -4,13 +4,15 @@
 
 #include "runtimes/hotspot/stack_reader.h"
 #include "runtimes/libraries.h"
+#include "runtimes/node/stack_reader.h"
 #include "runtimes/python/stack_reader.h"
 
 namespace whylag::runtimes {
 
 std::unique_ptr<FrameReader> open_frame_reader(Pid pid, OpenFile open_file) {
   if (auto reader = hotspot::StackReader::open(pid, open_file)) return reader;
-  return python::StackReader::open(pid, open_file);
+  if (auto reader = python::StackReader::open(pid, open_file)) return reader;
+  return node::StackReader::open(pid, open_file);
 }
 
 Stack join(Stack native, const Frames& own) {

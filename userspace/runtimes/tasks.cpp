@@ -11,15 +11,8 @@ namespace whylag::runtimes {
 
 OpenedTasks open_task_reader(Pid pid, OpenFile open_file) {
   using Open = OpenedTasks (*)(Pid, OpenFile);
-  const std::vector<Open> in_order{
-      hotspot::open_threads,
-
-      go::GoroutineReader::open,
-
-      python::Tasks::open,
-
-      native::ThreadReader::open,
-  };
+  const std::array<Open, 4> in_order{hotspot::open_threads, go::GoroutineReader::open, python::Tasks::open,
+                                     native::ThreadReader::open};
   for (const Open open : in_order) {
     if (OpenedTasks opened = open(pid, open_file); !opened || *opened) return opened;
   }

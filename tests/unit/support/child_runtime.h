@@ -1,4 +1,4 @@
-// A real JVM or Python. A test stops its threads with ptrace, where the probe has the kernel's interrupt.
+// A real JVM, Python or Node. A test stops its threads with ptrace, where the probe has the kernel's interrupt.
 #pragma once
 
 #include <fcntl.h>

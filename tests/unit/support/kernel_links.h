@@ -26,6 +26,7 @@ using whylag::test::bpf_loop;
 using whylag::test::bpf_probe_read_user;
 
 #include "bpf/hotspot_stack.h"
+#include "bpf/node_stack.h"
 #include "bpf/python_stack.h"
 
 namespace whylag::test {
@@ -36,6 +37,8 @@ inline wl_stack_links links_of(const runtimes::Memory& memory, const wl_stack_gu
   wl_stack_links links{};
   if (guide.runtime == WL_RUNTIME_PYTHON) {
     wl_find_python_links(&guide.python, posix_thread, &links);
+  } else if (guide.runtime == WL_RUNTIME_NODE) {
+    wl_find_node_links(&guide.node, &registers, &links);
   } else {
     wl_find_java_links(&guide.hotspot, wl_find_java_thread(&guide.hotspot, registers.sp), &registers, &links);
   }

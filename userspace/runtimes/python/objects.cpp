@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "runtimes/letters.h"
+
 namespace whylag::runtimes::python {
 namespace {
 
@@ -24,13 +26,6 @@ constexpr std::size_t kMostBases = 8;
 constexpr std::size_t kMostRemembered = 1024;
 constexpr std::uint64_t kMostItems = 1U << 15U;
 constexpr std::uint64_t kMostSlotsOfSet = 1U << 17U;
-
-void append_as_utf8(std::string& text, std::uint32_t letter) {
-  unsigned more = 0;
-  for (const std::uint32_t least : {0x80U, 0x800U, 0x10000U}) more += letter >= least ? 1 : 0;
-  text += static_cast<char>(more == 0 ? letter : 0xff80U >> more | letter >> (6 * more));
-  while (more-- > 0) text += static_cast<char>(0x80U | (letter >> (6 * more) & 0x3fU));
-}
 
 }  // namespace
 
@@ -64,15 +59,7 @@ std::string Objects::text_of(Address string) const {
   if (!is_compact || !std::has_single_bit(width) || width > 4 || length > kLongestString) return {};
   const bool has_wide_copy = layout_->minor < 12;
   const std::uint64_t fields = is_ascii ? 5 + (has_wide_copy ? 1 : 0) : 7 + (has_wide_copy ? 2 : 0);
-  const auto bytes = memory_->bytes_at(string + fields * kWordBytes, length * width);
-  std::string text;
-  for (std::size_t at = 0; at + width <= bytes.size(); at += width) {
-    std::uint32_t letter = 0;
-    std::memcpy(&letter, &bytes[at], width);
-    if (letter < ' ' || letter > 0x10ffff) return {};
-    append_as_utf8(text, letter);
-  }
-  return text;
+  return name_from_letters(memory_->bytes_at(string + fields * kWordBytes, length * width), width);
 }
 
 // Digits of 30 bits. From 3.12 their count has three bits under it, of which the second is the sign.
