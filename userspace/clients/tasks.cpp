@@ -44,6 +44,8 @@ void Tasks::on_event(Bytes raw) {
   if (!subject_.tasks || header.role != WL_ROLE_APPLICATION) return;
   const Tid thread{header.tid};
   if (header.type == WL_EVENT_THREAD_EXIT) threads_.erase(thread);
+  if (header.type == WL_EVENT_RECEIVE && !silent_sockets_.empty())
+    silent_sockets_.erase(value_in<std::uint64_t>(raw, offsetof(wl_io, target) + offsetof(wl_target, inode)));
   const bool has_run = header.type == WL_EVENT_WAIT ? value_in<std::uint8_t>(raw, offsetof(wl_wait, snapshot)) == 0
                                                     : header.type == WL_EVENT_CPU_SAMPLE;
   if (!has_run || (threads_.size() >= kMostActiveThreads && !threads_.contains(thread))) return;
@@ -124,6 +126,11 @@ bool Tasks::has_run_since(TaskId task, Instant time) const {
   return thread != threads_.end() && thread->second.ran_at >= time;
 }
 
+bool Tasks::has_stayed_silent(std::uint64_t socket) {
+  if (silent_sockets_.size() >= kMostFollowedTasks * 2) silent_sockets_.clear();
+  return socket != 0 && (subject_.is_watched || subject_.shows_consumer) && !silent_sockets_.insert(socket).second;
+}
+
 bool Tasks::read(TaskId task, Followed& followed, Events& out) {
   const Instant now = steady_now();
   TaskSeen& last = followed.last;
@@ -137,7 +144,8 @@ bool Tasks::read(TaskId task, Followed& followed, Events& out) {
     const auto read = subject_.tasks->read(task);
     if (!read) return false;
     TaskSeen seen = describe(*read);
-    const bool is_same_wait = read->wait_id != 0 && std::exchange(followed.wait_id, read->wait_id) == read->wait_id;
+    const bool is_same_wait = std::exchange(followed.wait_id, read->wait_id) == read->wait_id &&
+                              (read->wait_id != 0 || (has_stayed_silent(seen.socket) && seen.socket == last.socket));
     is_still |= was_waiting && is_same_wait && seen.stack == last.stack;
     is_news = std::tie(seen.task, seen.duty, seen.awaiting) != std::tie(last.task, last.duty, last.awaiting) ||
               (seen.duty != Duty::polling && seen.stack != last.stack);

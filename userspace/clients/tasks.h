@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "clients/client.h"
 #include "clients/pace.h"
@@ -47,6 +48,8 @@ class Tasks {
   [[nodiscard]] TaskSeen describe(const runtimes::Task& task) const;
   [[nodiscard]] Duty duty_of(const runtimes::Task& task) const;
   [[nodiscard]] bool has_run_since(TaskId task, Instant time) const;
+  // Nothing has been received on it since this was last asked.
+  bool has_stayed_silent(std::uint64_t socket);
 
   static constexpr Duration kBetweenReadings = std::chrono::milliseconds{80};
 
@@ -61,6 +64,7 @@ class Tasks {
   Duration between_listings_{};
   std::map<TaskId, Followed> followed_;
   std::unordered_map<Tid, Activity> threads_;
+  std::unordered_set<std::uint64_t> silent_sockets_;
   // Together with the clients' own, these shares keep reading under 0.5% of a core.
   Pace searching_{kBetweenReadings, 0.0005};
   Pace following_{kBetweenReadings, 0.0015};

@@ -1,6 +1,8 @@
 // The threads and asyncio tasks of real Pythons, against what those say themselves.
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "runtimes/python/task_reader.h"
 #include "support/child_runtime.h"
 
@@ -58,6 +60,28 @@ TEST(PythonTasks, EachHasTheNameAndFramesThatPythonShows) {
   }
 }
 
+// py-spy gives a function without its class.
+TEST(PythonTasks, EachThreadHasTheFramesThatPySpyShows) {
+  for (const std::string& python : interpreters()) {
+    const Program program{python, "blocked"};
+    const Pipe spy = run_in_shell(
+        fmt::format("{}/../python/bin/py-spy dump --nonblocking --json --pid {}", WHYLAG_CORPUS, program.child.pid()));
+    const auto tasks = program.tasks_by_name();
+    int compared = 0;
+    for (const auto& thread : nlohmann::json::parse(spy.get())) {
+      if (thread["frames"][0]["name"] == "<module>") continue;
+      std::vector<std::string> spied;
+      for (const auto& frame : thread["frames"])
+        spied.push_back(fmt::format("{}:{}", frame["name"].get<std::string>(), frame["line"].get<int>()));
+      std::vector<std::string> read = lines_of(tasks.at(thread["thread_name"]));
+      for (std::string& line : read) line.erase(0, line.rfind('.') + 1);
+      EXPECT_EQ(read, spied) << python;
+      ++compared;
+    }
+    EXPECT_EQ(compared, 4) << python;
+  }
+}
+
 TEST(PythonTasks, ACoroutineSaysWhatItAwaits) {
   for (const std::string& python : interpreters()) {
     SCOPED_TRACE(python);
@@ -78,8 +102,10 @@ TEST(PythonTasks, ACoroutineSaysWhatItAwaits) {
 
     const auto later = program.tasks_by_name();
     EXPECT_EQ(later.at("pages").id, tasks.at("pages").id);
-    EXPECT_NE(tasks.at("deep").wait_id, 0);
-    EXPECT_EQ(later.at("deep").wait_id, tasks.at("deep").wait_id);
+    for (const char* sleeper : {"deep", "pages"}) {
+      EXPECT_NE(tasks.at(sleeper).wait_id, 0);
+      EXPECT_EQ(later.at(sleeper).wait_id, tasks.at(sleeper).wait_id);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #include "runtimes/python/task_reader.h"
 
 #include "runtimes/python/interpreter.h"
+#include "runtimes/python/timers.h"
 
 namespace whylag::runtimes::python {
 namespace {
@@ -109,6 +110,7 @@ std::optional<Task> Tasks::read_coroutine(TaskId id) {
   task.frames = named_frames();
   if (chain->future == 0) return task;
   task.awaiting = awaiting_in(task.frames.frames.front());
+  if (task.awaiting == Awaiting::timer) task.wait_id = deadline_of(objects(), chain->loop, chain->future);
   const bool may_read_socket =
       task.awaiting == Awaiting::peer || task.frames.frames.front().package.ends_with("/aiohttp/");
   if (const auto descriptor = may_read_socket ? sockets_.descriptor_for(chain->loop, chain->future) : std::nullopt) {
