@@ -4,11 +4,11 @@
 source "$(dirname "$0")/common.sh"
 
 seconds=${1:-600}
-cmake --preset sanitize --log-level=WARNING
-cmake --build --preset sanitize --target fuzzers
+cmake --preset sanitize --log-level=WARNING -B build-fuzz -DCMAKE_CXX_FLAGS=-O1
+cmake --build build-fuzz --target fuzzers
 
 # The start of each incident's capture, inflated: a capture's first 9 bytes are its magic and version.
-seeds=build-sanitize/tests/fuzz/corpus/fuzz_captures
+seeds=build-fuzz/tests/fuzz/corpus/fuzz_captures
 mkdir -p "$seeds"
 install_packages zstd
 for capture in tests/captures/*.capture; do
@@ -16,7 +16,7 @@ for capture in tests/captures/*.capture; do
 done
 truncate --size='<8K' "$seeds"/*.capture
 
-cd build-sanitize/tests/fuzz
+cd build-fuzz/tests/fuzz
 for fuzzer in fuzz_*; do
   mkdir -p "corpus/$fuzzer"
   "./$fuzzer" -max_total_time="$seconds" -max_len=8192 -verbosity=0 -print_final_stats=1 "corpus/$fuzzer"
