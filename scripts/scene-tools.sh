@@ -8,7 +8,7 @@ services=tests/workloads/services
 
 prepare_service_jars() {
   local profile
-  for profile in plain spring reactor streams old_streams mirror; do
+  for profile in plain spring reactor streams old_streams connect; do
     mvn --batch-mode --quiet --file "$services/java/pom.xml" --activate-profiles "$profile" \
       -DoutputDirectory="$tools/service_jars/$profile" org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
   done
@@ -17,7 +17,7 @@ prepare_service_jars() {
 prepare_service_java() {
   local framework compile=(javac "-Xlint:all,-path,-processing,-classfile" -Werror -parameters -d "$tools/service_java")
   "${compile[@]}" -cp "$tools/service_jars/plain/*" "$services"/java/*.java
-  for framework in spring reactor streams mirror; do
+  for framework in spring reactor streams connect; do
     "${compile[@]}" -cp "$tools/service_jars/$framework/*:$tools/service_java" "$services/java/$framework"/*.java
   done
 }

@@ -1,15 +1,18 @@
 """A report against the truth."""
 
 import json
+import traceback
 from dataclasses import dataclass
 
 from harness.outcome import epoch
 
+from .answers import check_answer
 from .scene import Scene
 from .timeline import NOT_DELIVERED
 from .truth import Truth, percentile
 
 FALSE_HEALTHY = "false healthy"
+WRONG_DETAIL = "wrong detail"
 STATE_OF_CAUSE = {"delivery": "starved", "rebalance": "rebalancing"}
 NO_CONSUMER = {"verdict": {"state": "unknown", "cause": None, "target": None, "summary": "No consumer was found."}}
 
@@ -63,6 +66,12 @@ class Result:
     def __post_init__(self):
         self.grade, self.flaw = judge(self.consumer, self.truth)
         self.verdict = self.consumer["verdict"]
+        if self.grade != "wrong" and self.consumer is not NO_CONSUMER:
+            try:
+                check_answer(self.scene, self.consumer, self.truth)
+            except (AssertionError, ValueError) as failure:
+                self.grade = "wrong" if self.grade == "right" else self.grade
+                self.flaw = f"{WRONG_DETAIL}: {traceback.extract_tb(failure.__traceback__)[-1].line}"
 
     @property
     def has_true_latency(self):
@@ -89,14 +98,17 @@ class Result:
         )
 
 
-def read_scene(directory):
-    return Scene(**json.loads((directory / "scene.json").read_text()))
+def result_of(scene, account, report):
+    """The process's worst consumer speaks for it."""
+    start = epoch(report["window"]["start"])
+    truth = Truth(account, start, start + report["window"]["seconds"], scene.arguments.get("linger", 0) / 1000)
+    return Result(scene, truth, next(iter(report["consumers"]), NO_CONSUMER))
 
 
 def grade(directory, report=None):
-    """Of the report that was made live, unless another is given. The process's worst consumer speaks for it."""
-    report = report or json.loads((directory / "report.json").read_text())
-    scene, start = read_scene(directory), epoch(report["window"]["start"])
-    account = json.loads((directory / "truth.json").read_text())
-    truth = Truth(account, start, start + report["window"]["seconds"], scene.arguments.get("linger", 0) / 1000)
-    return Result(scene, truth, next(iter(report["consumers"]), NO_CONSUMER))
+    """Of the report that was made live, unless another is given."""
+
+    def read(name):
+        return json.loads((directory / f"{name}.json").read_text())
+
+    return result_of(Scene(**read("scene")), read("truth"), report or read("report"))

@@ -15,6 +15,9 @@ QUERIES = {"work": ("postgres 10",)}
 BATCHING = {"fault": "batching", "work": ("postgres 2",)}
 AFTER_CALM = {"command": "serve", "calm": 60}
 FILLS_A_REQUEST = "produce " + "0" * 15_000
+ROW_LOCK = QUERIES | HUNG | {"step": "row_lock 0", "line": ("java/Database.java", "statement.execute()")}
+GO_GET = ("go/handler.go", "http.Get(")
+JAVA_GET = ("java/JdkWeb.java", "CLIENT.send(")
 PYTHON = "confluent-kafka"
 
 
@@ -24,13 +27,18 @@ def locked_for(milliseconds):
 
 
 SCENES = [
-    Scene("50-row-lock", "spring", "partition", **QUERIES, **HUNG | {"step": "row_lock 0"}),
-    Scene("51-hung-claim", "sarama", "partition", **HUNG),
-    Scene("52-hung-python", PYTHON, **HUNG, **CHATTY),
-    *(Scene(f"52-hung-{client}", client, **HUNG) for client in ("java", "franz-go", "kafkajs")),
-    Scene("53-java-tls", "java", transport="tls", **SPIKES),
-    Scene("54-regex", "java", fault="spike", step="spin 1500"),
+    Scene("50-row-lock", "spring", "partition", **ROW_LOCK),
+    Scene("50-row-lock-behind-tls", "spring", "partition", transport="tls", **ROW_LOCK),
+    Scene("50-connect-sink", "connect-sink", "partition", **ROW_LOCK),
+    Scene("51-hung-claim", "sarama", "partition", line=GO_GET, **HUNG),
+    Scene("52-hung-python", PYTHON, line=("python/peers.py", "session().get(BALANCE"), **HUNG, **CHATTY),
+    Scene("52-hung-java", "java", line=JAVA_GET, **HUNG),
+    Scene("52-hung-franz-go", "franz-go", line=GO_GET, **HUNG),
+    Scene("52-hung-kafkajs", "kafkajs", **HUNG),
+    Scene("53-java-tls", "java", transport="tls", line=JAVA_GET, **SPIKES),
+    Scene("54-regex", "java", fault="spike", step="spin 1500", line=("java/Handler.java", "ADDRESS.matcher")),
     Scene("54-python-function", PYTHON, fault="spike", step="spin 1500"),
+    Scene("54-node-function", "kafkajs", fault="spike", step="spin 1500"),
     Scene("55-paused", PYTHON, fault="once", step="pause 0", partitions="one", onset="before"),
     Scene("55-paused-while-watched", PYTHON, fault="once", step="pause 0", partitions="one"),
     *(

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 from harness.daemon import get
+from harness.paths import WORKLOADS
 from harness.processes import cpu_seconds, free_ports, running, wait_until
 from harness.traffic import Traffic
 
@@ -28,6 +29,12 @@ WEB_REQUESTS = ("/healthz", "/orders?ms=50", "/orders?ms=400", "/orders?ms=1200"
 SETTLING_SECONDS = 3
 # A JVM that is starting takes a core, and two would make other scenes late.
 STARTING = threading.Lock()
+
+
+def place_of(file, text):
+    path = WORKLOADS / "services" / file
+    (number,) = (number for number, line in enumerate(path.read_text().splitlines(), 1) if text in line)
+    return path.name, number
 
 
 class Play(contextlib.ExitStack):
@@ -133,7 +140,8 @@ class Play(contextlib.ExitStack):
     def account(self):
         self.traffic.flush()
         sent = [[each.time, each.partition, each.offset, each.is_fault] for each in self.traffic.sent]
-        return {"peers": self.peers, "sent": sent, "events": self.events(), "cpu": self.cpu}
+        line = place_of(*self.scene.line) if self.scene.line else None
+        return {"peers": self.peers, "sent": sent, "events": self.events(), "cpu": self.cpu, "line": line}
 
 
 def play(scene, broker, peers, directory):

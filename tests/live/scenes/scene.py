@@ -28,6 +28,7 @@ class Scene:
     topics: tuple = ()  # to create besides the one consumed
     calm: int = 0  # seconds for which whylag watches before the window that is graded
     during_calm: tuple = ()  # steps, each added to one record
+    line: tuple = ()  # that the verdict must name: a file among the services, and text that only that line has
     ready_on: str = "done"  # the event that shows a record to have come through
 
     def __str__(self):

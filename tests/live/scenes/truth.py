@@ -20,6 +20,8 @@ RIVAL = 2 / 3
 class Record:
     name: str
     partition: int
+    offset: int
+    is_fault: bool
     sent: float
     done: float
 
@@ -31,10 +33,11 @@ def percentile(ordered, share):
 class Truth:
     def __init__(self, account, start, end, linger=0):
         self.peers, self.start, self.end = account["peers"], start, end
+        self.line = account.get("line")
         done = {event["record"]: event["time"] for event in reversed(account["events"]) if event["event"] == "done"}
         self.records = [
-            Record(str(number), partition, sent, done.get(str(number), math.inf))
-            for number, (sent, partition, *_) in enumerate(account["sent"])
+            Record(str(number), partition, offset, is_fault, sent, done.get(str(number), math.inf))
+            for number, (sent, partition, offset, is_fault) in enumerate(account["sent"])
             if sent < end
         ]
         present = [record for record in self.records if record.done > start]

@@ -101,7 +101,7 @@
       </dependencies>
     </profile>
     <profile>
-      <id>mirror</id>
+      <id>connect</id>
       <properties><kafka>4.1.1</kafka></properties>
       <dependencies>
         <dependency>
