@@ -270,6 +270,7 @@ enum class Doubt : std::uint8_t {
   commits_trail,
   gathering,  // it seems to gather records for a later write
   never_idle,
+  between_readings,  // of its memory, it took records that may have waited long
 };
 
 // Whose settings the advice is to name.

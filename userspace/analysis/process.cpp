@@ -158,21 +158,15 @@ void Process::on_state(Instant time, const ClientState& state) {
 }
 
 void Process::follow_polls(const Event& at) {
+  if (const auto* transfer = std::get_if<Transfer>(&at.what)) return polls_.on_transfer(at, *transfer);
+  if (holds<FileRead, CpuSample>(at.what)) return polls_.on_work(at.tid, at.time);
   const auto* wait = std::get_if<Wait>(&at.what);
-  const auto* transfer = std::get_if<Transfer>(&at.what);
-  if (transfer != nullptr && transfer->peer.protocol == Protocol::tls &&
-      context_.brokers.has_tls_port(transfer->peer.name))
-    return polls_.on_poll(at.tid, {at.time, at.time});
-  if (holds<FileRead, CpuSample>(at.what) || (transfer != nullptr && !transfer->peer.name.empty()))
-    return polls_.on_work(at.tid, at.time);
-  if (wait == nullptr || wait->activity == Activity::runnable) return;
+  if (wait == nullptr) return;
   const TaskTable::Task* task = tasks_.on_lane(at.tid);
   const ThreadLinks* waker = wait->waker ? find_in(links_.threads, *wait->waker) : nullptr;
   const bool is_for_client =
       waker != nullptr ? waker->role == Role::client_other : task != nullptr && task->last.duty == Duty::polling;
-  const bool is_poll = polls_.has_io_thread(at.tid) ? wait->activity == Activity::futex && is_for_client
-                                                    : wait->activity == Activity::multiplex;
-  is_poll ? polls_.on_poll(at.tid, {wait->blocked, at.time}) : polls_.on_work(at.tid, wait->blocked);
+  polls_.on_wait(at, *wait, {is_for_client, tasks_.seen_in(at.tid, *wait), task != nullptr ? &task->last : nullptr});
 }
 
 void Process::on_inferred_hook(Event hook, bool is_late) {
@@ -234,7 +228,7 @@ std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
       report.evidence.stalls.push_back({.time = time, .causes = {context_.reasons.describe(silencer->peer, time)}});
       report.handler_time = {context_.reasons.describe(silencer->peer, total_of(report.handler_time))};
     }
-    if (may_have_waited) report.totals.doubts.insert(Doubt::never_idle);
+    if (may_have_waited) report.totals.doubts.insert(Doubt::between_readings);
     report.totals.topics_named = names;
     if (!consumer.is_gone(now) || shared_.exit) reports.push_back(std::move(report));
   }

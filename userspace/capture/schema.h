@@ -52,8 +52,8 @@ auto members(Is<ClientState> auto& v) {
                   v.poller, v.last_poll, v.max_wait, v.min_bytes, v.throttled_until, v.is_restoring);
 }
 auto members(Is<ClientState::Partition> auto& v) {
-  return std::tie(v.partition, v.position, v.committed, v.end, v.high_watermark, v.is_paused, v.error, v.last_batch,
-                  v.handler);
+  return std::tie(v.partition, v.position, v.committed, v.end, v.high_watermark, v.is_paused, v.error, v.batches,
+                  v.handler, v.fetch_epoch);
 }
 auto members(Is<ClientState::Batch> auto& v) {
   return std::tie(v.first_offset, v.last_offset, v.first_timestamp, v.last_timestamp);

@@ -1,7 +1,5 @@
 #include "clients/tasks.h"
 
-#include <sys/stat.h>
-
 #include <filesystem>
 
 #include "clients/library_calls.h"
@@ -27,14 +25,6 @@ constexpr std::size_t kMostFollowedTasks = 256;
 constexpr std::size_t kMostActiveThreads = 8192;
 constexpr unsigned kMostFruitlessReadings = 8;
 
-std::uint64_t socket_at(Pid pid, int descriptor) {
-  struct stat file {};
-  const bool is_socket = descriptor >= 0 &&
-                         stat(runtimes::proc_path(pid, "fd/" + std::to_string(descriptor)).c_str(), &file) == 0 &&
-                         S_ISSOCK(file.st_mode);
-  return is_socket ? file.st_ino : 0;
-}
-
 Instant steady_now() { return std::chrono::steady_clock::now(); }
 
 }  // namespace
@@ -45,7 +35,7 @@ void Tasks::on_event(Bytes raw) {
   const Tid thread{header.tid};
   if (header.type == WL_EVENT_THREAD_EXIT) threads_.erase(thread);
   if (header.type == WL_EVENT_RECEIVE && !silent_sockets_.empty())
-    silent_sockets_.erase(value_in<std::uint64_t>(raw, offsetof(wl_io, target) + offsetof(wl_target, inode)));
+    silent_sockets_.erase(probe::socket_of_transfer(raw));
   const bool has_run = header.type == WL_EVENT_WAIT ? value_in<std::uint8_t>(raw, offsetof(wl_wait, snapshot)) == 0
                                                     : header.type == WL_EVENT_CPU_SAMPLE;
   if (!has_run || (threads_.size() >= kMostActiveThreads && !threads_.contains(thread))) return;
@@ -190,7 +180,7 @@ TaskSeen Tasks::describe(const runtimes::Task& task) const {
           duty_of(task),
           may_await_peer && is_in_remote_call(task.frames) ? Awaiting::peer : task.awaiting,
           runtimes::join({}, task.frames),
-          socket_at(subject_.pid, task.descriptor),
+          runtimes::socket_at(subject_.pid, task.descriptor),
           task.holder};
 }
 

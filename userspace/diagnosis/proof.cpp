@@ -71,6 +71,9 @@ Verdict explain(Doubt doubt, const Case& at) {
     case Doubt::gathering:
       return unknown(
           "It takes records at once and seems to gather them for a later write, so when they finish is not known.");
+    case Doubt::between_readings:
+      return unknown("It took records that may have waited long, and TLS hides their timestamps.",
+                     "To see them, " + evidence.why_tls_is_unread);
     case Doubt::never_idle: break;
   }
   return unknown(fmt::format("It is never idle, so whether it keeps up is not known. It is mostly {}.", mostly));

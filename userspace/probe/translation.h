@@ -27,4 +27,8 @@ Event event_at(const wl_header& header);
 std::optional<Event> translate(Bytes raw);
 RecordTaken translate_record(const wl_record& record);
 
+inline std::uint64_t socket_of_transfer(Bytes raw) {
+  return value_in<std::uint64_t>(raw, offsetof(wl_io, target) + offsetof(wl_target, inode));
+}
+
 }  // namespace whylag::probe

@@ -54,11 +54,11 @@ void bound(FetchedBatch& batch) {
 void bound(ClientState::Partition& partition) {
   for (auto* offset : {&partition.position, &partition.committed, &partition.end, &partition.high_watermark})
     bound(*offset);
-  if (auto& batch = partition.last_batch) {
-    hold(batch->first_offset, 0, kHighestOffset);
-    hold(batch->last_offset, batch->first_offset, kHighestOffset);
-    bound(batch->first_timestamp);
-    bound(batch->last_timestamp);
+  for (BatchHeader& batch : partition.batches) {
+    hold(batch.first_offset, 0, kHighestOffset);
+    hold(batch.last_offset, batch.first_offset, kHighestOffset);
+    bound(batch.first_timestamp);
+    bound(batch.last_timestamp);
   }
 }
 

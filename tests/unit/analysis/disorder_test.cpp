@@ -35,11 +35,42 @@ void tell_of_the_wire(Script& script, Dice& dice) {
   }
 }
 
+void tell_of_memory(Script& script, Dice& dice) {
+  const TaskId task = dice.roll(2) == 0 ? task_of(kHandler) : light_task(1 + dice.roll(2));
+  const Instant earlier = kStart.monotonic + script.elapsed() - 1ms * dice.roll(3000);
+  const ClientState::Partition partition{.partition = {"orders", dice.roll(2)},
+                                         .position = dice.roll(50),
+                                         .end = dice.roll(50),
+                                         .is_paused = dice.roll(4) == 0,
+                                         .handler = task};
+  switch (dice.roll(4)) {
+    case 0: script.say(CallFound{database(), earlier}); break;
+    case 1:
+      script.say(ClientState{.client = kClient,
+                             .group = "billing",
+                             .membership = static_cast<ClientState::Membership>(dice.roll(5)),
+                             .partitions = {partition},
+                             .poller = task,
+                             .last_poll = earlier});
+      break;
+    default:
+      script.say(TaskSeen{task,
+                          "handler",
+                          static_cast<Duty>(dice.roll(3)),
+                          static_cast<Awaiting>(dice.roll(6)),
+                          {{"debit"}},
+                          0,
+                          {},
+                          100ms * dice.roll(5),
+                          dice.roll(20) == 0});
+  }
+}
+
 void tell_anything(Script& script, Dice& dice) {
   const Duration time = 1ms * dice.roll(300);
   const Target to = dice.roll(2) == 0 ? database() : cache();
   const RecordTaken record{kClient, {"orders", dice.roll(2)}, dice.roll(50), script.wall_time() - 1ms * dice.roll(500)};
-  switch (dice.roll(20)) {
+  switch (dice.roll(24)) {
     case 0: script.poll(); break;
     case 1: script.say(PollReturned{kClient}); break;
     case 2: script.say(record); break;
@@ -54,6 +85,10 @@ void tell_anything(Script& script, Dice& dice) {
     case 11: script.say(AssignmentSet{kClient, dice.roll(2) == 0}); break;
     case 12: script.say(QueueSampled{dice.roll(3) == 0 ? std::nullopt : std::optional{record}}); break;
     case 13: script.say(SocketReset{to.inode}); break;
+    case 14:
+    case 15:
+    case 16:
+    case 17: tell_of_memory(script, dice); break;
     default: tell_of_the_wire(script, dice);
   }
 }

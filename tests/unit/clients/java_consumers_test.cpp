@@ -33,8 +33,8 @@ class ConsumingJvm {
  public:
   ConsumingJvm(const std::string& home, const std::string& jars, const std::string& options,
                const std::string& arguments)
-      : child_(fmt::format("{}/bin/java -Xmx64m -XX:TieredStopAtLevel=1 -cp '{}:{}/*' {} Consuming {} {}/close", home,
-                           classes(), jars, options, arguments, directory_.path())),
+      : child_(fmt::format("{}/bin/java -Xmx64m -XX:TieredStopAtLevel=1 -cp '{}/*:{}' {} Consuming {} {}/close", home,
+                           jars, classes(), options, arguments, directory_.path())),
         tasks_(runtimes::open_task_reader(pid(), open_by_path).value()),
         consumers_(runtimes::hotspot::open_jvm(pid(), open_by_path).value()) {}
 
@@ -91,7 +91,7 @@ void expect_hung_member(ConsumingJvm& jvm) {
                                            .position = 3,
                                            .end = 10,
                                            .high_watermark = 12,
-                                           .last_batch = {{0, 9, kFirstTimestamp, kFirstTimestamp + 9s}}}));
+                                           .batches = {{0, 9, kFirstTimestamp, kFirstTimestamp + 9s}}}));
   EXPECT_EQ(hung.topics, (decltype(hung.topics){{{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}, "orders"}}));
   EXPECT_GT(hung.throttled_until, hung.last_poll.value() + 30s);
   const Clocks clocks{std::chrono::steady_clock::now(), std::chrono::system_clock::now()};

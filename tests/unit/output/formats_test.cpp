@@ -21,6 +21,8 @@ Report report_naming(const std::string& name) {
   consumer.group = consumer.command = consumer.verdict.summary = consumer.partitions.at(0).partition.topic = name;
   consumer.stacks = {{Cause::cpu, {{name}, true}, 1}};
   consumer.slow_work.at(0).stack = {{name, name}};
+  consumer.tasks = {{{}, name, {{name, 1}}, 252s, {{Cause::call, name, "", 2s}}, Code{name, name, 88}}};
+  consumer.lags = {{kStart.monotonic + 1s, 5}, {kStart.monotonic + 2s, 1234}};
   consumer.rebalances = {{.start = kStart.monotonic, .time = 1s, .reason = name}};
   return {kStart, 2s, {consumer}, {}};
 }
@@ -43,6 +45,22 @@ TEST(Json, WhatIsNotKnownIsNull) {
 TEST(Text, ShowsTheSlowRecordAndItsTrace) {
   EXPECT_THAT(output::to_text(report_naming("/data")),
               HasSubstr("orders/0 @7   2.00s\n      disk /data 2.00s\n      at /data < /data\n      trace trace7\n"));
+}
+
+TEST(Formats, EachHasARowForAHandlerThatIsHeldUp) {
+  const Report report = report_naming("debit");
+  EXPECT_THAT(output::to_text(report),
+              HasSubstr("4m12s ago  call debit 2.00s\n      debit/1, now in debit (debit:88)\n"));
+  EXPECT_THAT(output::to_html(report), HasSubstr("debit/1, now in debit (debit:88)"));
+  EXPECT_THAT(output::make_board(report, 80).rows.at(0).tabs.at(0), testing::Contains(HasSubstr("4m12s ago")));
+  const auto task = nlohmann::json::parse(output::to_json(report))["consumers"][0]["tasks"][0];
+  EXPECT_EQ(task["last_poll_seconds"], 252);
+  EXPECT_EQ(task["partitions"], R"([{"topic": "debit", "partition": 1}])"_json);
+}
+
+TEST(Html, DrawsLagOverTime) {
+  EXPECT_THAT(output::to_html(report_naming("debit")),
+              testing::AllOf(HasSubstr("Lag over time"), HasSubstr("1,234 records")));
 }
 
 RC_GTEST_PROP(Formats, AnyNameStaysText, (const std::string& name)) {

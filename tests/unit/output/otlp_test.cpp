@@ -19,7 +19,8 @@ nlohmann::json spans_of_slow(int records) {
                            .trace_id = std::string(32, static_cast<char>('0' + i)),
                            .span_id = SpanId{0xabc}});
   }
-  const ConsumerReport consumer = script.pass(10ms).call(database(), 2s).poll().report();
+  script.pass(10ms).call(database(), 2s).say(CallStack{{{"read"}, false, Code{"debit", "accounts.py", 88}}});
+  const ConsumerReport consumer = script.poll().report();
   std::mt19937_64 random;
   return nlohmann::json::parse(
       output::to_resource_spans(consumer, consumer.slow_work.at(0), kStart, random))["scopeSpans"][0]["spans"];
@@ -33,6 +34,13 @@ TEST(Otlp, OneRecordsWorkIsAChildOfItsProducerWithAChildForEachCause) {
   EXPECT_EQ(spans[1]["parentSpanId"], spans[0]["spanId"]);
   EXPECT_EQ(spans[1]["startTimeUnixNano"], "1767225600010000000");
   EXPECT_EQ(spans[1]["endTimeUnixNano"], "1767225602010000000");
+}
+
+TEST(Otlp, AWorksSpanHasItsLineOfCode) {
+  EXPECT_THAT(spans_of_slow(1)[0]["attributes"].get<std::vector<nlohmann::json>>(),
+              testing::IsSupersetOf({R"({"key": "code.function.name", "value": {"stringValue": "debit"}})"_json,
+                                     R"({"key": "code.file.path", "value": {"stringValue": "accounts.py"}})"_json,
+                                     R"({"key": "code.line.number", "value": {"intValue": "88"}})"_json}));
 }
 
 TEST(Otlp, ABatchIsInNoRecordsTraceAndLinksToEach) {

@@ -38,6 +38,7 @@ struct Account {
     Instant read_at;
     bool is_paused = false;
     Interval pause;  // the last
+    std::int32_t fetch_epoch = 0;
   };
 
   void finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance);

@@ -206,6 +206,10 @@ bool Accounts::on_assigned(Instant time, const Assigned& assigned, bool is_only_
 void Accounts::on_state(Instant time, const ClientState& state) {
   using Membership = ClientState::Membership;
   const bool is_settled = state.membership == Membership::stable || state.membership == Membership::none;
+  // A client notes what an answer says only as it polls, and only after the records of earlier answers.
+  const bool is_waiting_for_records = is_settled && std::ranges::all_of(state.partitions, [](const auto& each) {
+                                        return each.is_paused || each.position >= each.end;
+                                      });
   const std::size_t known = accounts_.size();
   for (const ClientState::Partition& read : state.partitions) {
     Account* account = is_settled ? open(read.partition, time) : find(read.partition);
@@ -213,10 +217,17 @@ void Accounts::on_state(Instant time, const ClientState& state) {
     if (is_settled) account->owner = Owner::this_process;
     if (read.committed > account->committed && (context_.is_wire_hidden || !account->committed))
       account->commit(*read.committed);
-    follow_end(time, read, *account);
+    follow_end(time, read, is_waiting_for_records && state.last_poll > account->in_client.read_at - kShortestLongPoll,
+               *account);
     Account::InClient& own = account->in_client;
     if (read.is_paused) own.pause = {own.is_paused ? own.pause.begin : time, time};
-    own = {state.client, read.position, read.end, time, read.is_paused, own.pause};
+    own = {state.client,
+           read.position,
+           read.end,
+           time,
+           read.is_paused,
+           own.pause,
+           read.fetch_epoch != 0 ? read.fetch_epoch : own.fetch_epoch};
     if (context_.is_wire_hidden && read.error.empty()) account->fetches.error.clear();
     if (context_.is_wire_hidden && !read.error.empty()) on_failed(time, {read.partition, read.error});
   }
@@ -233,12 +244,15 @@ void Accounts::on_state(Instant time, const ClientState& state) {
   }
 }
 
-// The client learns of an end only by a fetch, so one that has not just changed may be of any age.
-void Accounts::follow_end(Instant time, const ClientState::Partition& read, Account& account) const {
+// The client learns of an end only by a fetch, so one that has not just changed, or been confirmed, may be of any age.
+void Accounts::follow_end(Instant time, const ClientState::Partition& read, bool has_noted_answers,
+                          Account& account) const {
   Fetches& fetches = account.fetches;
   if (!read.end || (!context_.is_wire_hidden && fetches.ends.latest())) return;
   const bool is_new = account.in_client.end && read.end > account.in_client.end;
-  if (is_new && context_.is_wire_hidden && read.end >= fetches.ends.latest()) {
+  const std::int32_t epoch = account.in_client.fetch_epoch;
+  const bool is_confirmed = has_noted_answers && epoch != 0 && read.fetch_epoch != 0 && read.fetch_epoch != epoch;
+  if ((is_new || is_confirmed) && context_.is_wire_hidden && read.end >= fetches.ends.latest()) {
     fetches.ends.add(*read.end, {std::max(account.in_client.read_at, time - kAnswerGrace), time});
   } else if (read.position && read.end > read.position && read.end > fetches.ends.latest()) {
     fetches.ends.add_old(*read.end, time);

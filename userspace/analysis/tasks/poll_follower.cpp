@@ -20,46 +20,17 @@ void PollFollower::on_state(Instant time, const ClientState& state) {
   poller.has_io_thread = state.protocol == RebalanceProtocol::consumer;
   if (!poller.unplaced.empty()) place_in_past(poller);
   if (state.last_poll >= context_.first_seen) on_unseen_poll(poller, std::min(*state.last_poll + kPollClockTick, time));
-  note_records(poller, time, state);
+  Positions::Taken taken = poller.positions.follow(time, state, context_);
+  std::ranges::move(taken.records, std::back_inserter(poller.unplaced));
+  std::ranges::move(taken.batches, std::back_inserter(poller.unplaced_batches));
+  poller.unplaced_at = time;
+  if (taken.has_timestamp) poller.timestamp_seen_at = time;
+  is_in_doubt_ |= taken.may_have_waited_unseen;
   if (poller.unplaced.empty()) {
     poller.longest_turn.reset();
   } else if (poller.turn_start) {
     place(poller, *poller.turn_start);
   }
-}
-
-// A record that lies before the batch whose header was read is no younger than that batch.
-void PollFollower::note_records(Poller& poller, Instant time, const ClientState& state) const {
-  const auto before = std::exchange(poller.positions, {});
-  for (const ClientState::Partition& each : first_of(state.partitions, kMostPartitions)) {
-    if (!each.position) continue;
-    poller.positions[each.partition] = *each.position;
-    Offset next = before.contains(each.partition) ? before.at(each.partition) : *each.position;
-    const auto take_below = [&](Offset end, std::optional<WallTime> timestamp) {
-      end = std::min(end, *each.position);
-      if (end <= next || !std::in_range<std::int32_t>(end - next)) return;
-      const auto count = static_cast<std::uint32_t>(end - next);
-      poller.unplaced.push_back(
-          {state.client, each.partition, std::exchange(next, end), timestamp, {}, {}, {}, {}, count});
-      if (timestamp) poller.timestamp_seen_at = time;
-    };
-    if (const auto& batch = each.last_batch) {
-      take_below(batch->first_offset, batch->first_timestamp);
-      const Offset first = next;
-      take_below(batch->first_offset + 1, batch->first_timestamp);
-      take_below(batch->last_offset + 1, batch->last_timestamp);
-      // A batch leaves its producer only once its last record has been made.
-      if (first == batch->first_offset && next == batch->last_offset + 1 && next > first + 1 && each.end) {
-        const FetchedRecord rest{
-            first + 1, batch->last_timestamp, {}, {}, static_cast<std::uint32_t>(next - first - 1)};
-        const FetchedBatch fetched{first, next - 1, {{first, batch->first_timestamp}, rest}};
-        poller.unplaced_batches.push_back(
-            {state.client_id, state.group, Fetched{each.partition, *each.end, {fetched}}});
-      }
-    }
-    take_below(*each.position, std::nullopt);
-  }
-  poller.unplaced_at = time;
 }
 
 // A poll that found records in the client's buffer made no system call.
@@ -71,6 +42,42 @@ void PollFollower::on_unseen_poll(Poller& poller, Instant time) {
   tell(poller, time, PollEntered{poller.client}, true);
   tell(poller, time, PollReturned{poller.client}, true);
   poller.polled_until = poller.turn_start = time;
+}
+
+// A commit that the application waits for goes to the coordinator, on a connection that no fetch uses. Once a stack has
+// shown a handler waiting there, all such waits are its work.
+void PollFollower::on_transfer(const Event& at, const Transfer& transfer) {
+  Poller* poller = find_in(pollers_, at.tid);
+  if (poller == nullptr || transfer.peer.name.empty()) return;
+  const std::uint64_t socket = transfer.peer.inode;
+  const bool is_to_broker =
+      transfer.peer.protocol == Protocol::tls && context_.brokers.has_tls_port(transfer.peer.name);
+  const bool is_commit = socket == poller->commit_socket && at.time - poller->commit_seen_at < kMemory;
+  const bool was_in_call = poller->awaited != 0;
+  if (transfer.is_send) poller->last_sent_on = is_to_broker ? socket : 0;
+  if (transfer.is_send && is_commit) poller->awaited = socket;
+  if (!transfer.is_send && socket == poller->awaited) poller->awaited = 0;
+  if (!is_to_broker || poller->awaited != 0) return on_work(at.tid, at.time);
+  if (!was_in_call && !is_commit) on_poll(at.tid, {at.time, at.time});
+}
+
+void PollFollower::on_wait(const Event& at, const Wait& wait, const WaitSigns& signs) {
+  Poller* poller = find_in(pollers_, at.tid);
+  if (poller == nullptr || wait.activity == Activity::runnable) return;
+  const bool is_in_client = poller->has_io_thread ? wait.activity == Activity::futex && signs.is_for_clients_thread
+                                                  : wait.activity == Activity::multiplex;
+  const bool is_handlers = signs.seen != nullptr && signs.seen->duty == Duty::handling;
+  if (is_in_client && is_handlers) {
+    poller->awaited = poller->commit_socket = poller->last_sent_on;
+    poller->commit_seen_at = at.time;
+    poller->commit_stack = signs.seen->stack;
+  } else if (signs.seen != nullptr && signs.seen->duty == Duty::polling) {
+    poller->awaited = 0;
+  }
+  const bool is_as_last_commit = poller->has_io_thread && signs.last_seen != nullptr &&
+                                 !poller->commit_stack.frames.empty() && signs.last_seen->stack == poller->commit_stack;
+  const bool is_poll = is_in_client && !is_handlers && poller->awaited == 0 && !is_as_last_commit;
+  is_poll ? on_poll(at.tid, {wait.blocked, at.time}) : on_work(at.tid, wait.blocked);
 }
 
 void PollFollower::on_poll(Tid thread, Interval time) {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "analysis/context.h"
+#include "analysis/tasks/positions.h"
 
 namespace whylag::analysis {
 
@@ -13,17 +13,23 @@ class PollFollower {
   // `is_late`: events of the thread that came after it have been seen already.
   using Listener = std::function<void(Event hook, bool is_late)>;
 
+  struct WaitSigns {
+    bool is_for_clients_thread = false;
+    // What was read of the thread during the wait, and at any time. Either may be null.
+    const TaskSeen* seen = nullptr;
+    const TaskSeen* last_seen = nullptr;
+  };
+
   PollFollower(const Context& context, Listener listener) : context_(context), listener_(std::move(listener)) {}
 
   void on_state(Instant time, const ClientState& state);
-  // These come before anything else hears of the thread's event. Only a poll waits for a broker, or talks to one.
-  void on_poll(Tid thread, Interval time);
+  // These come before anything else hears of the thread's event.
+  void on_transfer(const Event& at, const Transfer& transfer);
+  void on_wait(const Event& at, const Wait& wait, const WaitSigns& signs);
   void on_work(Tid thread, Instant time);
   void on_thread_exited(Tid thread) { pollers_.erase(thread); }
 
   [[nodiscard]] bool follows(Tid thread) const { return pollers_.contains(thread); }
-  // A thread of the client's own does its I/O, so that the poller waits for records on a futex.
-  [[nodiscard]] bool has_io_thread(Tid thread) const { return follows(thread) && pollers_.at(thread).has_io_thread; }
   [[nodiscard]] bool follows_any() const { return !pollers_.empty(); }
   // Whether records have been finished since the last call that may have waited longer than was seen.
   bool take_doubt() { return std::exchange(is_in_doubt_, false); }
@@ -32,21 +38,26 @@ class PollFollower {
   struct Poller {
     Tid thread{};
     ClientHandle client{};
-    bool has_io_thread = false;
+    bool has_io_thread = false;  // which does the client's I/O, so that the poller waits for records on a futex
     std::optional<Instant> polled_until;
     std::optional<Instant> turn_start;
     Instant worked_at;
     Instant idle_at;
     std::optional<Instant> timestamp_seen_at;
     std::optional<Interval> longest_turn;  // of those that have ended with no records to their name
-    std::map<TopicPartition, Offset> positions;
+    std::uint64_t last_sent_on = 0;        // if that was to a broker
+    std::uint64_t commit_socket = 0;
+    std::uint64_t awaited = 0;  // the socket of the commit that it waits for
+    Instant commit_seen_at;
+    Stack commit_stack;
+    Positions positions;
     // Taken by then, in a turn that may still be going on.
     std::vector<RecordTaken> unplaced;
     std::vector<KafkaFact> unplaced_batches;
     Instant unplaced_at;
   };
 
-  void note_records(Poller& poller, Instant time, const ClientState& state) const;
+  void on_poll(Tid thread, Interval time);
   void on_unseen_poll(Poller& poller, Instant time);
   static void end_turn(Poller& poller, Interval turn);
   void place(Poller& poller, Instant turn_start);

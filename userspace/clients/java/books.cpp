@@ -3,7 +3,9 @@
 #include <endian.h>
 
 #include <bit>
-#include <limits>
+#include <map>
+
+#include "clients/java/batches.h"
 
 namespace whylag::clients::java {
 namespace {
@@ -31,8 +33,28 @@ std::optional<TopicPartition> name_of(const Object& partition) {
   return TopicPartition{std::move(*topic), static_cast<std::int32_t>(*number)};
 }
 
+// By broker. Each answer in a fetch session moves its epoch on.
+using Epochs = std::map<std::optional<std::int64_t>, std::int32_t>;
+
+Epochs epochs_of(const Object& fetcher) {
+  Epochs epochs;
+  for (const MapEntry& session :
+       entries_of(fetcher["sessionHandlers"], kMostBrokers).value_or(std::vector<MapEntry>{})) {
+    const auto epoch = session.value["nextMetadata"].number("epoch");
+    if (const auto broker = session.key.number("value"); broker && epoch > 0)
+      epochs[broker] = static_cast<std::int32_t>(*epoch);
+  }
+  return epochs;
+}
+
+std::optional<std::int64_t> broker_of(const Object& state) {
+  const Object replica = state["preferredReadReplica"];
+  return replica ? replica.number("value") : unwrapped(state["position"]["currentLeader"]["leader"]).number("id");
+}
+
 std::optional<ClientState::Partition> read_partition(const Object& key, const Object& state,
-                                                     const std::optional<FetchSettings>& settings) {
+                                                     const std::optional<FetchSettings>& settings,
+                                                     const Epochs& epochs) {
   auto name = name_of(key);
   const auto is_paused = state.number("paused");
   if (!name || !is_paused || !state.has("position")) return std::nullopt;
@@ -45,12 +67,17 @@ std::optional<ClientState::Partition> read_partition(const Object& key, const Ob
              settings || stable == partition.high_watermark) {
     partition.end = stable;
   }
+  const bool is_caught_up = !partition.is_paused && partition.position && partition.position == partition.end;
+  if (const auto epoch = is_caught_up ? epochs.find(broker_of(state)) : epochs.end();
+      epoch != epochs.end() && constant_name(state["fetchState"]).starts_with("FETCHING"))
+    partition.fetch_epoch = epoch->second;
   return partition;
 }
 
 // The client takes a partition out of this map and puts it back after each fetch, and `size` stays as it was.
 std::optional<std::vector<ClientState::Partition>> read_assignment(const Object& assignment,
-                                                                   const std::optional<FetchSettings>& settings) {
+                                                                   const std::optional<FetchSettings>& settings,
+                                                                   const Epochs& epochs) {
   const Object map = assignment["map"];
   const auto changes = map.number("modCount");
   const auto size = assignment.number("size");
@@ -64,7 +91,7 @@ std::optional<std::vector<ClientState::Partition>> read_assignment(const Object&
 
   std::vector<ClientState::Partition> partitions;
   for (const MapEntry& entry : entries) {
-    auto partition = read_partition(entry.key, entry.value.snapshot(), settings);
+    auto partition = read_partition(entry.key, entry.value.snapshot(), settings, epochs);
     if (!partition) return std::nullopt;
     partitions.push_back(std::move(*partition));
   }
@@ -72,43 +99,6 @@ std::optional<std::vector<ClientState::Partition>> read_assignment(const Object&
   if (std::ranges::adjacent_find(partitions, {}, &ClientState::Partition::partition) != partitions.end())
     return std::nullopt;
   return partitions;
-}
-
-// Of its header only what comes before the producer's ID is read.
-std::optional<ClientState::Batch> read_batch(const Object& batch) {
-  constexpr std::uint32_t kMagicAt = 16;
-  constexpr std::uint32_t kLowAttributesAt = 22;
-  constexpr std::uint32_t kLastDeltaAt = 23;
-  constexpr std::uint32_t kFirstTimestampAt = 27;
-  constexpr std::uint32_t kLastTimestampAt = 35;
-  constexpr std::uint32_t kBytesRead = 43;
-  constexpr std::uint8_t kHasLogAppendTime = 0x08;
-  // Control records, and a batch whose first timestamp is the time to delete it.
-  constexpr std::uint8_t kHasNoRecordsTimes = 0x20 | 0x40;
-  const Object buffer = batch.as("/DefaultRecordBatch")["buffer"];
-  const auto header = buffer["hb"].bytes(buffer.number("offset").value_or(-1), kBytesRead);
-  if (header.empty() || header[kMagicAt] != 2 || (header[kLowAttributesAt] & kHasNoRecordsTimes) != 0)
-    return std::nullopt;
-  const auto long_at = [&](std::uint32_t at) {
-    return static_cast<std::int64_t>(be64toh(value_in<std::uint64_t>(header, at)));
-  };
-  const Offset first = long_at(0);
-  const std::int64_t delta = be32toh(value_in<std::uint32_t>(header, kLastDeltaAt));
-  const auto latest = if_time(long_at(kLastTimestampAt));
-  const auto earliest =
-      (header[kLowAttributesAt] & kHasLogAppendTime) != 0 ? latest : if_time(long_at(kFirstTimestampAt));
-  if (first < 0 || first >= std::numeric_limits<Offset>::max() - delta || !earliest || !latest) return std::nullopt;
-  return ClientState::Batch{first, first + delta, *earliest, *latest};
-}
-
-// One that the position is not in, or at the end of, is from before a seek, or has yet to be handed over.
-void add_last_batch(const Object& fetcher, std::vector<ClientState::Partition>& partitions) {
-  const Object fetch = (fetcher.has("fetchBuffer") ? fetcher["fetchBuffer"] : fetcher)["nextInLineFetch"];
-  const auto partition = std::ranges::find(partitions, name_of(fetch["partition"]), &ClientState::Partition::partition);
-  if (partition == partitions.end()) return;
-  const auto batch = read_batch(fetch["currentBatch"]);
-  if (batch && partition->position > batch->first_offset && partition->position <= batch->last_offset + 1)
-    partition->last_batch = batch;
 }
 
 void add_topics(const Object& metadata, Topics& known, ClientState& state) {
@@ -213,11 +203,16 @@ std::optional<Books> read_books(const Parts& parts, const std::optional<FetchSet
   if (!client_id) return std::nullopt;
   state.client_id = *client_id;
   if (parts.subscriptions) {
-    auto partitions = read_assignment(parts.subscriptions["assignment"], settings);
+    auto partitions = read_assignment(parts.subscriptions["assignment"], settings, epochs_of(parts.fetcher));
     if (!partitions) return std::nullopt;
     state.partitions = std::move(*partitions);
   }
-  add_last_batch(parts.fetcher, state.partitions);
+  const Object fetch =
+      (parts.fetcher.has("fetchBuffer") ? parts.fetcher["fetchBuffer"] : parts.fetcher)["nextInLineFetch"];
+  const auto fetched =
+      std::ranges::find(state.partitions, name_of(fetch["partition"]), &ClientState::Partition::partition);
+  if (fetched != state.partitions.end() && fetched->position)
+    fetched->batches = batches_up_to(fetch, *fetched->position);
   // After the positions: it is then never older than the poll that moved them.
   books.last_poll = last_poll_of(parts);
   books.throttled_until = throttled_until(parts.network);

@@ -56,6 +56,8 @@ void JavaClient::attach_agent(Instant now) {
 
 void JavaClient::on_event(Bytes raw, Events& out) {
   const auto header = probe::read_event<wl_header>(raw);
+  if (header.type == WL_EVENT_SEND && header.role == WL_ROLE_APPLICATION && consumers_)
+    consumers_->on_send(Tid{header.tid}, probe::socket_of_transfer(raw));
   if (header.type == WL_EVENT_AGENT_HOOK) on_agent_event(probe::read_event<wl_record>(raw), out);
   if (header.type != WL_EVENT_AGENT_READY || !agent_) return;
   agent_->on_ready();

@@ -7,6 +7,7 @@ using runtimes::hotspot::JavaThread;
 using runtimes::hotspot::unwrapped;
 
 constexpr std::size_t kMostConsumers = 256;
+constexpr std::size_t kMostSenders = 4096;
 constexpr Duration kLongestUntold = std::chrono::milliseconds{900};
 constexpr int kFailuresOfAnUnknownLayout = 20;
 // From a thread through its holder, a future, an adapter and a lambda, to the object that has the consumer.
@@ -144,6 +145,22 @@ TaskId Consumers::poller_by_name(const Known& known) const {
   return named == duties_.pollers().end() ? TaskId{} : named->first;
 }
 
+void Consumers::on_send(Tid thread, std::uint64_t socket) {
+  if (senders_.size() >= kMostSenders) senders_.clear();
+  senders_[socket] = thread;
+}
+
+// In the classic protocol the thread that polls does the client's I/O.
+TaskId Consumers::poller_by_sockets(Known& known) {
+  if (senders_.empty()) return {};
+  const auto descriptors = roots_.heap.read([&] { return descriptors_of(known.consumer.parts()); });
+  for (const int descriptor : descriptors.value_or(std::vector<int>{})) {
+    const auto sender = senders_.extract(runtimes::socket_at(jvm_->pid, descriptor));
+    if (sender && duties_.pollers().contains(task_of(sender.mapped()))) return task_of(sender.mapped());
+  }
+  return {};
+}
+
 void Consumers::link_pollers() {
   const auto has_ended = [this](TaskId task) {
     return thread_of(task) != Tid{} && !roots_.threads.find(thread_of(task));
@@ -171,6 +188,8 @@ void Consumers::tell(Known& known, Instant now, std::vector<Event>& out) {
   auto state = known.consumer.read();
   known.failed_readings = state ? 0 : std::min(known.failed_readings + 1, kFailuresOfAnUnknownLayout);
   if (!state) return;
+  if (state->poller == TaskId{} && state->protocol != RebalanceProtocol::consumer)
+    state->poller = known.consumer.seen_poller = poller_by_sockets(known);
   if (state->poller == TaskId{} && known_.size() == 1 && duties_.pollers().size() == 1)
     state->poller = duties_.pollers().begin()->first;
   if (state == known.told && now - known.told_at < kLongestUntold) return;

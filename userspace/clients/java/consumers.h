@@ -14,6 +14,8 @@ class Consumers {
   // Adds a ClientState for each that has changed, or has not been told of for a second.
   void refresh(Instant now, std::vector<Event>& out);
   Duty duty_of(const runtimes::Task& task);
+  // By one of the application's threads.
+  void on_send(Tid thread, std::uint64_t socket);
   // A client has started a thread.
   void look_again() { discoveries_ = pace_of_discoveries(); }
 
@@ -46,12 +48,14 @@ class Consumers {
   void link_pollers();
   std::vector<Lead> search_for_consumers();
   [[nodiscard]] TaskId poller_by_name(const Known& known) const;
+  TaskId poller_by_sockets(Known& known);
   void tell(Known& known, Instant now, std::vector<Event>& out);
 
   std::unique_ptr<runtimes::hotspot::Jvm> jvm_;
   Roots roots_{*jvm_};
   Duties duties_{*jvm_};
   std::vector<Known> known_;
+  std::unordered_map<std::uint64_t, Tid> senders_;  // by socket
   std::uint64_t handles_given_ = 0;
   std::size_t pollers_searched_ = 0;
   bool has_unrecognised_ = false;

@@ -146,4 +146,14 @@ Object thread_inside(const Parts& parts) {
   return owner.as("AbstractCoordinator$HeartbeatThread") ? Object{} : owner;
 }
 
+std::vector<int> descriptors_of(const Parts& parts) {
+  std::vector<int> descriptors;
+  for (const MapEntry& channel :
+       entries_of(parts.network["selector"]["channels"], kMostConnections).value_or(std::vector<MapEntry>{})) {
+    if (const auto descriptor = channel.value["transportLayer"]["socketChannel"].number("fdVal"))
+      descriptors.push_back(static_cast<int>(*descriptor));
+  }
+  return descriptors;
+}
+
 }  // namespace whylag::clients::java

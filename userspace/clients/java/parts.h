@@ -47,5 +47,7 @@ Object fetcher_of_fetch_in_flight(const Parts& parts);
 void add_fetcher(Parts& parts, const Object& fetcher);
 // The thread that is waiting inside a call to the consumer, if one is.
 Object thread_inside(const Parts& parts);
+// Of its connections to brokers.
+std::vector<int> descriptors_of(const Parts& parts);
 
 }  // namespace whylag::clients::java

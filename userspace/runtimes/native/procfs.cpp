@@ -125,6 +125,14 @@ Descriptor open_mapped_file(Pid pid, const Mapping& mapping) {
   return reopen_if_regular(Descriptor{open(link.c_str(), O_PATH | O_CLOEXEC)});
 }
 
+std::uint64_t socket_at(Pid pid, int descriptor) {
+  struct stat file {};
+  const bool is_socket = descriptor >= 0 &&
+                         stat(proc_path(pid, "fd/" + std::to_string(descriptor)).c_str(), &file) == 0 &&
+                         S_ISSOCK(file.st_mode);
+  return is_socket ? file.st_ino : 0;
+}
+
 std::optional<std::uint64_t> futex_waited_on(Pid pid, Tid tid) {
   std::ifstream call{proc_path(pid, fmt::format("task/{}/syscall", static_cast<std::uint32_t>(tid)))};
   long number = -1;

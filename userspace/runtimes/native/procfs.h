@@ -45,6 +45,8 @@ std::vector<Mapping> executable_mappings(Pid pid);
 Mapping code_of_file(Pid pid, const Mapping& mapping);
 // The very file that is mapped, even if it has been replaced or is in another mount namespace.
 Descriptor open_mapped_file(Pid pid, const Mapping& mapping);
+// Its inode. Zero if the descriptor is no socket.
+std::uint64_t socket_at(Pid pid, int descriptor);
 std::optional<std::uint64_t> futex_waited_on(Pid pid, Tid tid);
 
 }  // namespace whylag::runtimes

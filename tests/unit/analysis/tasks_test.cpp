@@ -1,0 +1,154 @@
+// What is read from a process's memory: its tasks, and its clients' state.
+#include "support/loop_script.h"
+#include "support/wire_script.h"
+
+namespace whylag::test::read_tasks {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Membership = ClientState::Membership;
+
+Code debit() { return {"Accounts.debit", "Accounts.java", 88}; }
+Stack in_debit() { return {{"read", "Accounts.debit (Accounts.java:88)"}, false, debit()}; }
+
+ClientState member_at(Offset position, TaskId poller, std::int32_t partition = 0) {
+  return {.client = ClientHandle{100U + partition},
+          .group = "billing",
+          .client_id = "consumer",
+          .membership = Membership::stable,
+          .partitions = {{.partition = {"orders", partition}, .position = position, .end = position}},
+          .poller = poller};
+}
+
+PartitionLag partition(const ConsumerReport& report, std::int32_t number) {
+  return *std::ranges::find(report.partitions, TopicPartition{"orders", number}, &PartitionLag::partition);
+}
+
+// Its listener asked the database four minutes before whylag came.
+Script hung_jvm() {
+  Script script{ProcessFound{"java", "/bin/java", false, "no hooks.", Runtime::jvm, true}};
+  ClientState state = member_at(512, task_of(kHandler), 1);
+  state.last_poll = kStart.monotonic - 241s;
+  script.say(CallFound{database(), kStart.monotonic - 240s}).say(state);
+  script.say(TaskSeen{task_of(kHandler), "listener-1", Duty::handling, Awaiting::unknown, in_debit()});
+  script.block(5s, {.activity = Activity::read, .target = database(), .in_progress = true});
+  return script;
+}
+
+TEST(ReadTasks, AHangFromBeforeWhylagCameHasItsAgePeerAndLine) {
+  const ConsumerReport report = hung_jvm().diagnosed();
+  EXPECT_EQ(std::tuple(report.verdict.state, report.verdict.cause, report.verdict.target, report.verdict.code),
+            std::tuple(State::stuck, Cause::call, database().name, debit()));
+  EXPECT_THAT(report.verdict.summary, HasSubstr("4m05s, at orders/1 offset 511 or just before"));
+  EXPECT_THAT(report.verdict.summary, HasSubstr("listener-1"));
+  EXPECT_EQ(partition(report, 1).state, PartitionState::blocked);
+  EXPECT_EQ(report.slow_work.at(0).stack, in_debit());
+}
+
+TEST(ReadTasks, AHandlersRowHasItsPartitionsAndItsLastPoll) {
+  const TaskReport task = hung_jvm().report().tasks.at(0);
+  EXPECT_EQ(std::tuple(task.name, task.last_poll, task.code), std::tuple("listener-1", 246s, debit()));
+  EXPECT_THAT(task.partitions, ElementsAre(TopicPartition{"orders", 1}));
+  EXPECT_EQ(time_of(task.causes, Cause::call, database().name), 5s);
+}
+
+TEST(ReadTasks, AThreadThatHandlesNoRecordsIsNeverBlamed) {
+  LoopScript script{Seen::by_hooks};
+  script.as(kHelper).say(CallFound{cache(), kStart.monotonic - 240s});
+  script.say(TaskSeen{task_of(kHelper), "reporter", Duty::unknown, Awaiting::unknown, in_debit()}).as(kHandler);
+  script.run(12s).as(kHelper).blocked_for(12s, {.activity = Activity::read, .target = cache(), .in_progress = true});
+  EXPECT_EQ(script.as(kHandler).diagnosed().verdict.state, State::healthy);
+}
+
+ConsumerReport goroutine_found_asleep(bool is_one_sleep) {
+  const TaskId claim = light_task(7);
+  WireScript script{"orders", Runtime::go};
+  ClientState state = member_at(101, {});
+  state.partitions.front().handler = claim;
+  script.say(state).say(TaskSeen{claim, "goroutine 7", Duty::polling});
+  script.fetch(50ms, 1);
+  for (Duration slept{}; slept < 12s; slept += 500ms) {
+    script.say(
+        TaskSeen{claim, "goroutine 7", Duty::handling, Awaiting::timer, in_debit(), 0, {}, is_one_sleep ? slept : 0s});
+    script.fetch(500ms, 0);
+  }
+  return script.diagnosed();
+}
+
+TEST(ReadTasks, AGoroutineThatStandsStillInATimerIsStuckInASleep) {
+  const Verdict verdict = goroutine_found_asleep(true).verdict;
+  EXPECT_EQ(std::tuple(verdict.state, verdict.cause, verdict.code), std::tuple(State::stuck, Cause::sleep, debit()));
+}
+
+TEST(ReadTasks, OneThatIsFoundInAnotherSleepEachTimeIsNot) {
+  EXPECT_NE(goroutine_found_asleep(false).verdict.state, State::stuck);
+}
+
+TEST(ReadState, APartitionThatWasPausedBeforeWhylagCameRulesOutHealthy) {
+  LoopScript script{Seen::by_hooks};
+  ClientState state = member_at(40, {}, 2);
+  state.partitions.front().is_paused = true;
+  for (int i = 0; i < 12; ++i) script.run(1s).say(state);
+  const ConsumerReport report = script.diagnosed();
+  EXPECT_EQ(report.verdict.state, State::unknown);
+  EXPECT_EQ(partition(report, 2).state, PartitionState::paused);
+  EXPECT_EQ(partition(report, 0).state, PartitionState::caught_up);
+}
+
+// A JVM whose wire shows nothing. Its client's position moves as each poll returns.
+class TlsScript : public Script {
+ public:
+  TlsScript() : Script(ProcessFound{"java", "/bin/java", false, "no hooks.", Runtime::jvm, true, "use --tls."}) {
+    say(state_).block(10ms, {.activity = Activity::multiplex}).receive(broker()).say(state_);
+  }
+
+  TlsScript& handle(int records, Duration each) {
+    for (; records > 0; --records) {
+      send(broker()).block(100ms, {.activity = Activity::multiplex}).receive(broker());
+      ClientState::Partition& read = state_.partitions.front();
+      const Offset offset = (*read.position)++;
+      read.end = read.position;
+      read.batches = {{offset, offset, wall_time(), wall_time()}};
+      state_.last_poll = kStart.monotonic + elapsed();
+      pass(2ms).send(database()).pass(1ms).say(state_);
+      pass(each - 1ms).blocked_for(each, {.activity = Activity::read, .target = database()}).receive(database());
+    }
+    return *this;
+  }
+
+ private:
+  static Target broker() { return {Target::Type::network, "10.0.0.9:9093", 9, -1, Protocol::tls}; }
+
+  ClientState state_ = member_at(100, task_of(kHandler));
+};
+
+TEST(ReadState, BehindTlsAPositionAndAThreadsWaitsGiveTheSlowRecord) {
+  const ConsumerReport report = TlsScript{}.handle(20, 5ms).handle(1, 2s).handle(20, 5ms).diagnosed();
+  EXPECT_EQ(std::tuple(report.verdict.state, report.verdict.target), std::tuple(State::slow, database().name));
+  const OffsetRange range = report.slow_work.at(0).ranges.at(0);
+  EXPECT_EQ(std::pair(range.first, range.last), std::pair(120L, 120L));
+  EXPECT_EQ(report.group, "billing");
+}
+
+TEST(ReadState, BehindTlsAConsumerThatKeepsUpIsHealthy) {
+  EXPECT_EQ(TlsScript{}.handle(60, 5ms).diagnosed().verdict.state, State::healthy);
+}
+
+std::vector<ConsumerReport> silent_loop(Duration brokers_silent_for) {
+  Script script{ProcessFound{"node", "/bin/node", false, "no hooks.", Runtime::other, true}};
+  script.say(CallFound{database(), kStart.monotonic - 60s});
+  for (const std::uint64_t socket : {8, 9})
+    script.say(CallFound{peer(kBroker, socket), kStart.monotonic - brokers_silent_for, false});
+  return script.block(8s, {.activity = Activity::multiplex, .in_progress = true}).reports();
+}
+
+TEST(SilentLoop, TheRequestAfterWhichItsBrokersHeardNoMoreIsItsStall) {
+  const Stall stall = silent_loop(61s).at(0).evidence.stalls.at(0);
+  EXPECT_EQ(std::tuple(stall.time, stall.causes.at(0).target), std::tuple(68s, database().name));
+}
+
+TEST(SilentLoop, ARequestAtAnotherTimeIsNot) { EXPECT_THAT(silent_loop(600s), testing::IsEmpty()); }
+
+}  // namespace
+}  // namespace whylag::test::read_tasks
