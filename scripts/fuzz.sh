@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 seconds=${1:-600}
-cmake --preset sanitize --log-level=WARNING -B build-fuzz -DCMAKE_CXX_FLAGS=-O1
+cmake --preset sanitize --log-level=WARNING -B build-fuzz -DCMAKE_CXX_FLAGS='-O1 -fsanitize=fuzzer-no-link'
 cmake --build build-fuzz --target fuzzers
 
 # The start of each incident's capture, inflated: a capture's first 9 bytes are its magic and version.

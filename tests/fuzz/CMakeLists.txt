@@ -1,6 +1,7 @@
 # libFuzzer targets. ctest runs each briefly in the sanitize preset's build; scripts/fuzz.sh runs them for long.
+set(coverage -fsanitize-coverage=inline-8bit-counters,pc-table)
 foreach(folder protocols runtimes clients capture)
-  target_compile_options(whylag_${folder} PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(whylag_${folder} PRIVATE ${coverage})
 endforeach()
 
 add_custom_target(fuzzers)
@@ -8,7 +9,7 @@ foreach(name framing messages batches trace_headers foreign_files runtime_memory
         librdkafka_memory python_tasks native_stacks go_memory)
   add_executable(fuzz_${name} ${name}.cpp)
   target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR} ../unit)
-  target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(fuzz_${name} PRIVATE ${coverage})
   target_link_libraries(fuzz_${name} PRIVATE whylag_session -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
   add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -max_total_time=3 -max_len=512)

@@ -69,6 +69,9 @@ Waits Accountant::waits_of(const Record& record, Tid handler, Instant created, I
     if (end > now) waits.push_back({{std::exchange(now, end), end}, if_idle, is_apart});
   };
   const Delivery delivery = record.delivery.value_or(Delivery{taken.begin});
+  const Delay delay = delivery.delay != Delay::unknown
+                          ? delivery.delay
+                          : accounts.stated_delay(record.partition, {created, taken.begin});
   // Time before the broker offered a record is never the handler's.
   wait_until(std::min(delivery.offered_after, taken.begin), reason::of(delivery.withheld_by), true);
   // A pool that has not yet been seen to fetch may have been waiting where the kernel cannot see.
@@ -86,7 +89,7 @@ Waits Accountant::waits_of(const Record& record, Tid handler, Instant created, I
   const auto wait_for_handler = [&](Instant end) {
     for (const Instant cut : {std::min(moving.begin, end), std::min(moving.end, end), end}) {
       if (now >= moving.begin && cut <= moving.end) wait_until(cut, reason::rebalance);
-      wait_until(std::min(cut, delivery.arrived), reason::of(delivery.delay));
+      wait_until(std::min(cut, delivery.arrived), reason::of(delay));
       wait_until(cut, in_client);
     }
   };

@@ -52,10 +52,8 @@ Waits waits_of(const Assessment& found, const Custody& custody, const Accountant
   const Record record = custody.oldest.value_or(Record{found.lag.partition});
   Waits waits = books.waits_of(record, handler, created, taken, is_batching ? reason::batching : in_client);
   for (Waiting& part : waits) {
-    if (custody.oldest || part.if_idle.cause != Cause::delivery) continue;
-    const Delay delay = books.accounts.is_refetching(now) ? Delay::refetch
-                                                          : books.accounts.stated_delay(found.lag.partition, part.time);
-    if (delay != Delay::unknown) part.if_idle = reason::of(delay);
+    if (!custody.oldest && part.if_idle.cause == Cause::delivery && books.accounts.is_refetching(now))
+      part.if_idle = reason::of(Delay::refetch);
   }
   return waits;
 }

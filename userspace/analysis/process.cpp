@@ -149,7 +149,9 @@ void Process::on_state(Instant time, const ClientState& state) {
   journal_records_ += state.partitions.size();
   if (!consumers_.states.contains(state.client)) return;
   tasks_.on_state(time, state);
-  if (!context_.is_wire_hidden || has_hooks_ || !context_.threads_are_tasks) return;
+  if (has_hooks_ || !context_.threads_are_tasks) return;
+  if (!shared_.transport) polls_.note_start(time, state);
+  if (!context_.is_wire_hidden) return;
   consumers_.identify({state.client, state.group, state.client_id});
   if (const Tid poller = thread_of(state.poller); poller != Tid{})
     consumers_.note_poller(state.client, poller, false, true);

@@ -117,8 +117,34 @@ class TlsScript : public Script {
     return *this;
   }
 
+  TlsScript& poll_in_vain(Duration time, bool is_answered) {
+    for (; time > 0s; time -= 500ms) {
+      send(broker()).block(500ms, {.activity = Activity::multiplex}).receive(broker());
+      state_.partitions.front().fetch_epoch += is_answered ? 1 : 0;
+      state_.last_poll = kStart.monotonic + elapsed();
+      say(state_);
+    }
+    return *this;
+  }
+
+  // Of the last record.
+  TlsScript& commit(Duration time) {
+    send(broker(10))
+        .pass(100ms)
+        .say(TaskSeen{task_of(kHandler), "main", Duty::handling, Awaiting::unknown, in_debit()});
+    pass(time - 100ms).blocked_for(time, {.activity = Activity::multiplex}).receive(broker(10));
+    return *this;
+  }
+
+  TlsScript& gain_partition() {
+    state_.partitions.push_back({.partition = {"orders", 1}, .position = 40, .end = 40});
+    return *this;
+  }
+
  private:
-  static Target broker() { return {Target::Type::network, "10.0.0.9:9093", 9, -1, Protocol::tls}; }
+  static Target broker(std::uint64_t socket = 9) {
+    return {Target::Type::network, "10.0.0.9:9093", socket, -1, Protocol::tls};
+  }
 
   ClientState state_ = member_at(100, task_of(kHandler));
 };
@@ -133,6 +159,20 @@ TEST(ReadState, BehindTlsAPositionAndAThreadsWaitsGiveTheSlowRecord) {
 
 TEST(ReadState, BehindTlsAConsumerThatKeepsUpIsHealthy) {
   EXPECT_EQ(TlsScript{}.handle(60, 5ms).diagnosed().verdict.state, State::healthy);
+}
+
+TEST(ReadState, BehindTlsAQuietPartitionIsCaughtUpOnlyWhileItsFetchesAreAnswered) {
+  EXPECT_EQ(TlsScript{}.poll_in_vain(6s, true).diagnosed().verdict.state, State::healthy);
+  EXPECT_EQ(TlsScript{}.poll_in_vain(6s, false).diagnosed().verdict.state, State::unknown);
+}
+
+TEST(ReadState, BehindTlsAWaitForACommitIsACallAndNotAPoll) {
+  const ConsumerReport report = TlsScript{}.handle(5, 5ms).commit(2s).handle(5, 5ms).diagnosed();
+  EXPECT_EQ(std::tuple(report.verdict.state, report.verdict.target), std::tuple(State::slow, "10.0.0.9:9093"));
+}
+
+TEST(ReadState, BehindTlsANewPartitionsUnseenRecordsRuleOutHealthy) {
+  EXPECT_EQ(TlsScript{}.handle(30, 5ms).gain_partition().handle(5, 5ms).diagnosed().verdict.state, State::unknown);
 }
 
 std::vector<ConsumerReport> silent_loop(Duration brokers_silent_for) {

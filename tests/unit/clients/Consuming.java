@@ -138,6 +138,9 @@ public final class Consuming {
       kept.add(new byte[4096]);
       if (i % 500 == 0)
         kept = new ArrayList<>();
+      // The reader is slow under the sanitizers, and needs a moment with no collection.
+      if (i % 5000 == 0)
+        LockSupport.parkNanos((long) (Math.random() * 100_000_000));
       if (i % 200_000 == 0)
         System.gc();
     }

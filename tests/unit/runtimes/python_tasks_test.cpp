@@ -60,7 +60,6 @@ TEST(PythonTasks, EachHasTheNameAndFramesThatPythonShows) {
   }
 }
 
-// py-spy gives a function without its class.
 TEST(PythonTasks, EachThreadHasTheFramesThatPySpyShows) {
   for (const std::string& python : interpreters()) {
     const Program program{python, "blocked"};
@@ -73,9 +72,7 @@ TEST(PythonTasks, EachThreadHasTheFramesThatPySpyShows) {
       std::vector<std::string> spied;
       for (const auto& frame : thread["frames"])
         spied.push_back(fmt::format("{}:{}", frame["name"].get<std::string>(), frame["line"].get<int>()));
-      std::vector<std::string> read = lines_of(tasks.at(thread["thread_name"]));
-      for (std::string& line : read) line.erase(0, line.rfind('.') + 1);
-      EXPECT_EQ(read, spied) << python;
+      EXPECT_EQ(lines_of(tasks.at(thread["thread_name"])), spied) << python;
       ++compared;
     }
     EXPECT_EQ(compared, 4) << python;

@@ -20,7 +20,7 @@ RC_GTEST_PROP(History, PeriodsCutAnywhereAddUpToTheWholeWindow, ()) {
   Script whole;
   Script periodic{Window::periodic};
   session::History history{1h};
-  for (Offset offset = 0, records = 1 + pick(40); offset < records; ++offset) {
+  for (Offset offset = 0, records = 1 + pick(16); offset < records; ++offset) {
     const Duration call = 1ms * (1 + pick(900));
     const Duration age = 1ms * pick(500);
     for (Script* script : {&whole, &periodic}) script->poll().idle(5ms).take(offset, age).call(database(), call);

@@ -8,13 +8,20 @@ constexpr Duration kPollClockTick = 1ms;
 
 }  // namespace
 
+void PollFollower::note_start(Instant time, const ClientState& state) {
+  if (!starts_.contains(state.client)) open_bounded(starts_, state.client, kMostClients).follow(time, state, context_);
+}
+
 void PollFollower::on_state(Instant time, const ClientState& state) {
   const Tid thread = thread_of(state.poller);
   std::erase_if(pollers_,
                 [&](const auto& entry) { return entry.second.client == state.client && entry.first != thread; });
-  if (thread == Tid{}) return;
+  if (thread == Tid{}) return note_start(time, state);
   Poller& poller = open_bounded(pollers_, thread, kMostHandlers);
-  if (poller.thread != thread) poller = {.thread = thread, .client = state.client, .idle_at = time};
+  if (poller.thread != thread) {
+    poller = {.thread = thread, .client = state.client, .idle_at = time};
+    if (auto start = starts_.extract(state.client)) poller.positions = std::move(start.mapped());
+  }
   // A thread that polls several clients is followed in the first.
   if (poller.client != state.client) return;
   poller.has_io_thread = state.protocol == RebalanceProtocol::consumer;

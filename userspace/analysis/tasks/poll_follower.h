@@ -22,6 +22,8 @@ class PollFollower {
 
   PollFollower(const Context& context, Listener listener) : context_(context), listener_(std::move(listener)) {}
 
+  // Until the client's traffic has shown whether it needs following.
+  void note_start(Instant time, const ClientState& state);
   void on_state(Instant time, const ClientState& state);
   // These come before anything else hears of the thread's event.
   void on_transfer(const Event& at, const Transfer& transfer);
@@ -67,6 +69,7 @@ class PollFollower {
   const Context& context_;
   Listener listener_;
   std::map<Tid, Poller> pollers_;
+  std::map<ClientHandle, Positions> starts_;  // of those that have no poller yet
   bool is_in_doubt_ = false;
 };
 

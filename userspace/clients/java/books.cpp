@@ -74,10 +74,12 @@ std::optional<ClientState::Partition> read_partition(const Object& key, const Ob
   return partition;
 }
 
-// The client takes a partition out of this map and puts it back after each fetch, and `size` stays as it was.
-std::optional<std::vector<ClientState::Partition>> read_assignment(const Object& assignment,
+// The client takes a partition out of this map and puts it back after each fetch, and `size` stays as it was. A new
+// assignment that is half in place may have the old one's size, and shows only by the lock.
+std::optional<std::vector<ClientState::Partition>> read_assignment(const Object& subscriptions,
                                                                    const std::optional<FetchSettings>& settings,
                                                                    const Epochs& epochs) {
+  const Object assignment = subscriptions["assignment"];
   const Object map = assignment["map"];
   const auto changes = map.number("modCount");
   const auto size = assignment.number("size");
@@ -86,7 +88,8 @@ std::optional<std::vector<ClientState::Partition>> read_assignment(const Object&
   for (Object entry = map["head"].snapshot(); entry && std::cmp_less_equal(entries.size(), *size);
        entry = entry["after"].snapshot())
     entries.push_back({entry["key"], entry["value"]});
-  if (std::cmp_not_equal(entries.size(), *size) || map.number("size") != size || map.number("modCount") != changes)
+  if (std::cmp_not_equal(entries.size(), *size) || subscriptions.is_locked() || map.number("size") != size ||
+      map.number("modCount") != changes)
     return std::nullopt;
 
   std::vector<ClientState::Partition> partitions;
@@ -203,7 +206,7 @@ std::optional<Books> read_books(const Parts& parts, const std::optional<FetchSet
   if (!client_id) return std::nullopt;
   state.client_id = *client_id;
   if (parts.subscriptions) {
-    auto partitions = read_assignment(parts.subscriptions["assignment"], settings, epochs_of(parts.fetcher));
+    auto partitions = read_assignment(parts.subscriptions, settings, epochs_of(parts.fetcher));
     if (!partitions) return std::nullopt;
     state.partitions = std::move(*partitions);
   }

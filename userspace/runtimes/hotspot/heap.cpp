@@ -141,6 +141,16 @@ std::vector<std::uint8_t> Object::bytes(std::uint64_t first, std::uint32_t count
   return bytes.size() == count ? bytes : std::vector<std::uint8_t>{};
 }
 
+bool Object::is_locked() const {
+  constexpr std::uint64_t kLockBits = 3;
+  constexpr std::uint64_t kHasMonitor = 2;
+  if (!*this) return false;
+  const Jvm& jvm = heap_->jvm_;
+  const std::uint64_t mark = jvm.memory.at(address_);
+  if ((mark & kLockBits) != kHasMonitor) return (mark & kLockBits) == 0;
+  return !jvm.data.heap.class_shift_in_mark && jvm.memory.at(mark - kHasMonitor + jvm.data.monitor.owner) != 0;
+}
+
 Object Heap::at(Address address) {
   if (address == 0 || address % kWordBytes != 0) return {};
   const auto& layout = jvm_.data.heap;

@@ -23,6 +23,10 @@ class Object {
   [[nodiscard]] Object as(std::string_view end_of_name) const;
   [[nodiscard]] bool has(std::string_view field) const { return find(field) != nullptr; }
 
+  // Whether a thread is inside `synchronized` on it. A biased lock, or a contended one with compact headers, is not
+  // seen.
+  [[nodiscard]] bool is_locked() const;
+
   // With all its fields as they are now, for the price of reading one.
   [[nodiscard]] Object snapshot() const;
   // Those of its class.
