@@ -107,8 +107,10 @@ void expect_accounts(Consumers& consumers) {
   using testing::ElementsAre;
   using testing::StartsWith;
   const auto account = [&](const char* group) { return [&, group] { return account_of(consumers.read()[group]); }; };
-  expect_soon(account("sarama"), ElementsAre("orders/0 at 6, committed -1, of 20", "orders/1 at 3, committed 3, of 3, paused"));
-  expect_soon(account("franz"), ElementsAre("orders/0 at 6, committed 4, of 20", StartsWith("orders/1 at 0, committed -1")));
+  expect_soon(account("sarama"),
+              ElementsAre("orders/0 at 6, committed -1, of 20", "orders/1 at 3, committed 3, of 3, paused"));
+  expect_soon(account("franz"),
+              ElementsAre("orders/0 at 6, committed 4, of 20", StartsWith("orders/1 at 0, committed -1")));
   expect_soon(account("kafka-go"), ElementsAre("orders/0 at 6, committed -1, of 20", StartsWith("orders/1 at ")));
   auto states = consumers.read();
   EXPECT_EQ(states.size(), 3);
@@ -132,7 +134,8 @@ Descriptor copy_of_memory(Pid pid) {
     const std::uint64_t end = std::stoull(range.substr(range.find('-') + 1), nullptr, 16);
     for (std::uint64_t at = std::stoull(range, nullptr, 16); rights[0] == 'r' && at < end; at += kStep) {
       const auto bytes = memory.bytes_at(at, kStep);
-      if (bytes != zeros && !bytes.empty() && pwrite(copy.get(), bytes.data(), bytes.size(), static_cast<off_t>(at)) < 0)
+      if (bytes != zeros && !bytes.empty() &&
+          pwrite(copy.get(), bytes.data(), bytes.size(), static_cast<off_t>(at)) < 0)
         throw std::system_error(errno, std::generic_category(), "pwrite");
     }
   }
@@ -157,7 +160,8 @@ std::vector<runtimes::Address> words_near(const runtimes::Memory& memory, std::v
 // Nothing that is in a process may crash or hang the reader.
 void read_with_damage(Pid pid, int rounds) {
   const Descriptor copy = copy_of_memory(pid);
-  const auto process = runtimes::go::Process::open(pid, open_by_path, runtimes::Memory{Descriptor{dup(copy.get())}}).value();
+  const auto process =
+      runtimes::go::Process::open(pid, open_by_path, runtimes::Memory{Descriptor{dup(copy.get())}}).value();
   const runtimes::Memory& memory = process->types().memory();
   clients::go::States sound{*process};
   sound.search({});
@@ -192,9 +196,11 @@ TEST(GoClients, HandlersThatHungEarlierAreFoundWithTheirPartitionsAndOffsets) {
     cluster.produce(1, 3);
     Consumers consumers{build, cluster, "hang"};
     expect_accounts(consumers);
-    const std::map<std::string, Duty> duties{{"sarama", Duty::handling}, {"franz", Duty::handling}, {"kafka-go", Duty::handling},
-                                             {"sarama-idle", Duty::polling}, {"idle", Duty::polling}, {"before", Duty::unknown},
-                                             {"starter", Duty::unknown}, {"closure", Duty::handling}, {"interface", Duty::polling}, {"once", Duty::unknown}};
+    const std::map<std::string, Duty> duties{{"sarama", Duty::handling},   {"franz", Duty::handling},
+                                             {"kafka-go", Duty::handling}, {"sarama-idle", Duty::polling},
+                                             {"idle", Duty::polling},      {"before", Duty::unknown},
+                                             {"starter", Duty::unknown},   {"closure", Duty::handling},
+                                             {"interface", Duty::polling}, {"once", Duty::unknown}};
     for (const auto& duty : duties) {
       SCOPED_TRACE(duty.first);
       expect_soon([&] { return consumers.duty_of(duty.first); }, duty.second);
@@ -222,7 +228,8 @@ TEST(GoClients, PositionsAreTrueWhileRecordsFlowAndTheHeapIsCollected) {
     };
     std::map<std::string, int> positions{{"sarama", 0}, {"franz", 0}, {"kafka-go", 0}};
     Offset produced = 0;
-    for (int round = 0; std::ranges::any_of(positions, [](const auto& each) { return each.second < go_readings(); }); ++round) {
+    for (int round = 0; std::ranges::any_of(positions, [](const auto& each) { return each.second < go_readings(); });
+         ++round) {
       ASSERT_LT(round, 100 * go_readings()) << testing::PrintToString(positions);
       const auto before = taken();
       if (produced - before.at("franz")[0] < 400) {
@@ -231,7 +238,8 @@ TEST(GoClients, PositionsAreTrueWhileRecordsFlowAndTheHeapIsCollected) {
       }
       const auto states = consumers.read();
       const auto after = taken();
-      if (states.size() < positions.size() || before == after) std::this_thread::sleep_for(std::chrono::milliseconds{1});
+      if (states.size() < positions.size() || before == after)
+        std::this_thread::sleep_for(std::chrono::milliseconds{1});
       for (const auto& [group, state] : states) {
         for (const auto& each : state.partitions) {
           const auto index = static_cast<std::size_t>(each.partition.partition);

@@ -85,10 +85,10 @@ APART void report() { THROUGH(billing::with_room(getpid() % 64 + 512)); }
 APART void nap() { THROUGH((sem_post(&arrived), sleep(1000))); }
 
 // Each calls only the next, or sleeps.
-#define LINK(name, next)                                                  \
-  APART void name(unsigned choice) {                                      \
+#define LINK(name, next)                                                                             \
+  APART void name(unsigned choice) {                                                                 \
     choice % 3 == 0 ? static_cast<void>(usleep(choice % 500)) : static_cast<void>(next(choice / 3)); \
-    barrier();                                                            \
+    barrier();                                                                                       \
   }
 LINK(step4, isatty)
 LINK(step3, step4)
@@ -119,7 +119,12 @@ int main(int, char** arguments) {
   if (pipe(silent) != 0) return 1;
   idle_consumer = new_consumer();
   printf("%zu\n", reinterpret_cast<size_t>(idle_consumer));
-  static Role roles[]{{"handler", consume}, {"by object", consume_as_object}, {"poller", wait_for_records}, {"reporter", report}, {"napper", nap}, {"churner", churn}};
+  static Role roles[]{{"handler", consume},
+                      {"by object", consume_as_object},
+                      {"poller", wait_for_records},
+                      {"reporter", report},
+                      {"napper", nap},
+                      {"churner", churn}};
   for (Role& role : roles) {
     pthread_t thread;
     pthread_create(&thread, nullptr, run, &role);
@@ -128,6 +133,7 @@ int main(int, char** arguments) {
   puts("ready");
   fflush(stdout);
   for (const timespec second{1, 0}; kill(atoi(arguments[1]), 0) == 0;) {
-    if (sigtimedwait(&wanted, nullptr, &second) == SIGUSR1) rd_kafka_queue_yield(rd_kafka_queue_get_consumer(idle_consumer));
+    if (sigtimedwait(&wanted, nullptr, &second) == SIGUSR1)
+      rd_kafka_queue_yield(rd_kafka_queue_get_consumer(idle_consumer));
   }
 }

@@ -60,7 +60,8 @@ bool Duties::wraps_poll(Address function) {
     if (std::ranges::none_of(code_->likely_callees(function), [&](Address each) { return polls_.contains(each); }))
       return false;
     const auto instructions = code_->instructions_of(function);
-    return std::ranges::any_of(instructions.calls(), [&](const auto& call) { return is_poll(call.first, call.second); });
+    return std::ranges::any_of(instructions.calls(),
+                               [&](const auto& call) { return is_poll(call.first, call.second); });
   });
 }
 
@@ -86,8 +87,8 @@ Duties::Order Duties::order_of(const Site& site) {
   return remembered(orders_, site.address, [&] { return work_out_order(site); });
 }
 
-// A closure is made just before the call that it is given to, with at most the runtime's allocating in between. One that
-// captures nothing is a word that holds its function's address.
+// A closure is made just before the call that it is given to, with at most the runtime's allocating in between. One
+// that captures nothing is a word that holds its function's address.
 bool Duties::is_given_poll(const Site& site) {
   return remembered(given_polls_, site.address, [&] {
     const auto instructions = code_->instructions_of(site.entry);

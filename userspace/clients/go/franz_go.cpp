@@ -11,7 +11,9 @@ class FranzGo final : public Library {
   FranzGo(Process& process, const Type* client) : process_(process), client_type_(client) {}
 
   [[nodiscard]] std::string_view name() const override { return "franz-go"; }
-  [[nodiscard]] bool may_start(std::string_view function) const override { return function.ends_with("/kgo.NewClient"); }
+  [[nodiscard]] bool may_start(std::string_view function) const override {
+    return function.ends_with("/kgo.NewClient");
+  }
 
   Finding adopt(const Listed& listed, const Goroutine& goroutine) override {
     const auto* frame = activation_of(goroutine, kFranzGo, ".(*Client).updateMetadataLoop");
@@ -63,10 +65,12 @@ class FranzGo final : public Library {
       partition.position = offset_in(cursor["cursorOffset"]["offset"]);
       // A fetch that has yet to be polled knows a later end. Zero stands for none.
       const Value next = source->second[*key].target();
-      const auto later = next["from"].pointer() == cursor.address() ? next["cursorOffset"]["hwm"].number() : std::nullopt;
+      const auto later =
+          next["from"].pointer() == cursor.address() ? next["cursorOffset"]["hwm"].number() : std::nullopt;
       const auto end = std::max(cursor["cursorOffset"]["hwm"].number(), later);
       if (end > 0 && end >= partition.position) partition.high_watermark = end;
-      if (const auto id = value_in<TopicId>(cursor["topicID"].bytes(), 0); id != TopicId{}) topics.emplace(id, key->topic);
+      if (const auto id = value_in<TopicId>(cursor["topicID"].bytes(), 0); id != TopicId{})
+        topics.emplace(id, key->topic);
     }
     state.topics.assign(topics.begin(), topics.end());
     return true;
@@ -81,7 +85,8 @@ class FranzGo final : public Library {
       if (!topic || !numbers) return false;
       std::set<std::optional<std::int64_t>> listed;
       for (const auto& entry : *numbers) listed.insert(entry.first.number());
-      for (auto each = partitions.lower_bound({*topic, 0}); each != partitions.end() && each->first.topic == topic; ++each)
+      for (auto each = partitions.lower_bound({*topic, 0}); each != partitions.end() && each->first.topic == topic;
+           ++each)
         each->second.is_paused = pause["all"].number() == 1 || listed.contains(each->first.partition);
     }
     return true;
@@ -91,7 +96,8 @@ class FranzGo final : public Library {
     for (const auto& [key, offsets] : by_partition(group["uncommitted"]).value_or(std::map<TopicPartition, Value>{})) {
       // With no commit, it is where consuming began.
       const auto partition = partitions.find(key);
-      if (partition != partitions.end() && offsets["hasCommit"].number().value_or(offsets["committed"]["Offset"].number() > 0) != 0)
+      if (partition != partitions.end() &&
+          offsets["hasCommit"].number().value_or(offsets["committed"]["Offset"].number() > 0) != 0)
         partition->second.committed = offset_in(offsets["committed"]["Offset"]);
     }
   }
@@ -129,7 +135,8 @@ class FranzGo final : public Library {
     }
     if (!read_pauses(client["consumer"]["paused"].target(), partitions)) return std::nullopt;
     state.client_id = config["id"].target().text().value_or("");
-    if (const auto wait = config["maxWait"].number()) state.max_wait = std::chrono::milliseconds{static_cast<std::int32_t>(*wait)};
+    if (const auto wait = config["maxWait"].number())
+      state.max_wait = std::chrono::milliseconds{static_cast<std::int32_t>(*wait)};
     if (const auto bytes = config["minBytes"].number()) state.min_bytes = static_cast<std::int32_t>(*bytes);
     for (auto& [key, partition] : partitions) {
       partition.partition = key;

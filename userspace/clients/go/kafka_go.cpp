@@ -9,9 +9,7 @@ constexpr std::string_view kKafkaGo = "github.com/segmentio/kafka-go";
 class KafkaGo final : public Library {
  public:
   KafkaGo(Process& process, const Type* reader)
-      : process_(process),
-        reader_type_(reader),
-        connection_type_(process.types().structure(kKafkaGo, "kafka.Conn")) {}
+      : process_(process), reader_type_(reader), connection_type_(process.types().structure(kKafkaGo, "kafka.Conn")) {}
 
   [[nodiscard]] std::string_view name() const override { return "kafka-go"; }
   [[nodiscard]] bool may_start(std::string_view function) const override {
@@ -19,7 +17,8 @@ class KafkaGo final : public Library {
   }
 
   Finding adopt(const Listed& listed, const Goroutine& goroutine) override {
-    if (const auto* frame = activation_of(goroutine, kKafkaGo, ".(*reader).run")) return adopt_feeder(listed, goroutine, *frame);
+    if (const auto* frame = activation_of(goroutine, kKafkaGo, ".(*reader).run"))
+      return adopt_feeder(listed, goroutine, *frame);
     const auto* frame = activation_of(goroutine, kKafkaGo, ".(*Reader).run");
     if (frame == nullptr) return Finding::not_yet;
     for (const Value& reader : process_.candidates_in(goroutine, *frame, reader_type_)) {
@@ -31,7 +30,8 @@ class KafkaGo final : public Library {
   }
 
   Reading read() override {
-    std::erase_if(feeders_, [this](const auto& entry) { return !process_.goroutines().is_alive(entry.second.goroutine); });
+    std::erase_if(feeders_,
+                  [this](const auto& entry) { return !process_.goroutines().is_alive(entry.second.goroutine); });
     Reading reading;
     for (auto each = readers_.begin(); each != readers_.end();) {
       auto state = state_of({process_.types(), reader_type_, each->first}, reading.misses_goroutines);
@@ -83,7 +83,8 @@ class KafkaGo final : public Library {
   std::optional<Offset> fetching_from(const Feeder& feeder) {
     const auto goroutine = process_.goroutines().read(feeder.goroutine);
     const auto* frame = goroutine ? activation_of(*goroutine, kKafkaGo, ".(*reader).run") : nullptr;
-    if (frame == nullptr || activation_of(*goroutine, kKafkaGo, ".(*Conn).ReadBatchWith") == nullptr) return std::nullopt;
+    if (frame == nullptr || activation_of(*goroutine, kKafkaGo, ".(*Conn).ReadBatchWith") == nullptr)
+      return std::nullopt;
     const Value connection = connection_in(*goroutine, *frame);
     const bool is_its_own = partition_of(connection["topic"], connection["partition"]) == feeder.partition;
     return is_its_own ? offset_in(connection["offset"]) : std::nullopt;
@@ -99,9 +100,11 @@ class KafkaGo final : public Library {
     for (const Value& each : *queued) {
       if (each["error"].pointer() != 0 || each["version"].number() != reader["version"].number()) continue;
       const Value message = each["message"];
-      const auto [place, is_new] = places.try_emplace({value_in<Address>(message["Topic"].bytes(), 0), message["Partition"].number()});
+      const auto [place, is_new] =
+          places.try_emplace({value_in<Address>(message["Topic"].bytes(), 0), message["Partition"].number()});
       if (is_new)
-        place->second = partitions.find(partition_of(message["Topic"], message["Partition"]).value_or(TopicPartition{}));
+        place->second =
+            partitions.find(partition_of(message["Topic"], message["Partition"]).value_or(TopicPartition{}));
       if (place->second == partitions.end()) continue;
       ClientState::Partition& partition = place->second->second;
       if (!partition.position) partition.position = offset_in(message["Offset"]);
@@ -118,7 +121,8 @@ class KafkaGo final : public Library {
 
   std::optional<ClientState> state_of(const Value& reader, bool& misses_goroutines) {
     const Value config = reader["config"];
-    ClientState state{ClientHandle{reader.address()}, config["GroupID"].text(), config["Dialer"]["ClientID"].text().value_or("")};
+    ClientState state{ClientHandle{reader.address()}, config["GroupID"].text(),
+                      config["Dialer"]["ClientID"].text().value_or("")};
     if (!state.group) return std::nullopt;
     if (const auto wait = config["MaxWait"].number()) state.max_wait = Duration{*wait};
     if (const auto bytes = config["MinBytes"].number()) state.min_bytes = static_cast<std::int32_t>(*bytes);

@@ -11,7 +11,8 @@ std::optional<std::string> topic_in(const Value& value) {
   const auto is_allowed = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '.' || letter == '_' || letter == '-';
   };
-  const bool is_name = topic && !topic->empty() && topic->size() <= kLongestTopic && std::ranges::all_of(*topic, is_allowed);
+  const bool is_name =
+      topic && !topic->empty() && topic->size() <= kLongestTopic && std::ranges::all_of(*topic, is_allowed);
   return is_name ? std::move(topic) : std::nullopt;
 }
 
@@ -23,7 +24,8 @@ std::optional<TopicPartition> partition_in(const std::optional<std::string>& top
 
 }  // namespace
 
-const Goroutine::Activation* activation_of(const Goroutine& goroutine, std::string_view package, std::string_view function) {
+const Goroutine::Activation* activation_of(const Goroutine& goroutine, std::string_view package,
+                                           std::string_view function) {
   const auto found = std::ranges::find_if(goroutine.activations, [&](const Goroutine::Activation& each) {
     const std::string_view name = each.site->function();
     return name.ends_with(function) && runtimes::go::is_named(name.substr(0, name.size() - function.size()), package);

@@ -39,7 +39,8 @@ std::unique_ptr<Library> find_franz_go(Process& process);
 std::unique_ptr<Library> find_kafka_go(Process& process);
 
 // The innermost frame of that function. Null if there is none.
-const Goroutine::Activation* activation_of(const Goroutine& goroutine, std::string_view package, std::string_view function);
+const Goroutine::Activation* activation_of(const Goroutine& goroutine, std::string_view package,
+                                           std::string_view function);
 // Nothing for the negative numbers that stand for no offset.
 std::optional<Offset> offset_in(const Value& value);
 // Of a map by topic, of maps by partition. Nothing if it changed meanwhile.

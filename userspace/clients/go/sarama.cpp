@@ -23,7 +23,9 @@ class Sarama final : public Library {
     const auto* consuming = in_claim(goroutine);
     const auto* frame = consuming != nullptr ? consuming : activation_of(goroutine, package_, kHeartbeat);
     if (frame == nullptr) {
-      const auto is_own = [this](const auto& each) { return each.site->function().find(package_) != std::string::npos; };
+      const auto is_own = [this](const auto& each) {
+        return each.site->function().find(package_) != std::string::npos;
+      };
       return std::ranges::any_of(goroutine.activations, is_own) ? Finding::not_yet : Finding::other;
     }
     const auto candidates = process_.candidates_in(goroutine, *frame, session_type_);
@@ -139,7 +141,7 @@ class Sarama final : public Library {
   static std::optional<Offset> committed_in(const Value& manager) {
     const bool is_clean = manager["dirty"].number() == 0 && value_in<std::uint32_t>(manager["lock"].bytes(), 0) == 0;
     return is_clean && std::ranges::equal(manager.bytes(), manager.read_again().bytes()) ? offset_in(manager["offset"])
-                                                                                        : std::nullopt;
+                                                                                         : std::nullopt;
   }
 
   bool read_session(const Value& group, const Value& session, ClientState& state) {
@@ -169,8 +171,10 @@ class Sarama final : public Library {
     ClientState state{ClientHandle{group.address()}, group["groupID"].text(), config["ClientID"].text().value_or("")};
     if (!state.group) return std::nullopt;
     if (const auto wait = config["Consumer"]["MaxWaitTime"].number()) state.max_wait = Duration{*wait};
-    if (const auto bytes = config["Consumer"]["Fetch"]["Min"].number()) state.min_bytes = static_cast<std::int32_t>(*bytes);
-    const auto member = std::ranges::find(members_, group.address(), [](const auto& entry) { return entry.second.group; });
+    if (const auto bytes = config["Consumer"]["Fetch"]["Min"].number())
+      state.min_bytes = static_cast<std::int32_t>(*bytes);
+    const auto member =
+        std::ranges::find(members_, group.address(), [](const auto& entry) { return entry.second.group; });
     if (member == members_.end()) {
       // Consume holds the lock. Until the next search, a session that has just begun still counts as joining.
       const bool is_in_consume = (value_in<std::uint32_t>(group["lock"].bytes(), 0) & 1U) != 0;

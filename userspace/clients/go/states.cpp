@@ -17,17 +17,17 @@ constexpr std::size_t kMostExaminedAtOnce = 4096;
 }  // namespace
 
 States::States(Process& process) : process_(&process) {
-  for (auto& library : std::array{find_sarama(process, "github.com/IBM/sarama"), find_sarama(process, "github.com/Shopify/sarama"),
-                                  find_franz_go(process), find_kafka_go(process)}) {
+  for (auto& library :
+       std::array{find_sarama(process, "github.com/IBM/sarama"), find_sarama(process, "github.com/Shopify/sarama"),
+                  find_franz_go(process), find_kafka_go(process)}) {
     if (library) libraries_.push_back({std::move(library)});
   }
 }
 
 States::Followed* States::starter_of(Address go_statement) {
   const auto site = process_->code().site_at(go_statement - 1);
-  const auto found = std::ranges::find_if(libraries_, [&](const Followed& each) {
-    return site && each.library->may_start(site->calls.front().name);
-  });
+  const auto found = std::ranges::find_if(
+      libraries_, [&](const Followed& each) { return site && each.library->may_start(site->calls.front().name); });
   return found == libraries_.end() ? nullptr : &*found;
 }
 
@@ -49,7 +49,8 @@ void States::search(Instant now) {
     if (starter->second == nullptr) continue;
     auto finding = Library::Finding::other;
     if (!std::ranges::binary_search(settled_, listed.id))
-      finding = ++examined > kMostExaminedAtOnce ? Library::Finding::not_yet : examine(*starter->second->library, listed);
+      finding =
+          ++examined > kMostExaminedAtOnce ? Library::Finding::not_yet : examine(*starter->second->library, listed);
     if (finding == Library::Finding::adopted) between_searches_ = {};
     if (finding == Library::Finding::unrecognised) failed.insert(starter->second);
     if (finding == Library::Finding::other || finding == Library::Finding::adopted) settled.push_back(listed.id);
@@ -73,7 +74,8 @@ std::vector<ClientState> States::news(Instant now) {
       alive.insert(client);
       has_failed |= !state;
       const auto told = told_.find(client);
-      const bool is_known = told != told_.end() && told->second.state == state && now - told->second.time < kBetweenRetellings;
+      const bool is_known =
+          told != told_.end() && told->second.state == state && now - told->second.time < kBetweenRetellings;
       if (!state || is_known) continue;
       told_[client] = {*state, now};
       news.push_back(std::move(*state));

@@ -35,7 +35,9 @@ std::optional<std::vector<Value>> Channel::copy(std::uint64_t most) const {
 
 // A full channel looks the same after each round of its buffer, so the contents are compared too.
 std::optional<std::vector<Value>> Channel::queued(std::uint64_t most) const {
-  const auto is_same = [](const Value& one, const Value& other) { return std::ranges::equal(one.bytes(), other.bytes()); };
+  const auto is_same = [](const Value& one, const Value& other) {
+    return std::ranges::equal(one.bytes(), other.bytes());
+  };
   if (header_["lock"]["key"].number() != 0) return std::nullopt;
   auto first = copy(most);
   if (!first || !is_same(header_, header_.read_again())) return std::nullopt;

@@ -88,7 +88,8 @@ std::set<Address> Code::find(const std::function<bool(std::string_view)>& accept
 std::vector<std::uint8_t> Code::bytes_of(Address entry) {
   const auto function = table_.holding(entry - module_.text);
   if (!function || module_.text + function->entry != entry) return {};
-  return file_.bytes_at(module_.text_in_file + function->entry, std::min(function->end - function->entry, kMostCodeBytes));
+  return file_.bytes_at(module_.text_in_file + function->entry,
+                        std::min(function->end - function->entry, kMostCodeBytes));
 }
 
 std::set<Address> Code::likely_callees(Address entry) {
@@ -97,7 +98,8 @@ std::set<Address> Code::likely_callees(Address entry) {
   const auto bytes = bytes_of(entry);
   std::set<Address> callees;
   for (std::size_t at = 0; at + kCallBytes <= bytes.size(); ++at) {
-    if (bytes[at] == kCall) callees.insert(entry + at + kCallBytes + static_cast<Address>(value_in<std::int32_t>(bytes, at + 1)));
+    if (bytes[at] == kCall)
+      callees.insert(entry + at + kCallBytes + static_cast<Address>(value_in<std::int32_t>(bytes, at + 1)));
   }
   return callees;
 }

@@ -24,7 +24,9 @@ struct Site {
 
   [[nodiscard]] const std::string& function() const { return calls.back().name; }
   // By a signal, so that it returns to the very instruction that was interrupted.
-  [[nodiscard]] bool was_injected() const { return function() == "runtime.asyncPreempt" || function() == "runtime.sigpanic"; }
+  [[nodiscard]] bool was_injected() const {
+    return function() == "runtime.asyncPreempt" || function() == "runtime.sigpanic";
+  }
 };
 
 // The Go code of one process. It is read from the file, which has no breakpoints in it.

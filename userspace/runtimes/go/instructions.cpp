@@ -19,9 +19,7 @@ Instructions::Instructions(Bytes code, Address entry) {
     // Only the growing of the stack jumps back to the entry, and a call that never returns may seem to lead there.
     const Address jump = target == entry ? 0 : target;
     switch (decoded.meta.category) {
-      case ZYDIS_CATEGORY_CALL:
-        calls_[entry + at] = target;
-        break;
+      case ZYDIS_CATEGORY_CALL: calls_[entry + at] = target; break;
       case ZYDIS_CATEGORY_COND_BR: step.target = jump; break;
       case ZYDIS_CATEGORY_UNCOND_BR: step = {0, jump, target == 0}; break;
       case ZYDIS_CATEGORY_RET:

@@ -16,9 +16,10 @@ bool starts_any_function(const Site* go_statement) {
 }  // namespace
 
 OpenedTasks GoroutineReader::open(Pid pid, OpenFile open_file) {
-  return Process::open(pid, open_file, Memory{pid}).map([](std::shared_ptr<Process> process) -> std::unique_ptr<TaskReader> {
-    return process ? std::make_unique<GoroutineReader>(std::move(process)) : nullptr;
-  });
+  return Process::open(pid, open_file, Memory{pid})
+      .map([](std::shared_ptr<Process> process) -> std::unique_ptr<TaskReader> {
+        return process ? std::make_unique<GoroutineReader>(std::move(process)) : nullptr;
+      });
 }
 
 std::vector<ListedTask> GoroutineReader::list() {

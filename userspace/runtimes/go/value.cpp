@@ -63,7 +63,8 @@ Value Value::held() const {
 Value Value::target() const {
   Value value = *this;
   for (int step = 0; step < kMostIndirections; ++step) {
-    if (value.is_a("atomic.Value") || (value && value.type_->name.starts_with("atomic.Pointer["))) value = value.unwrapped();
+    if (value.is_a("atomic.Value") || (value && value.type_->name.starts_with("atomic.Pointer[")))
+      value = value.unwrapped();
     if (value.is(Type::Kind::interface)) {
       value = value.held();
     } else if (value.is(Type::Kind::pointer)) {
@@ -117,7 +118,8 @@ std::optional<std::vector<Value>> Value::row(Types& types, const Type* type, Add
 
 std::optional<std::vector<Value>> Value::elements() const {
   const auto [data, size, capacity] = value_in<std::array<std::uint64_t, 3>>(bytes_, 0);
-  return is(Type::Kind::slice) && size <= capacity ? row(*types_, types_->at(type_->element), data, size) : std::nullopt;
+  return is(Type::Kind::slice) && size <= capacity ? row(*types_, types_->at(type_->element), data, size)
+                                                   : std::nullopt;
 }
 
 std::optional<Value::Entries> Value::entries() const {

@@ -58,7 +58,9 @@ Awaiting Waits::awaiting(const Goroutine& goroutine) {
   if (goroutine.state != Goroutine::State::parked) return Awaiting::nothing;
   const Awaiting named = named_by_frames(goroutine);
   const bool has_only_timers = named == Awaiting::task && !goroutine.channels.empty() &&
-                               std::ranges::all_of(goroutine.channels, [this](Address each) { return process_->channel_at(each).is_of_timer(); });
+                               std::ranges::all_of(goroutine.channels, [this](Address each) {
+                                 return process_->channel_at(each).is_of_timer();
+                               });
   return has_only_timers ? Awaiting::timer : named;
 }
 
