@@ -8,7 +8,7 @@ build_for_live_tests
 cmake --preset sanitize --log-level=WARNING
 
 # The live tests mostly wait, and these get only the CPU time that they leave.
-chrt --idle 0 sh -c "cmake --build --preset sanitize --target unit_tests fuzzers --parallel $(nproc) && scripts/lint.sh" \
+chrt --idle 0 sh -c "cmake --build --preset sanitize --target unit_tests fuzzer --parallel $(nproc) && scripts/lint.sh" \
   >build/checks.log 2>&1 &
 checks=$!
 

@@ -3,6 +3,7 @@
 
 #include "protocols/kafka/record_batches.h"
 
+namespace fuzz_batches {
 namespace {
 
 void read_and_check(whylag::Bytes records) {
@@ -18,10 +19,12 @@ void read_and_check(whylag::Bytes records) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+int run(const std::uint8_t* data, std::size_t size) {
   const whylag::test::Batch batch{{0, 1, 2}, static_cast<whylag::kafka::Codec>(size % 5)};
   read_and_check({data, size});
   read_and_check(batch.around({data, size}));
   read_and_check(batch.around(whylag::test::compress(batch.codec, {data, data + size})));
   return 0;
 }
+
+}  // namespace fuzz_batches

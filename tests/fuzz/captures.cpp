@@ -3,7 +3,9 @@
 
 #include "session/replay.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+namespace fuzz_captures {
+
+int run(const std::uint8_t* data, std::size_t size) {
   using namespace whylag;
   const std::string input{data, data + size};
   for (const std::string& capture : {test::capture_preamble() + input, test::capture_around(input)}) {
@@ -12,3 +14,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   return 0;
 }
+
+}  // namespace fuzz_captures

@@ -7,6 +7,7 @@
 #include "runtimes/native/exits.h"
 #include "runtimes/native/symbols.h"
 
+namespace fuzz_foreign_files {
 namespace {
 
 using namespace whylag;
@@ -59,7 +60,7 @@ void read_as_elf(Bytes input) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+int run(const std::uint8_t* data, std::size_t size) {
   runtimes::SymbolTable table;
   if (table.add_perf_map(std::string{data, data + size}) > size || table.find(1).value_or("").size() > size)
     std::abort();
@@ -67,3 +68,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   read_as_elf({data, size});
   return 0;
 }
+
+}  // namespace fuzz_foreign_files

@@ -3,7 +3,9 @@
 #include "protocols/kafka/decoder.h"
 #include "support/kernel_stream.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+namespace fuzz_framing {
+
+int run(const std::uint8_t* data, std::size_t size) {
   static whylag::kafka::Decoder decoder;
   wl_connection connection{};
   for (whylag::Bytes rest{data, size}; !rest.empty();) {
@@ -17,3 +19,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   decoder.forget({});
   return 0;
 }
+
+}  // namespace fuzz_framing

@@ -5,6 +5,7 @@
 #include "runtimes/go/samples.h"
 #include "runtimes/go/task_reader.h"
 
+namespace fuzz_go_memory {
 namespace {
 
 using namespace whylag;
@@ -196,7 +197,7 @@ std::size_t read_all(const ModelGo& model) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+int run(const std::uint8_t* data, std::size_t size) {
   // Six from its values, three things queued, two frames of a sample and two of the goroutine, its socket and its
   // duties.
   constexpr std::size_t kWhole = 6 + 3 + 2 + 2 + 1 + 3;
@@ -218,3 +219,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   read_all(model);
   return 0;
 }
+
+}  // namespace fuzz_go_memory

@@ -3,6 +3,7 @@
 
 #include "clients/librdkafka/consumer.h"
 
+namespace fuzz_librdkafka_memory {
 namespace {
 
 using namespace whylag;
@@ -66,7 +67,7 @@ void store(const Descriptor& file, const std::vector<std::uint64_t>& words) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+int run(const std::uint8_t* data, std::size_t size) {
   const Bytes input{data, size};
   const Descriptor file{memfd_create("librdkafka", 0)};
   const clients::ClientMemory memory{Descriptor{dup(file.get())}};
@@ -88,3 +89,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (auto later = clients::librdkafka::ConsumerReader::open(memory, client)) std::ignore = later->read();
   return 0;
 }
+
+}  // namespace fuzz_librdkafka_memory

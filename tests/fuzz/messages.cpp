@@ -1,7 +1,9 @@
 // Exchanges on one connection. Each is an API key, a version, and a request and a response behind 16-bit lengths.
 #include "protocols/kafka/conversation.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+namespace fuzz_messages {
+
+int run(const std::uint8_t* data, std::size_t size) {
   static whylag::kafka::Inflater inflater;
   whylag::kafka::Conversation conversation;
   for (whylag::kafka::WireReader in{{data, size}}; !in.rest().empty();) {
@@ -16,3 +18,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   return 0;
 }
+
+}  // namespace fuzz_messages

@@ -5,6 +5,7 @@
 #include "runtimes/native/elf_file.h"
 #include "runtimes/native/unwinding.h"
 
+namespace fuzz_native_stacks {
 namespace {
 
 using namespace whylag;
@@ -22,7 +23,7 @@ const Descriptor& changed_file() {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+int run(const std::uint8_t* data, std::size_t size) {
   static const Descriptor sample{open(WHYLAG_SAMPLE_LIBRARY, O_RDONLY | O_CLOEXEC)};
   static const ElfFile sound{sample};
   const Bytes input{data, size};
@@ -52,3 +53,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const native::Site& site : unwound.sites) std::ignore = code.callees_of(site.frames.at(0).code);
   return 0;
 }
+
+}  // namespace fuzz_native_stacks

@@ -6,6 +6,7 @@
 #include "runtimes/python/sockets.h"
 #include "runtimes/python/threads.h"
 
+namespace fuzz_python_tasks {
 namespace {
 
 using namespace whylag;
@@ -63,7 +64,7 @@ std::vector<Address> first_words(int minor) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+int run(const std::uint8_t* data, std::size_t size) {
   if (size < 2) return 0;
   const Bytes input{data, size};
   const int minor = python::kOldestMinor + input[0] % 6;
@@ -94,3 +95,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const ListedTask& each : tasks.list({{Tid{1}, object}})) std::ignore = tasks.read(each.id);
   return 0;
 }
+
+}  // namespace fuzz_python_tasks

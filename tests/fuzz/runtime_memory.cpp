@@ -5,6 +5,7 @@
 #include "runtimes/python/stack_reader.h"
 #include "support/model_jvm.h"
 
+namespace fuzz_runtime_memory {
 namespace {
 
 using namespace whylag;
@@ -96,7 +97,7 @@ void read_as_node(Bytes input) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+int run(const std::uint8_t* data, std::size_t size) {
   if (size < kRegisterBytes) return 0;
   const Bytes input{data + 1, size - 1};
   switch (data[0] % 5) {
@@ -107,3 +108,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   return 0;
 }
+
+}  // namespace fuzz_runtime_memory

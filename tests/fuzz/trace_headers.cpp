@@ -2,6 +2,7 @@
 #include "protocols/kafka/trace_context.h"
 #include "support/wire_writer.h"
 
+namespace fuzz_trace_headers {
 namespace {
 
 void find_and_check(whylag::Bytes headers) {
@@ -11,7 +12,7 @@ void find_and_check(whylag::Bytes headers) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+int run(const std::uint8_t* data, std::size_t size) {
   const std::string value{data, data + size};
   find_and_check({data, size});
   for (const char* name : {"traceparent", "elasticapmtraceparent", "b3", "uber-trace-id", "X-Amzn-Trace-Id",
@@ -21,3 +22,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   find_and_check(whylag::test::encode_headers({{"x-datadog-trace-id", "1"}, {"x-datadog-tags", value}}));
   return 0;
 }
+
+}  // namespace fuzz_trace_headers
