@@ -215,21 +215,9 @@ void Accounts::on_state(Instant time, const ClientState& state) {
     Account* account = is_settled ? open(read.partition, time) : find(read.partition);
     if (account == nullptr) continue;
     if (is_settled) account->owner = Owner::this_process;
-    if (read.committed > account->committed && (context_.is_wire_hidden || !account->committed))
-      account->commit(*read.committed);
     follow_end(time, read, is_waiting_for_records && state.last_poll > account->in_client.read_at - kShortestLongPoll,
                *account);
-    Account::InClient& own = account->in_client;
-    if (read.is_paused) own.pause = {own.is_paused ? own.pause.begin : time, time};
-    own = {state.client,
-           read.position,
-           read.end,
-           time,
-           read.is_paused,
-           own.pause,
-           read.fetch_epoch != 0 ? read.fetch_epoch : own.fetch_epoch};
-    if (context_.is_wire_hidden && read.error.empty()) account->fetches.error.clear();
-    if (context_.is_wire_hidden && !read.error.empty()) on_failed(time, {read.partition, read.error});
+    follow_books(time, state.client, read, *account);
   }
   if (accounts_.size() > known) learn_names(infer_topic_names(accounts_, context_.topics));
   overview_.waits_for_bytes = state.min_bytes > 1;
@@ -242,6 +230,17 @@ void Accounts::on_state(Instant time, const ClientState& state) {
     account.in_client = {};
     if (is_settled && !account.fetches.request) close(key);
   }
+}
+
+void Accounts::follow_books(Instant time, ClientHandle client, const ClientState::Partition& read, Account& account) {
+  if (read.committed > account.committed && (context_.is_wire_hidden || !account.committed))
+    account.commit(*read.committed);
+  Account::InClient& own = account.in_client;
+  if (read.is_paused) own.pause = {own.is_paused ? own.pause.begin : time, time};
+  const std::int32_t epoch = read.fetch_epoch != 0 ? read.fetch_epoch : own.fetch_epoch;
+  own = {client, read.position, read.end, time, read.is_paused, own.pause, epoch};
+  if (!context_.is_wire_hidden) return;
+  read.error.empty() ? account.fetches.error.clear() : on_failed(time, {read.partition, read.error});
 }
 
 // The client learns of an end only by a fetch, so one that has not just changed, or been confirmed, may be of any age.
