@@ -19,7 +19,7 @@ def values_of(size, random):
         items = ({"sku": random.randrange(10**6), "price": random.randrange(10**4)} for _ in range(size // 20))
         return json.dumps(list(items))[:size].encode()
 
-    return [value() for _ in range(max((2 << 20) // size, 1))]
+    return [value() for _ in range(max((2 << 20) // size, 1))] if size else [b""]
 
 
 def producer_of(stage, **properties):

@@ -12,6 +12,7 @@ from pathlib import Path
 import bystanders
 import consumers
 import footprint
+import reading
 from harness import servers
 from harness.paths import BUILD
 from harness.stage import Stage
@@ -22,6 +23,7 @@ PARTS = {
     "consumers": consumers.run,
     "bystanders": bystanders.run,
     "footprint": footprint.run,
+    "reading": reading.run,
     "retention": footprint.run_for_retention,
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"log"
+	"math/rand/v2"
 	"os"
 	"strconv"
 	"strings"
@@ -63,12 +64,22 @@ func dispatcher() func(record) {
 	return func(each record) { handed <- each }
 }
 
+func idle() {
+	for {
+		time.Sleep(rand.N(time.Hour))
+	}
+}
+
 func main() {
 	for _, argument := range os.Args[1:] {
 		name, value, _ := strings.Cut(argument, "=")
 		arguments[name] = value
 	}
 	openTruth()
+	idlers, _ := strconv.Atoi(arguments["idlers"])
+	for range idlers {
+		go idle()
+	}
 	consume, isKnown := libraries[arguments["library"]]
 	if !isKnown {
 		log.Fatal("no such library: ", arguments["library"])

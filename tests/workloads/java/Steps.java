@@ -18,6 +18,8 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.StringJoiner;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** What the Java workloads share: their arguments, the truth file and the steps. See ../README.md. */
@@ -44,6 +46,15 @@ final class Steps {
     for (String argument : arguments) ARGUMENTS.put(argument.split("=", 2)[0], argument.split("=", 2)[1]);
     truth = new FileOutputStream(ARGUMENTS.get("truth"), true);
     for (int i = Integer.parseInt(ARGUMENTS.getOrDefault("objects", "0")); i > 0; i--) BALLAST.add(new Object());
+    for (int i = Integer.parseInt(ARGUMENTS.getOrDefault("idlers", "0")); i > 0; i--) {
+      Thread idler = new Thread(Steps::idle);
+      idler.setDaemon(true);
+      idler.start();
+    }
+  }
+
+  private static void idle() {
+    while (true) LockSupport.parkNanos(ThreadLocalRandom.current().nextLong(60_000_000_000L));
   }
 
   static Properties properties(String group) {

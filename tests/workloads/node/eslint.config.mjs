@@ -1,3 +1,5 @@
 import js from '@eslint/js';
 
-export default [js.configs.recommended, {languageOptions: {globals: {performance: 'readonly', process: 'readonly'}}}];
+const globals = {console: 'readonly', performance: 'readonly', process: 'readonly', setImmediate: 'readonly'};
+
+export default [js.configs.recommended, {languageOptions: {globals}}];
