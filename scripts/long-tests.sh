@@ -9,8 +9,11 @@ prepare_kubernetes() {
     etcd kubernetes-server kubernetes-client kubernetes-helm
 }
 
+prepare_old_java() { micromamba create --quiet --yes --prefix "$tools/old_java" --channel conda-forge openjdk=11; }
+
 require_root
 build_for_live_tests
 once kubernetes "$0"
+once old_java "$0"
 "$tools/python/bin/pytest" -p no:cacheprovider tests/live/long/test_*.py "$@"
 (($# > 0)) || "$tools/python/bin/pytest" -p no:cacheprovider -n 2 -m thorough tests/live

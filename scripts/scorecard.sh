@@ -10,7 +10,7 @@ pytest=(build/tools/python/bin/python -m pytest -q -p no:cacheprovider --numproc
 [[ ${1-} == --record ]] || exec "${pytest[@]}" tests/live/scorecard.py "$@"
 
 # A capture names programs and the files that they read, so those are seen at a path that says nothing of this machine.
-install_packages zstd
+scripts/scene-tools.sh
 install -D "${WHYLAG_PROGRAM:-build/whylag}" build/recording/whylag
 export WHYLAG_PROGRAM=/srv/build/recording/whylag WHYLAG_PRIVATE_PATHS=$PWD:$HOME
 # shellcheck disable=SC2016

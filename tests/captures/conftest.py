@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("harness", "incidents")
+pytest.register_assert_rewrite("harness", "incidents", "scenes")

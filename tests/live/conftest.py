@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "incidents")
+pytest.register_assert_rewrite("harness", "incidents", "scenes")
 
 from harness import servers  # noqa: E402
 from harness.scores import table_of  # noqa: E402

@@ -1,7 +1,5 @@
 """Every incident on each of its clients, under `report` and `serve`. scripts/scorecard.sh runs this."""
 
-import os
-
 import pytest
 from incidents import CASES
 from incidents.answers import UndecidedError
@@ -39,7 +37,6 @@ def test_incident(stage, record_property, case, mode):
 @pytest.mark.parametrize("case", FIRST_ON_JAVA.values(), ids=FIRST_ON_JAVA)
 def test_java_over_sasl_ssl_with_no_flag(stage, record_property, case):
     stage.is_encrypted = True
-    if keep := os.environ.get("KEEP"):
-        stage.capture = f"{keep}/{case.name}.capture"
+    stage.capture = stage.directory / "incident.capture"
     place = (*place_in_table(case, "report")[:-1], "Java, TLS")
     score(record_property, place, lambda: case.judge_verdict(case.play(stage)))

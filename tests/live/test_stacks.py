@@ -1,7 +1,6 @@
 """The functions behind cpu and parse, and where a slow call was made."""
 
 import pytest
-from harness.clients import COMMANDS
 from harness.files import write_json
 from harness.paths import WORKLOADS
 from harness.stage import Scenario
@@ -14,19 +13,18 @@ def test_native_code(stage):
 
 
 @pytest.mark.parametrize(("client", "name"), [("franz-go", "main.spin"), ("kafkajs", "spin")])
-def test_stripped_go_and_a_perf_map(stage, client, name):
-    command = COMMANDS[client]
-    if client == "kafkajs":
-        command = ["env", "-C", stage.directory, command[0], "--perf-basic-prof", *command[1:]]
-    outcome = stage.play(Scenario(command, each="spin 60", rate=10, seconds=4))
-    assert name in outcome.consumer["top_functions"][0]["function"]
+def test_stripped_go_and_node_are_named_with_no_flag(stage, client, name):
+    outcome = stage.play(Scenario(client, each="spin 60", rate=10, seconds=3))
+    assert outcome.consumer["top_functions"][0]["function"] == name
 
 
 def test_a_slow_calls_stack_is_whole_in_go(stage):
     scenario = Scenario("franz-go", each="call 2", rate=10, faults=["call 700"], seconds=3)
     outcome = stage.play(scenario)
     stack = outcome.listed(outcome.faults[0])["stack"]
-    assert stack["frames"].index("main.call") < stack["frames"].index("main.handle")
+    functions = [frame.split()[0] for frame in stack["frames"]]
+    assert functions.index("main.call") < functions.index("main.handle")
+    assert outcome.listed(outcome.faults[0])["code"]["function"] == "main.call"
     assert not stack["cut_short"]
 
 
@@ -63,8 +61,9 @@ def test_python_has_its_functions_and_lines_with_no_flag(stage):
     assert not stack["cut_short"]
 
 
-def test_a_stack_without_frame_pointers_is_said_to_be_cut_short(stage):
+def test_a_slow_calls_stack_is_whole_without_frame_pointers(stage):
     outcome = stage.play(Scenario("c++", each="call 2", rate=10, faults=["call 700"], seconds=3))
     stack = outcome.listed(outcome.faults[0])["stack"]
     assert "recv" in stack["frames"][0]
-    assert stack["cut_short"]
+    assert "main" in stack["frames"]
+    assert not stack["cut_short"]

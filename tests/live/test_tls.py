@@ -63,9 +63,10 @@ def test_without_the_flag_hooks_still_give_exact_records(stage, client, flags):
 
 @pytest.mark.parametrize("client", ["java-4", "kafkajs", "kafka-python"])
 def test_without_the_flag_the_long_poll_is_idle(stage, client):
+    """Only the Java client's memory shows its group and its records."""
     outcome = play(stage, Scenario(each="call 50", rate=4, seconds=7), client, [])
-    outcome.group = None
-    assert outcome.verdict == ("unknown", None, None)
+    outcome.group = stage.group if client == "java-4" else None
+    assert outcome.verdict == ("healthy" if client == "java-4" else "unknown", None, None)
     assert outcome.share("call") == outcome.share("call", stage.redis) > 0.1
     assert outcome.share("idle") > 0.5
     assert "--tls" in outcome.note("tls")

@@ -41,7 +41,8 @@ def test_the_page_in_chromium(stage):
     assert re.findall(r'<svg role="img" aria-label="([^"]+)"', shown.stdout) == [
         "Causes over time",
         "Latency heatmap",
-        "Flame graph",
+        "Lag over time",
+        "Stacks, on and off the CPU",
     ]
     assert "<img" not in shown.stdout and "<script" not in shown.stdout
     text = html.unescape(re.sub("<[^>]+>", "", shown.stdout))

@@ -18,9 +18,8 @@ java_and_go = pytest.mark.parametrize("client", ["franz-go", *thorough(CAPTURED)
 
 
 def play(stage, scenario):
-    """Two of the clients name a topic by its ID alone, in fetches and in commits, and two have hooks."""
-    by_id = scenario.client in ("java-4-consumer", "franz-go")
-    return stage.play(replace(scenario, flags=["--no-uprobes", *["--brokers", stage.broker.address] * by_id]))
+    """Two of the clients have hooks."""
+    return stage.play(replace(scenario, flags=["--no-uprobes"]))
 
 
 def topics_of(consumer):
@@ -111,5 +110,5 @@ def test_a_hang_on_the_last_record_is_never_healthy(stage, client):
         client, meanwhile=lambda _: stage.traffic.send("call 60000"), flags=["--stuck-after", "3s", "--no-uprobes"]
     )
     outcome = stage.play(replace(hang, seconds=5))
-    assert outcome.verdict in [("stuck", "call", stage.redis)] + [("unknown", None, None)] * (client == "franz-go")
+    assert outcome.verdict == ("stuck", "call", stage.redis)
     assert outcome.consumer["slow_work"][0]["in_progress"]
