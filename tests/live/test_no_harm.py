@@ -64,8 +64,19 @@ def test_fifty_kills_at_random_moments(stage):
 
 @pytest.mark.parametrize("client", ["c++", "c++-static"])
 def test_exceptions_through_the_hooked_callback_and_poll(stage, client):
+    """kcat throws nothing, and is hooked in the same copy of librdkafka."""
+
+    def watch_kcat(stage):
+        kcat = stage.start(
+            ["kcat", "-C", "-q", "-b", stage.broker.address, "-t", stage.topic], stdout=subprocess.DEVNULL
+        )
+        wait_until(lambda: len(os.listdir(f"/proc/{kcat.pid}/task")) > 2, "kcat's threads")
+        stage.watch(["--pid", kcat.pid], 60)
+
     faults = ["throw", "throw", "call 700"]
-    outcome = stage.play(dataclasses.replace(STALL, client=client, arguments={"api": "callback"}, faults=faults))
+    outcome = stage.play(
+        dataclasses.replace(STALL, client=client, arguments={"api": "callback"}, faults=faults, before=watch_kcat)
+    )
     assert stage.consumer.poll() is None
     assert len(stage.truth("caught")) == 2
     assert outcome.listed(outcome.faults[-1])["trace_ids"] == [outcome.faults[-1].trace_id]

@@ -25,24 +25,32 @@ bool may_throw(Pid pid) {
   });
 }
 
-}  // namespace
-
-Result<Returns> returns_of(Pid pid, const Descriptor& file, std::span<const probe::Site> functions) {
-  const bool is_filtered = runtimes::status_number(pid, "Seccomp") > 0 && probe::return_probes_trip_seccomp();
-  if (!is_filtered && (is_of_python_wheel(file) || !may_throw(pid)))
-    return Returns{true, {functions.begin(), functions.end()}};
+std::optional<Returns> return_instructions_of(const Descriptor& file, std::span<const probe::Site> functions) {
   const runtimes::ElfFile elf{file};
   std::set<std::uint64_t> all;
   for (const probe::Site& function : functions) {
     auto exits = runtimes::find_exits(elf, function.file_offset);
-    if (!exits)
-      return fail(
-          "a return probe could end it, and its return instructions cannot all be found. Link it with --eh-frame-hdr.");
+    if (!exits) return std::nullopt;
     all.merge(*exits);
   }
   Returns returns;
   for (const std::uint64_t offset : all) returns.sites.push_back({offset, WL_ANY_RETURN});
   return returns;
+}
+
+}  // namespace
+
+// A return probe swaps the return address in every process that has any breakpoint on that function of that file, so it
+// must be safe for all of them. Where the instructions are not found, those that it could end have no breakpoints.
+Result<Returns> returns_of(Pid pid, const Descriptor& file, std::span<const probe::Site> functions) {
+  const Returns probes{true, {functions.begin(), functions.end()}};
+  const bool is_wheel = is_of_python_wheel(file);
+  if (is_wheel && !probe::return_probes_trip_seccomp()) return probes;
+  if (auto instructions = return_instructions_of(file, functions)) return std::move(*instructions);
+  const bool is_filtered = runtimes::status_number(pid, "Seccomp") > 0 && probe::return_probes_trip_seccomp();
+  if (!is_filtered && (is_wheel || !may_throw(pid))) return probes;
+  return fail(
+      "a return probe could end it, and its return instructions cannot all be found. Link it with --eh-frame-hdr.");
 }
 
 }  // namespace whylag::clients

@@ -9,7 +9,7 @@
 namespace whylag::clients {
 
 // A return probe is the quicker, but swaps the return address. That ends a process that throws an exception past it,
-// and on some kernels one under seccomp. Those get breakpoints on the return instructions.
+// and on some kernels one under seccomp. So most files get breakpoints on the return instructions.
 struct Returns {
   bool are_probes = false;
   std::vector<probe::Site> sites;
