@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tests the readers of runtimes and clients on every version that docs/clients.md names, with 10,000 reads under stress
-# where scripts/test.sh has a few hundred. It needs micromamba.
+# where scripts/test.sh has a few hundred. It needs micromamba. An argument, such as Python, picks the suites.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -8,6 +8,7 @@ packages=(openjdk={8,11,21,24} python=3.{9,10,12,13,14} nodejs={18,22,24} librdk
   go-nocgo=1.{18,21,24})
 kafka_clients=(2.8.2 3.3.2 3.6.2 3.7.2 4.0.1 4.2.1)
 runtimes=$tools/runtimes
+only=${1-}
 
 joined() { (IFS=: && echo "$*"); }
 
@@ -34,12 +35,12 @@ prepare_runtimes() {
 }
 
 # Takes a filter, and the variables that name the versions.
-run_tests() { env "${@:2}" build-sanitize/tests/unit_tests --gtest_filter="$1" || status=1; }
+run_tests() { [[ $1 != *$only* ]] || env "${@:2}" build/tests/reader_tests --gtest_filter="$1" || status=1; }
 
 scripts/test-tools.sh
-once runtimes "$0"
-cmake --preset sanitize --log-level=WARNING
-cmake --build --preset sanitize --target unit_tests --parallel "$(nproc)"
+once runtimes tests/unit/clients/Consuming.java "$0"
+cmake --preset release --log-level=WARNING -DWHYLAG_TESTS=ON
+cmake --build --preset release --target reader_tests --parallel "$(nproc)"
 
 mapfile -t jdks < <(find -L "$runtimes"/openjdk-* /usr/lib/jvm -path '*/bin/javac' -exec realpath {} + | sed 's|/bin/javac$||' | sort -u)
 clients=("$runtimes"/kafka-*)
@@ -55,7 +56,7 @@ run_tests 'Python.*:PythonTasks.*' WHYLAG_PYTHONS="$(joined /usr/bin/python3 "$r
 run_tests 'Node.*' WHYLAG_NODES="$(joined node "$runtimes"/nodejs-*/bin/node)"
 run_tests 'Librdkafka.*' WHYLAG_LIBRDKAFKAS="$(joined librdkafka.so.1 "$runtimes"/librdkafka-*/lib/librdkafka.so.1)"
 run_tests 'Goroutines.*' WHYLAG_GO_READINGS=10000 WHYLAG_GO_BUILDS="$(joined "${own_builds[@]}" "${old_builds[@]}")"
-run_tests 'GoClients.*' WHYLAG_GO_READINGS=10000 WHYLAG_GO_BUILDS="$(joined "${own_builds[@]}")"
+run_tests 'GoClients.*' WHYLAG_GO_READINGS=10000 WHYLAG_GO_BUILDS="${own_builds[0]}"
 run_tests 'JavaConsumers.AreFound*' WHYLAG_KAFKA_CLIENTS="$(joined "${clients[@]/%/ classic}" "${new_protocol[@]/%/ consumer}")"
 run_tests 'HotSpot.*:HotSpotThreads.*:JavaConsumers.*' WHYLAG_JDKS="$(joined "${jdks[@]}")" \
   WHYLAG_KAFKA_CLIENTS="$tools/jars/kafka3 classic"

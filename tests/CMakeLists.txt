@@ -4,10 +4,17 @@ include(GoogleTest)
 
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp differential/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_include_directories(unit_tests PRIVATE unit ${PROJECT_SOURCE_DIR})
-target_link_libraries(unit_tests PRIVATE whylag_cli GTest::gmock_main rapidcheck)
-target_compile_definitions(unit_tests PRIVATE WHYLAG_CORPUS="${PROJECT_SOURCE_DIR}/build/tools/corpus"
-                           WHYLAG_UNIT_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/unit")
+# For scripts/runtimes.sh, whose many reads need the optimised readers.
+file(GLOB reader_sources CONFIGURE_DEPENDS unit/runtimes/*.cpp unit/clients/*.cpp)
+add_executable(reader_tests EXCLUDE_FROM_ALL ${reader_sources})
+set_target_properties(reader_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(reader_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+foreach(tests unit_tests reader_tests)
+  target_include_directories(${tests} PRIVATE unit ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${tests} PRIVATE whylag_cli GTest::gmock_main rapidcheck)
+  target_compile_definitions(${tests} PRIVATE WHYLAG_CORPUS="${PROJECT_SOURCE_DIR}/build/tools/corpus"
+                             WHYLAG_UNIT_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/unit")
+endforeach()
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit ENVIRONMENT "RC_PARAMS=seed=20261225")
 
 if(WHYLAG_SANITIZERS AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)

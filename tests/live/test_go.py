@@ -8,12 +8,11 @@ each_client = pytest.mark.parametrize("client", ["franz-go", "kafka-go"])
 
 
 @each_client
-@pytest.mark.parametrize(("fault", "cause"), [("call 1500", "call"), ("sleep 1500", "unknown")])
+@pytest.mark.parametrize(("fault", "cause"), [("call 1500", "call"), ("sleep 1500", "sleep")])
 def test_a_slow_record_is_named(stage, client, fault, cause):
-    """Go's timers are not the kernel's, so a sleep has its time and its offset but no cause."""
     outcome = stage.play(Scenario(client, each="call 20", rate=10, faults=[fault], partitions=2, seconds=5))
     target = stage.redis if cause == "call" else None
-    assert outcome.verdict == ("slow" if target else "unknown", cause, target)
+    assert outcome.verdict == ("slow", cause, target)
     assert outcome.consumer["coverage"]["precision"] == "record"
     assert {each["topic"] for each in outcome.consumer["partitions"]} == {stage.topic}
     outcome.check_faults(cause, target)

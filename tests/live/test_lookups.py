@@ -3,14 +3,16 @@
 import subprocess
 
 import pytest
+from harness.clients import java
 from harness.paths import WHYLAG
 from harness.processes import free_ports
 from harness.stage import Scenario
 
 
 def by_id(flags=(), seconds=4):
-    """This client names a topic by its ID alone."""
-    return Scenario("franz-go", each="call 2", rate=20, seconds=seconds, flags=["--no-uprobes", *flags])
+    """This client names a topic by its ID alone, and under ZGC its memory is not read."""
+    client = [*java("kafka4", options=["-XX:+UseZGC"]), "group.protocol=consumer", "auto.commit.interval.ms=500"]
+    return Scenario(client, each="call 2", rate=20, seconds=seconds, flags=flags)
 
 
 def topic_of(outcome):
@@ -32,7 +34,7 @@ def test_a_lookup_over_tls_gives_the_name_and_joins_no_group(stage):
     # The group shows in a heartbeat, within 3 s, and a round of look-ups must follow that.
     outcome = stage.play(by_id(["--brokers", stage.broker.tls_address, "--kafka-config", config], seconds=7))
     assert topic_of(outcome) == stage.topic
-    assert outcome.notes == {"no_hooks"}
+    assert outcome.notes == {"no_hooks", "no_client_state"}
     assert outcome.consumer["rebalances"] == []
     groups = stage.broker.admin.list_consumer_groups().result(30).valid
     assert [each.group_id for each in groups if stage.group in each.group_id] == [stage.group]

@@ -42,7 +42,7 @@ def test_the_page_in_chromium(stage):
         "Causes over time",
         "Latency heatmap",
         "Lag over time",
-        "Stacks, on and off the CPU",
+        "Flame graph",
     ]
     assert "<img" not in shown.stdout and "<script" not in shown.stdout
     text = html.unescape(re.sub("<[^>]+>", "", shown.stdout))

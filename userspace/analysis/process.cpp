@@ -74,8 +74,12 @@ void Process::on_wait(const Event& at, const Wait& wait) {
   // A process that cannot run shows nothing else, and its threads say that it is a consumer.
   if (wait.activity == Activity::stopped && identity_.may_consume) consumers_.ensure_one();
   links_.on_wait(at, wait, queue);
-  const bool is_on_queue = queue || (sampled != nullptr && wait.futex >= sampled->begin && wait.futex < sampled->end);
-  tasks_.on_wait(at.tid, wait, threads_.wait(at, wait, is_on_queue, tasks_.seen_in(at.tid, wait)));
+  const TaskSeen* seen = tasks_.seen_in(at.tid, wait);
+  const bool is_seen_polling =
+      may_poll && seen != nullptr && seen->duty == Duty::polling && seen->awaiting == Awaiting::task;
+  const bool is_on_queue =
+      queue || is_seen_polling || (sampled != nullptr && wait.futex >= sampled->begin && wait.futex < sampled->end);
+  tasks_.on_wait(at.tid, wait, threads_.wait(at, wait, is_on_queue, seen));
 }
 
 void Process::on_transfer(const Event& at, const Transfer& transfer) {

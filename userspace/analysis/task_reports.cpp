@@ -58,8 +58,10 @@ struct TaskReporter : Observations {
       if (each.handler == row.task || (each.handler == TaskId{} && client->poller == row.task))
         row.partitions.push_back(context.topics.named(each.partition));
     }
+    const bool is_only_handler = task != nullptr && is_own(*task) && report.tasks.size() == 1;
     for (const auto& [key, account] : consumer.books.accounts.all()) {
-      if (client == nullptr && account.handler != kPool && account.handler == thread_of(row.task))
+      if (client == nullptr &&
+          (is_only_handler || (account.handler != kPool && account.handler == thread_of(row.task))))
         row.partitions.push_back(key);
     }
     if (task != nullptr && is_own(*task)) {

@@ -138,7 +138,7 @@ bool Tasks::read(TaskId task, Followed& followed, Events& out) {
                               (read->wait_id != 0 || (has_stayed_silent(seen.socket) && seen.socket == last.socket));
     is_still |= was_waiting && is_same_wait && seen.stack == last.stack;
     is_news = std::tie(seen.task, seen.duty, seen.awaiting) != std::tie(last.task, last.duty, last.awaiting) ||
-              (seen.duty != Duty::polling && seen.stack != last.stack);
+              (seen.duty == Duty::polling ? is_thread && seen.awaiting == Awaiting::task : seen.stack != last.stack);
     last = std::move(seen);
     followed.read_at = now;
   }

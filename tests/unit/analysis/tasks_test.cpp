@@ -131,7 +131,11 @@ class TlsScript : public Script {
   TlsScript& commit(Duration time) {
     send(broker(10))
         .pass(100ms)
-        .say(TaskSeen{task_of(kHandler), "main", Duty::handling, Awaiting::unknown, in_debit()});
+        .say(TaskSeen{task_of(kHandler),
+                      "main",
+                      Duty::handling,
+                      Awaiting::unknown,
+                      {{"EPoll.wait", "KafkaConsumer.commitSync"}}});
     pass(time - 100ms).blocked_for(time, {.activity = Activity::multiplex}).receive(broker(10));
     return *this;
   }

@@ -6,6 +6,11 @@ namespace {
 // The client keeps the time of its last poll in whole milliseconds.
 constexpr Duration kPollClockTick = 1ms;
 
+bool is_in_commit(const Stack& stack) {
+  return std::ranges::any_of(stack.frames,
+                             [](const auto& frame) { return frame.starts_with("KafkaConsumer.commitSync"); });
+}
+
 }  // namespace
 
 void PollFollower::note_start(Instant time, const ClientState& state) {
@@ -74,7 +79,7 @@ void PollFollower::on_wait(const Event& at, const Wait& wait, const WaitSigns& s
   const bool is_in_client = poller->has_io_thread ? wait.activity == Activity::futex && signs.is_for_clients_thread
                                                   : wait.activity == Activity::multiplex;
   const bool is_handlers = signs.seen != nullptr && signs.seen->duty == Duty::handling;
-  if (is_in_client && is_handlers) {
+  if (is_in_client && is_handlers && is_in_commit(signs.seen->stack)) {
     poller->awaited = poller->commit_socket = poller->last_sent_on;
     poller->commit_seen_at = at.time;
     poller->commit_stack = signs.seen->stack;

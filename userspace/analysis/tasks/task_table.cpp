@@ -112,8 +112,11 @@ const TaskSeen* TaskTable::seen_in(Tid thread, const Wait& wait) const {
   if (task == nullptr || task->last.awaiting == Awaiting::nothing || task->last.has_ended) return nullptr;
   // A wait that began before the window is timed from the first snapshot, which may follow the first reading.
   const bool is_seeded = wait.in_progress && wait.blocked - context_.first_seen < kShortestLongPoll;
-  const bool is_within = task->seen_at <= wait.woken && task->seen_at >= wait.blocked - (is_seeded ? kAnswerGrace : 0s);
-  return is_within ? &task->last : nullptr;
+  // A thread is taken to stand still until the news that it has run comes out of the ring.
+  const Instant read_at = is_seeded ? task->seen_at + kAnswerGrace : task->seen_at - task->last.still_for;
+  const bool is_of_this_wait = read_at >= wait.blocked || (task->blocked && task->blocked->time.begin == wait.blocked);
+  const bool is_from_before = wait.blocked - context_.first_seen < kShortestLongPoll && task->seen_at >= wait.blocked;
+  return task->seen_at <= wait.woken && (is_of_this_wait || is_from_before) ? &task->last : nullptr;
 }
 
 void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {

@@ -99,7 +99,8 @@ Mapping code_of_file(Pid pid, const Mapping& mapping) {
 
 std::optional<Mapping> find_mapping(Pid pid, std::string_view part_of_path) {
   for (Mapping& mapping : file_mappings(pid)) {
-    if (mapping.path.find(part_of_path) != std::string::npos) return std::move(mapping);
+    // V8 maps a part of its file a second time.
+    if (mapping.file_offset == 0 && mapping.path.find(part_of_path) != std::string::npos) return std::move(mapping);
   }
   return std::nullopt;
 }

@@ -28,7 +28,7 @@ Address field(Address object, std::uint64_t offset) { return object - kHeapObjec
 std::unique_ptr<StackReader> StackReader::open(Pid pid, OpenFile open_file) {
   auto start = find_mapping(pid, "/libnode.so");
   if (!start) start = find_mapping(pid, executable_of(pid));
-  if (!start || start->file_offset != 0) return nullptr;
+  if (!start) return nullptr;
   const Descriptor file = open_file(pid, *start);
   const ElfFile elf{file};
   Memory memory{pid};

@@ -25,7 +25,7 @@ int minor_version(const Memory& memory, const std::map<std::string, Address>& ex
 Result<std::optional<Interpreter>> find_interpreter(Pid pid, OpenFile open_file) {
   auto start = find_mapping(pid, "/libpython3.");
   if (!start) start = find_mapping(pid, executable_of(pid));
-  if (!start || start->file_offset != 0) return std::nullopt;
+  if (!start) return std::nullopt;
   const Descriptor file = open_file(pid, *start);
   const ElfFile elf{file};
   const auto runtime = elf.variables("_PyRuntime", start->begin);
