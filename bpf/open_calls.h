@@ -15,9 +15,11 @@ enum { TICKS_BEFORE_KEEP_ALIVE = 100 };
 struct call_search {
   struct file** files;
   __u32 pid;
-  __u32 unanswered;
-  __u32 others;
 };
+
+// Not in the search, where the verifier would follow the loop through each of their values.
+static __u32 unanswered_calls;
+static __u32 other_calls;
 
 // TCP times its data only to the tick. Within one, the sign is a bare acknowledgement that was the last thing to come:
 // either delayed, as a reply would not have let it be, or followed by no keep-alive's.
@@ -42,7 +44,7 @@ static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
   struct tcp_sock* tcp = (struct tcp_sock*)sock;
   const __u64 sent = BPF_CORE_READ(tcp, first_tx_mstamp);
   const bool is_unanswered = was_last_to_send(tcp, sent);
-  if (sent == 0 || (!is_unanswered && ++search->others > MOST_FOUND_CALLS)) return 0;
+  if (sent == 0 || (!is_unanswered && ++other_calls > MOST_FOUND_CALLS)) return 0;
 
   struct wl_found_call* event = bpf_ringbuf_reserve(&timing_ring, sizeof(*event), 0);
   if (!event) {
@@ -58,13 +60,14 @@ static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
   event->target.descriptor = (__s32)descriptor;
   describe_socket(sock, BPF_CORE_READ(file, f_inode, i_ino), &event->target);
   bpf_ringbuf_submit(event, 0);
-  return is_unanswered && ++search->unanswered >= MOST_FOUND_CALLS;
+  return is_unanswered && ++unanswered_calls >= MOST_FOUND_CALLS;
 }
 
 static __always_inline void tell_of_open_calls(struct task_struct* task, __u32 pid) {
   if (!bpf_core_field_exists(struct tcp_sock, first_tx_mstamp) ||
       !bpf_core_field_exists(struct tcp_sock, delivered_mstamp) || !bpf_core_field_exists(struct tcp_sock, lsndtime))
     return;
-  struct call_search search = {BPF_CORE_READ(task, files, fdt, fd), pid, 0, 0};
+  struct call_search search = {BPF_CORE_READ(task, files, fdt, fd), pid};
+  unanswered_calls = other_calls = 0;
   bpf_loop(at_most(BPF_CORE_READ(task, files, fdt, max_fds), MOST_SEARCHED_DESCRIPTORS), tell_of_open_call, &search, 0);
 }
