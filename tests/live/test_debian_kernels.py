@@ -22,7 +22,7 @@ def test_every_program_loads_and_the_demos_faults_are_found_on_the_whole_host_to
 
 
 def test_processes_that_map_one_librdkafka_count_each_record_once(tmp_path):
-    """This kernel runs a return probe's program once for each process that has one in the file."""
+    """On this kernel each process's hooks are perf events of their own, on the same breakpoints."""
     guest = kernels.boot_x86(tmp_path, "6.1", kernels.THREE_GROUPS_ON_ONE_LIBRARY, kcat=shutil.which("kcat"))
     consumers = json.loads(guest["report"])["consumers"]
     counted = {each["group"]: (each["records"], each["coverage"]["precision"]) for each in consumers}

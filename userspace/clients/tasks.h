@@ -66,9 +66,9 @@ class Tasks {
   std::unordered_map<Tid, Activity> threads_;
   std::unordered_set<std::uint64_t> silent_sockets_;
   // Together with the clients' own, these shares keep reading under 0.5% of a core.
-  Pace searching_{kBetweenReadings, 0.0005};
+  Pace searching_{kBetweenReadings, 0.0003};
   Pace following_{kBetweenReadings, 0.0015};
-  Pace reading_blocked_{kBetweenReadings, 0.0005};
+  Pace reading_blocked_{kBetweenReadings, 0.0003};
 };
 
 }  // namespace whylag::clients

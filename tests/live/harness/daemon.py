@@ -83,7 +83,9 @@ class Daemon:
 
 
 @contextlib.contextmanager
-def serving(flags, **options):
+def serving(flags, prefix=(), **options):
     assert {"--pid", "--cgroup"} & set(flags), "whole-host mode is tested only in a guest"
-    with running([WHYLAG, "serve", *ON_FREE_PORTS, *flags], stderr=subprocess.PIPE, text=True, **options) as process:
+    with running(
+        [*prefix, WHYLAG, "serve", *ON_FREE_PORTS, *flags], stderr=subprocess.PIPE, text=True, **options
+    ) as process:
         yield Daemon(process)

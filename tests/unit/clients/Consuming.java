@@ -30,7 +30,9 @@ public final class Consuming {
       new Thread(new Hung(create("hung", "billing")), "hung").start();
       new Thread(Consuming::hangInListener, "rebalancing").start();
       new Thread(() -> idle("groupless", null), "groupless").start();
-      new Thread(() -> idle("app-restore-consumer", "restoring"), "restorer").start();
+      // Under the new protocol some versions spin, and never wait, if they have a group and do not subscribe.
+      String unjoined = arguments[2].equals("classic") ? "restoring" : null;
+      new Thread(() -> idle("app-restore-consumer", unjoined), "restorer").start();
     } else {
       new Thread(Consuming::reassign, "restless").start();
       new Thread(Consuming::makeGarbage, "collecting").start();

@@ -187,7 +187,7 @@ TEST(JavaConsumers, ShowNothingFalseWhileTheyAreReassignedAndTheCollectorRuns) {
 }
 
 TEST(JavaConsumers, UnderZgcAreNotReadAndTheReasonIsGiven) {
-  ConsumingJvm jvm{*installed_jdks().rbegin(), std::string{kJars} + "kafka4", "-XX:+UseZGC",
+  ConsumingJvm jvm{std::ranges::max(installed_jdks(), {}, version_of_jdk), std::string{kJars} + "kafka4", "-XX:+UseZGC",
                    "busy " + broker() + " classic"};
   EXPECT_THAT(jvm.read_states(), testing::IsEmpty());
   EXPECT_THAT(jvm.why_unread(), testing::HasSubstr("ZGC"));

@@ -38,8 +38,8 @@ class Consumers {
     std::vector<TaskId> pollers;
   };
 
-  // Together a quarter of a percent of a core.
-  static Pace pace_of_discoveries() { return {std::chrono::seconds{1}, 0.0004}; }
+  // Together under a quarter of a percent of a core.
+  static Pace pace_of_discoveries() { return {std::chrono::seconds{1}, 0.0002}; }
   static Pace pace_of_searches() { return {std::chrono::milliseconds{500}, 0.0001}; }
   static Pace pace_of_readings() { return {std::chrono::milliseconds{100}, 0.002}; }
 

@@ -139,7 +139,9 @@ void add_fetcher(Parts& parts, const Object& fetcher) {
 }
 
 Object thread_inside(const Parts& parts) {
-  const Object waiter = parts.fetcher["fetchBuffer"]["blockingCondition"]["firstWaiter"];
+  const Object buffer = parts.fetcher["fetchBuffer"];
+  const Object waiter =
+      buffer[buffer.has("notEmptyCondition") ? "notEmptyCondition" : "blockingCondition"]["firstWaiter"];
   if (waiter) return waiter[waiter.has("waiter") ? "waiter" : "thread"];
   const Object owner =
       (parts.coordinator ? parts.coordinator : parts.fetcher)["client"]["lock"]["sync"]["exclusiveOwnerThread"];
