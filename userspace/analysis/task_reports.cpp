@@ -185,7 +185,6 @@ struct TaskReporter : Observations {
   // The stack in which it was blocked for most of its time.
   void add_stack(SlowWork& work, const std::vector<const Blocked*>& waits) const {
     if (work.was_reported || (work.stack && work.stack->code)) return;
-    if (const Task* task = tasks.on_lane(thread_of(work.task))) work.task = task->last.task;
     std::map<Stack, Duration> stacks;
     for (const Blocked* wait : waits) {
       if (is_in(work, *wait)) stacks[wait->stack] += overlap_of({work.start, work.start + work.time}, wait->time);
@@ -220,6 +219,9 @@ struct TaskReporter : Observations {
 
   void run() const {
     name_rows();
+    for (SlowWork& work : report.slow_work) {
+      if (const Task* task = tasks.on_lane(thread_of(work.task))) work.task = task->last.task;
+    }
     std::vector<const Blocked*> waits;
     for (const Blocked& wait : tasks.past()) waits.push_back(&wait);
     for (const auto& [id, task] : tasks.all()) {

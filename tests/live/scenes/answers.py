@@ -29,6 +29,7 @@ def one_handler_of_three_hangs(consumer, truth):
     assert [each["partition"] for each in task["partitions"]] == [hung.partition]
     assert task["name"] in consumer["verdict"]["summary"]
     assert f"/{hung.partition} offset {hung.offset}" in consumer["verdict"]["summary"]
+    assert sum(work["seconds"] > 10 for work in consumer["slow_work"]) == 1
     states = partition_states(consumer)
     assert states.pop(hung.partition) == "blocked"
     assert len(states) == 2 and set(states.values()) <= set(KEEPING_UP)
