@@ -29,6 +29,8 @@ class PollFollower {
   void on_transfer(const Event& at, const Transfer& transfer);
   void on_wait(const Event& at, const Wait& wait, const WaitSigns& signs);
   void on_work(Tid thread, Instant time);
+  // Real hooks have come.
+  void stop() { pollers_.clear(); }
   void on_thread_exited(Tid thread) { pollers_.erase(thread); }
 
   [[nodiscard]] bool follows(Tid thread) const { return pollers_.contains(thread); }

@@ -9,10 +9,13 @@ bool ThreadHandler::is_idle_in(const ThreadSpan& span) const {
   if (!what.is_parked() || what.posture == Posture::awaiting_records) return what.is_parked();
   if (is_sampled_) return false;
   if (turns_.phase() == Phase::polling) return true;
-  if (turns_.holds_records() || what.reason.cause == Cause::call) return false;
+  const Context& context = books_.context;
+  const bool is_in_unseen_poll = turns_.phase() == Phase::unseen && what.posture == Posture::multiplexing &&
+                                 context.brokers.has_tls_port(context.reasons.name(what.reason).target);
+  if (turns_.holds_records() || (what.reason.cause == Cause::call && !is_in_unseen_poll)) return false;
   // Between polls with nothing in hand it waits to be told of records. A Java client's poll waits in a multiplexer.
   if (turns_.phase() == Phase::returned) return what.reason != reason::sleep;
-  return what.posture == Posture::multiplexing && books_.context.threads_are_tasks;
+  return what.posture == Posture::multiplexing && context.threads_are_tasks;
 }
 
 void ThreadHandler::on(const ThreadSpan& span) {
