@@ -50,6 +50,7 @@ foreach(suite IN LISTS live_suites)
 endforeach()
 set_tests_properties(live.debian_kernels PROPERTIES RUN_SERIAL ON)
 set_tests_properties(live.wire_clients live.tls live.jvm live.diagnosis live.no_harm PROPERTIES COST 10)
+set_tests_properties(live.jvm_safety live.causes live.attaching PROPERTIES COST 5)
 
 add_test(NAME captures COMMAND ${PROJECT_SOURCE_DIR}/build/tools/python/bin/pytest -p no:cacheprovider
                                ${CMAKE_CURRENT_SOURCE_DIR}/captures)

@@ -12,14 +12,13 @@ from pytest import approx
 
 AGENT = ["--jvm-attach"]
 STALLS = Scenario(each="call 20", rate=10, faults=["call 1500"] * 2, partitions=2, seconds=7, flags=AGENT)
-with_and_without_the_agent = pytest.mark.parametrize("flags", [AGENT, []], ids=["agent", "wire"])
 
 
 @pytest.mark.parametrize(
     "client",
     [
-        *("java-3", "java-4-consumer", "java-newest", "java-opentelemetry", "spring-fat-jar", "streams"),
-        *thorough("spring-opentelemetry", "streams-opentelemetry"),
+        *("java-3", "java-4-consumer", "java-newest", "spring-fat-jar", "streams"),
+        *thorough("java-opentelemetry", "spring-opentelemetry", "streams-opentelemetry"),
     ],
 )
 def test_a_lookup_that_now_and_then_stalls(stage, client):
@@ -66,7 +65,7 @@ def test_in_a_container_under_another_user(stage):
     outcome.check_faults("call", stage.redis)
 
 
-@with_and_without_the_agent
+@pytest.mark.parametrize("flags", [AGENT, *thorough(([],))], ids=["agent", "wire"])
 def test_flink_polls_on_one_thread_and_works_on_another(stage, flags):
     outcome = stage.play(replace(STALLS, client="flink", flags=flags, seconds=8))
     assert outcome.verdict == ("slow", "call", stage.redis)
@@ -74,7 +73,7 @@ def test_flink_polls_on_one_thread_and_works_on_another(stage, flags):
 
 
 @pytest.mark.parametrize(
-    ("collector", "flags"), [("Serial", AGENT), ("Parallel", []), ("G1", AGENT), *thorough(("G1", []))]
+    ("collector", "flags"), [("Parallel", []), ("G1", AGENT), *thorough(("Serial", AGENT), ("G1", []))]
 )
 def test_long_collections_are_not_the_peers_fault(stage, collector, flags):
     log = stage.directory / "safepoints"

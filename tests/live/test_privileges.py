@@ -57,7 +57,7 @@ def test_a_refused_program_that_is_needed_stops_it():
 
 @pytest.mark.parametrize("kind", ["plain", "fifo", "link"])
 def test_a_rigged_perf_map(stage, kind):
-    """Node's /tmp is its own. A plain map that names its compiled code shows that the map is looked for."""
+    """The consumer's /tmp is its own. A plain map that names its generated code shows that the map is looked for."""
     planted = stage.directory / "planted"
     (stage.directory / "tmp").mkdir()
 
@@ -72,5 +72,5 @@ def test_a_rigged_perf_map(stage, kind):
         }[kind]()
 
     prefix = ["unshare", "--mount", "sh", "-c", f'mount --bind {stage.directory}/tmp /tmp && exec "$@"', "sh"]
-    outcome = stage.play(Scenario("kafkajs", prefix=prefix, each="spin 60", rate=10, seconds=3, before=rig))
+    outcome = stage.play(Scenario("c++", prefix=prefix, each="generated 100000000", rate=10, seconds=3, before=rig))
     assert ("canary" in str(outcome.report)) == (kind == "plain")

@@ -25,7 +25,7 @@ def check_wire(stage, outcome):
     outcome.check_time_adds_up()
 
 
-@pytest.mark.parametrize("client", [*CLIENTS, "aiokafka"])
+@pytest.mark.parametrize("client", [*CLIENTS, *thorough("aiokafka")])
 def test_a_lookup_that_now_and_then_stalls(stage, client):
     outcome = play(stage, STALLS, client)
     assert outcome.verdict == ("slow", "call", stage.redis)
@@ -61,7 +61,7 @@ def test_without_the_flag_hooks_still_give_exact_records(stage, client, flags):
     assert "--tls" in outcome.note("tls")
 
 
-@pytest.mark.parametrize("client", ["java-4", "kafkajs", "kafka-python"])
+@pytest.mark.parametrize("client", ["java-4", "kafkajs", *thorough("kafka-python")])
 def test_without_the_flag_the_long_poll_is_idle(stage, client):
     """Only the Java client's memory shows its group and its records."""
     outcome = play(stage, Scenario(each="call 50", rate=4, seconds=7), client, [])

@@ -48,7 +48,7 @@ def test_a_lookup_that_now_and_then_stalls(stage, client):
     outcome.check_time_adds_up()
 
 
-@each_kind_of_client
+@pytest.mark.parametrize("client", ["java-4-consumer", "franz-go", *thorough("kafkajs", CAPTURED, *LIKE_THOSE)])
 def test_a_second_member_keeps_dying_and_coming_back(stage, client):
     arguments = {} if client == "java-4-consumer" else churn.QUICK_SESSIONS
     scenario = Scenario(client, arguments, each="call 2", rate=20, partitions=4, seconds=None)
@@ -80,7 +80,7 @@ def test_two_groups_in_one_process_and_one_is_slow(stage, client):
     assert (topics_of(outcome.consumer), topics_of(other)) == ({stage.topic}, {audit})
 
 
-@pytest.mark.parametrize("client", ["java-4", "java-4-consumer"])
+@pytest.mark.parametrize("client", ["java-4-consumer", *thorough("java-4")])
 def test_a_sleeping_java_handler(stage, client):
     assert stage.play(Scenario(client, each="sleep 80", rate=20)).verdict == ("slow", "sleep", None)
 

@@ -3,10 +3,12 @@
 #include <librdkafka/rdkafka.h>
 #include <netinet/in.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
 #include <chrono>
+#include <cstring>
 #include <fstream>
 #include <iostream>
 #include <map>
@@ -18,6 +20,15 @@
 namespace {
 
 double now() { return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count(); }
+
+void count_down_in_generated_code(std::uint64_t count) {
+  // x86-64: dec %rdi; jnz to that; ret
+  constexpr std::array<std::uint8_t, 6> kLoop{0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
+  static void* const kPage =
+      std::memcpy(mmap(nullptr, kLoop.size(), PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                  kLoop.data(), kLoop.size());
+  reinterpret_cast<void (*)(std::uint64_t)>(kPage)(count);
+}
 
 class Workload {
  public:
@@ -120,6 +131,8 @@ class Workload {
   void run_step(const std::string& name, const std::string& argument) {
     if (name == "call") {
       call(std::to_string(std::stod(argument) / 1000));
+    } else if (name == "generated") {
+      count_down_in_generated_code(std::stoull(argument));
     } else if (name == "throw") {
       throw Thrown{};
     } else if (name == "parse") {

@@ -33,10 +33,10 @@ struct TaskReporter : Observations {
   }
 
   void name_rows() const {
-    // Where the runtime is read, a pool's thread that was never found in the application's code is a library's.
+    // A pool's thread that was never found in the application's code may be a library's, or the runtime's.
     std::erase_if(report.tasks, [&](const TaskReport& row) {
       const Tid lane = thread_of(row.task);
-      return tasks.has_duties() && tasks.on_lane(lane) == nullptr && !consumer.polls_on(lane);
+      return tasks.on_lane(lane) == nullptr && !consumer.polls_on(lane);
     });
     for (TaskReport& row : report.tasks) {
       const Tid lane = thread_of(row.task);

@@ -166,13 +166,14 @@ TEST(ReadState, BehindTlsAConsumerThatKeepsUpIsHealthy) {
 }
 
 TEST(ReadState, BehindTlsAQuietPartitionIsCaughtUpOnlyWhileItsFetchesAreAnswered) {
-  EXPECT_EQ(TlsScript{}.poll_in_vain(6s, true).diagnosed().verdict.state, State::healthy);
+  const Verdict answered = TlsScript{}.poll_in_vain(6s, true).diagnosed().verdict;
+  EXPECT_EQ(answered.state, State::healthy) << answered.summary;
   EXPECT_EQ(TlsScript{}.poll_in_vain(6s, false).diagnosed().verdict.state, State::unknown);
 }
 
 TEST(ReadState, BehindTlsAWaitForACommitIsACallAndNotAPoll) {
-  const ConsumerReport report = TlsScript{}.handle(5, 5ms).commit(2s).handle(5, 5ms).diagnosed();
-  EXPECT_EQ(std::tuple(report.verdict.state, report.verdict.target), std::tuple(State::slow, "10.0.0.9:9093"));
+  const Causes time = TlsScript{}.handle(5, 5ms).commit(2s).handle(5, 5ms).handler_time();
+  EXPECT_EQ(time_of(time, Cause::call, "10.0.0.9:9093"), 2s);
 }
 
 TEST(ReadState, BehindTlsANewPartitionsUnseenRecordsRuleOutHealthy) {

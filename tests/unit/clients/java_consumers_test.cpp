@@ -130,7 +130,10 @@ void expect_consumers(ConsumingJvm& jvm) {
   jvm.watch_until([&] { return jvm.clients["groupless"].membership == Membership::left; });
   EXPECT_EQ(jvm.clients["groupless"], (ClientState{before.at("groupless").client, {}, "groupless", Membership::left}));
   EXPECT_EQ(jvm.clients["hung"].last_poll, before.at("hung").last_poll);
-  EXPECT_EQ(jvm.read_states().size(), 3);
+  // A client that holds its lock is not read.
+  std::size_t told = 0;
+  jvm.watch_until([&] { return (told = jvm.read_states().size()) >= 3; });
+  EXPECT_EQ(told, 3);
   EXPECT_EQ(jvm.why_unread(), "");
 }
 

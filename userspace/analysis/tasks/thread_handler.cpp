@@ -1,6 +1,15 @@
 #include "analysis/tasks/thread_handler.h"
 
 namespace whylag::analysis {
+namespace {
+
+// A fetch, behind TLS, looks like any other call.
+bool awaits_tls_broker(const Occupation& what, const Context& context) {
+  return what.posture == Posture::multiplexing &&
+         context.brokers.has_tls_port(context.reasons.name(what.reason).target);
+}
+
+}  // namespace
 
 using Phase = Turns::Phase;
 
@@ -9,13 +18,11 @@ bool ThreadHandler::is_idle_in(const ThreadSpan& span) const {
   if (!what.is_parked() || what.posture == Posture::awaiting_records) return what.is_parked();
   if (is_sampled_) return false;
   if (turns_.phase() == Phase::polling) return true;
-  const Context& context = books_.context;
-  const bool is_in_unseen_poll = turns_.phase() == Phase::unseen && what.posture == Posture::multiplexing &&
-                                 context.brokers.has_tls_port(context.reasons.name(what.reason).target);
+  const bool is_in_unseen_poll = turns_.phase() == Phase::unseen && awaits_tls_broker(what, books_.context);
   if (turns_.holds_records() || (what.reason.cause == Cause::call && !is_in_unseen_poll)) return false;
   // Between polls with nothing in hand it waits to be told of records. A Java client's poll waits in a multiplexer.
   if (turns_.phase() == Phase::returned) return what.reason != reason::sleep;
-  return what.posture == Posture::multiplexing && context.threads_are_tasks;
+  return what.posture == Posture::multiplexing && books_.context.threads_are_tasks;
 }
 
 void ThreadHandler::on(const ThreadSpan& span) {
@@ -47,7 +54,7 @@ void ThreadHandler::on(const ThreadSpan& span) {
     if (has_committed_) books_.gathering.on_commit(time.end);
   }
   // A callback may commit, and waits for that in a futex too.
-  if (is_idle && span.what.reason.cause != Cause::call) on_idle(time);
+  if (is_idle && (span.what.reason.cause != Cause::call || awaits_tls_broker(span.what, books_.context))) on_idle(time);
 }
 
 void ThreadHandler::on_idle(Interval time) {
