@@ -125,8 +125,9 @@ bool Ownership::may_be_to_broker(const Call& call) const {
   const bool is_wire_read = !links.connections.empty();
   const bool may_be =
       kind == name_of(Protocol::tls) || (kind.empty() && (is_wire_read || call.kind == Call::Kind::unasked));
-  return may_be ? context.brokers.may_include(peer, !calls.peer(call.peer).is_blocked_on, is_wire_read)
-                : kind == name_of(Protocol::kafka);
+  // A goroutine's read may wait a moment for the socket's lock.
+  const bool is_multiplexed = context.has_goroutines || !calls.peer(call.peer).is_blocked_on;
+  return may_be ? context.brokers.may_include(peer, is_multiplexed, is_wire_read) : kind == name_of(Protocol::kafka);
 }
 
 // Goroutines and event loops serve several consumers on the same threads. A caller then belongs to the consumer whose

@@ -180,6 +180,18 @@ TEST(ReadState, BehindTlsANewPartitionsUnseenRecordsRuleOutHealthy) {
   EXPECT_EQ(TlsScript{}.handle(30, 5ms).gain_partition().handle(5, 5ms).diagnosed().verdict.state, State::unknown);
 }
 
+TEST(ReadState, AGoProgramsBrokerIsNoPeerThoughAReadOnceBlockedOnIt) {
+  const Target broker{Target::Type::network, "10.0.0.9:9093", 9, -1, Protocol::tls};
+  const Target coordinator{Target::Type::network, "10.0.0.9:9093", 10, -1, Protocol::tls};
+  Script script{ProcessFound{"app", "/bin/app", false, "no hooks.", Runtime::go, true}};
+  script.block(10us, {.activity = Activity::read, .target = broker});
+  for (int i = 0; i < 40; ++i) {
+    script.send(coordinator).receive(coordinator);
+    script.send(broker).block(100ms, {.activity = Activity::multiplex}).receive(broker);
+  }
+  EXPECT_LT(time_of(script.handler_time(), Cause::call), 1ms);
+}
+
 std::vector<ConsumerReport> silent_loop(Duration brokers_silent_for) {
   Script script{ProcessFound{"node", "/bin/node", false, "no hooks.", Runtime::other, true}};
   script.say(CallFound{database(), kStart.monotonic - 60s});
