@@ -90,9 +90,9 @@ def one_fetch_of_that_backlog_outlasts_the_window(stage, client):
 
 @one_fetch_of_that_backlog_outlasts_the_window.answer
 def _(outcome, backlog):
-    """Only a fetch shows the partition's end."""
+    """Only a fetch shows how the partition's end moves."""
     verdict = expect(outcome, ("slow", "sleep")).consumer["verdict"]
-    if outcome.consumer["partitions"][0]["end"] is None:
+    if outcome.consumer["partitions"][0]["end_age_seconds"] is None:
         assert verdict["catch_up_seconds"] is None
     else:
         assert verdict["catch_up_seconds"] == true_time_to_catch_up(outcome, backlog)

@@ -140,6 +140,20 @@ class TlsScript : public Script {
     return *this;
   }
 
+  // It takes the next records and seeks back, again and again. One reading falls in between.
+  TlsScript& retry(Duration time) {
+    ClientState::Partition& read = state_.partitions.front();
+    const Offset bad = *read.position;
+    for (Duration left = time; left > 0s; left -= 100ms) {
+      send(broker()).block(80ms, {.activity = Activity::multiplex}).receive(broker());
+      state_.last_poll = kStart.monotonic + elapsed();
+      read.end = *read.end + 1;
+      read.position = left == 1s ? read.end : bad;
+      say(state_).call(database(), 20ms);
+    }
+    return *this;
+  }
+
   TlsScript& gain_partition() {
     state_.partitions.push_back({.partition = {"orders", 1}, .position = 40, .end = 40});
     return *this;
@@ -174,6 +188,12 @@ TEST(ReadState, BehindTlsAQuietPartitionIsCaughtUpOnlyWhileItsFetchesAreAnswered
 TEST(ReadState, BehindTlsAWaitForACommitIsACallAndNotAPoll) {
   const Causes time = TlsScript{}.handle(5, 5ms).commit(2s).handle(5, 5ms).handler_time();
   EXPECT_EQ(time_of(time, Cause::call, "10.0.0.9:9093"), 2s);
+}
+
+TEST(ReadState, BehindTlsAPositionThatIsOnceSeenPastABadRecordIsNoProgress) {
+  const Verdict verdict = TlsScript{}.handle(5, 5ms).retry(12s).diagnosed().verdict;
+  EXPECT_EQ(verdict.state, State::stuck) << verdict.summary;
+  EXPECT_THAT(verdict.summary, HasSubstr("offset 105"));
 }
 
 TEST(ReadState, BehindTlsANewPartitionsUnseenRecordsRuleOutHealthy) {

@@ -12,6 +12,7 @@ void Rewinds::add(Instant now, Offset to, bool is_by_rebalance) {
 
 // A client may seek to one offset twice as it starts. It is late for its next round after three of the usual length.
 bool Rewinds::go_on(Instant now) const {
+  if (are_sampled) return now - time.end <= kShortestPollTimeout + kAnswerGrace;
   if (is_passed || count < (are_by_rebalance ? 2U : 3U)) return false;
   return now - time.end <= 3 * time.length() / static_cast<std::int64_t>(count - 1) + kAnswerGrace;
 }
@@ -37,6 +38,14 @@ void Account::commit(Offset offset) {
   std::erase_if(uncommitted, [offset](const Finished& each) { return each.offset < offset; });
   // librdkafka commits a record that it has only handed over.
   rewinds.is_passed |= offset > rewinds.offset + 1;
+}
+
+void Account::sample_position(Instant time, Offset position, bool do_records_wait) {
+  const bool has_come_back = position < in_client.position && waiting_at && waiting_at->offset == position;
+  if (has_come_back && !(rewinds.are_sampled && rewinds.offset == position))
+    rewinds = {.offset = position, .count = 1, .time = {waiting_at->time, time}, .are_sampled = true};
+  if (rewinds.are_sampled && rewinds.offset == position) rewinds.time.end = time;
+  if (do_records_wait && (!waiting_at || waiting_at->offset != position)) waiting_at = {position, time};
 }
 
 Interval Account::break_across(Instant rebalance_end, Instant now) const {

@@ -15,7 +15,8 @@ struct Rewinds {
   std::uint64_t count = 0;
   Interval time;
   bool are_by_rebalance = false;
-  bool is_passed = false;  // by a commit, since the last
+  bool is_passed = false;    // by a commit, since the last
+  bool are_sampled = false;  // from its memory, where most fall between two readings
 };
 
 // What is known of one consumer's progress through one partition.
@@ -43,6 +44,8 @@ struct Account {
 
   void finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance);
   void commit(Offset offset);
+  // Where nothing else shows a seek. It comes before `in_client` has this position.
+  void sample_position(Instant time, Offset position, bool do_records_wait);
   // From the last record taken before a rebalance to the first one after it, which may be the one being taken now.
   [[nodiscard]] Interval break_across(Instant rebalance_end, Instant now) const;
 
@@ -52,6 +55,8 @@ struct Account {
   Fetches fetches;
   Rewinds rewinds;
   InClient in_client;
+  // The last position at which records were seen to wait, and since when they have.
+  std::optional<Finished> waiting_at;
 
   // By a hook or by estimate.
   std::optional<Offset> finished_to;

@@ -235,6 +235,8 @@ void Accounts::on_state(Instant time, const ClientState& state) {
 void Accounts::follow_books(Instant time, ClientHandle client, const ClientState::Partition& read, Account& account) {
   if (read.committed > account.committed && (context_.is_wire_hidden || !account.committed))
     account.commit(*read.committed);
+  if (context_.is_read_from_state && read.position)
+    account.sample_position(time, *read.position, read.end > read.position);
   Account::InClient& own = account.in_client;
   if (read.is_paused) own.pause = {own.is_paused ? own.pause.begin : time, time};
   const std::int32_t epoch = read.fetch_epoch != 0 ? read.fetch_epoch : own.fetch_epoch;
