@@ -42,7 +42,7 @@ void Account::commit(Offset offset) {
 
 void Account::sample_position(Instant time, Offset position, bool do_records_wait) {
   const bool has_come_back = position < in_client.position && waiting_at && waiting_at->offset == position;
-  if (has_come_back && !(rewinds.are_sampled && rewinds.offset == position))
+  if (has_come_back && (!rewinds.are_sampled || rewinds.offset != position))
     rewinds = {.offset = position, .count = 1, .time = {waiting_at->time, time}, .are_sampled = true};
   if (rewinds.are_sampled && rewinds.offset == position) rewinds.time.end = time;
   if (do_records_wait && (!waiting_at || waiting_at->offset != position)) waiting_at = {position, time};
