@@ -116,7 +116,7 @@ public final class Consuming {
       consumer.pause(Arrays.asList(paused));
       while (consumer.poll(WAIT).isEmpty()) continue;
       started.countDown();
-      while (group != null || !new File(arguments[3]).exists()) consumer.poll(WAIT);
+      while (!id.equals("groupless") || !new File(arguments[3]).exists()) consumer.poll(WAIT);
     }
   }
 
