@@ -18,6 +18,7 @@ using Clock = std::chrono::steady_clock;
 constexpr int kPartitions = 2;
 constexpr int kOrdersPerSecond = 40;
 constexpr auto kSecondMemberJoins = 14s;
+constexpr auto kHalfARebalance = 1s;
 
 void serve_prices(const Descriptor& listener) {
   constexpr std::string_view kReply = "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\n9.99";
@@ -36,15 +37,16 @@ void serve_prices(const Descriptor& listener) {
 void slow_down_metadata(rd_kafka_mock_cluster_t* cluster) {
   constexpr std::int16_t kMetadata = 3;
   constexpr int kRequests = 16;
-  constexpr int kMilliseconds = 80;
+  constexpr int kMilliseconds = 400;
   for (int i = 0; i < kRequests; ++i)
     rd_kafka_mock_broker_push_request_error_rtts(cluster, 1, kMetadata, 1, RD_KAFKA_RESP_ERR_NO_ERROR, kMilliseconds);
 }
 
 void be_second_member(rd_kafka_mock_cluster_t* cluster, const std::string& broker) {
   std::this_thread::sleep_for(kSecondMemberJoins);
-  slow_down_metadata(cluster);
   const Client member = join_group(broker);
+  std::this_thread::sleep_for(kHalfARebalance);
+  slow_down_metadata(cluster);
   while (true) {
     if (rd_kafka_message_t* message = rd_kafka_consumer_poll(member.get(), 100)) rd_kafka_message_destroy(message);
   }
