@@ -178,6 +178,8 @@ static __always_inline enum wl_activity activity_of(long number) {
     case __NR_epoll_pwait:
     case __NR_epoll_pwait2: return WL_ACTIVITY_MULTIPLEX;
     case __NR_futex: return WL_ACTIVITY_FUTEX;
+    case __NR_wait4:
+    case __NR_waitid: return WL_ACTIVITY_CHILD;
     case __NR_nanosleep:
     case __NR_clock_nanosleep: return WL_ACTIVITY_SLEEP;
     default: return WL_ACTIVITY_OTHER;

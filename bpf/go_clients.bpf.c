@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-// Uprobes on franz-go's and kafka-go's hand-over functions. An event's handle is its goroutine.
+// Uprobes on franz-go's and kafka-go's hand-over functions, and on sarama's MarkMessage. An event's handle is its
+// goroutine.
 #include "arch.h"
 #include "hook_events.h"
 
@@ -38,6 +39,16 @@ struct kafka_go_message {
   struct go_slice headers;
   __u64 writer_data[2];  // from 0.4.40; before that the time is here
   struct go_time time;
+};
+
+struct sarama_message {
+  struct go_slice headers;  // of pointers
+  struct go_time time;
+  struct go_time batch_time;
+  struct go_slice key_and_value[2];
+  struct go_string topic;
+  __s32 partition;
+  __s64 offset;
 };
 
 struct franz_record {
@@ -96,8 +107,19 @@ static long append_header(__u32 index, struct header_walk* walk) {
   return 0;
 }
 
+// Its key is a slice too.
+static long append_sarama_header(__u32 index, struct header_walk* walk) {
+  __u64 address = 0;
+  struct go_slice header[2] = {};
+  bpf_probe_read_user(&address, sizeof(address), (const void*)(walk->first + index * sizeof(address)));
+  bpf_probe_read_user(header, sizeof(header), (const void*)address);
+  append_text(walk->record, header[0].first, header[0].length);
+  append_text(walk->record, header[1].first, header[1].length);
+  return 0;
+}
+
 static __always_inline bool set_text(struct wl_record* record, const struct go_string* topic,
-                                     const struct go_slice* headers) {
+                                     const struct go_slice* headers, bool is_saramas) {
   if (topic->length == 0 || topic->length >= WL_TOPIC_BYTES) return false;
   const __u64 length = at_most(topic->length, WL_TOPIC_BYTES);
   if (bpf_probe_read_user(record->text, length, (const void*)topic->text)) return false;
@@ -106,7 +128,11 @@ static __always_inline bool set_text(struct wl_record* record, const struct go_s
   record->text[length] = count << 1;
   record->headers_length = 1;
   struct header_walk walk = {record, headers->first};
-  bpf_loop(count, append_header, &walk, 0);
+  if (is_saramas) {
+    bpf_loop(count, append_sarama_header, &walk, 0);
+  } else {
+    bpf_loop(count, append_header, &walk, 0);
+  }
   return true;
 }
 
@@ -118,7 +144,16 @@ static __noinline void emit_kafka_go_message(struct wl_record* record, __u64 add
   record->offset = message.offset;
   record->timestamp = milliseconds_of(&message.time);
   if (record->timestamp < 0) record->timestamp = milliseconds_of((const struct go_time*)message.writer_data);
-  if (set_text(record, &message.topic, &message.headers)) emit_moment(record, WL_MOMENT_RECORD_RETURNED);
+  if (set_text(record, &message.topic, &message.headers, false)) emit_moment(record, WL_MOMENT_RECORD_RETURNED);
+}
+
+static __noinline void emit_sarama_message(struct wl_record* record, __u64 address) {
+  struct sarama_message message;
+  if (bpf_probe_read_user(&message, sizeof(message), (const void*)address) || message.partition < 0) return;
+  record->partition = message.partition;
+  record->offset = message.offset;
+  record->timestamp = milliseconds_of(&message.time);
+  if (set_text(record, &message.topic, &message.headers, true)) emit_moment(record, WL_MOMENT_RECORD_MARKED);
 }
 
 static __always_inline struct go_slice slice_at(__u64 address) {
@@ -165,7 +200,7 @@ static __always_inline void emit_franz_record(struct hook_state* state, enum wl_
   if (bpf_probe_read_user(&read, sizeof(read), (const void*)address) || read.partition != record->partition) return;
   record->offset = read.offset;
   record->timestamp = milliseconds_of(&read.time);
-  if (set_text(record, &read.topic, &read.headers)) emit_moment(record, moment);
+  if (set_text(record, &read.topic, &read.headers, false)) emit_moment(record, moment);
 }
 
 static long emit_returned_record(__u32 step, struct hook_state** state) {
@@ -196,6 +231,10 @@ int on_go_hook(struct pt_regs* regs) {
     return 0;
   }
 
+  if (hook == WL_GO_SARAMA_MARK) {
+    emit_sarama_message(&state->record, call.word[1]);
+    return 0;
+  }
   if (hook == WL_GO_FRANZ_NEXT) {
     emit_reached_record(state, call.word[0]);
     return 0;

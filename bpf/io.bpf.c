@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // Socket and file I/O. Each handler sits behind a tracepoint where the kernel has one, and behind sys_exit where not.
 #include "arch.h"
+#include "http2_walk.h"
 #include "protocols.h"
 #include "stacks.h"
 #include "tls_capture.h"
@@ -20,7 +21,7 @@ struct user_address {
   __u8 ipv6[16];
 };
 
-enum { TLS_CLIENT_ANNOUNCED_SECONDS = 60, MOST_HTTP2_FRAMES = 4, IGNORED_SOCKETS = 1 << 14, MOST_FRUITLESS_SENDS = 8 };
+enum { TLS_CLIENT_ANNOUNCED_SECONDS = 60, IGNORED_SOCKETS = 1 << 14, MOST_FRUITLESS_SENDS = 8 };
 
 // The sockets of other processes than consumers that are not worth a look, until userspace next changes the round.
 // Each lies at its inode's place, with the round added.
@@ -81,22 +82,6 @@ static __noinline void sniff(struct socket_state* socket) {
   socket->protocol = wl_sniff(start, socket->sent.call_left);
 }
 
-// Returns whether the transfer holds more than the connection's upkeep.
-static __noinline bool inspect_http2(struct socket_state* socket, const struct stream* stream) {
-  bool is_upkeep = true;
-  __u64 at = 0;
-  for (int frames = 0;
-       frames < MOST_HTTP2_FRAMES && at + WL_HTTP2_HEADER_BYTES <= stream->piece_left && at < stream->call_left;
-       frames++) {
-    __u8 frame[WL_SNIFFED_BYTES] = {};
-    if (bpf_probe_read_user(frame, sizeof(frame), (const void*)(stream->piece + at))) return true;
-    if (wl_is_grpc_data(frame)) socket->protocol = WL_PROTOCOL_GRPC;
-    is_upkeep &= wl_is_http2_upkeep(frame);
-    at += wl_http2_frame_bytes(frame);
-  }
-  return !is_upkeep || at != stream->call_left;
-}
-
 // Before the window opens no process is watched, and a JVM may be waiting for its agent.
 static __always_inline bool is_tried_as_server(const struct task_struct* task) {
   return !window_open || is_member(&watched, task);
@@ -136,7 +121,10 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
   const __u64 destination = locate_buffers(&call, is_send ? &socket->sent : &socket->received, length);
   if (is_send && destination && !socket->peer.type) remember_destination(socket, destination);
   if (is_send && socket->protocol == WL_PROTOCOL_UNKNOWN && !socket->kafka.requests.in_step) sniff(socket);
-  if (socket->protocol >= WL_PROTOCOL_HTTP2) return inspect_http2(socket, is_send ? &socket->sent : &socket->received);
+  if (socket->protocol >= WL_PROTOCOL_HTTP2) {
+    capture->has_frames = true;
+    return walk_frames(socket, is_send, is_tcp_client(sock) && follows_gap(socket, sock, is_send));
+  }
   if (!is_tcp_client(sock)) {
     if (is_tried_as_server(task) && is_accepted(sock)) inspect_served(task, socket, is_send);
     return true;
@@ -145,7 +133,7 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
   if (socket->protocol > WL_PROTOCOL_KAFKA) return true;
 
   if (!socket->peer.type) read_ip_peer(sock, &socket->peer);
-  check_sequence(socket, sock, is_send);
+  if (follows_gap(socket, sock, is_send)) wl_lose_step(is_send ? &socket->kafka.requests : &socket->kafka.responses);
   capture_kafka(task, capture, is_send);
   note_waiter(socket, task, capture);
   if (socket->kafka.confirmed) socket->protocol = WL_PROTOCOL_KAFKA;
@@ -183,6 +171,9 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   describe_socket(sock, inode, &thread->io.target);
   thread->io.api_key = capture.call_api_key;
   thread->io.goroutine = goroutine_of(user_registers(task));
+  thread->io.streams = (struct wl_streams){};
+  if (capture.socket && capture.has_frames)
+    thread->io.streams = is_send ? capture.socket->http2.sent.told : capture.socket->http2.received.told;
   if (thread->io.target.type != WL_TARGET_NONE) {
     emit_io(thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, length);
   }

@@ -69,14 +69,13 @@ static long capture_response_step(__u32 step, struct capture* capture) { return 
 
 // TCP's sequence numbers reveal bytes that were never shown to the probe, after which a stale frame length could
 // expose a frame that must not be copied.
-static __always_inline void check_sequence(struct socket_state* socket, struct sock* sock, bool is_request) {
-  struct stream* stream = is_request ? &socket->sent : &socket->received;
+static __always_inline bool follows_gap(struct socket_state* socket, struct sock* sock, bool is_send) {
+  struct stream* stream = is_send ? &socket->sent : &socket->received;
   struct tcp_sock* tcp = (struct tcp_sock*)sock;
-  const __u32 sequence = is_request ? BPF_CORE_READ(tcp, write_seq) : BPF_CORE_READ(tcp, copied_seq);
-  if (sequence - stream->call_left != stream->expected_sequence) {
-    wl_lose_step(is_request ? &socket->kafka.requests : &socket->kafka.responses);
-  }
+  const __u32 sequence = is_send ? BPF_CORE_READ(tcp, write_seq) : BPF_CORE_READ(tcp, copied_seq);
+  const bool has_gap = sequence - stream->call_left != stream->expected_sequence;
   stream->expected_sequence = sequence;
+  return has_gap;
 }
 
 // The stream holds the call's buffers and length.

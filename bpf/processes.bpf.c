@@ -70,20 +70,22 @@ int survey_tasks(struct bpf_iter__task* context) {
   // A stopped consumer sends nothing to be found by. On a whole host, most stopped processes are something else.
   if (announces_clients && task->pid == task->tgid && !settings.whole_host && is_stopped(task, task->__state))
     announce_process(task, WL_EVENT_PROCESS_STOPPED);
-  if (announces_clients && task->pid == task->tgid && is_member(&watched, task))
+  if (announces_clients && task->pid == task->tgid && is_member(&watched, task) && !is_adopted(task))
     announce_process(task, WL_EVENT_PROCESS_WATCHED);
   return 0;
 }
 
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct* task) {
-  if (is_member(&watched, task)) announce_process(task, WL_EVENT_PROCESS_WATCHED);
+  if (is_member(&watched, task) && !is_adopted(task)) announce_process(task, WL_EVENT_PROCESS_WATCHED);
   return 0;
 }
 
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
-  if (child->tgid != parent->tgid && is_member(&in_pid_scope, parent)) add_to_pid_scope(child);
+  if (child->tgid == parent->tgid) return 0;
+  if (is_member(&in_pid_scope, parent)) add_to_pid_scope(child);
+  if (is_member(&watched, parent)) adopt(child, parent);
   return 0;
 }
 
@@ -93,7 +95,7 @@ int BPF_PROG(on_rename, struct task_struct* task, const char* name) {
   if (thread) thread->role = role_named(name);
   if (in_scope(task)) announce_client_thread(task, name);
   // It has turned out to be a JVM.
-  if (role_named(name) == WL_ROLE_COLLECTOR && is_member(&watched, task))
+  if (role_named(name) == WL_ROLE_COLLECTOR && is_member(&watched, task) && !is_adopted(task))
     announce_process(task, WL_EVENT_PROCESS_WATCHED);
   return 0;
 }
@@ -123,6 +125,7 @@ int BPF_PROG(on_exit, struct task_struct* task) {
   if (is_member(&in_pid_scope, task)) bpf_map_delete_elem(&pid_scope, &key);
   // Its PID may be given to a process outside the scope.
   bpf_map_delete_elem(&scope_roots, &pid);
+  if (kin_of(key)) bpf_map_delete_elem(&kin, &key);
   remove_member(&in_pid_scope, task);
   remove_member(&watched, task);
   remove_member(&hooks_suspended, task);

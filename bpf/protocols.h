@@ -3,27 +3,9 @@
 // Plain C with no helpers: the unit tests compile it too.
 #pragma once
 
-#include "kafka_framing.h"
-#include "whylag/kernel_events.h"
+#include "http2_frames.h"
 
-enum { WL_SNIFFED_BYTES = 16, WL_HTTP2_HEADER_BYTES = 9 };
-enum { WL_HTTP2_DATA = 0, WL_HTTP2_HEADERS = 1, WL_HTTP2_SETTINGS = 4, WL_HTTP2_PING = 6, WL_HTTP2_WINDOW_UPDATE = 8 };
-
-WL_INLINE __u32 wl_http2_frame_bytes(const __u8* frame) {
-  return WL_HTTP2_HEADER_BYTES + ((__u32)wl_int32(frame) >> 8);
-}
-
-// These come and go between a request and its reply, and are neither.
-WL_INLINE bool wl_is_http2_upkeep(const __u8* frame) {
-  return frame[3] == WL_HTTP2_SETTINGS || frame[3] == WL_HTTP2_PING || frame[3] == WL_HTTP2_WINDOW_UPDATE;
-}
-
-// gRPC's headers are compressed, but its DATA frames hold a message behind a flag and its length.
-WL_INLINE bool wl_is_grpc_data(const __u8* frame) {
-  const __u8* message = frame + WL_HTTP2_HEADER_BYTES;
-  return frame[3] == WL_HTTP2_DATA && message[0] <= 1 &&
-         (__u32)wl_int32(message + 1) + 5 + WL_HTTP2_HEADER_BYTES == wl_http2_frame_bytes(frame);
-}
+enum { WL_SNIFFED_BYTES = 16 };
 
 WL_INLINE bool wl_is_digit(__u8 byte) { return byte >= '0' && byte <= '9'; }
 
@@ -43,7 +25,7 @@ WL_INLINE enum wl_protocol wl_sniff(const __u8* start, __u32 length) {
     return WL_PROTOCOL_MYSQL;
   // Whole headers, on a stream that a client opens.
   if (start[3] == WL_HTTP2_HEADERS && (start[4] & ~0x21) == 0x04 && start[5] < 0x80 && (start[8] & 1) &&
-      wl_http2_frame_bytes(start) <= length)
+      WL_HTTP2_HEADER_BYTES + wl_http2_body_bytes(start) <= length)
     return WL_PROTOCOL_HTTP2;
   switch (wl_int32(start)) {
     case 0x50524920:  // "PRI "

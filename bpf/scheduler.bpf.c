@@ -177,6 +177,15 @@ static __always_inline bool is_waking_on_purpose(struct task_struct* task) {
   return activity == WL_ACTIVITY_WRITE || (task->flags & PF_EXITING);
 }
 
+// A child that is exiting is no longer watched by the time that it wakes its parent.
+static __always_inline bool are_kin(struct task_struct* waker, const struct task_struct* woken) {
+  if (waker->tgid == woken->tgid) return true;
+  if (waker->flags & PF_EXITING) return BPF_CORE_READ(waker, real_parent, tgid) == woken->tgid && kin_of(woken->tgid);
+  const struct wl_kin* wakers = is_member(&watched, waker) ? kin_of(waker->tgid) : 0;
+  const struct wl_kin* own = wakers ? kin_of(woken->tgid) : 0;
+  return own && own->consumer == wakers->consumer;
+}
+
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct* task) {
   struct thread* thread = known_thread(task);
@@ -192,8 +201,8 @@ int BPF_PROG(on_waking, struct task_struct* task) {
   }
 
   struct task_struct* current = bpf_get_current_task_btf();
-  if (current->tgid != task->tgid || !is_waking_on_purpose(current)) return 0;
-  if (is_member(&hooks_suspended, task) && wait->blocked) sample_queue(&thread->sampler);
+  if (!are_kin(current, task) || !is_waking_on_purpose(current)) return 0;
+  if (is_member(&hooks_suspended, task) && wait->blocked && current->tgid == task->tgid) sample_queue(&thread->sampler);
   const struct thread* waker = known_thread(current);
   wait->waker = waker ? waker->tid : visible_id(current);
   wait->waker_of_waker = waker ? waker->last_waker : 0;
@@ -223,6 +232,9 @@ int snapshot_tasks(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
   if (task && snapshot_kind == WL_SNAPSHOT_FORGET && !is_member(&watched, task))
     bpf_task_storage_delete(&threads, task);
+  if (task && snapshot_kind != WL_SNAPSHOT_FORGET && task->pid == task->tgid &&
+      holds_pid(&watched, BPF_CORE_READ(task, real_parent, tgid)))
+    adopt(task, BPF_CORE_READ(task, real_parent));
   struct thread* thread = task && snapshot_kind != WL_SNAPSHOT_FORGET ? watched_thread(task) : 0;
   if (thread && task->pid == task->tgid && !thread->has_told_of_open_calls) {
     thread->has_told_of_open_calls = true;

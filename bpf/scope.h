@@ -95,10 +95,49 @@ static __always_inline void announce_process(struct task_struct* task, enum wl_e
   announce(task, &event, type);
 }
 
-// The caller has checked the scope.
+// By the kernel's PID. Userspace adds the consumers.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, MOST_PROCESSES);
+  __type(key, __u32);
+  __type(value, struct wl_kin);
+} kin SEC(".maps") __weak;
+
+static __always_inline struct wl_kin* kin_of(__u32 kernel_pid) { return bpf_map_lookup_elem(&kin, &kernel_pid); }
+
+static __always_inline bool is_adopted(const struct task_struct* task) {
+  const struct wl_kin* known = kin_of(task->tgid);
+  return known && known->is_child;
+}
+
+// A consumer's child is watched with no more ado: userspace neither examines it nor reads its memory.
+static __always_inline void adopt(struct task_struct* child, struct task_struct* parent) {
+  const __u32 key = child->tgid;
+  const struct wl_kin* parents = kin_of(BPF_CORE_READ(parent, tgid));
+  if (!parents || kin_of(key) || (child->flags & PF_EXITING) || !in_scope(child)) return;
+  const struct wl_kin own = {parents->consumer, true};
+  if (bpf_map_update_elem(&kin, &key, &own, BPF_NOEXIST)) return;
+  add_member(&watched, child);
+  struct wl_child event;
+  __builtin_memset(&event, 0, sizeof(event));
+  event.header.time = bpf_ktime_get_ns();
+  event.header.type = WL_EVENT_CHILD_ADOPTED;
+  event.header.pid = own.consumer;
+  event.header.tid = visible_id(parent);
+  event.pid = visible_pid(child);
+  event.kernel_pid = key;
+  if (bpf_ringbuf_output(&timing_ring, &event, sizeof(event), wakeup_flag(&timing_ring, TIMING_RING_BYTES)))
+    count_loss();
+}
+
+// The caller has checked the scope. A consumer's child may turn out to be a consumer itself.
 static __always_inline void watch(struct task_struct* task) {
-  if (is_member(&watched, task) || !window_open || (task->flags & PF_EXITING)) return;
-  if (add_member(&watched, task)) announce_process(task, WL_EVENT_PROCESS_WATCHED);
+  const __u32 key = task->tgid;
+  if (!window_open || (task->flags & PF_EXITING)) return;
+  const bool is_news =
+      is_member(&watched, task) ? is_adopted(task) && bpf_map_delete_elem(&kin, &key) == 0 : add_member(&watched, task);
+  if (is_news) announce_process(task, WL_EVENT_PROCESS_WATCHED);
 }
 
 static __always_inline struct thread* known_thread(struct task_struct* task) {

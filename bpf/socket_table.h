@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fetch_walk.h"
+#include "http2_frames.h"
 #include "kernel_types.h"
 #include "serving.h"
 #include "whylag/kernel_events.h"
@@ -58,6 +59,7 @@ struct socket_state {
   struct stream received;
   struct wl_connection kafka;
   struct summariser summariser;
+  struct wl_http2_connection http2;
 };
 
 // A socket's inode, unlike its descriptor or its address in memory, is not reused when it closes.

@@ -83,6 +83,7 @@ static __always_inline void emit_tls_transfer(struct task_struct* task, const st
   peer->protocol = WL_PROTOCOL_KAFKA;
   thread->io.api_key = capture->call_api_key;
   thread->io.goroutine = 0;
+  thread->io.streams = (struct wl_streams){};
   emit_io(thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, 0);
 }
 

@@ -42,7 +42,8 @@ enum class Activity : std::uint8_t {
   multiplex,
   futex,
   sleep,
-  stopped  // by a signal or a debugger, or its cgroup is frozen
+  stopped,  // by a signal or a debugger, or its cgroup is frozen
+  child     // for one to exit
 };
 
 // The thread was off the CPU from `blocked` to the event's time, and runnable from `woken`.
@@ -59,15 +60,23 @@ struct Wait {
   bool uninterruptible = false;
   bool in_progress = false;
   bool is_interim = false;   // in progress, and will be told again
-  std::optional<Tid> waker;  // a thread of the same process
+  std::optional<Tid> waker;  // a thread of the same process, or of a child or a parent that is watched
   std::optional<Tid> waker_of_waker;
 };
 
 struct Transfer {
+  // Of HTTP/2.
+  struct Stream {
+    std::uint32_t number = 0;
+    bool has_ended = false;  // its reply has, or it has been reset
+  };
+
   bool is_send = false;
   Target peer;
   std::optional<std::int16_t> api_key;
   std::uint64_t goroutine = 0;
+  std::vector<Stream> streams = {};
+  bool may_have_more_streams = false;
 };
 
 // Closed, or connecting: no call is in flight on it.
@@ -111,6 +120,7 @@ struct Stack {
   std::vector<std::string> frames;  // innermost first
   bool is_cut_short = false;
   std::optional<Code> code = {};  // the innermost
+  std::string entry = {};         // the outermost function of the application's, where the stack is whole
 
   auto operator<=>(const Stack&) const = default;  // NOLINT(readability-implicit-bool-conversion)
 };
@@ -152,7 +162,11 @@ struct TaskSeen {
   std::uint64_t socket = 0;  // the inode of the one that it waits on, where the kernel cannot see that
   TaskId holder{};           // of the lock
   Duration still_for{};      // it is known to have been in this very wait for so long
-  bool has_ended = false;
+  bool has_ended = false;    // or, if it takes no records itself, its wait has
+  Duration since_last_reading{};
+  bool is_worker = false;                 // it takes no records itself, and is handed them
+  bool is_beside_workers = false;         // it is not among the workers, and some are known
+  Protocol protocol = Protocol::unknown;  // of the library's call that it waits in
 };
 
 // A request was sent on this connection before whylag came, and nothing has come back since.
@@ -235,6 +249,11 @@ struct RecordTaken {
   SpanId span_id{};
   std::uint32_t count = 1;  // of the records from this one on that it stands for
 };
+// The application has told its client that the record is dealt with, which some do before the work and some after.
+struct RecordMarked {
+  RecordTaken record;
+};
+
 struct AddressRange {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
@@ -261,6 +280,11 @@ struct ClientClosed {
 };
 
 struct ThreadExited {};
+
+// A process that descends from the consumer is watched from now on. The event's thread has started it.
+struct ChildFound {
+  Pid child{};
+};
 
 enum class Runtime : std::uint8_t { other, jvm, go };
 
@@ -351,7 +375,7 @@ struct Event {
   std::variant<Wait, Transfer, SocketReset, FileRead, CpuSample, CallStack, PollEntered, PollReturned, RecordTaken,
                LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
-               ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState>
+               ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked>
       what;
 };
 

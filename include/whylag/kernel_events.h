@@ -11,6 +11,7 @@ enum {
   WL_STACK_FRAMES = 64,
   WL_STACK_WORDS = 640,
   WL_ADDRESS_BITS = 48,
+  WL_MOST_STREAMS = 8,
   WL_MOST_PODS = 4096,
   WL_MOST_PIDS = 1 << 22,
 };
@@ -79,6 +80,7 @@ enum wl_event_type {
   WL_EVENT_PROCESS_STOPPED,
   WL_EVENT_JAVA_CLIENT,
   WL_EVENT_TLS_CLIENT,
+  WL_EVENT_CHILD_ADOPTED,
 };
 
 enum wl_role {
@@ -164,6 +166,7 @@ enum wl_activity {
   WL_ACTIVITY_FUTEX,
   WL_ACTIVITY_SLEEP,
   WL_ACTIVITY_STOPPED,
+  WL_ACTIVITY_CHILD,
 };
 
 // Off the CPU from `blocked` to the header's time, and runnable from `woken`.
@@ -174,7 +177,7 @@ struct wl_wait {
   __u64 throttled;
   __u64 timeout;  // of a multiplexed wait, where the registers hold it
   __u64 futex;
-  __u32 waker;  // a thread of the same process, or 0
+  __u32 waker;  // a thread of the same process or of its kin, or 0
   __u32 waker_of_waker;
   __u8 activity;
   __u8 timed;
@@ -184,11 +187,22 @@ struct wl_wait {
   struct wl_target target;
 };
 
+// Added to the number of a stream whose reply has ended, or that has been reset.
+#define WL_STREAM_ENDED (1U << 31)
+
+// Those of an HTTP/2 connection for which one transfer has a part of a request or a reply.
+struct wl_streams {
+  __u32 numbers[WL_MOST_STREAMS];
+  __u16 count;
+  __u16 is_partial;  // it may have more
+};
+
 struct wl_io {
   struct wl_header header;
   __u64 bytes;
   __u64 goroutine;
   __s16 api_key;  // on a Kafka socket, else -1
+  struct wl_streams streams;
   struct wl_target target;
 };
 
@@ -246,7 +260,7 @@ enum wl_tls_hook {
 };
 
 // The attach cookie of a uprobe on a Go client.
-enum wl_go_hook { WL_GO_POLL = 1, WL_GO_FRANZ_FETCHES, WL_GO_FRANZ_NEXT, WL_GO_KAFKA_GO_MESSAGE };
+enum wl_go_hook { WL_GO_POLL = 1, WL_GO_FRANZ_FETCHES, WL_GO_FRANZ_NEXT, WL_GO_KAFKA_GO_MESSAGE, WL_GO_SARAMA_MARK };
 
 // What a Go hook or the JVM agent has seen. The agent's HookEvents.java has the same numbers.
 enum wl_moment {
@@ -259,6 +273,7 @@ enum wl_moment {
   WL_MOMENT_READY,
   WL_MOMENT_TLS_READ,
   WL_MOMENT_TLS_WRITE,
+  WL_MOMENT_RECORD_MARKED,
 };
 
 // Set in the ID of a socket that is a TLS session.
@@ -381,6 +396,19 @@ struct wl_process {
   __s32 wait_status;
   __u8 out_of_memory;
   char command[16];
+};
+
+// A consumer, or a process that descends from one and may be doing its work.
+struct wl_kin {
+  __u32 consumer;
+  __u32 is_child;
+};
+
+// The header has the consumer, and the thread that started the child.
+struct wl_child {
+  struct wl_header header;
+  __u32 pid;
+  __u32 kernel_pid;
 };
 
 // A piece of a Kafka frame's body: of a request from its client ID on, of a response after its correlation ID.

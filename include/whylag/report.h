@@ -42,6 +42,8 @@ inline constexpr std::string_view kHandedOff = "handed_off";
 
 // The kind of a peer that connected to the consumer, and whose port therefore means nothing.
 inline constexpr std::string_view kInbound = "inbound";
+// The kind of a call that the process's own producer makes.
+inline constexpr std::string_view kProduce = "produce";
 
 struct CauseTime {
   Cause cause = Cause::unknown;
@@ -229,7 +231,8 @@ struct Stall {
   TaskId task{};  // that has not come back to poll, if that is known
   std::string task_name = {};
   std::optional<Code> code = {};
-  bool is_offset_last = false;  // if it is not exact, the record is this one or one before it
+  bool is_offset_last = false;               // if it is not exact, the record is this one or one before it
+  std::vector<std::string> deadlocked = {};  // the tasks behind it that wait for one another's locks
 
   // What keeps its records from being fetched, if anything does.
   [[nodiscard]] Delay delay() const {
@@ -387,6 +390,7 @@ struct ConsumerReport {
   std::optional<std::uint64_t> records;
   Verdict verdict;
   Causes handler_time;
+  Causes background;  // the process's calls that are tied to no record
   std::optional<Latency> latency;
   std::vector<PartitionLag> partitions;
   std::vector<SlowWork> slow_work;

@@ -9,6 +9,12 @@ void Accountant::book(Tid handler, Interval time, Reason reason, std::uint64_t c
     period.book(handler, {begin, pause.end}, reason::rebalance);
   }
   period.book(handler, time, reason, count);
+  const std::string& kind = context.reasons.name(reason).kind;
+  const bool is_kafkas =
+      kind == "commit" || kind == name_of(Protocol::kafka) || kind == kProduce ||
+      (reason.cause == Cause::call && context.brokers.has_tls_port(context.reasons.name(reason).target));
+  if (is_kafkas && kind != name_of(Protocol::kafka) && kind != kProduce) gathering.on_commit(time.begin);
+  if (!is_kafkas) gathering.on_time(time, reason.cause, count);
 }
 
 void Accountant::finish(Work work) {
@@ -22,9 +28,26 @@ void Accountant::finish(Work work) {
 }
 
 void Accountant::finish_estimated(const Work& work) {
-  for (const Record& record : work.records) time(record, work);
-  gathering.on_finished(work);
+  if (untimed_.size() < kMostUncalled &&
+      (gathering.may_hold_records() || gathering.is_undecided(work.start, work.end))) {
+    untimed_.push_back(work);
+  } else {
+    for (const Record& record : work.records) time(record, work);
+  }
   pass(work);
+}
+
+void Accountant::time_gathered(Instant now, bool is_last) {
+  std::erase_if(untimed_, [&](Work& work) {
+    const Instant came =
+        work.handler == kPool && !work.records.empty() ? work.records.back().arrived_by(work.start) : work.start;
+    const auto flush = gathering.flush_after(came, now);
+    if (!flush && gathering.is_undecided(came, now) && (!is_last || gathering.is_established())) return false;
+    const bool is_gathered = flush && flush->end >= work.end - kReactionTime;
+    if (is_gathered) work = {work.handler, came, std::max(flush->end, came), std::move(work.records)};
+    for (const Record& record : work.records) time(record, work, is_gathered);
+    return true;
+  });
 }
 
 void Accountant::pass(const Work& work) {
@@ -46,7 +69,7 @@ void Accountant::note_progress(Tid handler, Instant time) {
   progressed_at = std::max(progressed_at, time);
 }
 
-void Accountant::time(const Record& record, const Work& work) {
+void Accountant::time(const Record& record, const Work& work, bool is_gathered) {
   const auto [created, is_event_time] = origin_of(record, work.end, context);
   period.totals.records_with_event_time += is_event_time ? record.count : 0;
   if (!created || record.count == 0) return;
@@ -58,7 +81,9 @@ void Accountant::time(const Record& record, const Work& work) {
                                : reason::of(accounts.stated_delay(record.partition, {*created, work.start}));
   period.time(record, work,
               waits_of(record, work.handler, std::min(*created, first_seen), {work.start, work.end},
-                       work.handler == kPool ? reason::unknown : in_client));
+                       is_gathered             ? reason::batching
+                       : work.handler == kPool ? reason::unknown
+                                               : in_client));
 }
 
 Waits Accountant::waits_of(const Record& record, Tid handler, Instant created, Interval taken, Reason in_client) const {

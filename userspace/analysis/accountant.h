@@ -20,6 +20,8 @@ class Accountant {
   void finish_estimated(const Work& work);
   // Only counts the work's records and moves past them, for work whose end was not seen.
   void pass(const Work& work);
+  // Times the records that were held back for want of knowing whether they are gathered, as far as that is known now.
+  void time_gathered(Instant now, bool is_last);
   void note_progress(Tid handler, Instant time);
   // What was finished so far says nothing of how fast the rest will be.
   void restart_rate(Instant time) { (rate_ = {}).add(time, passed()); }
@@ -50,10 +52,11 @@ class Accountant {
   std::optional<Precision> precision;  // the coarsest in the period
 
  private:
-  void time(const Record& record, const Work& work);
+  void time(const Record& record, const Work& work, bool is_gathered = false);
   // Offsets that hold no record are passed without any work.
   [[nodiscard]] Offset passed() const { return finished_ + accounts.overview().undelivered_offsets; }
 
+  std::deque<Work> untimed_;  // that did next to nothing, and may only have put their records aside
   Offset finished_ = 0;
   Rate rate_;
   Instant counted_at_;

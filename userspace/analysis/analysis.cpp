@@ -13,6 +13,7 @@ void Analysis::add(Event&& event) {
     std::ranges::max_element(running_, {}, [](const auto& entry) { return entry.second.size(); })->second.shed(time);
   if (holds<ServesKafka>(event.what) && servers_.insert(pid).second) running_.erase(pid);
   if (holds<ProcessExited>(event.what)) servers_.erase(pid);
+  if (tell_parent(event)) return;
   // These say nothing of a process that is not already known.
   const bool is_aftermath = holds<ThreadExited, ProcessExited, LookedUp, RingFull, ConnectionLost>(event.what);
   if (holds<ClockStepped, MemoryShort, SnapshotEnded>(event.what) || servers_.contains(pid) ||
@@ -24,6 +25,20 @@ void Analysis::add(Event&& event) {
   std::ranges::move(process.end_period(time, true), std::back_inserter(exited_));
   while (exited_.size() > kMostExitedConsumers) exited_.pop_front();
   running_.erase(pid);
+}
+
+bool Analysis::tell_parent(const Event& event) {
+  if (const auto* found = std::get_if<ChildFound>(&event.what))
+    open_bounded(consumers_of_children_, found->child, kMostThreads) = event.pid;
+  const Pid* consumer = find_in(consumers_of_children_, event.pid);
+  if (consumer == nullptr) return false;
+  Process* parent = find_in(running_, *consumer);
+  const Process* own = find_in(running_, event.pid);
+  const bool is_consumer = own != nullptr && own->consumer_count() > 0;
+  if (parent != nullptr && parent != own && !is_consumer) parent->add_from_child(event);
+  if (parent == nullptr || is_consumer || holds<ProcessExited, ServesKafka>(event.what))
+    consumers_of_children_.erase(event.pid);
+  return own == nullptr && holds<Wait, Transfer, SocketReset, FileRead>(event.what);
 }
 
 std::vector<ConsumerReport> Analysis::end_period(Interval snapshot, bool is_last) {

@@ -24,10 +24,13 @@ class Analysis {
   [[nodiscard]] std::vector<Wanted> wanted() const;
 
  private:
+  // Returns whether nothing else is to hear of the event.
+  bool tell_parent(const Event& event);
   std::vector<ConsumerReport> end_period(Interval snapshot, bool is_last);
 
   Settings settings_;
   std::map<Pid, Process> running_;
+  std::map<Pid, Pid> consumers_of_children_;
   std::set<Pid> servers_;  // brokers and proxies, whose fetches are not their own
   std::deque<ConsumerReport> exited_;
 };

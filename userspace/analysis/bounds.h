@@ -15,6 +15,7 @@ inline constexpr std::size_t kMostThreads = 8192;
 inline constexpr std::size_t kMostTasks = 2048;
 inline constexpr std::size_t kMostSockets = 4096;
 inline constexpr std::size_t kMostCalls = 2000;
+inline constexpr std::size_t kMostStreams = 256;
 inline constexpr std::size_t kMostPeers = 1024;
 inline constexpr std::size_t kMostTargetsPerCause = 5000;
 inline constexpr std::size_t kMostClients = 1024;
@@ -26,6 +27,7 @@ inline constexpr std::size_t kMostPauses = 16'384;
 
 // Of one thread.
 inline constexpr std::size_t kMostLinks = 64;
+inline constexpr std::size_t kLongestChain = 16;
 inline constexpr std::size_t kMostAskedSockets = 256;
 inline constexpr std::size_t kMostHeldSpans = 4096;
 inline constexpr std::size_t kMostUnsettledChanges = 2048;

@@ -16,7 +16,7 @@ void Consumer::expect_poller(Tid thread) {
 
 void Consumer::begin_period(std::span<const JournalEntry> entries, Interval period, Roles roles) {
   roles_ = std::move(roles);
-  hand_off_.add(entries, period.length(), std::exchange(roles_.threads, {}), pool_ && pool_->owes_calls());
+  hand_off_.add(entries, period.length(), std::exchange(roles_.threads, {}), pool_ && pool_->owes_calls(), context_);
   roles_.pool.only_dispatches = hand_off_.hands_off() && hand_off_.only_dispatches();
   if (polling_threads_.empty() || roles_.has_moving_tasks || hand_off_.hands_off()) {
     for (auto& [thread, each] : handlers_) each.stop(period.begin, false);
@@ -55,6 +55,7 @@ void Consumer::on_hook(const Event& hook, ClientHandle client) {
   if (const auto* taken = std::get_if<RecordTaken>(&hook.what)) {
     books.accounts.name_topic_of(record_of(*taken));
     books.accounts.open(taken->partition, hook.time);
+    if (taken->sight == RecordTaken::Sight::returned) books.gathering.on_records(hook.time, taken->count);
   }
   const auto task = roles_.has_moving_tasks ? client : ClientHandle{static_cast<std::uint64_t>(hook.tid)};
   if (pool != nullptr) return pool->on_hook(task, hook);
@@ -84,6 +85,11 @@ void Consumer::on_other(Instant time, const Told& told) {
         if (polling_threads_.empty()) left_at_ = time;
       },
       [&](const ConnectionLost& lost) { books.accounts.on_connection_lost(lost); },
+      [&](const RecordMarked& marked) {
+        books.accounts.name_topic_of(record_of(marked.record));
+        books.accounts.open(marked.record.partition, time);
+        if (pool != nullptr) pool->on_marked(record_of(marked.record), roles_.takers_do_the_work);
+      },
       [&](const HooksSuspended&) {
         if (pool != nullptr) pool->suspend_hooks();
         for (auto& [thread, each] : handlers_) each.suspend_hooks(time);
@@ -108,7 +114,12 @@ void Consumer::on_fact(const Event& at, const KafkaFact& fact, bool is_polled) {
   accounts.follow_names();
   match(
       fact.what, [&](const Fetching& fetching) { on_fetching(at, fact, fetching); },
-      [&](const Fetched& fetched) { accounts.on_fetched(time, fetched); },
+      [&](const Fetched& fetched) {
+        accounts.on_fetched(time, fetched);
+        for (const FetchedBatch& batch : fetched.batches) {
+          if (pool_ && !pool_->is_hooked()) books.gathering.on_records(time, batch.records.size());
+        }
+      },
       [&](const FetchFailed& failed) { accounts.on_failed(time, failed); },
       [&](const Committed& committed) { on_commit(time, fact, committed); },
       [&](const CommitFailed& failure) { ++commit_failures_[failure.error]; },
@@ -213,9 +224,10 @@ void Consumer::report_doubts(Instant now, Evidence& evidence) {
     evidence.doubts[Doubt::partition_of_unknown_owner] = fmt::format("{}/{}", stranger->topic, stranger->partition);
 
   const bool makes_calls = books.period.time_of({}, {now - thresholds.too_long(), now}).total(Cause::call) > 0s;
-  if (!makes_calls && roles_.hung_peer) {
+  const bool is_work_missing = !makes_calls || (pool_ && !pool_->calls_for_records() && !pool_->is_exact());
+  if (const auto peer = is_work_missing ? roles_.hung_peer : pool_ ? roles_.peer_of_hung_worker : std::nullopt) {
     evidence.doubts[Doubt::handed_off];
-    evidence.work_elsewhere = {context_.reasons.describe(*roles_.hung_peer, thresholds.too_long())};
+    evidence.work_elsewhere = {context_.reasons.describe(*peer, thresholds.too_long())};
   }
   if (!pool_ || is_work_followed() || context_.threads_are_tasks) return;
 
@@ -266,6 +278,7 @@ void Consumer::end_period(Instant now, bool is_last, ConsumerReport& report) {
   if (context_.is_read_from_state) books.precision = Precision::range;
   if (precision_ == Precision::range) precision_ = Precision::record;
   report.precision = precision_ = std::exchange(books.precision, std::nullopt).value_or(precision_);
+  books.time_gathered(now, is_last);
   report_partitions(books, holding, !roles_.has_unseen_client, left_at_.value_or(now), report);
   report_doubts(now, evidence);
   members_.forget_silent(now);

@@ -34,6 +34,8 @@ struct Context {
   bool threads_are_tasks = false;
   // Tasks move between threads, so a thread's own waits say nothing of them.
   bool has_goroutines = false;
+  // Goroutines or coroutines are read, whose waits show only a little after they begin.
+  bool has_light_tasks = false;
   // Hooks would show any poll of a librdkafka client.
   bool would_see_polls = false;
   // TLS hides its Kafka traffic.

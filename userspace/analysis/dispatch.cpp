@@ -5,6 +5,7 @@ namespace {
 
 struct Dispatcher : Observations {
   const Ownership& ownership;
+  Instant period_end;
 
   void on(Instant time, ThreadSpan span) const {
     if (const TaskTable::Task* task = tasks.on_lane(span.thread); task != nullptr && !task->is_thread())
@@ -50,16 +51,28 @@ struct Dispatcher : Observations {
       if (ThreadHandler* handler = is_news ? consumer.handler(call.thread) : nullptr) handler->on(time, call);
       if (Pool* pool = consumer.pool_at(time); pool != nullptr && !call.is_open()) pool->end_call(call);
     }
-    if (!call.is_open()) return;
-    const bool is_write = is_news && call.kind == Call::Kind::request && !calls.peer(call.peer).is_sink();
-    if (Consumer* only = consumers.only(); is_write && only != nullptr && only->is_pooled() && !context.is_wire_hidden)
-      only->books.gathering.on_write(time, context.thresholds().budget);
     const auto [owners, is_sure] = ownership.of_call(call);
+    if (owners.empty() || !is_sure) book_as_background(time, call, is_news);
+    if (!call.is_open()) return;
+    for (Consumer& consumer : consumers.all) {
+      Pool* pool = consumer.pool_at(time);
+      if (pool != nullptr && !is_news && tasks.is_handlers(call) == false) pool->disown_call(call);
+    }
     // To name the peer would blame it for both consumers.
     if (owners.size() > 1) call.peer = reason::handed_off;
     for (Consumer* consumer : owners) {
       if (Pool* pool = consumer->pool_at(time)) pool->begin_call(call, is_sure);
     }
+  }
+
+  // A call is booked to the end of the period as it opens, and what is too much is taken back as it ends.
+  void book_as_background(Instant time, const Call& call, bool is_news) const {
+    const auto takes_records = [&](Consumer& each) { return each.handler(call.thread) != nullptr; };
+    if (!ownership.is_applications(call) || std::ranges::any_of(consumers.all, takes_records)) return;
+    const bool is_request = call.is_open() && is_news && call.kind == Call::Kind::request;
+    for (Consumer& consumer : consumers.all)
+      consumer.books.period.background.add(call.peer, call.is_open() ? period_end - time : time - period_end,
+                                           is_request ? 1 : 0);
   }
 
   void on(Instant time, const Told& told) const {
@@ -94,6 +107,8 @@ struct Dispatcher : Observations {
     if (const auto* closed = std::get_if<ClientClosed>(&at.what)) return &consumer == consumers.find(closed->client);
     if (const auto* set = std::get_if<AssignmentSet>(&at.what))
       return &consumer == consumers.find(set->client) && !is_closed(set->client, at);
+    if (const auto* marked = std::get_if<RecordMarked>(&at.what))
+      return &consumer == consumers.of_goroutine(marked->record.client, &marked->record);
     const auto* found = std::get_if<LookedUp>(&at.what);
     return found == nullptr || (found->group ? found->group == consumer.group : consumers.only() != nullptr);
   }
@@ -128,7 +143,7 @@ void dispatch(std::span<const JournalEntry> entries, Interval period, const Owne
     }
   }
   for (Consumer& consumer : consumers.all) consumer.begin_period(entries, period, ownership.roles_of(consumer));
-  const Dispatcher dispatcher{ownership, ownership};
+  const Dispatcher dispatcher{ownership, ownership, period.end};
   for (const JournalEntry& entry : entries)
     std::visit([&](const auto& what) { dispatcher.on(std::max(entry.time, period.begin), what); }, entry.what);
   for (Consumer& consumer : consumers.all) consumer.pool_at(period.end);

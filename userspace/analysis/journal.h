@@ -24,6 +24,7 @@ struct Occupation {
   bool is_timed = false;
   Tid waker{};
   std::uint64_t futex = 0;
+  bool is_stated = false;  // by its runtime, and so no wait for work
 
   [[nodiscard]] bool is_parked() const { return posture >= Posture::on_futex; }
   // A condition variable alternates between futex words that lie close together.
@@ -58,8 +59,14 @@ struct Call {
   Instant sent;
   CallId id{};
   State state = State::open;
+  bool is_in_background = false;  // by what set its sender's work off
+  bool shares_socket = false;
 
   [[nodiscard]] bool is_open() const { return state == State::open; }
+  // The wait for more of its reply.
+  [[nodiscard]] Call continued_from(Instant time) const {
+    return {thread, peer, Kind::unasked, caller, time, {}, State::open, is_in_background, shares_socket};
+  }
 };
 
 // An event that needed no classifying.

@@ -28,7 +28,12 @@ Ownership::Ownership(const Observations& observed, std::span<const JournalEntry>
   for (const auto& [key, caller] : links.callers) {
     if (all_.size() > 1 && caller.is_prompted()) std::erase(unprompting_, of_connection(caller.source));
   }
+  are_records_accounted_for_ =
+      tasks.has_workers() ||
+      std::ranges::any_of(all_, [](const Consumer* each) { return each->books.gathering.is_established(); }) ||
+      std::ranges::any_of(links.threads, [](const auto& each) { return each.second.is_worker(); });
   note_calls(entries);
+  if (!hung_peer_) hung_peer_ = tasks.hung_strangers();
 }
 
 // A thread that makes a consumer's calls works for it too. Workers that hung before whylag came are never woken, and so
@@ -42,7 +47,14 @@ void Ownership::note_calls(std::span<const JournalEntry> entries) {
     if (const auto [owners, is_sure] = of_call(*call); is_sure && call->kind == Call::Kind::request)
       thread->owners = owners;
     const bool is_hung = context.period_start - call->sent > context.thresholds().too_long() - kBetweenFetches;
-    if (is_hung && call->kind == Call::Kind::unasked && !hung.insert(call->peer).second) hung_peer_ = call->peer;
+    if (!is_hung || call->kind != Call::Kind::unasked) continue;
+    if (!hung.insert(call->peer).second) hung_peer_ = call->peer;
+    // Where stacks are not read, a worker shows only by the peer that the others call.
+    const PeerLinks* peer = find_in(links.peers, call->peer);
+    const TaskTable::Task* task = tasks.on_lane(call->thread);
+    if (peer != nullptr && peer->serves_records() && are_records_accounted_for_ &&
+        calls.peer(call->peer).is_blocked_on && (task == nullptr || !links.knows_code_of_workers()))
+      peer_of_hung_worker_ = call->peer;
   }
 }
 
@@ -139,13 +151,24 @@ Owners Ownership::owners_by_caller(const Call& call) const {
   return unprompting_.empty() ? all_ : unprompting_;
 }
 
+bool Ownership::is_applications(const Call& call) const {
+  return call.kind != Call::Kind::kafka && call.kind != Call::Kind::commit && links.is_application(call.thread) &&
+         !calls.peer(call.peer).is_sink() && !may_be_to_broker(call);
+}
+
 Ownership::CallOwners Ownership::of_call(const Call& call) const {
   const Thread* thread = of_thread(call.thread);
   const CallTracker::Peer traits = calls.peer(call.peer);
   if (thread == nullptr) return {};
   if (call.kind == Call::Kind::commit) return {thread->owners.size() == 1 ? thread->owners : Owners{}};
-  if (call.kind == Call::Kind::kafka || !thread->links->is_application() || traits.is_sink() || may_be_to_broker(call))
-    return {};
+  if (!is_applications(call)) return {};
+  if (const auto is_handlers = tasks.is_handlers(call); is_handlers && (!*is_handlers || all_.size() == 1))
+    return {*is_handlers ? all_ : Owners{}};
+  if (call.is_in_background) return {};
+  // A selector reads the reply to a call from before whylag came, and only a handler's stack says that it waited for
+  // it.
+  const bool is_from_before = call.kind == Call::Kind::unasked && call.sent <= context.first_seen + kAnswerGrace;
+  if (is_from_before && !traits.is_blocked_on && context.threads_are_tasks && tasks.has_duties()) return {};
   const bool blocks_its_thread = traits.is_blocked_on || context.threads_are_tasks;
   const bool is_holders =
       blocks_its_thread && !context.has_goroutines && (thread->is_task || thread->links->drives_client());
@@ -153,9 +176,15 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
 
   const PeerLinks* peer = find_in(links.peers, call.peer);
   if (peer == nullptr || (blocks_its_thread && thread->links->is_server())) return {};
-  if (context.is_wire_hidden && !links.can_see_records() && peer->is_continuous) return {all_, traits.answers};
+  if (context.is_wire_hidden && !links.can_see_records() && peer->is_continuous)
+    return {tasks.has_duties() && !peer->quick.is_majority() ? Owners{} : all_, traits.answers};
   // One caller that waits long, again and again, may as well be a loop of long polls.
   const bool works_off_backlog = peer->is_continuous && (peer->quick.is_majority() || peer->is_called_concurrently);
+  // A thread that blocks for itself, and that nothing has linked to the records, may be a worker only if it never
+  // rests.
+  const bool is_strangers = traits.is_blocked_on && !context.has_goroutines && thread->owners.empty();
+  if (is_strangers && !peer->is_continuous && (!peer->quick.is_majority() || is_from_before)) return {};
+  if (peer->is_continuous && !works_off_backlog && are_records_accounted_for_) return {};
   if (!peer->prompted.is_majority() || (peer->is_continuous && unprompting_.empty()))
     return {peer->is_continuous ? unprompting_ : Owners{}, works_off_backlog && traits.answers};
   const bool is_convincing = peer->prompted.weight() >= kConvincingCalls || peer->followed_lone_record;
@@ -163,7 +192,10 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
 }
 
 Consumer::Roles Ownership::roles_of(const Consumer& consumer) const {
-  Consumer::Roles roles{.has_moving_tasks = context.has_goroutines, .hung_peer = hung_peer_};
+  Consumer::Roles roles{.has_moving_tasks = context.has_goroutines,
+                        .takers_do_the_work = tasks.do_takers_work(),
+                        .hung_peer = hung_peer_,
+                        .peer_of_hung_worker = peer_of_hung_worker_};
   for (const auto& [handle, client] : consumers.clients) {
     if (client.consumer != &consumer || client.closed_at) continue;
     roles.has_moving_tasks |= client.moves.value() * client.moves.weight() > kMovesOfATask;

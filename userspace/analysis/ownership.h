@@ -37,6 +37,8 @@ class Ownership : public Observations {
   // Each is null if it is not known.
   [[nodiscard]] Consumer* of_connection(SocketId socket) const;
   [[nodiscard]] const Thread* of_thread(Tid thread) const { return find_in(threads_, thread); }
+  // It is no part of a Kafka client's own traffic, and its peer is expected to answer.
+  [[nodiscard]] bool is_applications(const Call& call) const;
   [[nodiscard]] CallOwners of_call(const Call& call) const;
   [[nodiscard]] Consumer::Roles roles_of(const Consumer& consumer) const;
 
@@ -54,6 +56,8 @@ class Ownership : public Observations {
   std::map<SocketId, Consumer*> connections_;
   std::map<Tid, Thread> threads_;
   std::optional<Reason> hung_peer_;
+  std::optional<Reason> peer_of_hung_worker_;
+  bool are_records_accounted_for_ = false;  // so that a lone loop of long calls is not their work
 };
 
 }  // namespace whylag::analysis

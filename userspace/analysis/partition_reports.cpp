@@ -12,7 +12,7 @@ Custody custody_of(const TopicPartition& key, const Account& account, const Hold
   if (auto oldest = books.in_flight.oldest(key, holding.unfinished_from);
       oldest && (!custody.oldest || oldest->offset < custody.oldest->offset))
     std::tie(custody.oldest, custody.taken_at) = std::tie(oldest, std::nullopt);
-  if (const auto first = books.in_flight.oldest(key)) custody.first_in_flight = first->offset;
+  custody.first_in_flight = books.in_flight.oldest(key);
   custody.may_hold_unseen = holding.may_hold_unseen && !custody.lowest_in_hand;
   if (!custody.handler) custody.handler = account.handler;
   static_cast<Progress&>(custody) = books.progress(custody.handler);

@@ -21,6 +21,14 @@ void Process::add(Event&& event) {
   if (journal_.size() + journal_records_ > kLongestJournal) tell_consumers(time, false);
 }
 
+void Process::add_from_child(const Event& event) {
+  Event own = event;
+  if (holds<ProcessExited>(event.what))
+    own = {event.time, {}, Tid{static_cast<std::uint32_t>(event.pid)}, {}, false, ThreadExited{}};
+  own.pid = shared_.pid;
+  if (holds<Wait, Transfer, SocketReset, FileRead, ThreadExited>(own.what)) add(std::move(own));
+}
+
 void Process::classify(const Event& at, Told& told) {
   if (is_hook(at)) on_hook(at);
   match(
@@ -35,7 +43,15 @@ void Process::classify(const Event& at, Told& told) {
       [&](const CallFound& call) { calls_.on_found(at.time, call); },
       [&](const ProcessExited& exited) { shared_.exit = exited; },
       [&](const RingFull&) { calls_.abandon_calls(at.time); },
-      [&](const CpuSample&) { told.running = at.role == Role::collector ? Cause::gc : threads_.sample(at); },
+      [&](const RecordMarked&) {
+        consumers_.ensure_one();
+        links_.on_marked(at);
+      },
+      [&](const ChildFound& found) { errands_.on_child(at, found.child); },
+      [&](const CpuSample& sample) {
+        told.running = at.role == Role::collector ? Cause::gc : threads_.sample(at);
+        links_.on_stack(at.tid, sample.stack);
+      },
       [&](const CallStack& call) {
         slow_calls_.push_back({at.time, at.tid, call.stack});
         if (slow_calls_.size() > kMostCalls) slow_calls_.pop_front();
@@ -74,6 +90,10 @@ void Process::on_wait(const Event& at, const Wait& wait) {
   // A process that cannot run shows nothing else, and its threads say that it is a consumer.
   if (wait.activity == Activity::stopped && identity_.may_consume) consumers_.ensure_one();
   links_.on_wait(at, wait, queue);
+  const ThreadLinks* waker = wait.waker ? find_in(links_.threads, *wait.waker) : nullptr;
+  const bool is_by_runtime = waker != nullptr && (waker->role == Role::runtime || waker->role == Role::collector);
+  if (!context_.has_goroutines && !is_by_runtime && at.role != Role::runtime)
+    errands_.on_wait(at, wait, links_.part_of(at.tid), links_.part_of(wait.waker));
   const TaskSeen* seen = tasks_.seen_in(at.tid, wait);
   const bool is_seen_polling =
       may_poll && seen != nullptr && seen->duty == Duty::polling && seen->awaiting == Awaiting::task;
@@ -95,6 +115,7 @@ void Process::on_transfer(const Event& at, const Transfer& transfer) {
     if (identity_.may_consume && !identity_.uses_librdkafka) consumers_.ensure_one();
   }
   threads_.transfer(at, transfer);
+  if (!context_.has_goroutines && links_.part_of(at.tid) != Errands::Part::taker) errands_.on_transfer(at, transfer);
 }
 
 void Process::on_hook(const Event& hook) {
@@ -106,6 +127,7 @@ void Process::on_hook(const Event& hook) {
     consumers_.ensure_one();
     links_.on_record_taken(hook);
   }
+  if (holds<PollReturned>(hook.what)) links_.on_poll_returned(hook.time);
   if (client || holds<LoopEnded>(hook.what)) threads_.begin_turn(hook);
 }
 
@@ -141,8 +163,13 @@ void Process::on_fact(const Event& at, const KafkaFact& fact) {
 
 // A consumer that is held in a call sends nothing to be found by.
 void Process::on_task(Instant time, const TaskSeen& seen) {
+  if (seen.duty == Duty::unknown) calls_.note_waiter(seen.socket);
   tasks_.on_seen(time, seen);
+  links_.on_stack(thread_of(seen.task), seen.stack);
   const TaskTable::Task* task = find_in(tasks_.all(), seen.task);
+  if (task != nullptr && !task->is_thread() && seen.duty == Duty::handling && task->call_sent &&
+      tasks_.is_handler(*task))
+    links_.on_handler_awaits(task->blocked->reason);
   if (task != nullptr && task->has_duty && identity_.may_consume && !identity_.uses_librdkafka &&
       (seen.duty == Duty::polling || task->call_sent))
     consumers_.ensure_one();
@@ -200,6 +227,7 @@ void Process::on_found(Instant time, const ProcessFound& found) {
 void Process::tell_consumers(Instant until, bool is_last) {
   until = std::max(until, told_until_);
   threads_.end_period(until, is_last);
+  tasks_.find_hung_workers([this](const Stack& stack) { return links_.is_workers(stack); });
   tasks_.guess_until(until);
   const std::vector<Call> open_calls = calls_.end_period(until);
   std::ranges::stable_sort(journal_, {}, &JournalEntry::time);
@@ -212,7 +240,10 @@ void Process::tell_consumers(Instant until, bool is_last) {
   journal_records_ = 0;
   // A pool that is new in the next period has to be told of the calls that are open.
   for (const Call& call : open_calls) journal_.push_back({call.sent, call});
-  links_.forget_old(until);
+  for (const auto& [tid, thread] : links_.threads) {
+    if (thread.exited && *thread.exited < until - kReactionTime) errands_.forget(tid);
+  }
+  links_.forget_old(until - kReactionTime);
 }
 
 std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {

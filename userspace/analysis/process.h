@@ -15,6 +15,8 @@ class Process {
   Process(const Process&) = delete;
 
   void add(Event&& event);
+  // What a child does counts as a thread of this process doing it.
+  void add_from_child(const Event& event);
   // Every thread has been told of up to `now`. The reports have no verdicts.
   std::vector<ConsumerReport> end_period(Instant now, bool is_last);
   // Forgets the records in flight.
@@ -54,12 +56,13 @@ class Process {
   Journal journal_;
   std::size_t journal_records_ = 0;
   Instant told_until_ = context_.first_seen;
-  Links links_{context_};
-  CallTracker calls_{context_.reasons, context_.first_seen, [this](Instant time, const Call& call) {
+  Errands errands_{context_.first_seen};
+  Links links_{context_, errands_};
+  CallTracker calls_{context_, [this](Instant time, const Call& call) {
                        links_.on_call(time, call);
                        journal_.push_back({time, call});
                      }};
-  Threads threads_{context_, calls_, journal_};
+  Threads threads_{context_, calls_, errands_, journal_};
   Consumers consumers_{context_};
   TaskTable tasks_{context_, calls_, journal_};
   PollFollower polls_{context_, [this](Event hook, bool is_late) { on_inferred_hook(std::move(hook), is_late); }};

@@ -64,7 +64,7 @@ struct TaskReporter : Observations {
           (is_only_handler || (account.handler != kPool && account.handler == thread_of(row.task))))
         row.partitions.push_back(key);
     }
-    if (task != nullptr && is_own(*task)) {
+    if (task != nullptr && is_own(*task) && !task->is_worker) {
       const Instant polled = task->last.duty == Duty::polling ? now : std::max(task->polled_at, task->first_seen);
       row.last_poll = std::max(now - polled, Duration::zero());
     }
@@ -79,13 +79,22 @@ struct TaskReporter : Observations {
     return is_current && task.blocked->time.length() > Duration::zero() ? &*task.blocked : nullptr;
   }
 
+  // One that waits for a future, or for room in a queue, waits for whatever holds the workers up.
+  [[nodiscard]] Reason reason_of(const Task& task, const Blocked& wait) const {
+    const bool is_unexplained = wait.reason == reason::lock || wait.reason == reason::unknown;
+    return (is_unexplained && task.last.awaiting == Awaiting::task ? tasks.holding_up_workers() : std::nullopt)
+        .value_or(wait.reason);
+  }
+
   [[nodiscard]] Stall stall_of(const Task& task, const Blocked& wait, const TaskReport& row) const {
     const ClientState* client = consumers.state_of(row.task);
     Instant since = std::min(wait.time.begin, task.call_sent.value_or(now));
     if (wait.is_first_seen && !task.call_sent && client != nullptr && client->poller == row.task)
       since = std::min(since, client->last_poll.value_or(now));
-    Stall stall{.time = now - since, .causes = {context.reasons.describe(wait.reason, now - wait.time.begin)}};
+    Stall stall{.time = now - since,
+                .causes = {context.reasons.describe(reason_of(task, wait), now - wait.time.begin)}};
     stall.task = row.task;
+    for (const Task* each : tasks.deadlock_behind(task)) stall.deadlocked.push_back(each->last.name);
     if (row.partitions.size() != 1) return stall;
     stall.partition = row.partitions.front();
     const Account* account = find_in(consumer.books.accounts.all(), *stall.partition);
@@ -107,11 +116,17 @@ struct TaskReporter : Observations {
       if (!known.partition)
         std::tie(known.partition, known.offset, known.is_offset_exact, known.is_offset_last) =
             std::tie(own.partition, own.offset, own.is_offset_exact, own.is_offset_last);
-      if (wait.reason != reason::unknown) known.causes = own.causes;
+      if (reason_of(task, wait) != reason::unknown) known.causes = own.causes;
+      known.deadlocked = own.deadlocked;
       std::tie(known.task_name, known.code) = std::tie(row.name, row.code);
     }
     if (!is_own(task)) return;
-    row.last_poll = std::max(row.last_poll, std::optional{own.time});
+    // Where nothing shows the call, it may have been many short ones.
+    if (task.is_worker && !task.is_thread() && wait.reason == reason::unknown) {
+      if (own.time > context.thresholds().budget) report.evidence.doubts.try_emplace(Doubt::task_held);
+      return;
+    }
+    if (!task.is_worker) row.last_poll = std::max(row.last_poll, std::optional{own.time});
     if (std::ranges::none_of(stalls, is_same)) {
       stalls.push_back(own);
       std::tie(stalls.back().task_name, stalls.back().code) = std::tie(row.name, row.code);
@@ -157,6 +172,18 @@ struct TaskReporter : Observations {
     work.trace_ids.clear();
     work.span_ids.clear();
     work = consumer.books.in_flight.describe(std::move(work));
+  }
+
+  // One that reaches back to the start of the partition says nothing, and the rest may miss the record.
+  void drop_open_ranges(SlowWork& work) const {
+    const auto is_open = [&](const OffsetRange& range) {
+      const Account* account = find_in(consumer.books.accounts.all(), range.partition);
+      return range.first == 0 && range.last > 0 && (account == nullptr || account->fetches.first_offset != 0);
+    };
+    if (work.precision != Precision::range || std::ranges::none_of(work.ranges, is_open)) return;
+    work.ranges.clear();
+    work.trace_ids.clear();
+    work.span_ids.clear();
   }
 
   void add_work_in_progress(const Stall& stall, const Blocked& wait) const {
@@ -235,6 +262,7 @@ struct TaskReporter : Observations {
     for (SlowWork& work : report.slow_work) {
       add_stack(work, waits);
       narrow(work);
+      drop_open_ranges(work);
     }
     for (const Blocked& wait : tasks.past()) {
       if (wait.time.end > context.period_start) check_is_explained(wait);

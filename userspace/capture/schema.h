@@ -29,7 +29,7 @@ auto members(Is<TopicPartition> auto& v) { return std::tie(v.topic, v.partition)
 auto members(Is<Place> auto& v) { return std::tie(v.name_space, v.pod, v.container, v.image, v.revision); }
 auto members(Is<AddressRange> auto& v) { return std::tie(v.begin, v.end); }
 auto members(Is<Code> auto& v) { return std::tie(v.function, v.file, v.line); }
-auto members(Is<Stack> auto& v) { return std::tie(v.frames, v.is_cut_short, v.code); }
+auto members(Is<Stack> auto& v) { return std::tie(v.frames, v.is_cut_short, v.code, v.entry); }
 auto members(Is<Target> auto& v) {
   return std::tie(v.type, v.name, v.inode, v.descriptor, v.protocol, v.datagram, v.accepted);
 }
@@ -37,14 +37,19 @@ auto members(Is<Wait> auto& v) {
   return std::tie(v.woken, v.blocked, v.activity, v.target, v.throttled, v.timeout, v.futex, v.timed, v.io_wait,
                   v.uninterruptible, v.in_progress, v.is_interim, v.waker, v.waker_of_waker);
 }
-auto members(Is<Transfer> auto& v) { return std::tie(v.is_send, v.peer, v.api_key, v.goroutine); }
+auto members(Is<Transfer> auto& v) {
+  return std::tie(v.is_send, v.peer, v.api_key, v.goroutine, v.streams, v.may_have_more_streams);
+}
+auto members(Is<Transfer::Stream> auto& v) { return std::tie(v.number, v.has_ended); }
+auto members(Is<ChildFound> auto& v) { return std::tie(v.child); }
 auto members(Is<SocketReset> auto& v) { return std::tie(v.inode); }
 auto members(Is<ConnectionLost> auto& v) { return std::tie(v.how, v.peer, v.socket, v.answer_bytes); }
 auto members(Is<FileRead> auto& v) { return std::tie(v.path, v.bytes); }
 auto members(Is<CpuSample> auto& v) { return std::tie(v.stack); }
 auto members(Is<CallStack> auto& v) { return std::tie(v.stack); }
 auto members(Is<TaskSeen> auto& v) {
-  return std::tie(v.task, v.name, v.duty, v.awaiting, v.stack, v.socket, v.holder, v.still_for, v.has_ended);
+  return std::tie(v.task, v.name, v.duty, v.awaiting, v.stack, v.socket, v.holder, v.still_for, v.has_ended,
+                  v.since_last_reading, v.is_worker, v.is_beside_workers, v.protocol);
 }
 auto members(Is<CallFound> auto& v) { return std::tie(v.peer, v.sent, v.is_sure); }
 auto members(Is<ClientState> auto& v) {
@@ -64,6 +69,7 @@ auto members(Is<PollReturned> auto& v) { return std::tie(v.client); }
 auto members(Is<RecordTaken> auto& v) {
   return std::tie(v.client, v.partition, v.offset, v.timestamp, v.trace_id, v.sight, v.span_id, v.count);
 }
+auto members(Is<RecordMarked> auto& v) { return std::tie(v.record); }
 auto members(Is<QueueSampled> auto& v) { return std::tie(v.next, v.futexes); }
 auto members(Is<AssignmentSet> auto& v) { return std::tie(v.client, v.revokes_all); }
 auto members(Is<ClientClosed> auto& v) { return std::tie(v.client); }
@@ -120,7 +126,7 @@ struct Numbered<decltype(Event::what)> {
       std::tuple<Wait, Transfer, SocketReset, FileRead, CpuSample, CallStack, PollEntered, PollReturned, RecordTaken,
                  LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                  ClientIdentified, ProcessExited, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
-                 ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState>;
+                 ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked>;
 };
 
 template <>
@@ -134,7 +140,7 @@ struct Numbered<decltype(KafkaFact::what)> {
 constexpr Role highest(Role) { return Role::collector; }
 constexpr Protocol highest(Protocol) { return Protocol::grpc; }
 constexpr Target::Type highest(Target::Type) { return Target::Type::terminal; }
-constexpr Activity highest(Activity) { return Activity::stopped; }
+constexpr Activity highest(Activity) { return Activity::child; }
 constexpr ConnectionLost::How highest(ConnectionLost::How) { return ConnectionLost::How::abandoned; }
 constexpr RecordTaken::Sight highest(RecordTaken::Sight) { return RecordTaken::Sight::freed; }
 constexpr Runtime highest(Runtime) { return Runtime::go; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "probe/follower.h"
 #include "runtimes/tasks.h"
 
@@ -34,6 +36,9 @@ struct Sign {
   bool is_of_new_program = false;  // it is the first, or the first since an exec
 };
 
+// Of a goroutine or a coroutine to which those that take the records hand them.
+enum class Employment : std::uint8_t { none, idle, busy };
+
 // One kind of client library in one process, which may or may not have it.
 class Client {
  public:
@@ -47,6 +52,12 @@ class Client {
   virtual void refresh(Instant /*now*/, Events& /*out*/) {}
   // Of a task that the subject's reader has just read.
   virtual Duty duty_of(const runtimes::Task& /*task*/) { return Duty::unknown; }
+
+  // The subject's reader has just listed the tasks, of which these poll or handle records.
+  virtual void on_listed(const std::set<TaskId>& /*takers*/) {}
+  [[nodiscard]] virtual bool knows_workers() const { return false; }
+  // Of a task that the subject's reader has just read, and that has no duty.
+  virtual Employment employment_of(const runtimes::Task& /*task*/) { return Employment::none; }
 
   [[nodiscard]] virtual bool is_attaching() const { return false; }
   // It has put something into the process that may yet show a consumer.

@@ -7,13 +7,12 @@
 namespace whylag::clients {
 namespace {
 
-struct RemoteCall {
+struct LibraryWait {
   std::string_view part_of_package;
   std::string_view end_of_function;
 };
 
-// Each waits for a reply. Those that wait for a free connection are not among them: that is a lock.
-constexpr auto kRemoteCalls = std::to_array<RemoteCall>({
+constexpr auto kRemoteCalls = std::to_array<LibraryWait>({
     {"jdk.internal.net.http", "HttpClientImpl.send"},
     {"springframework.http.client", "JdkClientHttpRequest.executeInternal"},
     {"io.grpc.stub", "ClientCalls.blockingUnaryCall"},
@@ -35,19 +34,61 @@ constexpr auto kRemoteCalls = std::to_array<RemoteCall>({
     {"/httpcore/", "._receive_event"},
     {"/psycopg/", "wait_async"},
     {"/redis/asyncio/", ".read_response"},
+    {"/asyncpg/", "_do_execute"},
+    {"/asyncpg/", "Connection.execute"},
 });
 
-}  // namespace
+constexpr auto kLockWaits = std::to_array<LibraryWait>({
+    {"com.zaxxer.hikari", "ConcurrentBag.borrow"},
+    {"org.apache.commons.pool2", "GenericObjectPool.borrowObject"},
+    {"org.apache.tomcat.jdbc.pool", "ConnectionPool.borrowConnection"},
+    {"org.apache.http.pool", "AbstractConnPool.getPoolEntryBlocking"},
+    {"database/sql", "(*DB).conn"},
+    {"x/sync/semaphore", "(*Weighted).Acquire"},
+    {"go-redis", "(*ConnPool).waitTurn"},
+    {"/psycopg_pool/", "Client.wait"},
+    {"/libc.so", "pthread_mutex_lock"},
+    {"/asyncpg/", "Pool._acquire"},
+});
 
-bool is_in_remote_call(const runtimes::Frames& stack) {
-  const auto is_remote_call = [](const runtimes::Frame& frame) {
-    return std::ranges::any_of(kRemoteCalls, [&](const RemoteCall& call) {
-      return frame.function.ends_with(call.end_of_function) &&
-             frame.package.find(call.part_of_package) != std::string::npos;
+// Python's runtime does not say what a thread waits for.
+constexpr auto kFutureWaits = std::to_array<LibraryWait>({
+    {"/concurrent/futures/", "result"},
+    {"/concurrent/futures/", "wait"},
+    {"/concurrent/futures/", "as_completed"},
+    {"/multiprocessing/", "wait"},
+});
+
+bool is_java(const runtimes::Task& task) { return task.frames.frames.back().file.ends_with(".java"); }
+
+bool waits_in(const runtimes::Frames& stack, std::span<const LibraryWait> waits) {
+  const auto is_such_a_wait = [waits](const runtimes::Frame& frame) {
+    return std::ranges::any_of(waits, [&](const LibraryWait& wait) {
+      return frame.function.ends_with(wait.end_of_function) &&
+             frame.package.find(wait.part_of_package) != std::string::npos;
     });
   };
   return std::any_of(stack.frames.begin(), std::ranges::find_if_not(stack.frames, runtimes::is_library),
-                     is_remote_call);
+                     is_such_a_wait);
+}
+
+}  // namespace
+
+Protocol protocol_in_library(const runtimes::Task& task) {
+  const auto& frames = task.frames.frames;
+  const auto is_grpcs = [](const runtimes::Frame& frame) { return frame.package.find("grpc") != std::string::npos; };
+  return std::any_of(frames.begin(), std::ranges::find_if_not(frames, runtimes::is_library), is_grpcs)
+             ? Protocol::grpc
+             : Protocol::unknown;
+}
+
+Awaiting awaiting_in_library(const runtimes::Task& task) {
+  if (task.awaiting == Awaiting::nothing || task.awaiting == Awaiting::peer) return task.awaiting;
+  if (task.awaiting != Awaiting::lock && waits_in(task.frames, kRemoteCalls)) return Awaiting::peer;
+  // The same functions also open a connection when there is room for one.
+  if (waits_in(task.frames, kLockWaits) && (task.awaiting != Awaiting::unknown || !is_java(task)))
+    return Awaiting::lock;
+  return task.awaiting == Awaiting::unknown && waits_in(task.frames, kFutureWaits) ? Awaiting::task : task.awaiting;
 }
 
 }  // namespace whylag::clients

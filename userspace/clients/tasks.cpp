@@ -4,6 +4,7 @@
 
 #include "clients/library_calls.h"
 #include "probe/translation.h"
+#include "runtimes/libraries.h"
 
 namespace whylag::clients {
 namespace {
@@ -25,6 +26,13 @@ constexpr std::size_t kMostFollowedTasks = 256;
 constexpr std::size_t kMostActiveThreads = 8192;
 constexpr unsigned kMostFruitlessReadings = 8;
 
+// A driver may wait for one reply in slices.
+bool has_moved_on(const wl_wait& wait) {
+  const bool has_timed_out =
+      wait.activity == WL_ACTIVITY_READ && wait.timeout > 0 && wait.woken >= wait.blocked + wait.timeout;
+  return wait.snapshot == 0 && !has_timed_out;
+}
+
 Instant steady_now() { return std::chrono::steady_clock::now(); }
 
 }  // namespace
@@ -36,8 +44,8 @@ void Tasks::on_event(Bytes raw) {
   if (header.type == WL_EVENT_THREAD_EXIT) threads_.erase(thread);
   if (header.type == WL_EVENT_RECEIVE && !silent_sockets_.empty())
     silent_sockets_.erase(probe::socket_of_transfer(raw));
-  const bool has_run = header.type == WL_EVENT_WAIT ? value_in<std::uint8_t>(raw, offsetof(wl_wait, snapshot)) == 0
-                                                    : header.type == WL_EVENT_CPU_SAMPLE;
+  const bool has_run =
+      header.type == WL_EVENT_WAIT ? has_moved_on(probe::read_event<wl_wait>(raw)) : header.type == WL_EVENT_CPU_SAMPLE;
   if (!has_run || (threads_.size() >= kMostActiveThreads && !threads_.contains(thread))) return;
   Activity& activity = threads_[thread];
   activity.ran_at = Instant{Duration{header.time}};
@@ -56,7 +64,12 @@ void Tasks::refresh(Instant now, Events& out, std::size_t first_told) {
   if (!unsearched_.empty() || now >= next_listing_)
     searching_.run(now, [&] { search(now, next_listing_ == Instant{} ? kMostSearchedAtAttach : kMostReadAtOnce); });
   following_.run(now, [&] { read_followed(out); });
-  reading_blocked_.run(now, [&] { read_blocked_threads(now, out); });
+  if (subject_.found.runtime != Runtime::go) reading_blocked_.run(now, [&] { read_blocked_threads(now, out); });
+  const auto is_light = [](const auto& entry) { return thread_of(entry.first) == Tid{}; };
+  if (subject_.found.runtime == Runtime::go
+          ? subject_.speaks_kafka || !followed_.empty()
+          : subject_.found.runtime == Runtime::other && std::ranges::any_of(followed_, is_light))
+    reading_light_.run(now, [&] { read_light_tasks(out); });
 }
 
 void Tasks::open_reader(Instant now, Events& out) {
@@ -81,7 +94,7 @@ void Tasks::search(Instant now, std::size_t most) {
     next_listing_ = now + between_listings_;
   }
   for (; most > 0 && !unsearched_.empty(); unsearched_.pop_front()) {
-    const auto [id, origin] = unsearched_.front();
+    const auto [id, origin, runs] = unsearched_.front();
     int& in_vain = searched_in_vain_[origin];
     if (followed_.contains(id) || (origin != 0 && in_vain >= kMostSearchedOfAnOrigin)) continue;
     --most;
@@ -89,6 +102,10 @@ void Tasks::search(Instant now, std::size_t most) {
     const bool has_duty = task && duty_of(*task) != Duty::unknown;
     in_vain = has_duty ? std::numeric_limits<int>::min() : in_vain + 1;
     if (has_duty) follow(id);
+    // One that has been blocked since before whylag came makes no event to be read by.
+    if (task && !has_duty && thread_of(id) != Tid{} && threads_.size() < kMostActiveThreads &&
+        !std::ranges::all_of(task->frames.frames, runtimes::is_library))
+      threads_.try_emplace(thread_of(id), Activity{now + kFirstRelisting});
   }
 }
 
@@ -140,10 +157,12 @@ bool Tasks::read(TaskId task, Followed& followed, Events& out) {
     is_news = std::tie(seen.task, seen.duty, seen.awaiting) != std::tie(last.task, last.duty, last.awaiting) ||
               (seen.duty == Duty::polling ? is_thread && seen.awaiting == Awaiting::task : seen.stack != last.stack);
     last = std::move(seen);
+    if (followed.read_at != Instant{}) last.since_last_reading = now - followed.read_at;
     followed.read_at = now;
   }
   if (!is_still) followed.still_since = now;
   last.still_for = now - followed.still_since;
+  if (is_still && subject_.found.runtime == Runtime::jvm) follow(last.holder);
   is_news |= std::exchange(followed.was_told_still, is_still) != is_still && last.duty != Duty::polling;
   if (!is_news && now - followed.told_at < kBetweenTellings) return true;
   followed.told_at = now;
@@ -168,20 +187,44 @@ void Tasks::read_blocked_threads(Instant now, Events& out) {
     activity.fruitless_readings =
         seen.stack.code ? 0 : std::min(activity.fruitless_readings + 1, kMostFruitlessReadings);
     activity.waits_to_skip = (1U << activity.fruitless_readings) / 4;
-    if (seen.stack.code && seen.duty != Duty::polling)
+    if ((seen.stack.code || !seen.stack.entry.empty()) && seen.duty != Duty::polling)
       out.push_back({.time = steady_now(), .pid = subject_.pid, .what = std::move(seen)});
   }
 }
 
+void Tasks::read_light_tasks(Events& out) {
+  std::vector<runtimes::ListedTask> listed = subject_.tasks->list();
+  const Instant now = steady_now();
+  std::set<TaskId> takers;
+  for (const auto& [task, followed] : followed_) takers.insert(task);
+  for (const auto& client : clients_) client->on_listed(takers);
+  std::erase_if(listed, [&](const runtimes::ListedTask& each) { return takers.contains(each.id); });
+  const auto read = [this](TaskId id) -> std::optional<LightTasks::Reading> {
+    const auto task = subject_.tasks->read(id);
+    if (!task) return std::nullopt;
+    LightTasks::Reading reading{describe(*task), task->wait_id};
+    if (reading.seen.duty != Duty::unknown) {
+      follow(id);
+      return std::nullopt;
+    }
+    for (const auto& client : clients_) reading.employment = std::max(reading.employment, client->employment_of(*task));
+    return reading;
+  };
+  light_tasks_.look_over(listed, now, read, [&](TaskSeen seen) {
+    seen.is_beside_workers = !seen.is_worker && std::ranges::any_of(clients_, &Client::knows_workers);
+    out.push_back({.time = now, .pid = subject_.pid, .what = std::move(seen)});
+  });
+}
+
 TaskSeen Tasks::describe(const runtimes::Task& task) const {
-  const bool may_await_peer = task.awaiting == Awaiting::task || task.awaiting == Awaiting::unknown;
-  return {task.id,
-          task.name,
-          duty_of(task),
-          may_await_peer && is_in_remote_call(task.frames) ? Awaiting::peer : task.awaiting,
-          runtimes::join({}, task.frames),
-          runtimes::socket_at(subject_.pid, task.descriptor),
-          task.holder};
+  return {.task = task.id,
+          .name = task.name,
+          .duty = duty_of(task),
+          .awaiting = awaiting_in_library(task),
+          .stack = runtimes::join({}, task.frames),
+          .socket = runtimes::socket_at(subject_.pid, task.descriptor),
+          .holder = task.holder,
+          .protocol = protocol_in_library(task)};
 }
 
 Duty Tasks::duty_of(const runtimes::Task& task) const {
@@ -196,6 +239,7 @@ void Tasks::forget_program() {
   unsearched_.clear();
   followed_.clear();
   threads_.clear();
+  light_tasks_ = {};
   next_opening_ = next_listing_ = {};
   between_openings_ = between_listings_ = {};
 }

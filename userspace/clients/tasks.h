@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "clients/client.h"
+#include "clients/light_tasks.h"
 #include "clients/pace.h"
 
 namespace whylag::clients {
@@ -43,6 +44,7 @@ class Tasks {
   void follow(TaskId task);
   void read_followed(Events& out);
   void read_blocked_threads(Instant now, Events& out);
+  void read_light_tasks(Events& out);
   // False if the task has ended.
   bool read(TaskId task, Followed& followed, Events& out);
   [[nodiscard]] TaskSeen describe(const runtimes::Task& task) const;
@@ -64,11 +66,13 @@ class Tasks {
   Duration between_listings_{};
   std::map<TaskId, Followed> followed_;
   std::unordered_map<Tid, Activity> threads_;
+  LightTasks light_tasks_;
   std::unordered_set<std::uint64_t> silent_sockets_;
   // Together with the clients' own, these shares keep reading under 0.5% of a core.
   Pace searching_{kBetweenReadings, 0.0003};
   Pace following_{kBetweenReadings, 0.0015};
   Pace reading_blocked_{kBetweenReadings, 0.0003};
+  Pace reading_light_{kBetweenReadings, 0.002};
 };
 
 }  // namespace whylag::clients

@@ -133,6 +133,7 @@ Ruling find_latency_in_doubt(const Case& at) {
   Offset may_be_held = 0;
   for (const SlowWork& work : at.consumer.slow_work) {
     if (work.precision != Precision::range || work.time <= at.thresholds.largest_budget()) continue;
+    if (work.ranges.empty()) may_be_held += static_cast<Offset>(totals.records());
     for (const OffsetRange& range : work.ranges) may_be_held += range.last + 1 - range.first;
   }
   if (static_cast<double>(may_be_held) > kShareOverBudget * static_cast<double>(totals.records()))

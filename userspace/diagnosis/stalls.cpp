@@ -130,6 +130,11 @@ Ruling stuck(const Case& at) {
   Verdict ruling = cause && worst->kind != Kind::retrying ? blaming(at, State::stuck, *cause, describe(*worst, all))
                                                           : verdict(State::stuck, describe(*worst, all));
   if (!cause || is_loop || worst->kind == Kind::oversized_answer) ruling.advice = advice_on(*worst);
+  if (!worst->deadlocked.empty()) {
+    ruling.summary += fmt::format(" It is a deadlock: {} each hold a lock that the next waits for.",
+                                  fmt::join(worst->deadlocked, ", "));
+    ruling.advice = "Only a restart will end it. Have those threads take their locks in the same order.";
+  }
   ruling.code = worst->code;
   if (is_loop) ruling.more_consumers_help = false;
   return ruling;

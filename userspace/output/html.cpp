@@ -42,6 +42,7 @@ void add_handler_time(Markup& page, const ConsumerReport& consumer, const Report
              consumer.rebalances.empty() ? "" : "A bracket marks each rebalance.", legend);
   }
   if (!consumer.handler_time.empty()) page.add("<h3>Handler time</h3>{}", bars_of(consumer.handler_time));
+  if (!consumer.background.empty()) page.add("<h3>Background</h3><p>{}</p>", describe_background(consumer.background));
 }
 
 void add_tasks(Markup& page, const ConsumerReport& consumer) {

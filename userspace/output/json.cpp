@@ -154,10 +154,15 @@ Json json_of(const Rebalance& rebalance, const Clocks& clocks) {
           {"causes", json_of(rebalance.causes)}};
 }
 
-Json counted(const CauseTime& entry, std::optional<std::uint64_t> records) {
+Json counted(const CauseTime& entry) {
   Json json = json_of(entry);
   if (entry.cause == Cause::call) json["name"] = nullptr;
   json["count"] = json_of(entry.count);
+  return json;
+}
+
+Json counted(const CauseTime& entry, std::optional<std::uint64_t> records) {
+  Json json = counted(entry);
   if (entry.cause != Cause::call) return json;
   json["calls_per_record"] =
       entry.count && records > 0U ? Json(static_cast<double>(*entry.count) / static_cast<double>(*records)) : Json{};
@@ -185,6 +190,7 @@ Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
           {"verdict", json_of(consumer.verdict)},
           {"handler_time",
            array_of(consumer.handler_time, [&](const CauseTime& entry) { return counted(entry, consumer.records); })},
+          {"background", array_of(consumer.background, [](const CauseTime& entry) { return counted(entry); })},
           {"tasks", json_of(consumer.tasks)},
           {"top_functions", json_of(consumer.functions)},
           {"rates", json_of(consumer.evidence.rates)},

@@ -19,10 +19,14 @@ std::string label_of(const CauseTime& entry) {
 std::string main_causes(const Causes& causes) {
   std::vector<std::string> parts;
   for (const CauseTime& entry : causes) {
-    if (parts.size() == 3 || entry.time < total_of(causes) / 20) break;
+    if (parts.size() == 3 || (!parts.empty() && entry.time < total_of(causes) / 20)) break;
     parts.push_back(label_of(entry) + " " + show(entry.time));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string describe_background(const Causes& background) {
+  return fmt::format("Tied to no record, and not blamed: {}.", main_causes(background));
 }
 
 std::string offsets_of(const SlowWork& work) {

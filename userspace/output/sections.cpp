@@ -141,6 +141,7 @@ void print_closing(Page& page, const ConsumerReport& consumer, const ProbeHealth
                                           show(latency->p99), show(latency->max)));
     page.paragraph("", fmt::format("mean {}: {}", show(total_of(latency->causes)), main_causes(latency->causes)));
   }
+  if (!consumer.background.empty()) page.paragraph("BACKGROUND", describe_background(consumer.background));
   if (!consumer.verdict.advice.empty()) page.paragraph("NEXT", consumer.verdict.advice);
   for (const Note& note : consumer.notes) page.paragraph("NOTE", note.message);
   page.paragraph("COVERAGE", coverage_of(consumer, probe));

@@ -23,6 +23,7 @@ class Follower {
 
   // The kernel watches a process that polls or fetches. One that is stuck, or encrypted, may be seen to do neither.
   [[nodiscard]] virtual bool shows_consumer() const = 0;
+  [[nodiscard]] virtual bool has_client_at_work() const = 0;
   [[nodiscard]] virtual bool is_attaching() const = 0;
   // It is watched only because the scope names it, and has shown nothing of Kafka for all that this has cost.
   [[nodiscard]] virtual bool is_bystander(Instant now) const = 0;

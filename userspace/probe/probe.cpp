@@ -56,6 +56,7 @@ void Probe::on_event(Bytes raw) {
   const auto header = read_event<wl_header>(raw);
   const Pid pid{header.pid};
   if (is_of_kafka_server(header)) return;
+  children_.on_event(raw);
   const auto process = processes_.find(pid);
   const bool is_followed = process != processes_.end();
   if (is_followed) process->second.follower->on_event(raw, pending_);
@@ -135,13 +136,24 @@ void Probe::refresh_followers() {
       ++process;
       continue;
     }
+    if (children_.contains(process->first)) {
+      process = forget(process);
+      continue;
+    }
     programs_->unwatch(process->second.kernel_pid);
     process = give_up(process, now());
+  }
+  for (const Pid child : children_.release_costly(time, *programs_)) {
+    watched_.erase(child);
+    if (!processes_.contains(child))
+      pending_.push_back({.time = now(), .pid = child, .what = ProcessExited{ExitReason::unknown}});
   }
 }
 
 void Probe::watch_consumers() {
   for (const auto& [pid, process] : processes_) {
+    if (process.follower->has_client_at_work())
+      needs_snapshot_ |= children_.add_consumer(pid, process.kernel_pid, now(), *programs_);
     if (!process.follower->shows_consumer() || !watched_.insert(pid).second || !process.is_running()) continue;
     programs_->watch(process.kernel_pid);
     needs_snapshot_ = true;

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "probe/children.h"
 #include "probe/follower.h"
 
 namespace whylag::probe {
@@ -71,6 +72,7 @@ class Probe {
   Follow follow_;
   Processes processes_;
   std::set<Pid> watched_;
+  Children children_;
   std::map<Pid, Descriptor> kafka_servers_;
   std::vector<std::future<void>> disposals_;
   std::vector<Event> pending_;

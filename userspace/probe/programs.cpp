@@ -150,6 +150,15 @@ void Programs::unwatch(std::uint32_t kernel_pid) const {
   snapshot(WL_SNAPSHOT_FORGET);
 }
 
+void Programs::adopt_children_of(std::uint32_t kernel_pid, Pid consumer) const {
+  const wl_kin kin{static_cast<__u32>(consumer), 0};
+  bpf_map_update_elem(bpf_map__fd(loaded_.skeleton->maps.kin), &kernel_pid, &kin, BPF_ANY);
+}
+
+void Programs::adopt_no_children_of(std::uint32_t kernel_pid) const {
+  bpf_map_delete_elem(bpf_map__fd(loaded_.skeleton->maps.kin), &kernel_pid);
+}
+
 void Programs::exclude(std::uint32_t kernel_pid) const {
   word_of(loaded_.skeleton->bss->kafka_servers, kernel_pid) |= bit_of(kernel_pid);
   unwatch(kernel_pid);

@@ -33,6 +33,9 @@ class Programs {
   void open_window() const;
   void watch(std::uint32_t kernel_pid) const;
   void unwatch(std::uint32_t kernel_pid) const;
+  // Its children are watched as they start, and those that it has already from the next snapshot.
+  void adopt_children_of(std::uint32_t kernel_pid, Pid consumer) const;
+  void adopt_no_children_of(std::uint32_t kernel_pid) const;
   // Puts a broker or a proxy out of scope until it exits.
   void exclude(std::uint32_t kernel_pid) const;
   void resume_hooks(std::uint32_t kernel_pid) const;

@@ -9,7 +9,7 @@
 namespace whylag::probe {
 namespace {
 
-static_assert(static_cast<int>(Activity::stopped) == WL_ACTIVITY_STOPPED &&
+static_assert(static_cast<int>(Activity::child) == WL_ACTIVITY_CHILD &&
                   static_cast<int>(Protocol::grpc) == WL_PROTOCOL_GRPC &&
                   static_cast<int>(ConnectionLost::How::abandoned) == WL_LOSS_ABANDONED &&
                   static_cast<int>(Role::collector) == WL_ROLE_COLLECTOR,
@@ -101,8 +101,13 @@ Wait wait_of(const wl_wait& event) {
 }
 
 Transfer transfer_of(const wl_io& event) {
-  return {event.header.type == WL_EVENT_SEND, target_of(event.target),
-          event.api_key < 0 ? std::nullopt : std::optional{event.api_key}, event.goroutine};
+  Transfer transfer{event.header.type == WL_EVENT_SEND, target_of(event.target),
+                    event.api_key < 0 ? std::nullopt : std::optional{event.api_key}, event.goroutine};
+  const std::span<const __u32> numbers{event.streams.numbers};
+  for (const __u32 number : first_of(numbers, event.streams.count))
+    transfer.streams.push_back({number & ~WL_STREAM_ENDED, (number & WL_STREAM_ENDED) != 0});
+  transfer.may_have_more_streams = event.streams.is_partial != 0;
+  return transfer;
 }
 
 Chunk chunk_of(Bytes raw) {
@@ -133,6 +138,7 @@ bool set_moment(Event& event, const wl_record& record) {
     case WL_MOMENT_POLL_RETURN: event.what = PollReturned{client}; return true;
     case WL_MOMENT_RECORD_RETURNED:
     case WL_MOMENT_RECORD_REACHED: event.what = translate_record(record); return true;
+    case WL_MOMENT_RECORD_MARKED: event.what = RecordMarked{translate_record(record)}; return true;
     case WL_MOMENT_LOOP_ENDED: event.what = LoopEnded{}; return true;
     case WL_MOMENT_CLOSE: event.what = ClientClosed{client}; return true;
     default: return false;
@@ -170,6 +176,7 @@ std::optional<Event> translate(Bytes raw) {
       event.what = CallFound{target_of(call.target), instant_of(call.sent), call.is_sure != 0};
       break;
     }
+    case WL_EVENT_CHILD_ADOPTED: event.what = ChildFound{Pid{read_event<wl_child>(raw).pid}}; break;
     case WL_EVENT_THREAD_EXIT: event.what = ThreadExited{}; break;
     case WL_EVENT_PROCESS_EXIT: event.what = exit_of(read_event<wl_process>(raw)); break;
     case WL_EVENT_GO_HOOK:

@@ -21,6 +21,9 @@ Stack join(Stack native, const Frames& own) {
   for (const Frame& frame : own.frames) {
     const bool has_line = frame.line != 0 && !frame.file.empty();
     if (!stack.code && has_line && !is_library(frame)) stack.code = {frame.function, frame.file, frame.line};
+    const bool is_launcher =
+        frame.function.starts_with("std::") || frame.function.find("$$Lambda") != std::string::npos;
+    if (!own.is_cut_short && !is_launcher && !is_library(frame)) stack.entry = frame.function;
     const bool has_place = has_line && !stack.frames.empty();
     stack.frames.push_back(has_place ? fmt::format("{} ({}:{})", frame.function, frame.file, frame.line)
                                      : frame.function);

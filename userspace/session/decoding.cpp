@@ -23,7 +23,8 @@ void Decoding::add(Event&& event) {
     for (KafkaFact& fact : decoder_.add(event.pid, std::move(*chunk), event.time)) add_fact(std::move(fact));
     return;
   }
-  if (auto* record = std::get_if<RecordTaken>(&event.what)) {
+  auto* marked = std::get_if<RecordMarked>(&event.what);
+  if (auto* record = marked != nullptr ? &marked->record : std::get_if<RecordTaken>(&event.what)) {
     keep_only_trace_context(*record);
   } else if (auto* sample = std::get_if<QueueSampled>(&event.what); sample != nullptr && sample->next) {
     keep_only_trace_context(*sample->next);

@@ -163,6 +163,7 @@ void extend(ConsumerReport& report, const ConsumerReport& later, Detail detail) 
   if (later.records) report.records = report.records.value_or(0) + *later.records;
   report.handlers = std::max(report.handlers, later.handlers);
   report.handler_time = weighted_sum(report.handler_time, 1, later.handler_time, 1);
+  report.background = weighted_sum(report.background, 1, later.background, 1);
   for (const auto& [error, count] : later.commit_failures) report.commit_failures[error] += count;
   std::erase_if(report.rebalances, [](const Rebalance& each) { return each.in_progress; });
   report.rebalances.insert(report.rebalances.end(), later.rebalances.begin(), later.rebalances.end());
@@ -211,6 +212,10 @@ void extend(Report& report, const Report& later, Detail detail) {
 void settle(Report& report) {
   for (ConsumerReport& consumer : report.consumers) {
     std::erase_if(consumer.slow_work, [](const SlowWork& work) { return work.was_reported; });
+    // Where finishing is estimated, a stall may be known better than which record it held.
+    for (const SlowWork& work : consumer.slow_work) {
+      if (consumer.latency && !work.in_progress) consumer.latency->max = std::max(consumer.latency->max, work.time);
+    }
     consumer.handler_time =
         weighted_sum(consumer.handler_time, 1, {{Cause::unknown, {}, {}, consumer.totals.unsettled}}, 1);
   }
@@ -222,6 +227,7 @@ void condense(Report& period) {
   for (ConsumerReport& consumer : period.consumers) {
     consumer.totals.calls = {};
     shorten(consumer.handler_time);
+    shorten(consumer.background);
     shorten(consumer.totals.late_time);
     shorten(consumer.tasks);
     consumer.tracks.resize(std::min(consumer.tracks.size(), kKeptTracks));

@@ -77,6 +77,7 @@ struct Bounds {
     bound(record.timestamp);
     record.count = std::max(record.count, 1U);
   }
+  void operator()(RecordMarked& marked) const { (*this)(marked.record); }
   void operator()(QueueSampled& sample) const {
     if (sample.next) (*this)(*sample.next);
   }
@@ -94,7 +95,10 @@ struct Bounds {
     if (state.max_wait) hold(*state.max_wait, {}, kLongestTimeout);
     if (state.throttled_until) hold(*state.throttled_until, Instant{}, time + kFurthestAhead);
   }
-  void operator()(TaskSeen& task) const { hold(task.still_for, {}, time.time_since_epoch()); }
+  void operator()(TaskSeen& task) const {
+    hold(task.still_for, {}, time.time_since_epoch());
+    hold(task.since_last_reading, {}, time.time_since_epoch());
+  }
   void operator()(CallFound& call) const { hold(call.sent, Instant{}, time); }
   void operator()(FileRead& read) const { hold(read.bytes, 0, kLargestRead); }
   void operator()(SnapshotEnded& snapshot) const { hold(snapshot.began, Instant{}, time); }

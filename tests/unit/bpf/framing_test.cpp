@@ -109,12 +109,6 @@ RC_GTEST_PROP(Protocols, NoKafkaRequestIsTakenForAnother, ()) {
   RC_ASSERT(wl_sniff(bytes.data(), bytes.size()) == WL_PROTOCOL_UNKNOWN);
 }
 
-TEST(Protocols, GrpcIsKnownByItsDataFrames) {
-  using namespace std::string_view_literals;
-  EXPECT_TRUE(wl_is_grpc_data(bytes_of("\0\0\x07\0\x01\0\0\0\x01\0\0\0\0\x02hi"sv).data()));
-  EXPECT_FALSE(wl_is_grpc_data(bytes_of("\0\0\x07\0\x01\0\0\0\x01{\"a\":1}"sv).data()));
-}
-
 TEST(Protocols, OthersAreNamedAndNotTakenForKafka) {
   using namespace std::string_view_literals;
   for (const auto& [text, protocol] : {

@@ -1,24 +1,14 @@
 // Lost events and stale evidence never turn another state into `healthy`.
-#include <fcntl.h>
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <numeric>
 #include <random>
 
-#include "capture/reader.h"
-#include "session/session.h"
 #include "support/loop_script.h"
+#include "support/recordings.h"
 
 namespace whylag::test {
 namespace {
-
-struct Recording {
-  Clocks start;
-  std::vector<Event> events;
-  Instant end;
-  std::multiset<Instant> losses = {};
-};
 
 class Chance {
  public:
@@ -36,26 +26,6 @@ class Chance {
 std::optional<std::string> claim_of_health(const Report& report) {
   if (report.consumers.empty() || report.consumers.front().verdict.state != State::healthy) return std::nullopt;
   return report.consumers.front().verdict.summary;
-}
-
-// The probe tells its count of lost events as each period ends.
-void play(const Recording& recording, session::Session& session) {
-  for (const Event& event : recording.events) {
-    if (std::holds_alternative<SnapshotEnded>(event.what)) {
-      const auto lost = std::distance(recording.losses.begin(), recording.losses.upper_bound(event.time));
-      session.add(ProbeHealth{static_cast<std::uint64_t>(lost)});
-    }
-    session.add(event);
-  }
-  session.add(ProbeHealth{recording.losses.size()});
-}
-
-// As `report` and `replay` answer.
-Report whole_report(const Recording& recording) {
-  session::Session session{{}, recording.start};
-  play(recording, session);
-  session.add(capture::WindowEnded{recording.end});
-  return session.close();
 }
 
 // As `top` and `serve` answer.
@@ -195,24 +165,8 @@ TEST(MissingEvidence, NeverMakesAStoryOfAFaultHealthy) {
   }
 }
 
-Recording read_recording(const std::filesystem::path& path) {
-  auto reader = capture::Reader::open(Descriptor{open(path.c_str(), O_RDONLY | O_CLOEXEC)});
-  Recording recording{reader.value().header().start};
-  while (auto entry = reader->next().value()) {
-    if (auto* event = std::get_if<Event>(&*entry)) recording.events.push_back(std::move(*event));
-    if (const auto* ended = std::get_if<capture::WindowEnded>(&*entry)) recording.end = ended->time;
-  }
-  recording.end = std::max(recording.end, recording.events.back().time);
-  return recording;
-}
-
 TEST(MissingEvidence, NeverMakesACaptureOfAFaultHealthy) {
-  constexpr std::uintmax_t kLargestQuickCapture = 12'000;
-  std::set<std::filesystem::path> paths;
-  const auto root = std::filesystem::path{WHYLAG_CORPUS "/../../.."}.lexically_normal();
-  for (const auto& file : std::filesystem::directory_iterator{root / "tests/captures"}) {
-    if (file.path().extension() == ".capture" && file.file_size() <= kLargestQuickCapture) paths.insert(file.path());
-  }
+  const auto paths = quick_captures();
   ASSERT_FALSE(paths.empty());
   for (unsigned seed = 0; const auto& path : paths) {
     SCOPED_TRACE(path.filename());

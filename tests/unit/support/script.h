@@ -50,7 +50,7 @@ class Script {
 
   template <typename What>
   Script& say(What what) {
-    story_.push_back({now_, Pid{1}, thread_, role_, std::exchange(after_loss_, false), std::move(what)});
+    story_.push_back({now_, process_, thread_, role_, std::exchange(after_loss_, false), std::move(what)});
     return *this;
   }
   template <typename Fact>
@@ -65,6 +65,10 @@ class Script {
   Script& as(Tid thread, Role role = Role::application) {
     thread_ = thread;
     role_ = role;
+    return *this;
+  }
+  Script& in_process(Pid process) {
+    process_ = process;
     return *this;
   }
   Script& pass(Duration time) {
@@ -162,6 +166,7 @@ class Script {
   Window window_ = Window::whole;
   std::vector<Event> story_;
   Instant now_ = kStart.monotonic;
+  Pid process_{1};
   Tid thread_ = kHandler;
   Role role_ = Role::application;
   bool after_loss_ = false;

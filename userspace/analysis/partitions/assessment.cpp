@@ -47,7 +47,7 @@ struct Assessor : Assessment {
     position = account.finished_to ? account.finished_to : account.committed;
     if (!position && account.owner == Account::Owner::nobody) position = account.log_start;
     if (is_past_unseen) position = std::max(fetches.fetched_to, account.finished_to);
-    if (is_past_unseen && custody.first_in_flight) position = custody.first_in_flight;
+    if (is_past_unseen && custody.first_in_flight) position = custody.first_in_flight->offset;
     if (const auto& oldest = custody.oldest; oldest && (position || custody.taken_at))
       position = custody.taken_at ? oldest->offset : std::min(*position, oldest->offset);
     if (custody.may_hold_unseen) position = account.committed;
@@ -86,6 +86,9 @@ struct Assessor : Assessment {
     if (const auto present = ends.present_at(*unfinished); present && is_position_sure)
       lag.least_age = std::max(lag.least_age, now - *present);
     if (const auto absent = ends.absent_at(*position); absent > Instant::min()) lag.most_age = now - absent;
+    const auto& first = custody.first_in_flight;
+    if (const auto made = first && first->offset == position ? origin_of(*first, now, context).time : std::nullopt)
+      lag.most_age = std::max(now - *made, Duration::zero());
   }
 
   [[nodiscard]] std::optional<Instant> waiting_since() const {

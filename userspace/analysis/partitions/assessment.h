@@ -17,7 +17,7 @@ struct Custody : Progress {
   std::optional<Instant> taken_at;  // if a hook saw it taken
   std::optional<Tid> handler;
   bool is_handler_seen = true;
-  std::optional<Offset> first_in_flight;
+  std::optional<Record> first_in_flight;
   // Where finishing is estimated, the lowest offset that may be in hand; or that not even this is known.
   std::optional<Offset> lowest_in_hand;
   bool may_hold_unseen = false;

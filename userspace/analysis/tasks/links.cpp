@@ -3,6 +3,8 @@
 namespace whylag::analysis {
 namespace {
 
+constexpr double kWeightOfSureHandOff = 2;
+
 void feed(ThreadLinks& fed, const ThreadLinks& feeder) {
   if (fed.drives_client()) return;
   for (const auto* sockets : {&feeder.fetches, &feeder.fed_from}) {
@@ -11,6 +13,18 @@ void feed(ThreadLinks& fed, const ThreadLinks& feeder) {
 }
 
 }  // namespace
+
+bool runs_in_executor(const Stack& stack) {
+  const auto has = [&](std::string_view function) {
+    return std::ranges::any_of(stack.frames, [&](const std::string& frame) { return frame.starts_with(function); });
+  };
+  return (has("ThreadPoolExecutor.runWorker") || has("ForkJoinPool.runWorker") || has("_worker (thread.py")) &&
+         !has("ScheduledThreadPoolExecutor");
+}
+
+Errands::Part ThreadLinks::part() const {
+  return took_record_at || polls() ? Errands::Part::taker : is_worker() ? Errands::Part::worker : Errands::Part::other;
+}
 
 ThreadLinks& Links::thread_at(const Event& at) {
   ThreadLinks& thread = open_bounded(threads, at.tid, kMostThreads);
@@ -36,7 +50,10 @@ void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandl
   const bool is_own_timer = wait.activity == Activity::sleep || wait.activity == Activity::read ||
                             (wait.activity == Activity::futex && !thread.idles_with_timeout.is_majority());
   if (!is_own_timer || wait.woken - wait.blocked < kShortestLongPoll) return;
-  if (!std::exchange(thread.was_just_handed, false)) thread.handed.vote(false);
+  // One that has fallen behind is handed nothing, and goes from one record's long wait to the next.
+  if (thread.is_worker() && thread.handed.weight() >= 3 * kWeightOfSureHandOff && errands_.is_for_records(at.tid))
+    return;
+  if (!std::exchange(thread.was_just_handed, false)) thread.handed.add(0, kWeightOfSureHandOff);
 }
 
 void Links::note_waker(ThreadLinks& woken, const Wait& wait) {
@@ -52,19 +69,21 @@ void Links::note_waker(ThreadLinks& woken, const Wait& wait) {
       std::max(last_arrival_, waker->took_record_at.value_or(last_arrival_)) >= wait.woken - kReactionTime;
   const bool is_by_client =
       !waker->is_application() && !waker->fetches.empty() && (waker->role == Role::client_other || is_after_records);
-  const bool has_records = waker->took_record_at || waker->polls() || waker->is_worker();
+  const bool is_by_taker = waker->part() == Errands::Part::taker;
+  const bool has_records = is_by_taker || (waker->is_worker() && errands_.is_for_records(*wait.waker));
   const bool was_parked = wait.woken - wait.blocked >= (wait.timed ? kShortestTimedPark : kNextToNothing);
-  const bool is_handed =
-      has_records && was_parked && (is_after_records || (context_.threads_are_tasks && waker->polls()));
+  const bool is_handed = has_records && was_parked && (is_after_records || (context_.threads_are_tasks && is_by_taker));
   if (!is_by_client && !is_handed) return;
   feed(woken, *waker);
   woken.meets_client |= is_by_client;
   if (!is_by_client && woken.polls()) return;
-  if (is_handed) woken.handed.vote(true);
-  woken.was_just_handed = is_handed && !wait.timed;
+  // A short wait may have been for a lock that the waker happened to hold.
+  const double weight = std::min(Span{wait.woken - wait.blocked} / kReactionTime / 2, kWeightOfSureHandOff);
+  if (is_handed) woken.handed.add(weight, weight);
+  woken.was_just_handed = is_handed && !wait.timed && (weight >= 1 || woken.is_worker());
   if (waker->took_record_at) insert_bounded(woken.fed_by, *wait.waker, kMostLinks);
   for (const Tid handler : waker->fed_by) insert_bounded(woken.fed_by, handler, kMostLinks);
-  if (wait.activity != Activity::futex) return;
+  if (wait.activity != Activity::futex || (weight < 1 && woken.idle_futex != 0)) return;
   woken.idle_futex = wait.futex;
   woken.idles_with_timeout.add(wait.timed ? 4 : 0, 1);
 }
@@ -118,6 +137,29 @@ void Links::on_record_taken(const Event& at) {
   last_prompt_ = {at.time, PromptedBy::records, source};
 }
 
+void Links::on_marked(const Event& at) {
+  if (follows_answer(at.time)) return on_handler_awaits(last_answer_->first);
+  if (context_.is_wire_hidden) on_record_taken(at);
+}
+
+void Links::on_poll_returned(Instant time) { poll_returned_at_ = time; }
+
+void Links::on_stack(Tid thread, const Stack& stack) {
+  const Errands::Part part = part_of(thread);
+  if (part == Errands::Part::worker && !stack.entry.empty()) insert_bounded(workers_entries_, stack.entry, kMostLinks);
+  if (part == Errands::Part::taker && stack.code) insert_bounded(takers_functions_, stack.code->function, kMostLinks);
+}
+
+// javac names a lambda Class.lambda$method$number.
+bool Links::is_workers(const Stack& stack) const {
+  constexpr std::string_view kLambda = "lambda$";
+  std::string enclosing = stack.entry.substr(0, stack.entry.rfind('$'));
+  const std::size_t lambda = enclosing.find(kLambda);
+  return workers_entries_.contains(stack.entry) ||
+         (lambda != std::string::npos && runs_in_executor(stack) &&
+          takers_functions_.contains(enclosing.erase(lambda, kLambda.size())));
+}
+
 void Links::on_thread_exited(const Event& at) {
   if (ThreadLinks* thread = find_in(threads, at.tid)) thread->exited = at.time;
 }
@@ -127,18 +169,25 @@ Prompt Links::prompt_of(const Call& call, const CallerLinks& caller) const {
   if (call.kind == Call::Kind::unasked)
     return {call.sent, is_at_attach ? PromptedBy::before_window : caller.last_reply.by};
   if (caller.last_reply.time >= call.sent - kBackToBack) return caller.last_reply;
+  if (const PeerLinks* peer = find_in(peers, call.peer);
+      peer != nullptr && !peer->quick.is_majority() && peer->last_long_reply.time >= call.sent - kLongestRequest)
+    return peer->last_long_reply;
   if (last_prompt_.time >= call.sent - kReactionTime) return last_prompt_;
+  if (poll_returned_at_ >= call.sent - kBackToBack) return {call.sent, PromptedBy::records};
   return {call.sent, !can_see_records() || is_at_attach ? PromptedBy::before_window : PromptedBy::timer};
 }
 
 void Links::on_call_began(const Call& call) {
   if (ThreadLinks* thread = find_in(threads, call.thread)) thread->commits |= call.kind == Call::Kind::commit;
-  if (call.kind == Call::Kind::commit || call.kind == Call::Kind::kafka) return;
+  // A batch is written and then committed, whatever set that off.
+  if (call.kind == Call::Kind::commit && follows_answer(call.sent)) on_handler_awaits(last_answer_->first);
+  if (call.kind == Call::Kind::commit || call.kind == Call::Kind::kafka || call.is_in_background) return;
   CallerLinks& caller = open_bounded(callers, call.caller, kMostSockets);
   PeerLinks& peer = peers[call.peer];
   const Prompt prompt = prompt_of(call, caller);
   open_bounded(open_calls_, call.id, kMostSockets) = prompt.by;
-  const bool follows_on = peer.open_calls > 0 || call.sent - peer.answered_at <= kBackToBack;
+  const bool follows_on =
+      peer.open_calls > 0 || call.sent - peer.answered_at <= kBackToBack || prompt.time == peer.last_long_reply.time;
   peer.is_called_concurrently |= peer.open_calls++ > 0;
   if (call.kind == Call::Kind::unasked) return;
   if (prompt.by != PromptedBy::before_window) peer.prompted.vote(prompt.by == PromptedBy::records);
@@ -160,6 +209,7 @@ void Links::on_call_ended(Instant time, const Call& call) {
   PeerLinks& peer = peers[call.peer];
   const bool is_quick = time - call.sent < kShortestLongPoll;
   peer.answered_at = time;
+  last_answer_ = {call.peer, time};
   peer.open_calls = std::max(peer.open_calls - 1, 0);
   if (call.kind == Call::Kind::request) peer.quick.vote(is_quick);
   const bool may_be_long_poll =
@@ -167,6 +217,7 @@ void Links::on_call_ended(Instant time, const Call& call) {
   const Prompt reply{time,
                      may_be_long_poll && open.mapped() == PromptedBy::records ? PromptedBy::timer : open.mapped()};
   open_bounded(callers, call.caller, kMostSockets).last_reply = reply;
+  if (!is_quick || call.sent <= context_.first_seen + kReactionTime) peer.last_long_reply = reply;
   if (reply.by == PromptedBy::records || last_prompt_.time < time - kBackToBack) last_prompt_ = reply;
 }
 

@@ -5,6 +5,7 @@
 #include "analysis/context.h"
 #include "analysis/journal.h"
 #include "analysis/recent_share.h"
+#include "analysis/tasks/errands.h"
 
 namespace whylag::analysis {
 
@@ -13,7 +14,8 @@ struct ThreadLinks {
   // It does the client's I/O itself, and so waits for records in a multiplexer.
   [[nodiscard]] bool drives_client() const { return is_application() && (!fetches.empty() || commits); }
   [[nodiscard]] bool polls() const { return drives_client() || meets_client; }
-  [[nodiscard]] bool is_worker() const { return !polls() && handed.is_majority(); }
+  [[nodiscard]] bool is_worker() const { return !polls() && handed.is_majority() && handed.weight() >= 1; }
+  [[nodiscard]] Errands::Part part() const;
   [[nodiscard]] bool is_server() const { return serving.value() > 0.2; }
 
   Role role = Role::application;
@@ -35,6 +37,14 @@ struct ThreadLinks {
   std::optional<Instant> exited;
 };
 
+// What set a call off.
+enum class PromptedBy : std::uint8_t { before_window, records, request, timer };
+struct Prompt {
+  Instant time = Instant::min();
+  PromptedBy by = PromptedBy::before_window;
+  SocketId source{};
+};
+
 struct PeerLinks {
   [[nodiscard]] bool serves_records() const { return prompted.weight() >= 2 && prompted.is_majority(); }
 
@@ -46,14 +56,7 @@ struct PeerLinks {
   int open_calls = 0;
   Instant answered_at;
   bool is_called_concurrently = false;
-};
-
-// What set a call off.
-enum class PromptedBy : std::uint8_t { before_window, records, request, timer };
-struct Prompt {
-  Instant time = Instant::min();
-  PromptedBy by = PromptedBy::before_window;
-  SocketId source{};
+  Prompt last_long_reply;  // after which a client may take a while to poll again, or open another connection
 };
 
 struct CallerLinks {
@@ -78,19 +81,34 @@ struct FetchConnection {
   Instant last_used;
 };
 
+// On a thread of Java's or Python's own thread pools, and not at a time that was scheduled.
+bool runs_in_executor(const Stack& stack);
+
 class Links {
  public:
-  explicit Links(Context& context) : context_(context) {}
+  Links(Context& context, const Errands& errands) : context_(context), errands_(errands) {}
 
   void on_wait(const Event& at, const Wait& wait, std::optional<ClientHandle> queue);
   void on_transfer(const Event& at, const Transfer& transfer);
   void on_fact(const Event& at, const KafkaFact& fact);
   void on_record_taken(const Event& at);
+  // A poll has returned, with records or none.
+  void on_poll_returned(Instant time);
+  void on_marked(const Event& at);
+  void on_stack(Tid thread, const Stack& stack);
+  // A task that takes or handles records has been seen to wait for the peer.
+  void on_handler_awaits(Reason peer) { peers[peer].prompted.add(4, 4); }
   void on_thread_exited(const Event& at);
   void on_call(Instant time, const Call& call) { call.is_open() ? on_call_began(call) : on_call_ended(time, call); }
   void forget_old(Instant now);
 
   [[nodiscard]] bool can_see_records() const { return last_fetch_ > Instant::min(); }
+  // Whether the stack's thread runs the same code as a worker does, or a lambda of a function that takes records.
+  [[nodiscard]] bool is_workers(const Stack& stack) const;
+  [[nodiscard]] bool knows_code_of_workers() const { return !workers_entries_.empty(); }
+  [[nodiscard]] Errands::Part part_of(std::optional<Tid> tid) const {
+    return tid && threads.contains(*tid) ? threads.at(*tid).part() : Errands::Part::other;
+  }
   [[nodiscard]] bool is_application(Tid tid) const { return threads.contains(tid) && threads.at(tid).is_application(); }
 
   std::map<Tid, ThreadLinks> threads;
@@ -104,11 +122,19 @@ class Links {
   void on_call_ended(Instant time, const Call& call);
   void note_waker(ThreadLinks& woken, const Wait& wait);
   void note_timestamps(Instant time, FetchConnection& connection, const Fetched& fetched);
+  [[nodiscard]] bool follows_answer(Instant time) const {
+    return last_answer_ && time - last_answer_->second <= kBackToBack;
+  }
   [[nodiscard]] Prompt prompt_of(const Call& call, const CallerLinks& caller) const;
 
   Context& context_;
+  const Errands& errands_;
   std::map<CallId, PromptedBy> open_calls_;
+  std::set<std::string> workers_entries_;
+  std::set<std::string> takers_functions_;
   Prompt last_prompt_;
+  Instant poll_returned_at_ = Instant::min();
+  std::optional<std::pair<Reason, Instant>> last_answer_;
   Instant last_arrival_ = Instant::min();
   bool follows_lull_ = false;
   Instant last_fetch_ = Instant::min();

@@ -1,5 +1,7 @@
 #include "analysis/tasks/pool.h"
 
+#include "analysis/partitions/assessment.h"
+
 namespace whylag::analysis {
 
 void Pool::advance(Instant time) {
@@ -28,8 +30,8 @@ void Pool::on_still(Instant since) {
   is_stillness_handled_ = true;
   has_unready_records_ = books_.in_flight.has_any([this](const TopicPartition& key) { return !is_ready(key); });
   if (!is_held_up()) end_hold_up(since);
-  const bool is_asking =
-      is_fetching() || !turns_.empty() || (traits_.is_poller_followed && books_.accounts.overview().first_fetch);
+  const bool is_asking = is_fetching() || !turns_.empty() || (context_.is_wire_hidden && !marks_.empty()) ||
+                         (traits_.is_poller_followed && books_.accounts.overview().first_fetch);
   if (!is_asking && !has_caught_up_ && books_.in_flight.empty() && !context_.is_wire_hidden) return;
   workers_.on_still(since, [this](const TopicPartition& partition) { return is_ready(partition); });
   has_caught_up_ |= is_asking && workers_.empty() && !is_held_up();
@@ -65,7 +67,9 @@ void Pool::on(const ThreadSpan& span, Stake stake, bool is_task) {
     worker->operation.kind = Operation::Kind::computing;
     books_.note_progress(kPool, now);
   }
-  const bool is_long_sleep = span.what.reason == reason::sleep && span.time.end - now >= kBackToBack;
+  const bool is_pause = span.what.reason == reason::sleep || span.what.reason.cause == Cause::call ||
+                        span.what.reason.cause == Cause::lock;
+  const bool is_long_sleep = is_pause && span.time.end - now >= kBackToBack;
   if (worker != nullptr && is_long_sleep) worker->operation.kind = Operation::Kind::wait;
   if (run.is_followed || stake != Stake::working || run.time.length() < kReactionTime ||
       span.what.reason == reason::stopped)
@@ -110,8 +114,10 @@ void Pool::begin_call(const Call& call, bool is_sure) {
   // One that was open before is told again with each period, for a pool that is new.
   if (!is_sure || clock_.calls.contains(call.id) || clock_.is_blind() || (call.sent < now && now > start_)) return;
   const bool has_work = !books_.in_flight.empty() || is_in_turn() || !workers_.empty() || may_hold_unseen();
+  if (call.kind == Call::Kind::commit) books_.gathering.on_commit(now);
   if (call.kind == Call::Kind::commit && has_work && call.sent >= now) clock_.calls[call.id] = call;
-  const bool has_record = has_work || may_have_record || held_up_since_ || books_.rebalances.is_in_progress();
+  const bool has_record = has_work || may_have_record || held_up_since_ || books_.rebalances.is_in_progress() ||
+                          books_.gathering.may_hold_records();
   if (call.kind == Call::Kind::commit || !has_record || clock_.calls.size() >= kMostCalls) return;
 
   end_run(call.thread);
@@ -136,15 +142,22 @@ void Pool::end_call(const Call& call) {
   if (clock_.calls.erase(call.id) > 0) still_since_.reset();
 }
 
+void Pool::disown_call(const Call& call) {
+  doubtful_calls_.erase(call.id);
+  if (Worker* worker = workers_.find(call.id)) workers_.dismiss(*worker);
+  if (clock_.calls.erase(call.id) > 0) still_since_.reset();
+}
+
 void Pool::end_operation(OperationId id, Instant time) {
   Worker* worker = workers_.find(id);
   if (worker == nullptr) return;
-  if (books_.is_slow({worker->operation.time.begin, time})) {
+  if (books_.is_slow({worker->operation.time.begin, time}) && !worker->is_finished) {
     SlowWork stall = describe(*worker, time);
     if (!stall.ranges.empty() || worker->is_untraceable || (worker->may_hold_unseen && holds<CallId>(id)))
       stalls_in_turn_.push_back(std::move(stall));
-    if (!is_in_turn() || stalls_in_turn_.size() >= kMostSlowWorks) list_stalls();
+    if ((!is_in_turn() && marks_.empty()) || stalls_in_turn_.size() >= kMostSlowWorks) list_stalls();
   }
+  operation_ended_at_ = time;
   workers_.end(*worker, time);
   still_since_.reset();
 }
@@ -226,7 +239,48 @@ void Pool::finish_turn(Work work) {
   workers_.forget_operations();
 }
 
+// A mark that comes as work ends, or long after the record came, finishes it. Any other says only that it was taken.
+void Pool::on_marked(Record record, bool do_takers_work) {
+  const Instant now = clock_.now();
+  const TopicPartition key = record.partition;
+  const Account::Finished last = std::exchange(open_bounded(marks_, key, kMostPartitions), {record.offset, now});
+  const bool follows_work = now - operation_ended_at_ <= kBackToBack;
+  books_.in_flight.complete(record, false);
+  const bool is_next = last.time == Instant{} || last.offset + 1 == record.offset;
+  const bool is_late = record.delivery ? now - record.delivery->arrived > kReactionTime : do_takers_work;
+  if (!is_next && follows_work) books_.gathering.on_commit(now);
+  if (!follows_work && !is_late && context_.is_wire_hidden) {
+    books_.in_flight.add_if_unseen(now, record);
+    books_.gathering.on_records(now, 1);
+    still_since_.reset();
+  }
+  const bool is_finished = (follows_work || is_late) && (is_next || context_.is_wire_hidden);
+  own_turns_.vote(is_finished);
+  if (!is_finished || !(workers_.release(record) || context_.is_wire_hidden)) return;
+
+  const auto created = origin_of(record, now, context_).time;
+  const Instant came = record.arrived_by(std::min(created.value_or(now), now));
+  const Instant start = std::max({record.delivery ? record.delivery->arrived : came, last.time, start_});
+  Work work{kPool, std::min(start, now), now, {std::move(record)}};
+  // Its own stall says what it waited for, where the pool's time is shared with other handlers.
+  const auto is_its_own = [&](const SlowWork& stall) {
+    return stall.start >= work.start - kAnswerGrace && stall.time >= (work.end - work.start) / 2;
+  };
+  const auto stall = std::find_if(stalls_in_turn_.rbegin(), stalls_in_turn_.rend(), is_its_own);
+  if (books_.is_slow({work.start, work.end}) && is_next && (stall != stalls_in_turn_.rend() || is_exact())) {
+    SlowWork slow = books_.describe(work);
+    if (stall != stalls_in_turn_.rend()) {
+      std::tie(slow.causes, slow.task, slow.steps) = std::tie(stall->causes, stall->task, stall->steps);
+      stalls_in_turn_.erase(std::prev(stall.base()));
+    }
+    books_.period.slow_works.add(std::move(slow));
+  }
+  books_.finish_estimated(work);
+  books_.in_flight.drop(key, work.records.front().offset, work.records.front().next());
+}
+
 void Pool::suspend_hooks() {
+  marks_.clear();
   turns_.clear();
   released_below_.clear();
   own_turns_ = {};
@@ -352,7 +406,7 @@ bool Pool::is_held_up() const {
 }
 
 void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence) {
-  if (is_last && !is_exact()) list_stalls();
+  if ((is_last && !is_exact()) || !marks_.empty()) list_stalls();
   std::erase_if(turns_, [now](const auto& entry) {
     return !entry.second.holds_records() && now - entry.second.in_hand().start > kMemory;
   });
@@ -360,7 +414,7 @@ void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evi
   workers_.end_period(now, is_last, holding);
   if (!is_exact()) workers_.report_lowest_in_hand(holding);
   report_stalls(now, holding);
-  if (context_.is_wire_hidden && !is_hooked()) holding.stalls.clear();
+  if (context_.is_wire_hidden && !is_hooked() && marks_.empty()) holding.stalls.clear();
 }
 
 void Pool::report_stalls(Instant now, Holding& holding) {
@@ -398,7 +452,9 @@ void Pool::report_stalls(Instant now, Holding& holding) {
 
 void Pool::report_doubts(Instant now, Evidence& evidence) const {
   const Duration budget = context_.thresholds().budget;
-  if (const auto since = workers_.uncalled_since(); since && now - *since > budget) evidence.doubts[Doubt::hidden_wait];
+  if (const auto since = workers_.uncalled_since();
+      since && now - *since > budget && !books_.gathering.is_established())
+    evidence.doubts[Doubt::hidden_wait];
   for (const auto& [id, call] : doubtful_calls_) {
     if (now - call.sent <= budget || clock_.stopped_since()) continue;
     evidence.doubts[Doubt::handed_off];

@@ -34,7 +34,10 @@ class Pool {
   // One that is not sure may be another task's, or to a peer that has never answered, such as a sink for logs.
   void begin_call(const Call& call, bool is_sure);
   void end_call(const Call& call);
+  // It has turned out to be no record's.
+  void disown_call(const Call& call);
   void on_hook(ClientHandle task, const Event& hook);
+  void on_marked(Record record, bool do_takers_work);
   void suspend_hooks();
   // These come before the accounts hear of it.
   void on_fetching(Tid thread, const Fetching& fetching);
@@ -46,6 +49,8 @@ class Pool {
   void end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence);
   // Most of its records were worked on by the task that a hook saw take them.
   [[nodiscard]] bool is_exact() const { return own_turns_.is_majority(); }
+  [[nodiscard]] bool is_hooked() const { return traits_.awaits_hooks || !turns_.empty(); }
+  [[nodiscard]] bool calls_for_records() const { return workers_.calls_for_records(); }
   [[nodiscard]] bool owes_calls() const { return workers_.uncalled_since().has_value(); }
   [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1; }
   [[nodiscard]] bool has_held_records_since(Instant time) const {
@@ -71,7 +76,6 @@ class Pool {
 
   [[nodiscard]] bool is_ready(const TopicPartition& partition) const;
   [[nodiscard]] bool is_fetching() const;
-  [[nodiscard]] bool is_hooked() const { return traits_.awaits_hooks || !turns_.empty(); }
   [[nodiscard]] bool is_in_turn() const;
   [[nodiscard]] bool is_released(const TopicPartition& partition, Offset offset) const;
   [[nodiscard]] bool may_hold_unseen() const;
@@ -99,6 +103,10 @@ class Pool {
   bool turn_has_call_ = false;
   RecentShare own_turns_;
   std::vector<SlowWork> stalls_in_turn_;
+
+  // Of each partition, the last record that was marked, and when.
+  std::map<TopicPartition, Account::Finished> marks_;
+  Instant operation_ended_at_ = Instant::min();
 };
 
 }  // namespace whylag::analysis

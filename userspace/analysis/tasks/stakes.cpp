@@ -14,6 +14,9 @@ bool is_away_from_its_queue(const Occupation& what, const ThreadLinks& thread, c
 Stake stake_on_futex(const ThreadSpan& span, const ThreadLinks& thread, const ThreadLinks* waker,
                      const Context& context) {
   const Occupation& what = span.what;
+  const bool awaits_producer = what.reason.cause == Cause::call && context.reasons.name(what.reason).kind == kProduce;
+  if ((thread.polls() && awaits_producer) || (what.is_stated && thread.is_worker() && what.reason.cause == Cause::lock))
+    return Stake::working;
   const bool is_by_feeder = waker != nullptr && (waker->polls() || !waker->fetches.empty() || waker->took_record_at);
   // Workers take turns at an interpreter's lock in the middle of their work.
   const Duration moment = waker != nullptr && !is_by_feeder ? kReactionTime : kShortestIdle;

@@ -4,6 +4,28 @@ namespace whylag::analysis {
 namespace {
 
 constexpr std::uint32_t kFirstLightLane = 1U << 31U;
+// One that only hands records on is found waiting for a peer or a timer more rarely than this.
+constexpr double kOwnWorkShare = 0.05;
+
+// A thread that waits for work does so in a library's queue, or in the loop that it was started with.
+bool has_hung_in_its_work(const TaskTable::Task& task) {
+  if (!task.is_thread() || !task.blocked || !task.blocked->is_first_seen ||
+      task.blocked->time.length() < kBetweenFetches)
+    return false;
+  const Stack& stack = task.blocked->stack;
+  const Cause cause = task.blocked->reason.cause;
+  const bool is_in_own_code =
+      stack.code && stack.code->function == stack.frames.front() && stack.code->function != stack.entry;
+  return !stack.entry.empty() &&
+         (cause == Cause::call || (cause == Cause::sleep && (!stack.code || stack.code->function != stack.entry)) ||
+          task.last.awaiting == Awaiting::lock || task.last.awaiting == Awaiting::peer ||
+          (cause == Cause::lock && is_in_own_code && task.last.awaiting == Awaiting::unknown));
+}
+
+std::optional<Reason> commonest(const std::map<Reason, int>& counts, int fewest) {
+  const auto most = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+  return most != counts.end() && most->second >= fewest ? std::optional{most->first} : std::nullopt;
+}
 
 }  // namespace
 
@@ -18,7 +40,19 @@ TaskTable::Task* TaskTable::open(Instant time, TaskId id) {
 void TaskTable::on_seen(Instant time, const TaskSeen& seen) {
   Task* task = seen.has_ended ? find_in(tasks_, seen.task) : open(time, seen.task);
   if (task == nullptr) return;
-  if (!task->is_thread()) follow_light_task(*task, time, seen);
+  if (seen.duty != Duty::unknown && !seen.is_worker) {
+    own_work_.vote(seen.duty == Duty::handling &&
+                   (seen.awaiting == Awaiting::peer || seen.awaiting == Awaiting::timer));
+    does_taker_await_task_ = seen.duty == Duty::handling && seen.awaiting == Awaiting::task;
+  }
+  has_workers_ |= seen.is_worker || seen.is_beside_workers;
+  task->is_worker |= seen.is_worker;
+  task->has_duty |= seen.is_worker;
+  if (!task->is_thread()) {
+    context_.has_light_tasks = true;
+    if (!seen.has_ended) task->last.has_ended = false;
+    follow_light_task(*task, time, seen);
+  }
   if (seen.has_ended) end_wait(*task);
   const std::string name = seen.name.empty() ? task->last.name : seen.name;
   task->last = seen;
@@ -44,7 +78,18 @@ void TaskTable::on_state(Instant time, const ClientState& state) {
 
 // The kernel sees nothing of its waits, so each reading stands for the time until the next.
 void TaskTable::follow_light_task(Task& task, Instant time, const TaskSeen& seen) {
+  const bool is_new = task.first_seen == time || !task.blocked;
+  if (is_new && (seen.is_worker || seen.duty == Duty::unknown) && !seen.has_ended) {
+    // It is told of only once it has stood still.
+    task.seen_at = task.booked_until =
+        std::max(time - seen.still_for, task.first_seen == time ? Instant{} : task.booked_until);
+  }
   const Instant first_read = std::max(time - seen.still_for, task.seen_at);
+  if (task.blocked && seen.still_for == Duration::zero() && task.last.still_for > Duration::zero()) {
+    if (seen.since_last_reading > Duration::zero())
+      task.blocked->time.end = std::max(task.blocked->time.end, time - seen.since_last_reading / 2);
+    book(task, task.blocked->time.end, true);
+  }
   if (!task.blocked || first_read > task.seen_at + kNextToNothing) {
     // A handler that was waiting for records began this wait as they came, if that was just now.
     const Instant fed_at = task.is_partitions_handler ? task.fed_at : fed_at_;
@@ -54,7 +99,11 @@ void TaskTable::follow_light_task(Task& task, Instant time, const TaskSeen& seen
     book(task, began, false);
     end_wait(task);
     if (seen.duty != Duty::polling && !seen.stack.frames.empty())
-      task.blocked = {seen.task, {began, began}, {}, seen.stack, first_read <= task.first_seen};
+      task.blocked = {seen.task,
+                      {began, began},
+                      {},
+                      seen.stack,
+                      first_read <= task.first_seen && first_read - context_.first_seen < kRestartTime};
     task.last.duty = seen.duty;
   }
   if (!task.blocked) return;
@@ -67,7 +116,8 @@ void TaskTable::follow_light_task(Task& task, Instant time, const TaskSeen& seen
 }
 
 void TaskTable::book(Task& task, Instant end, bool is_still) {
-  if (task.has_duty && end > task.booked_until) journal_.push_back({task.booked_until, span_of(task, end, is_still)});
+  if (task.has_duty && end > task.booked_until && (!task.is_worker || (is_still && is_handler(task))))
+    journal_.push_back({task.booked_until, span_of(task, end, is_still)});
   task.booked_until = std::max(task.booked_until, end);
 }
 
@@ -77,10 +127,17 @@ void TaskTable::on_records(Instant time, const TopicPartition& partition) {
   if (Task* task = handler != nullptr ? find_in(tasks_, *handler) : nullptr) task->fed_at = time;
 }
 
-Reason TaskTable::reason_of(Task& task, const TaskSeen& seen, Interval began) const {
-  const auto call = seen.awaiting == Awaiting::peer ? calls_.find_awaited(seen.socket, began) : std::nullopt;
+Reason TaskTable::reason_of(Task& task, const TaskSeen& seen, Interval began) {
+  const auto call =
+      seen.awaiting == Awaiting::peer ? calls_.find_awaited(seen.socket, began, seen.protocol) : std::nullopt;
   task.call_sent = call ? std::optional{call->sent} : std::nullopt;
+  if (call && (is_handler(task) || (seen.socket != 0 && !call->shares_socket))) {
+    (call->id == CallId{} ? open_bounded(found_for_handler_, call->caller, kMostSockets)
+                          : open_bounded(awaited_by_handler_, call->id, kMostCalls)) = is_handler(task);
+  }
   if (call) return call->peer;
+  if (const auto peer = seen.protocol == Protocol::grpc ? calls_.only_peer_with_streams() : std::nullopt) return *peer;
+  if (const auto peer = seen.awaiting == Awaiting::peer ? calls_.last_peer_on(seen.socket) : std::nullopt) return *peer;
   // On a connection that calls share, another's reply passes for its own.
   if (seen.awaiting == Awaiting::peer && task.blocked->reason.cause == Cause::call) return task.blocked->reason;
   if (const auto peer = seen.awaiting == Awaiting::peer ? calls_.only_peer_called(began) : std::nullopt) return *peer;
@@ -100,38 +157,104 @@ ThreadSpan TaskTable::span_of(const Task& task, Instant end, bool is_still) cons
 
 void TaskTable::guess_until(Instant end) const {
   for (const auto& [id, task] : tasks_) {
-    if (task.is_thread() || !task.blocked || task.last.still_for == Duration::zero() || task.seen_at >= end) continue;
+    if (task.is_thread() || !task.blocked || !is_handler(task) || task.last.still_for == Duration::zero() ||
+        task.seen_at >= end)
+      continue;
     ThreadSpan span = span_of(task, std::min(end, task.seen_at + kBetweenFetches), true);
     span.is_provisional = true;
     journal_.push_back({task.booked_until, span});
   }
 }
 
+Instant TaskTable::start_of(const Task& task, const Wait& wait) {
+  const bool is_on_the_same =
+      wait.activity == Activity::futex
+          ? Occupation{.futex = wait.futex}.is_on(task.timed_out_on) && task.last.awaiting == Awaiting::lock
+          : wait.target.inode == task.timed_out_on;
+  const bool goes_on = task.timed_out && wait.blocked - task.timed_out->end <= kReactionTime && is_on_the_same;
+  return goes_on ? task.timed_out->begin : wait.blocked;
+}
+
 const TaskSeen* TaskTable::seen_in(Tid thread, const Wait& wait) const {
   const Task* task = find_in(tasks_, task_of(thread));
   if (task == nullptr || task->last.awaiting == Awaiting::nothing || task->last.has_ended) return nullptr;
+  const Instant began = start_of(*task, wait);
   // A wait that began before the window is timed from the first snapshot, which may follow the first reading.
-  const bool is_seeded = wait.in_progress && wait.blocked - context_.first_seen < kShortestLongPoll;
+  const bool is_from_before = began - context_.first_seen < kShortestLongPoll;
   // A thread is taken to stand still until the news that it has run comes out of the ring.
-  const Instant read_at = is_seeded ? task->seen_at + kAnswerGrace : task->seen_at - task->last.still_for;
-  const bool is_of_this_wait = read_at >= wait.blocked || (task->blocked && task->blocked->time.begin == wait.blocked);
-  const bool is_from_before = wait.blocked - context_.first_seen < kShortestLongPoll && task->seen_at >= wait.blocked;
-  return task->seen_at <= wait.woken && (is_of_this_wait || is_from_before) ? &task->last : nullptr;
+  const Instant read_at = is_from_before ? task->seen_at + (wait.in_progress ? kAnswerGrace : Duration{})
+                                         : task->seen_at - task->last.still_for;
+  const bool is_of_this_wait = read_at >= began || (task->blocked && task->blocked->time.begin == began);
+  return task->seen_at <= wait.woken && is_of_this_wait ? &task->last : nullptr;
 }
 
 void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
   Task* task = find_in(tasks_, task_of(thread));
-  if (task == nullptr || (wait.activity == Activity::runnable && !wait.in_progress)) return;
+  if (task == nullptr || (wait.activity == Activity::runnable && (!wait.in_progress || task->timed_out))) return;
   const TaskSeen* seen = wait.activity == Activity::runnable ? nullptr : seen_in(thread, wait);
-  if (task->blocked && task->blocked->time.begin != wait.blocked) end_wait(*task);
+  const Instant start = start_of(*task, wait);
+  if (task->blocked && task->blocked->time.begin != start) end_wait(*task);
   if (seen != nullptr && seen->duty != Duty::polling && !seen->stack.frames.empty()) {
-    const bool is_first = wait.blocked - context_.first_seen < kShortestLongPoll && task->polled_at == Instant::min();
-    task->blocked = {seen->task, {wait.blocked, wait.woken}, reason, seen->stack, is_first};
-    const Interval began{is_first ? Instant{} : wait.blocked - kLongestRequest, wait.blocked + kLongestRequest};
+    const bool is_first = start - context_.first_seen < kShortestLongPoll && task->polled_at == Instant::min();
+    task->blocked = {seen->task, {start, wait.woken}, reason, seen->stack, is_first};
+    const Interval began{is_first ? Instant{} : start - kLongestRequest, start + kLongestRequest};
     const auto call = reason.cause == Cause::call ? calls_.find_awaited(wait.target.inode, began) : std::nullopt;
     task->call_sent = call ? std::optional{call->sent} : std::nullopt;
   }
-  if (!wait.in_progress) end_wait(*task);
+  if (wait.in_progress) return;
+  const bool may_go_on =
+      (wait.timed && !wait.waker && task->last.awaiting == Awaiting::lock) ||
+      (wait.target.inode != 0 && wait.timeout > Duration::zero() && wait.woken - wait.blocked >= wait.timeout);
+  task->timed_out = may_go_on ? std::optional{Interval{start, wait.woken}} : std::nullopt;
+  task->timed_out_on = wait.futex + wait.target.inode;
+  if (!may_go_on) end_wait(*task);
+}
+
+void TaskTable::find_hung_workers(const std::function<bool(const Stack&)>& is_workers) {
+  for (auto& [id, task] : tasks_) {
+    if (!task.is_thread() || (task.has_duty && !task.is_worker)) continue;
+    task.has_duty = task.is_worker = !do_takers_work() && has_hung_in_its_work(task) && is_workers(task.blocked->stack);
+  }
+}
+
+std::optional<bool> TaskTable::is_handlers(const Call& call) const {
+  const bool is_found = call.kind == Call::Kind::unasked && call.sent <= context_.first_seen;
+  const bool* known = is_found ? find_in(found_for_handler_, call.caller) : find_in(awaited_by_handler_, call.id);
+  const bool are_handlers_known = do_takers_work() || has_workers();
+  return known != nullptr && (*known || are_handlers_known) ? std::optional{*known} : std::nullopt;
+}
+
+std::optional<Reason> TaskTable::hung_strangers() const {
+  std::map<Stack, std::map<Reason, int>> alike;
+  for (const auto& [id, task] : tasks_) {
+    if (!task.has_duty && has_hung_in_its_work(task)) ++alike[task.blocked->stack][task.blocked->reason];
+  }
+  for (const auto& [stack, counts] : alike) {
+    if (const auto reason = commonest(counts, 2)) return reason;
+  }
+  return std::nullopt;
+}
+
+std::optional<Reason> TaskTable::holding_up_workers() const {
+  std::map<Reason, int> counts;
+  for (const auto& [id, task] : tasks_) {
+    const bool is_in_pool = !task.has_duty && has_hung_in_its_work(task) && runs_in_executor(task.blocked->stack);
+    if ((task.is_worker || is_in_pool) && task.blocked && task.blocked->reason != reason::unknown)
+      ++counts[task.blocked->reason];
+  }
+  return counts.empty() ? hung_strangers() : commonest(counts, 1);
+}
+
+std::vector<const TaskTable::Task*> TaskTable::deadlock_behind(const Task& task) const {
+  std::vector<const Task*> chain;
+  for (const Task* next = &task; chain.size() < kLongestChain; next = find_in(tasks_, next->last.holder)) {
+    if (next == nullptr || next->last.awaiting != Awaiting::lock || !next->blocked ||
+        next->blocked->time.length() < kShortestLongPoll)
+      break;
+    if (const auto again = std::ranges::find(chain, next); again != chain.end()) return {again, chain.end()};
+    chain.push_back(next);
+  }
+  return {};
 }
 
 void TaskTable::on_thread_exited(Tid thread) {
@@ -157,8 +280,12 @@ void TaskTable::forget_old(Instant now) {
   });
 }
 
+bool TaskTable::do_takers_work() const { return own_work_.value() > kOwnWorkShare; }
+
 bool TaskTable::is_handler(const Task& task) const {
   if (!task.has_duty || task.last.has_ended) return false;
+  // What is started by a task that does its records' work itself is some side job, unless it waits for that.
+  if (task.is_worker) return task.is_thread() || !do_takers_work() || does_taker_await_task_;
   return task.is_named_by_client || task.polled_at > Instant::min() || task.last.awaiting == Awaiting::lock ||
          (task.blocked && task.blocked->reason.cause == Cause::call) ||
          (polled_at_ < task.seen_at - kLongestRetry && task.seen_at > task.first_seen);

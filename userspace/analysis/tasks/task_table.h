@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "analysis/context.h"
+#include "analysis/tasks/links.h"
 #include "analysis/waits/call_tracker.h"
 
 namespace whylag::analysis {
@@ -30,6 +31,11 @@ class TaskTable {
     bool has_duty = false;
     bool is_named_by_client = false;
     bool is_partitions_handler = false;
+    bool is_worker = false;  // it takes no records itself
+    // The last of a thread's waits, if that timed out: a JVM waits for a monitor in slices, and some drivers for a
+    // reply.
+    std::optional<Interval> timed_out;
+    std::uint64_t timed_out_on = 0;
     Instant fed_at = Instant::min();  // when its partition's records last came
     Instant polled_at = Instant::min();
     std::optional<Blocked> blocked;
@@ -49,14 +55,27 @@ class TaskTable {
   void on_thread_exited(Tid thread);
   // Those that stand still are taken to do so until then.
   void guess_until(Instant end) const;
+  // Threads that have hung in the middle of their work since before whylag came show what they are only by their code.
+  void find_hung_workers(const std::function<bool(const Stack&)>& is_workers);
   void forget_old(Instant now);
 
   // It has been seen to poll, or its client says that it does; or else nothing shows that another does in its place. A
   // function that polls may also wait for its program to end.
   [[nodiscard]] bool is_handler(const Task& task) const;
+  // They have been found in waits of their own, and so do more than hand records on.
+  [[nodiscard]] bool do_takers_work() const;
+  [[nodiscard]] bool has_workers() const { return has_workers_; }
   [[nodiscard]] bool has_duties() const {
     return std::ranges::any_of(tasks_, [](const auto& entry) { return entry.second.has_duty; });
   }
+  // Whether the task that was seen to wait for the call handles records. Nothing if that is not known.
+  [[nodiscard]] std::optional<bool> is_handlers(const Call& call) const;
+  // Several threads that are nobody's have hung at one line since before whylag came, in this.
+  [[nodiscard]] std::optional<Reason> hung_strangers() const;
+  // What most of the workers are blocked in.
+  [[nodiscard]] std::optional<Reason> holding_up_workers() const;
+  // The tasks that wait for one another's locks, from this one on. None unless they do.
+  [[nodiscard]] std::vector<const Task*> deadlock_behind(const Task& task) const;
   [[nodiscard]] const Task* on_lane(Tid lane) const;
   [[nodiscard]] const std::map<TaskId, Task>& all() const { return tasks_; }
   // The waits that have ended lately, in that order.
@@ -65,7 +84,8 @@ class TaskTable {
  private:
   Task* open(Instant time, TaskId id);
   void follow_light_task(Task& task, Instant time, const TaskSeen& seen);
-  [[nodiscard]] Reason reason_of(Task& task, const TaskSeen& seen, Interval began) const;
+  [[nodiscard]] Reason reason_of(Task& task, const TaskSeen& seen, Interval began);
+  [[nodiscard]] static Instant start_of(const Task& task, const Wait& wait);
   [[nodiscard]] ThreadSpan span_of(const Task& task, Instant end, bool is_still) const;
   void book(Task& task, Instant end, bool is_still);
   void end_wait(Task& task);
@@ -80,6 +100,11 @@ class TaskTable {
   std::map<TopicPartition, TaskId> handlers_;
   Instant fed_at_ = Instant::min();
   Instant polled_at_ = Instant::min();
+  RecentShare own_work_;  // of the readings of tasks that take records, those that found one in a wait of its own
+  bool does_taker_await_task_ = false;
+  bool has_workers_ = false;
+  std::map<CallId, bool> awaited_by_handler_;
+  std::map<std::uint64_t, bool> found_for_handler_;  // by socket, of the calls from before whylag came
 };
 
 }  // namespace whylag::analysis

@@ -51,7 +51,6 @@ void ThreadHandler::on(const ThreadSpan& span) {
   if (reason.cause == Cause::call && span.what.is_parked() && span.count > 0) {
     books_.period.add_call(reason, time.length());
     has_committed_ = books_.context.reasons.name(reason).kind == "commit";
-    if (has_committed_) books_.gathering.on_commit(time.end);
   }
   // A callback may commit, and waits for that in a futex too.
   if (is_idle && (span.what.reason.cause != Cause::call || awaits_tls_broker(span.what, books_.context))) on_idle(time);
@@ -86,7 +85,7 @@ void ThreadHandler::on(Instant time, const Call& call) {
   if (call.kind == Call::Kind::unasked || turns_.phase() == Phase::polling) return;
   if (call.is_open()) {
     has_committed_ = call.kind == Call::Kind::commit;
-    if (call.kind == Call::Kind::request) books_.gathering.on_write(time, books_.context.thresholds().budget);
+    if (has_committed_) books_.gathering.on_commit(time);
   } else if (call.state == Call::State::answered ||
              books_.time_of(thread_, {call.sent, time}).total(Cause::call) > 0s) {
     books_.period.add_call(call.peer, time - call.sent);

@@ -20,6 +20,7 @@ void Workers::begin(OperationId id, Operation operation, std::uint64_t caller, b
   worker->operation = operation;
   worker->progressed_at = operation.time.begin;
   worker->caller = caller;
+  worker->is_finished = false;
 }
 
 Worker Workers::start_worker(bool may_hold_unseen) {
@@ -51,6 +52,16 @@ void Workers::place(Worker& worker, const std::set<TopicPartition>& partitions) 
     worker.claimed.push_back(record);
     return true;
   });
+  const auto may_be_its_own = [&](const Work& each) {
+    return each.end >= earliest && (partitions.empty() || partitions.contains(each.records.front().partition));
+  };
+  const auto last = std::find_if(just_finished_.rbegin(), just_finished_.rend(), may_be_its_own);
+  if (last != just_finished_.rend() && worker.claimed.empty()) {
+    worker.claimed = std::move(last->records);
+    worker.record.reset();
+    if (partitions.empty()) worker.partitions = {worker.claimed.front().partition};
+    just_finished_.erase(std::prev(last.base()));
+  }
   worker.records_from = std::min(worker.records_from, earliest);
   worker.is_placed = !partitions.empty();
 }
@@ -66,6 +77,11 @@ void Workers::end(Worker& worker, Instant time) {
   worker.done.push_back({worker.operation.kind, {worker.progressed_at, time}});
   worker.open.reset();
   books_.note_progress(kPool, time);
+}
+
+void Workers::dismiss(Worker& worker) {
+  worker.open.reset();
+  if (worker.done.empty()) workers_.remove_if([&](const Worker& each) { return &each == &worker; });
 }
 
 void Workers::on_still(Instant since, const std::function<bool(const TopicPartition&)>& is_ready) {
@@ -86,14 +102,29 @@ void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
   workers_.erase(worker);
   std::set<TopicPartition> of_others;
   for (const Worker& other : workers_) std::ranges::copy(other.partitions, std::inserter(of_others, of_others.end()));
-  auto records = books_.in_flight.take([&](const TopicPartition& partition, const InFlight::Entry& entry) {
-    const auto holds_it = [&](const Worker& other) { return other.is_placed && other.partitions.contains(partition); };
-    const bool is_served = (ended.partitions.contains(partition) || !of_others.contains(partition)) &&
-                           std::ranges::none_of(workers_, holds_it);
-    return (entry.arrival == ended.record || (is_served && !is_held(entry.arrival))) && is_released_(partition, entry);
-  });
-  std::vector<Record> claimed = std::move(ended.claimed);
   const auto calls = std::ranges::count(ended.done, Operation::Kind::call, &Operation::kind);
+  // Where each record takes a call, those that it had none for are queued behind a worker that goes on.
+  const bool is_counted = !workers_.empty() && calls > 0 && calls_per_record_.value() >= kCallForEach &&
+                          calls_per_record_.weight() >= kFewestToTell;
+  spare_calls_ = is_counted ? spare_calls_ + static_cast<double>(calls) : 0;
+  const auto take_from = [&](Instant earliest) {
+    return books_.in_flight.take([&](const TopicPartition& partition, const InFlight::Entry& entry) {
+      const auto holds_it = [&](const Worker& other) {
+        return other.is_placed && other.partitions.contains(partition);
+      };
+      const bool is_served =
+          (ended.partitions.contains(partition) || !of_others.contains(partition)) &&
+          std::ranges::none_of(workers_, holds_it) && !is_held(entry.arrival) &&
+          (!is_counted || (entry.arrived >= earliest && spare_calls_ > calls_per_record_.value() / 2));
+      if ((entry.arrival != ended.record && !is_served) || !is_released_(partition, entry)) return false;
+      spare_calls_ -= calls_per_record_.value() * entry.record.count;
+      return true;
+    });
+  };
+  std::vector<Record> records = take_from(ended.records_from);
+  if (is_counted) std::ranges::move(take_from(Instant::min()), std::inserter(records, records.begin()));
+  spare_calls_ = std::clamp(spare_calls_, 0.0, kFewestToTell);
+  std::vector<Record> claimed = std::move(ended.claimed);
   for (; ended.claims_uncalled && !uncalled_.empty() && std::ssize(claimed) + std::ssize(records) < calls;
        uncalled_.pop_front())
     claimed.push_back(std::move(uncalled_.front().work.records.front()));
@@ -101,7 +132,7 @@ void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
     earlier.is_overtaken |= std::ranges::count(records, earlier.work.records.front().partition, &Record::partition) > 0;
   records.insert(records.begin(), claimed.begin(), claimed.end());
   const auto count = static_cast<double>(count_of(records));
-  if (!ended.may_hold_unseen && !ended.is_untraceable) {
+  if (!ended.may_hold_unseen && !ended.is_untraceable && count > 0) {
     calls_per_record_.add(static_cast<double>(calls), count);
     operations_per_record_.add(static_cast<double>(ended.done.size()), count);
   }
@@ -131,11 +162,19 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
   }
   for (Work& work : estimate_finish_times(std::move(records), operations, by, usual)) {
     if (may_wait_unseen) work.start = work.records.front().arrived_by(work.start);
-    may_wait_unseen ? uncalled_.push_back({std::move(work)}) : books_.finish_estimated(work);
+    may_wait_unseen ? uncalled_.push_back({std::move(work)}) : just_finished_.push_back(std::move(work));
   }
+  settle_finished(books_.context.has_light_tasks ? by - 2 * kAnswerGrace : Instant::max());
   Instant needed_from = std::min(last_finished_from_, uncalled_.empty() ? by : uncalled_.front().work.start);
+  if (!just_finished_.empty()) needed_from = std::min(needed_from, by - 2 * kAnswerGrace);
   for (const Worker& worker : workers_) needed_from = std::min(needed_from, worker.records_from);
   books_.in_flight.forget_before(needed_from);
+}
+
+void Workers::settle_finished(Instant before) {
+  for (; !just_finished_.empty() && (just_finished_.front().end < before || just_finished_.size() > kMostUncalled);
+       just_finished_.pop_front())
+    books_.finish_estimated(just_finished_.front());
 }
 
 void Workers::settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled, bool are_committed) {
@@ -148,8 +187,28 @@ void Workers::settle_uncalled(const std::function<bool(const Uncalled&)>& is_set
   });
 }
 
+bool Workers::release(const Record& record) {
+  const auto is_it = [&](const Record& each) {
+    return each.offset == record.offset && books_.context.topics.named(each.partition) == record.partition;
+  };
+  std::size_t found =
+      books_.in_flight
+          .take([&](const TopicPartition& partition, const InFlight::Entry& entry) {
+            return entry.record.offset == record.offset && entry.record.count == 1 && partition == record.partition;
+          })
+          .size();
+  found += std::erase_if(uncalled_, [&](const Uncalled& each) { return is_it(each.work.records.front()); });
+  found += std::erase_if(just_finished_, [&](const Work& each) { return is_it(each.records.front()); });
+  for (Worker& worker : workers_) {
+    found += std::erase_if(worker.claimed, is_it);
+    worker.is_finished |= worker.is_placed && worker.partitions.contains(record.partition);
+  }
+  return found > 0;
+}
+
 void Workers::finish_all(Instant time) {
   on_still(time, [](const TopicPartition&) { return true; });
+  settle_finished(Instant::max());
   settle_uncalled([](const Uncalled&) { return true; });
 }
 
@@ -220,11 +279,20 @@ bool Workers::can_have_finished(std::uint64_t records) const {
 // The most that can have been done, so that lateness is never invented.
 Arrival Workers::first_surely_unfinished() const {
   double operations = 0;
+  double slow_operations = 0;
   Instant last_begun = Instant::min();
   for (const Worker& worker : workers_) {
     operations += static_cast<double>(worker.done.size());
+    for (const Operation& each : worker.done) slow_operations += books_.is_slow(each.time) ? 1 : 0;
     if (!worker.done.empty()) last_begun = std::max(last_begun, worker.done.back().time.begin);
   }
+  // Had that been all, they would have stopped. So these records take more, and only their slow calls count.
+  double held = 0;
+  books_.in_flight.visit(Instant::min(),
+                         [&](const auto&, const InFlight::Entry& entry) { held += entry.record.count; });
+  if (const auto each = records_per_operation();
+      each && slow_operations > 0 && operations * *each > held + kFewestToTell)
+    operations = slow_operations;
   double left =
       operations > 0 ? operations * records_per_operation().value_or(std::numeric_limits<double>::infinity()) : 0;
   Arrival first = books_.in_flight.next_arrival();
@@ -238,6 +306,12 @@ Arrival Workers::first_surely_unfinished() const {
 
 void Workers::end_period(Instant now, bool is_last, Holding& holding) {
   settle_uncalled([&](const Uncalled& each) { return is_last || now - each.work.end > kBetweenCommits; });
+  settle_finished(is_last ? Instant::max() : now - kAnswerGrace);
+  for (const Worker& worker : workers_) {
+    for (const Record& record : worker.claimed) {
+      if (worker.done.empty()) holding.add(record, kPool, worker.operation.time.begin);
+    }
+  }
   holding.unfinished_from = first_surely_unfinished();
   // A lone worker's next pause or commit will tell better.
   const bool is_overdue = now - last_counted_ > kRecentPast || (!is_serial() && now - last_free_ > kShortestLongPoll);

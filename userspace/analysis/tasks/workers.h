@@ -30,7 +30,8 @@ class Workers {
     bool may_hold_unseen = false;
     bool is_untraceable = false;
     bool claims_uncalled = false;
-    bool is_placed = false;  // it holds records of its own partitions alone
+    bool is_finished = false;  // a mark has shown the end of its wait, before a reading has
+    bool is_placed = false;    // it holds records of its own partitions alone
     // The partitions of the records that set it off, and the one record that is taken to be its own.
     std::set<TopicPartition> partitions;
     std::optional<Arrival> record;
@@ -46,9 +47,13 @@ class Workers {
   // Null if the operation is not a worker's.
   Worker* find(OperationId id);
   void end(Worker& worker, Instant time);
+  // Its open operation was no record's.
+  void dismiss(Worker& worker);
   // No thread has been at work since then. `is_ready` says whether the client has asked for more of a partition, as
   // most do only when the application has taken what they hold.
   void on_still(Instant since, const std::function<bool(const TopicPartition&)>& is_ready);
+  // A mark has shown the record to be finished. False if it has been counted already.
+  bool release(const Record& record);
   void finish_all(Instant time);
   // A commit or a fetch has shown that these are finished. Without `are_paced`, they may have been long before.
   void finish_below(const std::map<TopicPartition, Offset>& limits, Instant time, bool are_paced);
@@ -64,6 +69,7 @@ class Workers {
   // A call that began now would have a record to be for.
   [[nodiscard]] bool has_news() const;
   [[nodiscard]] bool is_between_operations() const { return !std::ranges::all_of(workers_, &Worker::is_open); }
+  [[nodiscard]] bool calls_for_records() const { return calls_per_record_.is_majority(); }
   [[nodiscard]] bool has_uncalled() const { return !uncalled_.empty(); }
   [[nodiscard]] bool is_serial() const { return !overlapping_.is_majority() && workers_.size() <= 1; }
   // Whether the operations so far are enough for that many records, as far as can be told.
@@ -85,6 +91,7 @@ class Workers {
   Worker start_worker(bool may_hold_unseen);
   void retire(std::list<Worker>::iterator worker, Instant time);
   void finish(std::vector<Record> records, std::vector<Operation> operations, Instant by);
+  void settle_finished(Instant before);
   void settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled, bool are_committed = false);
   [[nodiscard]] std::optional<double> records_per_operation() const;
   [[nodiscard]] Arrival first_surely_unfinished() const;
@@ -95,10 +102,13 @@ class Workers {
   InFlight::Chooser is_released_;
   std::list<Worker> workers_;
   std::deque<Uncalled> uncalled_;
+  // A task that is then seen to wait may still hold one of these.
+  std::deque<Work> just_finished_;
   Instant news_from_ = Instant::min();
   Instant last_finished_from_ = Instant::min();
   Instant last_free_ = books_.context.period_start;
   Instant last_counted_ = last_free_;
+  double spare_calls_ = 0;  // of workers that have stopped, beyond what their records took
   RecentShare calls_per_record_;
   RecentShare operations_per_record_;
   RecentShare seconds_per_record_;  // of those that make no call

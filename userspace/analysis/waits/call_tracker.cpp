@@ -1,5 +1,7 @@
 #include "analysis/waits/call_tracker.h"
 
+#include <ranges>
+
 namespace whylag::analysis {
 namespace {
 
@@ -14,9 +16,9 @@ Call::Kind kind_of(const Transfer& transfer) {
 }  // namespace
 
 Reason reason_of_call(const Target& peer, std::optional<std::int16_t> api_key, Reasons& reasons) {
-  constexpr std::int16_t kProduce = 0;
+  constexpr std::int16_t kProduceKey = 0;
   std::string_view purpose = peer.accepted ? kInbound : "";
-  if (peer.protocol == Protocol::kafka && api_key == kProduce) purpose = "produce";
+  if (peer.protocol == Protocol::kafka && api_key == kProduceKey) purpose = kProduce;
   if (peer.protocol == Protocol::kafka && is_commit(api_key)) purpose = "commit";
   return reasons.find(Cause::call, peer.name, peer.protocol == Protocol::unknown ? "" : name_of(peer.protocol),
                       purpose);
@@ -27,18 +29,24 @@ CallTracker::Socket& CallTracker::socket_at(Instant time, std::uint64_t inode) {
   return open_bounded(sockets_, inode, kMostSockets);
 }
 
-void CallTracker::begin(Socket& socket, const Call& call) {
-  socket.last_call.emplace(call).id = CallId{++calls_};
-  listener_(call.sent, *socket.last_call);
+std::vector<const Call*> CallTracker::Socket::open_calls() const {
+  return is_awaited() ? std::vector{&*last_call} : streams.open_calls();
 }
 
-void CallTracker::end(Socket& socket, Instant time, Call::State state) const {
+void CallTracker::tell(Instant time, Call& call) {
+  if (call.is_open()) call.id = CallId{++calls_};
+  listener_(time, call);
+}
+
+void CallTracker::end(Socket& socket, Instant time, Call::State state) {
+  if (state == Call::State::abandoned) socket.streams.abandon(time, tell_);
   if (!socket.is_awaited()) return;
   socket.last_call->state = state;
-  listener_(std::max(time, socket.last_call->sent), *socket.last_call);
+  tell(std::max(time, socket.last_call->sent), *socket.last_call);
 }
 
-Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request) {
+Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request,
+                         bool is_in_background) {
   const Target& target = transfer.peer;
   const Reason reason = reason_of_call(target, transfer.api_key, reasons_);
   Socket& socket = socket_at(time, target.inode);
@@ -46,11 +54,14 @@ Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, boo
   if (socket.is_awaited() && socket.last_call->kind == Call::Kind::unasked) end(socket, time);
   Peer& traits = peers_[reason];
   traits.answers |= target.protocol != Protocol::unknown && target.protocol != Protocol::tls;
+  traits.has_streams |= !transfer.streams.empty();
   traits.is_sent_to_again |=
       target.datagram || (socket.is_awaited() && (is_new_request || time - socket.last_call->sent > kLongestRequest));
-  if (socket.is_awaited()) return reason;
   const std::uint64_t caller = transfer.goroutine != 0 ? transfer.goroutine : target.inode;
-  begin(socket, {thread, reason, kind_of(transfer), caller, time});
+  const Call call{thread, reason, kind_of(transfer), caller, time, {}, Call::State::open, is_in_background};
+  socket.streams.send(transfer, call, tell_);
+  if (socket.is_awaited() || socket.streams.are_in_use() || transfer.may_have_more_streams) return reason;
+  begin(socket, call);
   socket.is_datagram = target.datagram;
   return reason;
 }
@@ -58,6 +69,13 @@ Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, boo
 std::optional<Call> CallTracker::receive(Instant came, Tid thread, const Transfer& transfer) {
   Socket& socket = socket_at(came, transfer.peer.inode);
   socket.found.reset();
+  if (socket.streams.are_in_use()) return socket.streams.receive(came, transfer, period_start_, tell_);
+  const Protocol protocol = transfer.peer.protocol;
+  const bool only_replies = protocol == Protocol::http || protocol == Protocol::mysql;
+  const Instant answered_at = std::exchange(socket.answered_at, came);
+  if (only_replies && socket.last_call && socket.last_call->state == Call::State::answered &&
+      came - answered_at > kBackToBack)
+    begin(socket, socket.last_call->continued_from(std::max(answered_at, period_start_)));
   if (!socket.last_call) {
     if (socket.is_new || kind_of(transfer) != Call::Kind::request) return std::nullopt;
     const Reason reason = reason_of_call(transfer.peer, {}, reasons_);
@@ -72,15 +90,19 @@ std::optional<Call> CallTracker::receive(Instant came, Tid thread, const Transfe
 void CallTracker::block(Tid thread, const Wait& wait) {
   const Target& target = wait.target;
   if (target.accepted || target.protocol == Protocol::kafka) return;
+  Socket& socket = socket_at(wait.blocked, target.inode);
+  if (socket.streams.are_in_use()) return;
   const Reason reason = reason_of_call(target, {}, reasons_);
   peers_[reason].answers = peers_[reason].is_blocked_on = true;
-  Socket& socket = socket_at(wait.blocked, target.inode);
-  if (!socket.is_awaited()) begin(socket, {thread, reason, Call::Kind::unasked, target.inode, wait.blocked});
+  const bool is_in_background = socket.last_call && socket.last_call->is_in_background;
+  if (!socket.is_awaited())
+    begin(socket,
+          {thread, reason, Call::Kind::unasked, target.inode, wait.blocked, {}, Call::State::open, is_in_background});
   // A driver may wait for one reply in slices. The first was under way when whylag came.
   const bool may_have_timed_out = wait.timeout > Duration::zero() &&
                                   (wait.woken - wait.blocked >= wait.timeout || wait.woken - start_ <= wait.timeout);
   if (!wait.in_progress && (target.datagram || (socket.last_call->kind == Call::Kind::unasked && !may_have_timed_out)))
-    end(socket, wait.woken, Call::State::answered);
+    end(socket, socket.answered_at = wait.woken, Call::State::answered);
 }
 
 void CallTracker::on_found(Instant time, const CallFound& found) {
@@ -108,29 +130,53 @@ std::vector<Call> CallTracker::end_period(Instant now) {
   std::erase_if(peers_, [this](const auto& each) { return !reasons_.is_known(each.first); });
   std::vector<Call> open;
   for (auto& [inode, socket] : sockets_) {
-    if (socket.is_datagram && now - socket.last_call->sent > kLongestDatagramCall) end(socket, now);
+    if (socket.is_datagram && socket.last_call && now - socket.last_call->sent > kLongestDatagramCall) end(socket, now);
     if (socket.found) reasons_.keep(socket.found->peer);
-    if (socket.is_awaited()) reasons_.keep(socket.last_call->peer);
-    if (socket.is_awaited() && socket.last_call->sent < now) open.push_back(*socket.last_call);
+    for (const Call* call : socket.open_calls()) {
+      reasons_.keep(call->peer);
+      if (call->sent < now) open.push_back(*call);
+    }
   }
+  period_start_ = now;
   return open;
 }
 
-std::optional<Call> CallTracker::find_awaited(std::uint64_t socket, Interval began) const {
-  if (const Socket* known = find_in(sockets_, socket))
+std::optional<Call> CallTracker::find_awaited(std::uint64_t socket, Interval began, Protocol protocol) const {
+  const Socket* known = find_in(sockets_, socket);
+  if (known != nullptr && !known->streams.are_in_use())
     return known->found || !known->is_awaited() ? known->found : known->last_call;
-  if (socket != 0) return std::nullopt;
+  if (known == nullptr && socket != 0) return std::nullopt;
   std::optional<Call> only;
   for (const auto& [inode, each] : sockets_) {
-    const bool is_request = each.is_awaited() && each.last_call->kind == Call::Kind::request && !each.is_datagram;
-    const auto& call = is_request ? each.last_call : each.found;
-    if (!call || (!is_request && !each.is_found_unanswered) || !began.contains(call->sent) ||
-        peer(call->peer).is_sink())
-      continue;
-    if (only && only->peer != call->peer) return std::nullopt;
-    if (!only || call->sent > only->sent) only = call;
+    if ((socket != 0 && inode != socket) || each.is_datagram) continue;
+    std::vector<const Call*> calls = each.open_calls();
+    std::erase_if(calls, [](const Call* call) { return call->kind != Call::Kind::request; });
+    if (protocol == Protocol::grpc)
+      std::erase_if(calls, [this](const Call* call) {
+        return !call->shares_socket && reasons_.name(call->peer).kind != name_of(Protocol::tls);
+      });
+    const bool may_be_found =
+        each.found && each.is_found_unanswered && !each.has_own_waiter &&
+        !context_.brokers.may_include(reasons_.name(each.found->peer).target, false, !context_.is_wire_hidden) &&
+        !(protocol == Protocol::grpc && only_peer_with_streams());
+    if (calls.empty() && may_be_found) calls = {&*each.found};
+    for (const Call* call : calls) {
+      if (!began.contains(call->sent) || peer(call->peer).is_sink()) continue;
+      if (only && only->peer != call->peer) return std::nullopt;
+      if (!only || call->sent > only->sent) only = *call;
+    }
   }
   return only;
+}
+
+std::optional<Reason> CallTracker::only_peer_with_streams() const {
+  auto peers = peers_ | std::views::filter([](const auto& entry) { return entry.second.has_streams; });
+  return std::ranges::distance(peers) == 1 ? std::optional{peers.front().first} : std::nullopt;
+}
+
+std::optional<Reason> CallTracker::last_peer_on(std::uint64_t socket) const {
+  const Socket* known = find_in(sockets_, socket);
+  return known != nullptr && known->last_call ? std::optional{known->last_call->peer} : std::nullopt;
 }
 
 std::optional<Reason> CallTracker::only_peer_called(Interval time) const {
@@ -157,8 +203,8 @@ std::vector<Call> CallTracker::found_calls(bool are_unanswered) const {
 
 const Call* CallTracker::awaited_on(std::uint64_t socket) const {
   const Socket* known = find_in(sockets_, socket);
-  if (known == nullptr || !known->is_awaited() || peer(known->last_call->peer).is_sink()) return nullptr;
-  return &*known->last_call;
+  const auto open = known != nullptr ? known->open_calls() : std::vector<const Call*>{};
+  return open.empty() || peer(open.front()->peer).is_sink() ? nullptr : open.front();
 }
 
 }  // namespace whylag::analysis

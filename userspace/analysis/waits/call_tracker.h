@@ -2,13 +2,15 @@
 
 #include <functional>
 
-#include "analysis/journal.h"
+#include "analysis/context.h"
+#include "analysis/waits/streams.h"
 
 namespace whylag::analysis {
 
 Reason reason_of_call(const Target& peer, std::optional<std::int16_t> api_key, Reasons& reasons);
 
-// Pairs the sends of one process with their replies. A call runs from a send to the next receive on its socket.
+// Pairs the sends of one process with their replies. A call runs from a send to the next receive on its socket,
+// or on its HTTP/2 stream, and again from there for as long as more of the reply comes.
 class CallTracker {
  public:
   using Listener = std::function<void(Instant, const Call&)>;
@@ -18,14 +20,15 @@ class CallTracker {
 
     bool answers = false;
     bool is_sent_to_again = false;
+    bool has_streams = false;
     bool is_blocked_on = false;
   };
 
-  CallTracker(Reasons& reasons, Instant start, Listener listener)
-      : reasons_(reasons), start_(start), listener_(std::move(listener)) {}
+  CallTracker(Context& context, Listener listener) : context_(context), listener_(std::move(listener)) {}
+  CallTracker(const CallTracker&) = delete;
 
   // `is_new_request`: the sender has begun other work since it last wrote to this socket.
-  Reason send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request);
+  Reason send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request, bool is_in_background);
   // `came` is when the bytes woke the reader. Returns the last call on the socket, which they answer or add to.
   std::optional<Call> receive(Instant came, Tid thread, const Transfer& transfer);
   // A thread waits on this socket alone, as no goroutine or event loop does.
@@ -41,9 +44,17 @@ class CallTracker {
   [[nodiscard]] const Call* awaited_on(std::uint64_t socket) const;
   // The call that a task is blocked in: the one on its socket, or with none, the only peer's that was sent just as its
   // wait `began` and is still open.
-  [[nodiscard]] std::optional<Call> find_awaited(std::uint64_t socket, Interval began) const;
+  [[nodiscard]] std::optional<Call> find_awaited(std::uint64_t socket, Interval began, Protocol protocol = {}) const;
+  // Another task than those that ask has been seen to wait for the call from before whylag came.
+  void note_waiter(std::uint64_t socket) {
+    if (Socket* known = find_in(sockets_, socket)) known->has_own_waiter = true;
+  }
+  // The peer that has begun to answer on the socket.
+  [[nodiscard]] std::optional<Reason> last_peer_on(std::uint64_t socket) const;
   // The one peer that has been called since about then, answered or not, if calls may share its connections.
   [[nodiscard]] std::optional<Reason> only_peer_called(Interval time) const;
+  // The one whose connections have streams.
+  [[nodiscard]] std::optional<Reason> only_peer_with_streams() const;
   // The last from before whylag came, of each connection that has been silent since.
   [[nodiscard]] std::vector<Call> found_calls(bool are_unanswered) const;
   [[nodiscard]] Peer peer(Reason reason) const { return peers_.contains(reason) ? peers_.at(reason) : Peer{}; }
@@ -52,20 +63,29 @@ class CallTracker {
   struct Socket {
     [[nodiscard]] bool is_awaited() const { return last_call && last_call->is_open(); }
 
+    [[nodiscard]] std::vector<const Call*> open_calls() const;
+
     std::optional<Call> last_call;
+    Instant answered_at;
+    Streams streams;
     std::optional<Call> found;  // until any bytes pass
     bool is_found_unanswered = false;
+    bool has_own_waiter = false;
     bool is_new = false;
     bool is_datagram = false;
   };
 
   Socket& socket_at(Instant time, std::uint64_t inode);
-  void begin(Socket& socket, const Call& call);
-  void end(Socket& socket, Instant time, Call::State state = Call::State::abandoned) const;
+  void tell(Instant time, Call& call);
+  void begin(Socket& socket, const Call& call) { tell(call.sent, socket.last_call.emplace(call)); }
+  void end(Socket& socket, Instant time, Call::State state = Call::State::abandoned);
 
-  Reasons& reasons_;
-  Instant start_;
+  Context& context_;
+  Reasons& reasons_ = context_.reasons;
+  Instant start_ = context_.first_seen;
+  Instant period_start_ = start_;
   Listener listener_;
+  Streams::Tell tell_ = std::bind_front(&CallTracker::tell, this);
   std::map<std::uint64_t, Socket> sockets_;
   std::map<Reason, Peer> peers_;
   std::uint64_t calls_ = 0;

@@ -26,6 +26,8 @@ Reason Threads::wait(const Event& at, const Wait& wait, bool is_on_client_queue,
   clock.spend(std::min(at.time, clock.now() + wait.throttled), {reason::throttled});
   clock.spend(at.time, {reason::contended});
   if (wait.activity != Activity::runnable) thread.last_wake = {wait.woken, at.time};
+  if (wait.activity != Activity::runnable && (wait.woken - wait.blocked >= kShortestTimedPark || !thread.last_waker))
+    thread.last_waker = wait.waker;
   if (wait.in_progress && (wait.activity == Activity::runnable || wait.woken < at.time))
     thread.in_progress = {wait.blocked < at.time ? reason::contended : reason::cpu};
   return why;
@@ -39,8 +41,8 @@ Reason Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_clie
                            wait.blocked - thread.last_wake.end <= kNextToNothing;
   if (!waits_again) clock.settle();
 
-  WaitEvidence evidence = evidence_on(thread, wait, is_on_client_queue);
-  if (seen != nullptr && (seen->awaiting == Awaiting::lock || !evidence.call_made_for_it))
+  WaitEvidence evidence = evidence_on(thread, tid, wait, is_on_client_queue);
+  if (seen != nullptr && (seen->awaiting == Awaiting::lock || !evidence.end_of_chain))
     evidence.stated = stated_reason(thread, wait, *seen);
   const auto [what, certainty] = classify(wait, evidence, context_.reasons);
   const Cause cause = what.reason.cause;
@@ -61,7 +63,8 @@ Reason Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_clie
     clock.spend(wait.woken, what, 0, true);
     return what.reason;
   }
-  clock.settle(wait.waker || evidence.stated ? std::optional{what.reason} : std::nullopt, what.waker);
+  clock.settle(wait.waker || evidence.stated || evidence.end_of_chain ? std::optional{what.reason} : std::nullopt,
+               what.waker);
   const bool is_counted = cause == Cause::disk || cause == Cause::sleep || cause == Cause::pipe ||
                           cause == Cause::lock || (what.is_parked() && cause == Cause::call);
   if (what.posture != Posture::multiplexing || evidence.awaited.empty()) {
@@ -81,18 +84,20 @@ std::optional<Reason> Threads::stated_reason(const Thread& thread, const Wait& w
   if (seen.awaiting == Awaiting::timer) return reason::sleep;
   if (seen.awaiting == Awaiting::lock || (seen.awaiting == Awaiting::task && seen.duty == Duty::handling)) {
     if (wait.waker) return lock_held_by(*wait.waker, {since, wait.woken});
+    if (seen.awaiting == Awaiting::task && wait.in_progress) return reason::unknown;
     const Thread* holder = find_in(threads_, thread_of(seen.holder));
-    const Reason holders = holder != nullptr && holder->in_progress ? holder->in_progress->reason : reason::unknown;
-    return holders.cause == Cause::unknown || holders.cause == Cause::lock ? reason::lock : lock_for(holders);
+    return lock_for(holder != nullptr && holder->in_progress ? holder->in_progress->reason : reason::unknown);
   }
   if (seen.awaiting != Awaiting::peer) return std::nullopt;
   const bool is_from_before = since - context_.first_seen < kShortestLongPoll && !thread.turn_start;
-  const auto call =
-      calls_.find_awaited(seen.socket, {is_from_before ? Instant{} : since - kLongestRequest, since + kLongestRequest});
-  return call ? std::optional{call->peer} : std::nullopt;
+  const auto call = calls_.find_awaited(
+      seen.socket, {is_from_before ? Instant{} : since - kLongestRequest, since + kLongestRequest}, seen.protocol);
+  if (call) return call->peer;
+  const auto peer = seen.protocol == Protocol::grpc ? calls_.only_peer_with_streams() : std::nullopt;
+  return peer || !wait.in_progress ? peer : reason::unknown;
 }
 
-WaitEvidence Threads::evidence_on(const Thread& thread, const Wait& wait, bool is_on_client_queue) {
+WaitEvidence Threads::evidence_on(const Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue) {
   WaitEvidence evidence{is_on_client_queue};
   if (wait.activity == Activity::multiplex) {
     awaited_.clear();
@@ -101,39 +106,81 @@ WaitEvidence Threads::evidence_on(const Thread& thread, const Wait& wait, bool i
     }
     evidence.awaited = awaited_;
   }
-  if (!wait.waker || is_on_client_queue) return evidence;
-  const Instant since = thread.clock.held_since(wait.blocked);
-  evidence.call_made_for_it = call_made_for(thread, wait, since);
+  if (is_on_client_queue) return evidence;
+  const bool holds_records = thread.polled_at && !thread.is_polling;
+  if (wait.in_progress && holds_records && wait.activity != Activity::multiplex)
+    evidence.end_of_chain = work_in_progress_for(tid, *thread.polled_at);
+  if (!wait.waker) return evidence;
+  evidence.end_of_chain = end_of_chain(thread, tid, wait);
   // Most wake-ups end a wait for work, and only a thread that takes records is sure to have had some in hand.
-  if (thread.takes_records && !thread.is_polling) evidence.lock = lock_held_by(*wait.waker, {since, wait.woken});
+  if (holds_records) evidence.lock = lock_held_by(*wait.waker, {thread.clock.held_since(wait.blocked), wait.woken});
   return evidence;
 }
 
-// librdkafka commits through two threads: a broker's thread reads the reply, and wakes the one that wakes the caller.
-std::optional<Reason> Threads::call_made_for(const Thread& thread, const Wait& wait, Instant since) const {
-  const Instant work_start = thread.turn_start.value_or(std::min(thread.last_wake.end, since));
-  for (const auto tid : {wait.waker, wait.waker_of_waker}) {
-    const Thread* helper = tid ? find_in(threads_, *tid) : nullptr;
-    if (helper == nullptr || helper->takes_records) break;
-    const auto& call = helper->last_answered;
-    if (call && call->sent >= work_start && helper->last_answered_at >= since) return call->peer;
+// Goes back through the threads whose wake-ups ended the wait, as from a future to an executor to a selector. A call
+// that one of them made for the waiter explains the wait if it lasted for most of it. Else the work of one that the
+// waiter had asked does.
+std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const Wait& wait) const {
+  const Interval time{thread.clock.held_since(wait.blocked), wait.woken};
+  const Instant middle = time.part_way(0.5);
+  const Instant work_start = thread.turn_start.value_or(std::min(thread.last_wake.end, time.begin));
+  const Instant asked_from = thread.polled_at.value_or(work_start);
+  const bool awaits_result = (thread.polled_at && !thread.is_polling) || wait.activity == Activity::child;
+  std::optional<Reason> brief_call;
+  std::optional<Reason> work;
+  std::optional<Tid> next = wait.waker;
+  for (std::size_t depth = 0; next && next != tid && depth < kLongestChain; ++depth) {
+    const Thread* helper = find_in(threads_, *next);
+    if (helper == nullptr || helper->polled_at) break;
+    const bool is_asked = errands_.works_for(*next, tid, asked_from);
+    if (const auto& call = helper->last_answered; call && helper->last_answered_at >= time.begin) {
+      // Room in a producer's buffer comes with any answer.
+      const bool is_produce = awaits_result && context_.reasons.name(call->peer).kind == kProduce;
+      const bool is_its_own = is_produce || (call->sent >= work_start && (is_asked || !call->is_in_background)) ||
+                              (is_asked && awaits_result);
+      if (is_its_own && (is_produce || Interval{call->sent, helper->last_answered_at}.contains(middle)))
+        return call->peer;
+      if (is_its_own && !brief_call) brief_call = call->peer;
+    }
+    const Reason doing = is_asked && awaits_result && !work ? main_reason(*helper, time) : reason::unknown;
+    if (doing.cause != Cause::lock && doing.cause != Cause::unknown) work = doing;
+    const bool was_just_woken = helper->last_wake.end >= wait.woken - kLongestRequest;
+    next = was_just_woken && helper->last_waker ? helper->last_waker : depth == 0 ? wait.waker_of_waker : std::nullopt;
   }
-  return std::nullopt;
+  return work ? work : brief_call;
+}
+
+// What a thread or a child that it has asked is blocked in, if all that are blocked agree.
+std::optional<Reason> Threads::work_in_progress_for(Tid tid, Instant asked_from) const {
+  std::optional<Reason> agreed;
+  for (const auto& [id, helper] : threads_) {
+    const auto& doing = helper.in_progress;
+    if (!doing || doing->posture == Posture::running || (doing->is_parked() && doing->reason.cause != Cause::call) ||
+        doing->reason.cause == Cause::unknown || !errands_.works_for(id, tid, asked_from) ||
+        context_.reasons.name(doing->reason).kind == name_of(Protocol::kafka))
+      continue;
+    if (agreed && agreed != doing->reason) return std::nullopt;
+    agreed = doing->reason;
+  }
+  return agreed;
+}
+
+Reason Threads::main_reason(const Thread& thread, Interval time) {
+  Tally doing = thread.clock.recent().between(time);
+  // It was running when it ended the wait, and has not yet been charged for that.
+  doing.add(reason::cpu, std::max(time.end - std::max(time.begin, thread.clock.now()), Duration::zero()));
+  const Tally::Amount most = std::ranges::max(doing.amounts(), {}, &Tally::Amount::time);
+  return most.time >= time.length() / 4 ? most.reason : reason::unknown;
 }
 
 Reason Threads::lock_held_by(Tid holder, Interval time) const {
   const Thread* thread = find_in(threads_, holder);
-  if (thread == nullptr) return reason::lock;
-  Tally doing = thread->clock.recent().between(time);
-  // It was running when it ended the wait, and has not yet been charged for that.
-  doing.add(reason::cpu, std::max(time.end - std::max(time.begin, thread->clock.now()), Duration::zero()));
-  const auto tells_most = [](const Tally::Amount& each) {
-    return each.reason.cause == Cause::lock || each.reason.cause == Cause::unknown ? Span{-1} : each.time;
-  };
-  return lock_for(std::ranges::max(doing.amounts(), {}, tells_most).reason);
+  return lock_for(thread != nullptr ? main_reason(*thread, time) : reason::unknown);
 }
 
 Reason Threads::lock_for(Reason holders) const {
+  if (holders.cause == Cause::lock) return holders;
+  if (holders.cause == Cause::unknown) return reason::lock;
   const Reasons::Name& name = context_.reasons.name(holders);
   const std::string target = name.kind == kInbound ? name.target.substr(0, name.target.rfind(':')) : name.target;
   return context_.reasons.find(Cause::lock, std::string{name_of(holders.cause)} + (target.empty() ? "" : " ") + target);
@@ -150,7 +197,8 @@ void Threads::transfer(const Event& at, const Transfer& transfer) {
   if (transfer.is_send) {
     clock.settle();
     const bool is_new_request = !thread.asked.contains(socket);
-    const Reason peer = calls_.send(at.time, at.tid, transfer, is_new_request && thread.turn_start);
+    const Reason peer = calls_.send(at.time, at.tid, transfer, is_new_request && thread.turn_start,
+                                    !thread.polled_at && errands_.is_in_background(at.tid));
     insert_bounded(thread.asked, socket, kMostAskedSockets);
     if (is_new_request) clock.spend(at.time, {peer}, 1);
     return;
@@ -186,7 +234,7 @@ Instant Threads::begin_turn(const Event& at) {
   thread.clock.stop_parsing();
   thread.asked.clear();
   thread.turn_start = at.time;
-  thread.takes_records = true;
+  thread.polled_at = at.time;
   thread.is_polling = holds<PollEntered>(at.what);
   return last_heard;
 }

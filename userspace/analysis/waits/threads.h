@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/context.h"
+#include "analysis/tasks/errands.h"
 #include "analysis/waits/call_tracker.h"
 #include "analysis/waits/thread_clock.h"
 #include "analysis/waits/wait_classifier.h"
@@ -10,8 +11,8 @@ namespace whylag::analysis {
 // Gives every instant of every thread of one process a reason, and writes the spans to the journal.
 class Threads {
  public:
-  Threads(Context& context, CallTracker& calls, Journal& journal)
-      : context_(context), calls_(calls), journal_(journal) {}
+  Threads(Context& context, CallTracker& calls, const Errands& errands, Journal& journal)
+      : context_(context), calls_(calls), errands_(errands), journal_(journal) {}
 
   // `seen` is what was read of the thread during the wait, or null. Returns the wait's reason, as far as it is known.
   Reason wait(const Event& at, const Wait& wait, bool is_on_client_queue, const TaskSeen* seen);
@@ -22,7 +23,7 @@ class Threads {
   // A hook or a queue sample, with which other work begins. Returns when the thread was last heard of before.
   Instant begin_turn(const Event& at);
   // Another handler's calls are for its own records, so to wait for a thread that takes records is to wait for a lock.
-  void note_taker(const Event& at) { thread_at(at).takes_records = true; }
+  void note_taker(const Event& at) { thread_at(at).polled_at = at.time; }
   void lose_events(const Event& at);
   void exit(const Event& at);
 
@@ -42,25 +43,29 @@ class Threads {
     std::optional<Call> last_answered;
     Instant last_answered_at;
     std::optional<Occupation> in_progress;
-    Interval last_wake;  // from its wake-up to its running again
+    Interval last_wake;             // from its wake-up to its running again
+    std::optional<Tid> last_waker;  // from a wait that was no brief one for a lock
     std::optional<Instant> turn_start;
+    std::optional<Instant> polled_at;  // of one that takes records
     std::uint64_t deferred_futex = 0;  // 0 for a multiplexer
     bool was_multiplexing = false;
     bool is_polling = false;
-    bool takes_records = false;
     bool has_exited = false;
   };
 
   Thread& thread_at(const Event& at);
   Reason block(Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue, const TaskSeen* seen);
   [[nodiscard]] std::optional<Reason> stated_reason(const Thread& thread, const Wait& wait, const TaskSeen& seen) const;
-  [[nodiscard]] WaitEvidence evidence_on(const Thread& thread, const Wait& wait, bool is_on_client_queue);
-  [[nodiscard]] std::optional<Reason> call_made_for(const Thread& thread, const Wait& wait, Instant since) const;
+  [[nodiscard]] WaitEvidence evidence_on(const Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue);
+  [[nodiscard]] std::optional<Reason> end_of_chain(const Thread& thread, Tid tid, const Wait& wait) const;
+  [[nodiscard]] std::optional<Reason> work_in_progress_for(Tid tid, Instant asked_from) const;
+  [[nodiscard]] static Reason main_reason(const Thread& thread, Interval time);
   [[nodiscard]] Reason lock_held_by(Tid holder, Interval time) const;
   [[nodiscard]] Reason lock_for(Reason holders) const;
 
   Context& context_;
   CallTracker& calls_;
+  const Errands& errands_;
   Journal& journal_;
   std::map<Tid, Thread> threads_;
   std::vector<Reason> awaited_;

@@ -24,6 +24,13 @@ std::string name_of_output(const Target& target) {
   return target.type == Type::terminal ? "terminal" : "pipe:[" + std::to_string(target.inode) + "]";
 }
 
+// For a child's exit, or for what another process or thread will write.
+bool awaits_process(const Wait& wait) {
+  const Target& target = wait.target;
+  const bool is_private = target.type == Type::pipe || (target.type == Type::local_socket && target.name.empty());
+  return wait.activity == Activity::child || (wait.activity == Activity::read && is_private);
+}
+
 // Nothing for a futex or a multiplexer, whose meaning depends on what else happened.
 std::optional<Occupation> by_system_call(const Wait& wait, Reasons& reasons) {
   const Target& target = wait.target;
@@ -31,6 +38,7 @@ std::optional<Occupation> by_system_call(const Wait& wait, Reasons& reasons) {
   if (wait.activity == Activity::stopped) return blocked(reason::stopped);
   // On a journalled file system most of an fsync's wait is not marked as I/O, so any wait on a stored file counts.
   if (target.type == Type::file) return blocked(reasons.find(Cause::disk, target.name));
+  if (awaits_process(wait)) return std::nullopt;
   if (is_blocked_output(wait)) return blocked(reasons.find(Cause::pipe, name_of_output(target)));
   if (target.type == Type::network || target.type == Type::local_socket)
     return Occupation{reason_of_call(target, {}, reasons), Posture::on_socket};
@@ -50,15 +58,18 @@ Classified classify(const Wait& wait, const WaitEvidence& evidence, Reasons& rea
 
   const bool is_futex = wait.activity == Activity::futex;
   const auto parked = [&](Reason reason, Certainty certainty = Certainty::final) {
-    const Posture posture = is_futex ? Posture::on_futex : Posture::multiplexing;
-    return Classified{{reason, posture, wait.timed, wait.waker.value_or(Tid{}), wait.futex}, certainty};
+    const Posture posture = wait.activity == Activity::multiplex ? Posture::multiplexing : Posture::on_futex;
+    return Classified{{reason, posture, wait.timed, wait.waker.value_or(Tid{}),
+                       is_futex ? wait.futex : wait.target.inode, evidence.stated.has_value()},
+                      certainty};
   };
   if (!is_futex && !evidence.awaited.empty()) return parked(evidence.awaited.front());
   // Whoever ends the wait for a lock will show what its holder was doing.
-  if (evidence.stated && evidence.stated->cause == Cause::lock && !wait.waker)
+  if (evidence.stated && (evidence.stated->cause == Cause::lock || evidence.stated == reason::unknown) && !wait.waker)
     return parked(*evidence.stated, wait.in_progress ? Certainty::until_it_ends : Certainty::until_what_follows);
   if (evidence.stated) return parked(*evidence.stated);
-  if (evidence.call_made_for_it) return parked(*evidence.call_made_for_it);
+  if (evidence.end_of_chain)
+    return parked(*evidence.end_of_chain, wait.in_progress ? Certainty::until_it_ends : Certainty::final);
   if (wait.waker) return parked(evidence.lock);
   if (wait.in_progress)
     return parked(is_futex && !wait.timed ? reason::lock : reason::unknown, Certainty::until_it_ends);

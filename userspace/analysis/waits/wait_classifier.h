@@ -10,8 +10,8 @@ struct WaitEvidence {
   bool is_on_client_queue = false;
   // The peers that the thread has asked during its present work, and that have not answered.
   std::span<const Reason> awaited;
-  // At the end of the chain of wake-ups, a call that was made for this thread and has just been answered.
-  std::optional<Reason> call_made_for_it;
+  // A call that other threads or a child have made for this thread, or other work that they have done for it.
+  std::optional<Reason> end_of_chain;
   // The lock, by what the thread that ended the wait mostly did meanwhile.
   Reason lock = reason::lock;
   // By its runtime's word, where its stack was read meanwhile.

@@ -97,6 +97,7 @@ void Period::end(ConsumerReport& report, Instant now, std::vector<SlowWork> in_p
 
   report.totals = std::exchange(totals, {});
   report.handler_time = reasons.list(std::exchange(handler_time_, {}));
+  report.background = reasons.list(std::exchange(background, {}));
   for (const auto& [task, time] : std::exchange(tasks_, {}))
     report.tasks.push_back({.task = task_of(task), .causes = reasons.list(time)});
   for (const auto& [peer, buckets] : std::exchange(calls_, {}))

@@ -44,6 +44,7 @@ class Period {
   Totals totals;
   SlowWorks slow_works;
   Profile profile;
+  Tally background;
 
  private:
   struct Handler {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "probe/translation.h"
+
 namespace whylag::clients {
 namespace {
 
@@ -11,9 +13,13 @@ constexpr std::string_view kFranzNext = "github.com/twmb/franz-go/pkg/kgo.(*Fetc
 constexpr std::string_view kKafkaGoFetch = "github.com/segmentio/kafka-go.(*Reader).FetchMessage";
 constexpr std::string_view kSaramaFeeder = "github.com/IBM/sarama.(*partitionConsumer).responseFeeder";
 constexpr std::string_view kOldSaramaFeeder = "github.com/Shopify/sarama.(*partitionConsumer).responseFeeder";
+constexpr std::string_view kSaramaMark = "github.com/IBM/sarama.(*consumerGroupSession).MarkMessage";
+constexpr std::string_view kOldSaramaMark = "github.com/Shopify/sarama.(*consumerGroupSession).MarkMessage";
+
 // The linker drops what is never called, so a producer has none of a consumer's functions.
 constexpr std::array kConsumers{kFranzPoll, kKafkaGoFetch, kSaramaFeeder, kOldSaramaFeeder};
-constexpr std::array kFunctions{kFranzPoll, kKafkaGoFetch, kSaramaFeeder, kOldSaramaFeeder, kFranzNext};
+constexpr std::array kFunctions{kFranzPoll, kKafkaGoFetch, kSaramaFeeder, kOldSaramaFeeder,
+                                kFranzNext, kSaramaMark,   kOldSaramaMark};
 
 }  // namespace
 
@@ -66,10 +72,30 @@ Duty GoClient::duty_of(const runtimes::Task& task) {
   return duty == Duty::unknown ? readers_->duties.duty_of(*goroutine) : duty;
 }
 
+void GoClient::on_event(Bytes raw, Events& /*out*/) {
+  const auto event = probe::read_event<wl_hook_event>(raw);
+  if (event.header.type == WL_EVENT_HOOKS_SUSPENDED) has_taken_records_.reset();
+  if (event.header.type == WL_EVENT_RECORD ||
+      (event.header.type == WL_EVENT_GO_HOOK && event.hook == WL_MOMENT_RECORD_RETURNED))
+    has_taken_records_ = true;
+}
+
+void GoClient::on_listed(const std::set<TaskId>& takers) {
+  if (goroutines() != nullptr) readers_->workers.on_listed(takers, has_taken_records_);
+  if (has_taken_records_) has_taken_records_ = false;
+}
+
+Employment GoClient::employment_of(const runtimes::Task& task) {
+  const auto* reader = goroutines();
+  const go::Goroutine* goroutine = reader == nullptr ? nullptr : reader->just_read(task.id);
+  return goroutine == nullptr ? Employment::none : readers_->workers.employment_of(*goroutine, task);
+}
+
 Result<> GoClient::hook_hand_overs() {
   std::vector<probe::Site> sites;
   program_->add_returns(sites, kFranzPoll, WL_GO_FRANZ_FETCHES);
   program_->add_returns(sites, kKafkaGoFetch, WL_GO_KAFKA_GO_MESSAGE);
+  for (const auto mark : {kSaramaMark, kOldSaramaMark}) program_->add_entry(sites, mark, WL_GO_SARAMA_MARK);
   if (sites.empty()) return fail("its Kafka client has no function to hook.");
   program_->add_entry(sites, kFranzPoll, WL_GO_POLL);
   program_->add_entry(sites, kKafkaGoFetch, WL_GO_POLL);

@@ -2,6 +2,7 @@
 
 #include "clients/librdkafka/client.h"
 #include "clients/python/duties.h"
+#include "clients/python/workers.h"
 
 namespace whylag::clients {
 
@@ -11,21 +12,35 @@ class PythonClient final : public Client {
   PythonClient(Subject& subject, const LibrdkafkaClient& librdkafka) : subject_(subject), librdkafka_(librdkafka) {}
 
   void detect(const Sign& sign) override {
-    if (sign.is_of_new_program) duties_ = {};
+    if (sign.is_of_new_program) std::tie(duties_, workers_) = std::tuple<python::Duties, python::Workers>{};
   }
   void hook(const Sign& /*sign*/) override {}
 
   Duty duty_of(const runtimes::Task& task) override {
-    auto* tasks = dynamic_cast<runtimes::python::Tasks*>(subject_.tasks.get());
-    if (tasks == nullptr || tasks->last_reading().task != task.id) return Duty::unknown;
+    auto* tasks = reader_of(task);
+    if (tasks == nullptr) return Duty::unknown;
     const auto& wait = tasks->last_reading().wait;
-    return duties_.of(*tasks, wait && librdkafka_.is_queue_of_records(wait->futex()));
+    const Duty duty = duties_.of(*tasks, wait && librdkafka_.is_queue_of_records(wait->futex()));
+    if (duty != Duty::unknown && thread_of(task.id) == Tid{}) workers_.learn_from_taker(*tasks);
+    return duty;
+  }
+  [[nodiscard]] bool knows_workers() const override { return workers_.are_known(); }
+  Employment employment_of(const runtimes::Task& task) override {
+    auto* tasks = reader_of(task);
+    return tasks == nullptr ? Employment::none : workers_.employment_of(*tasks);
   }
 
  private:
+  // Null unless it is Python's, and has just read the task.
+  [[nodiscard]] runtimes::python::Tasks* reader_of(const runtimes::Task& task) const {
+    auto* tasks = dynamic_cast<runtimes::python::Tasks*>(subject_.tasks.get());
+    return tasks != nullptr && tasks->last_reading().task == task.id ? tasks : nullptr;
+  }
+
   Subject& subject_;
   const LibrdkafkaClient& librdkafka_;
   python::Duties duties_;
+  python::Workers workers_;
 };
 
 }  // namespace whylag::clients

@@ -13,12 +13,7 @@ constexpr Duration kBetweenSearches = std::chrono::seconds{5};
 constexpr std::size_t kMostFunctions = 2048;
 constexpr std::size_t kMostPollers = 1024;
 constexpr std::size_t kMostLoops = 8;
-constexpr std::size_t kMostCallees = 32;
-constexpr std::size_t kMostGlobals = 512;
 constexpr std::size_t kMostNestedBlocks = 8;
-
-// Before 3.11 a function's name is without its class.
-std::string plain_name_of(const Frame& frame) { return frame.function.substr(frame.function.rfind('.') + 1); }
 
 bool is_clients_poll(const Frame& frame) {
   const std::string name = plain_name_of(frame);
@@ -106,34 +101,15 @@ const Duties::Function& Duties::function_of(const Called& called) {
 // Where a loop calls a function of its module, or a method of its class, that polls. One that has a loop of its own
 // may only have been named, as a thread's target.
 std::vector<Duties::Site> Duties::indirect_sites(const Called& called, const Bytecode& code) {
-  const Address globals = runtimes::python::globals_of(*objects_, called.activation);
-  std::optional<Address> methods;
   std::vector<Site> sites;
-  std::size_t callees = 0;
-  for (const Bytecode::Reference& each : code.references) {
-    if (!code.loop_around(each.place) || (each.is_attribute && (each.owner != "self" || !each.is_called))) continue;
-    if (++callees > kMostCallees) break;
-    if (each.is_attribute && !methods) methods = class_with_method(globals, called);
-    const Address function = objects_->item_of(each.is_attribute ? *methods : globals, each.name);
-    const auto callee =
-        runtimes::python::bytecode_of(*objects_, runtimes::python::code_of_function(*objects_, function));
+  for (const Callee& callee : callees_in_loops(*objects_, called, code)) {
     const auto gives_records = [&](const Bytecode::Reference& inner) {
-      return is_poll(*callee, inner) && (each.is_called || !callee->loop_around(inner.place));
+      return is_poll(callee.code, inner) && (callee.reference.is_called || !callee.code.loop_around(inner.place));
     };
-    if (callee && std::ranges::any_of(callee->references, gives_records)) sites.push_back({each.place, each.line});
+    if (std::ranges::any_of(callee.code.references, gives_records))
+      sites.push_back({callee.reference.place, callee.reference.line});
   }
   return sites;
-}
-
-// Its dict.
-runtimes::Address Duties::class_with_method(Address globals, const Called& called) {
-  const auto items = objects_->items_of(globals);
-  for (const auto& [name, value] : first_of(items, kMostGlobals)) {
-    const Address methods = objects_->dict_of_class(value);
-    const Address method = objects_->item_of(methods, plain_name_of(called.frame));
-    if (runtimes::python::code_of_function(*objects_, method) == called.activation.code()) return methods;
-  }
-  return 0;
 }
 
 bool Duties::is_at_poll(const Called& called) {

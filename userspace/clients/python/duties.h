@@ -1,7 +1,7 @@
 #pragma once
 
+#include "clients/python/callees.h"
 #include "clients/python/poll_sites.h"
-#include "runtimes/python/task_reader.h"
 
 namespace whylag::clients::python {
 
@@ -14,7 +14,6 @@ class Duties {
 
  private:
   using Address = runtimes::Address;
-  using Called = runtimes::python::Tasks::NamedActivation;
   using Stack = std::span<const Called>;
 
   struct Site {
@@ -36,7 +35,6 @@ class Duties {
   bool has_client(Instant now);
   const Function& function_of(const Called& called);
   std::vector<Site> indirect_sites(const Called& called, const Bytecode& code);
-  Address class_with_method(Address globals, const Called& called);
   [[nodiscard]] std::uint64_t place_of(const Called& called) const;
   std::optional<Bytecode::Loop> loop_of(const Called& called) {
     return function_of(called).loops.loop_around(place_of(called));

@@ -12,6 +12,18 @@ bool Channel::is_of_timer() const {
   return header_["timer"].pointer() != 0 || (carries("time.Time") && header_["dataqsiz"].number() == 1);
 }
 
+std::optional<std::int64_t> Channel::backlog() const {
+  const auto count = header_["qcount"].number();
+  const auto capacity = header_["dataqsiz"].number();
+  if (!count || count < 0 || count > capacity || header_["sendx"].number() > capacity ||
+      header_["closed"].number() != 0)
+    return std::nullopt;
+  const Type* element = types_->at(header_["elemtype"].pointer());
+  if (element == nullptr || header_["elemsize"].number() != static_cast<std::int64_t>(element->size))
+    return std::nullopt;
+  return *count + (first_sender() != 0 ? 1 : 0);
+}
+
 std::optional<std::vector<Value>> Channel::copy(std::uint64_t most) const {
   const Type* element = types_->at(header_["elemtype"].pointer());
   const auto word = [this](std::string_view field) { return value_in<std::uint64_t>(header_[field].bytes(), 0); };

@@ -10,6 +10,7 @@ constexpr std::uint64_t kWidestGap = 4096;
 constexpr std::uint64_t kMostStackBytes = std::uint64_t{128} << 10U;
 constexpr std::size_t kMostActivations = 256;
 constexpr std::size_t kMostChannels = 64;
+constexpr std::size_t kMostEnded = 256;
 constexpr int kAttempts = 2;
 
 using Slice = std::array<std::uint64_t, 3>;
@@ -55,6 +56,7 @@ std::optional<Goroutines::Layout> Goroutines::layout_of(Types& types) {
                 .channel = offset(wait, "c")};
   if (const auto when = types.field(types.structure("runtime", "runtime.timer"), "when"))
     layout.wake_time = when->offset;
+  if (const auto parent = types.field(g, "parentGoid")) layout.parent = parent->offset;
   return is_whole ? std::optional{layout} : std::nullopt;
 }
 
@@ -105,6 +107,7 @@ const std::vector<Goroutines::Listed>& Goroutines::list() {
     addresses[index] = value_in<Address>(pointers, index * kWordBytes);
   std::ranges::sort(addresses);
   listed_.clear();
+  ended_.clear();
   for (auto next = addresses.begin(); next != addresses.end();) {
     const Address first = *next;
     auto last = std::adjacent_find(next, addresses.end(), [&](Address one, Address other) {
@@ -115,8 +118,10 @@ const std::vector<Goroutines::Listed>& Goroutines::list() {
     for (; next <= last; ++next) {
       const Bytes g = Bytes{bytes}.subspan(std::min(*next - first, bytes.size()));
       const auto word = std::bind_front(value_in<std::uint64_t>, g);
-      if (state_in(g) && word(at_.itself) == *next && word(at_.id) != 0)
-        listed_.push_back({word(at_.id), *next, word(at_.started_at), word(at_.function)});
+      if (word(at_.itself) != *next || word(at_.id) == 0 || (!state_in(g) && ended_.size() >= kMostEnded)) continue;
+      (state_in(g) ? listed_ : ended_)
+          .push_back({word(at_.id), *next, word(at_.started_at), word(at_.function), at_.parent ? word(*at_.parent) : 0,
+                      mixed(word(at_.saved_pc), value_in<std::uint8_t>(g, at_.switches)) | 1U});
     }
   }
   std::ranges::sort(listed_, {}, &Listed::id);
@@ -223,6 +228,14 @@ std::optional<Goroutine> Goroutines::read(const Listed& listed) {
     return goroutine;
   }
   return Goroutine{listed.id, listed.address};
+}
+
+bool starts_any_function(Code& code, const Goroutines::Listed& listed) {
+  const auto go_statement = code.site_at(listed.started_at - 1);
+  if (go_statement == nullptr) return true;
+  const std::string& function = go_statement->calls.front().frame.function;
+  const std::string_view name = std::string_view{function}.substr(function.rfind('.') + 1);
+  return name.starts_with("Go") || name.ends_with("Go") || function.ends_with("Group).Run");
 }
 
 }  // namespace whylag::runtimes::go

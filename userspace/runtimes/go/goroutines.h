@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "runtimes/go/code.h"
 #include "runtimes/go/value.h"
 
@@ -34,6 +36,10 @@ class Goroutines {
     Address address = 0;
     Address started_at = 0;  // the return address of its go statement
     Address function = 0;
+    std::uint64_t parent = 0;  // from Go 1.21
+    std::uint64_t runs = 0;    // changes when it has run
+
+    [[nodiscard]] std::uint64_t origin() const { return started_at ^ std::rotl(function, 32); }
   };
 
   // Nothing if the runtime has not started, or its layout is not recognised.
@@ -41,6 +47,9 @@ class Goroutines {
 
   // Those that are alive, in the order of their IDs.
   const std::vector<Listed>& list();
+  [[nodiscard]] const std::vector<Listed>& last_list() const { return listed_; }
+  // Some of those that had ended by the last list, and whose places no others have taken.
+  [[nodiscard]] const std::vector<Listed>& ended() const { return ended_; }
   [[nodiscard]] bool is_alive(const Listed& listed) const;
   // One that was in the last list. Nothing if it has ended.
   std::optional<Goroutine> read(std::uint64_t id);
@@ -53,7 +62,7 @@ class Goroutines {
         switches, started_at, function, waiting, timer;
     std::uint64_t system_calls, cgo_calls;
     std::uint64_t waiter, next_wait, channel;
-    std::optional<std::uint64_t> wake_time;
+    std::optional<std::uint64_t> wake_time, parent;
   };
   // All that changes when a goroutine runs or its stack moves.
   struct Registers {
@@ -82,6 +91,10 @@ class Goroutines {
   Layout at_;
   Address all_ = 0;
   std::vector<Listed> listed_;
+  std::vector<Listed> ended_;
 };
+
+// Whether its go statement is like those of errgroup and sync.WaitGroup, whose goroutines have nothing else in common.
+bool starts_any_function(Code& code, const Goroutines::Listed& listed);
 
 }  // namespace whylag::runtimes::go

@@ -3,17 +3,6 @@
 #include <bit>
 
 namespace whylag::runtimes::go {
-namespace {
-
-// As those of errgroup and sync.WaitGroup do, whose goroutines have nothing else in common.
-bool starts_any_function(const Site* go_statement) {
-  if (go_statement == nullptr) return true;
-  const std::string& function = go_statement->calls.front().frame.function;
-  const std::string_view name = std::string_view{function}.substr(function.rfind('.') + 1);
-  return name.starts_with("Go") || name.ends_with("Go") || function.ends_with("Group).Run");
-}
-
-}  // namespace
 
 OpenedTasks GoroutineReader::open(Pid pid, OpenFile open_file) {
   return Process::open(pid, open_file, Memory{pid})
@@ -29,8 +18,8 @@ std::vector<ListedTask> GoroutineReader::list() {
   std::map<Address, bool> is_launcher;
   for (const auto& each : goroutines) {
     const auto [known, is_new] = is_launcher.try_emplace(each.started_at);
-    if (is_new) known->second = starts_any_function(process_->code().site_at(each.started_at - 1).get());
-    tasks.push_back({light_task(each.id), known->second ? 0 : each.started_at ^ std::rotl(each.function, 32)});
+    if (is_new) known->second = starts_any_function(process_->code(), each);
+    tasks.push_back({light_task(each.id), known->second ? 0 : each.origin(), each.runs});
   }
   return tasks;
 }

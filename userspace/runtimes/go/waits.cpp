@@ -5,6 +5,8 @@ namespace {
 
 constexpr std::string_view kPollerWait = "runtime.netpollblock";
 constexpr std::size_t kDeepestWait = 6;
+// The runtime parks the goroutine in one function, which its select has called.
+constexpr std::size_t kDepthOfSelect = 3;
 constexpr std::array<std::pair<std::string_view, Awaiting>, 13> kWaits{{
     {kPollerWait, Awaiting::peer},
     {"time.Sleep", Awaiting::timer},
@@ -57,11 +59,18 @@ Awaiting Waits::awaiting(const Goroutine& goroutine) {
   if (goroutine.state == Goroutine::State::in_system_call) return Awaiting::unknown;
   if (goroutine.state != Goroutine::State::parked) return Awaiting::nothing;
   const Awaiting named = named_by_frames(goroutine);
-  const bool has_only_timers = named == Awaiting::task && !goroutine.channels.empty() &&
-                               std::ranges::all_of(goroutine.channels, [this](Address each) {
-                                 return process_->channel_at(each).is_of_timer();
-                               });
-  return has_only_timers ? Awaiting::timer : named;
+  if (named != Awaiting::task) return named;
+  // A sleep that can be cancelled waits for its context too.
+  bool has_timer = false;
+  for (const Address each : goroutine.channels) {
+    const Channel channel = process_->channel_at(each);
+    if (!channel.is_of_timer() && !channel.is_signal()) return named;
+    has_timer |= channel.is_of_timer();
+  }
+  const bool is_own_select = std::ranges::any_of(first_of(goroutine.activations, kDepthOfSelect), [](const auto& each) {
+    return each.site->calls.front().frame.is_library == false;
+  });
+  return has_timer && (goroutine.channels.size() == 1 || is_own_select) ? Awaiting::timer : named;
 }
 
 // The frame keeps the address of the word in which the poller finds the goroutine. The collector has no map of that.

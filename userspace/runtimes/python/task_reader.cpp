@@ -24,6 +24,8 @@ constexpr auto kAsyncioWaits = std::to_array<AsyncioWait>({
 });
 
 constexpr std::size_t kMostThreadsSearched = 64;
+// A class may be freed, and another take its address.
+constexpr Duration kLifeOfAType = std::chrono::seconds{4};
 
 // Before 3.11 a function's name is without its class.
 Awaiting awaiting_in(const Frame& innermost) {
@@ -49,7 +51,11 @@ OpenedTasks Tasks::open(Pid pid, OpenFile open_file) {
 }
 
 std::vector<ListedTask> Tasks::list() {
-  objects().forget_types();
+  const Instant now = std::chrono::steady_clock::now();
+  if (now - types_forgotten_at_ >= kLifeOfAType) {
+    objects().forget_types();
+    types_forgotten_at_ = now;
+  }
   const auto& threads = threads_.list();
   std::vector<ListedTask> tasks;
   tasks.reserve(threads.size());
@@ -111,6 +117,7 @@ std::optional<Task> Tasks::read_coroutine(TaskId id) {
   if (chain->future == 0) return task;
   task.awaiting = awaiting_in(task.frames.frames.front());
   if (task.awaiting == Awaiting::timer) task.wait_id = deadline_of(objects(), chain->loop, chain->future);
+  if (task.awaiting == Awaiting::lock) task.wait_id = chain->future;
   const bool may_read_socket =
       task.awaiting == Awaiting::peer || task.frames.frames.front().package.ends_with("/aiohttp/");
   if (const auto descriptor = may_read_socket ? sockets_.descriptor_for(chain->loop, chain->future) : std::nullopt) {

@@ -49,6 +49,7 @@ class Tasks final : public TaskReader {
   AsyncioTasks asyncio_{objects()};
   AwaitedSockets sockets_{objects()};
   Reading last_;
+  Instant types_forgotten_at_;
 };
 
 }  // namespace whylag::runtimes::python
