@@ -67,7 +67,7 @@ int BPF_PROG(on_agent_write, struct pt_regs* regs, long result) {
   const __u64 rest = call.argument[1] + sizeof(event);
   if (event.moment == WL_MOMENT_READY) {
     announce_process(task, WL_EVENT_AGENT_READY);
-  } else if (event.moment < WL_MOMENT_READY) {
+  } else if (event.moment != WL_MOMENT_TLS_READ && event.moment != WL_MOMENT_TLS_WRITE) {
     on_agent_moment(task, &event, rest);
   } else if (settings.read_tls) {
     on_agent_plaintext(task, &event, rest, result - sizeof(event));

@@ -219,6 +219,8 @@ struct ClientState {
   std::optional<std::int32_t> min_bytes = {};
   std::optional<Instant> throttled_until = {};
   bool is_restoring = false;  // it is the one with which Kafka Streams reads changelogs
+  // Of a client whose threads do not show which connections are its own.
+  std::vector<std::uint16_t> broker_ports = {};
 
   bool operator==(const ClientState&) const = default;
 };
@@ -252,6 +254,12 @@ struct RecordTaken {
 // The application has told its client that the record is dealt with, which some do before the work and some after.
 struct RecordMarked {
   RecordTaken record;
+};
+
+// A thread that does not poll has begun to work on this record, or has ended its work.
+struct RecordHanded {
+  std::optional<RecordTaken> record;
+  bool is_whole_task = false;  // else it has only read the record, and may be collecting several
 };
 
 struct AddressRange {
@@ -375,7 +383,8 @@ struct Event {
   std::variant<Wait, Transfer, SocketReset, FileRead, CpuSample, CallStack, PollEntered, PollReturned, RecordTaken,
                LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
-               ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked>
+               ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked,
+               RecordHanded>
       what;
 };
 

@@ -274,6 +274,8 @@ enum wl_moment {
   WL_MOMENT_TLS_READ,
   WL_MOMENT_TLS_WRITE,
   WL_MOMENT_RECORD_MARKED,
+  WL_MOMENT_RECORD_HANDED,  // with no topic, the thread's task has ended
+  WL_MOMENT_RECORD_READ,
 };
 
 // Set in the ID of a socket that is a TLS session.

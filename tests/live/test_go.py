@@ -7,7 +7,7 @@ from pytest import approx
 each_client = pytest.mark.parametrize("client", ["franz-go", "kafka-go"])
 
 
-@each_client
+@pytest.mark.parametrize("client", ["franz-go", "kafka-go", "sarama"])
 @pytest.mark.parametrize(("fault", "cause"), [("call 1500", "call"), ("sleep 1500", "sleep")])
 def test_a_slow_record_is_named(stage, client, fault, cause):
     outcome = stage.play(Scenario(client, each="call 20", rate=10, faults=[fault], partitions=2, seconds=5))

@@ -31,6 +31,13 @@ def test_a_lookup_that_now_and_then_stalls(stage, client):
     assert {each["topic"] for each in outcome.consumer["partitions"] if each["end"]} == {stage.topic}
 
 
+def test_a_record_keeps_its_offset_and_trace_in_an_executor(stage):
+    outcome = stage.play(replace(STALLS, client="java-4", arguments={"workers": 4}))
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert {outcome.listed(fault)["precision"] for fault in outcome.faults} == {"record"}
+    outcome.check_faults("call", stage.redis)
+
+
 def test_a_batch_listener_gives_the_batch(stage):
     outcome = stage.play(replace(STALLS, client="spring", arguments={"api": "batch"}, faults=["call 1500"]))
     assert outcome.verdict == ("slow", "call", stage.redis)

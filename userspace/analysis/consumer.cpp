@@ -232,7 +232,7 @@ void Consumer::report_doubts(Instant now, Evidence& evidence) {
   if (!pool_ || is_work_followed() || context_.threads_are_tasks) return;
 
   // Where a task can wait unseen, only its calls or its commits show that it finishes anything at all.
-  if (context_.is_wire_hidden && !makes_calls) evidence.doubts[Doubt::hidden_wait];
+  if (context_.is_wire_hidden && !context_.is_read_from_state && !makes_calls) evidence.doubts[Doubt::hidden_wait];
   const Duration patience =
       std::max({kLongestRetry, 2 * books.accounts.overview().between_commits, thresholds.largest_budget()});
   const bool lacks_commits = std::ranges::any_of(books.accounts.all(), [&](const auto& entry) {

@@ -43,6 +43,8 @@ struct Context {
   // With no hooks either, its records are known only by the positions in its clients' memory.
   bool is_read_from_state = false;
 
+  // And no thread of the client's shows when it is polled.
+  [[nodiscard]] bool has_inferred_fetches() const { return is_read_from_state && !threads_are_tasks; }
   [[nodiscard]] const Thresholds& thresholds() const { return settings.thresholds; }
 };
 

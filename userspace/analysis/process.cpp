@@ -15,7 +15,7 @@ void Process::add(Event&& event) {
   Told told;
   if (polls_.follows(event.tid)) follow_polls(event);
   classify(event, told);
-  if (!holds<Wait, Transfer, FileRead, TaskSeen, CallFound>(event.what))
+  if (!holds<Wait, Transfer, FileRead, TaskSeen, CallFound, RecordHanded>(event.what))
     told.event = std::make_unique<const Event>(std::move(event));
   if (told.event) journal_.push_back({time, std::move(told)});
   if (journal_.size() + journal_records_ > kLongestJournal) tell_consumers(time, false);
@@ -47,6 +47,10 @@ void Process::classify(const Event& at, Told& told) {
         consumers_.ensure_one();
         links_.on_marked(at);
       },
+      [&](const RecordHanded& handed) {
+        handed_.on_handed(at, handed);
+        if (handed.record) links_.on_handed(at);
+      },
       [&](const ChildFound& found) { errands_.on_child(at, found.child); },
       [&](const CpuSample& sample) {
         told.running = at.role == Role::collector ? Cause::gc : threads_.sample(at);
@@ -72,6 +76,7 @@ void Process::classify(const Event& at, Told& told) {
         links_.on_thread_exited(at);
         tasks_.on_thread_exited(at.tid);
         polls_.on_thread_exited(at.tid);
+        handed_.on_thread_exited(at);
       },
       kIgnoreOthers);
 }
@@ -114,6 +119,12 @@ void Process::on_transfer(const Event& at, const Transfer& transfer) {
     context_.is_wire_hidden = true;
     if (identity_.may_consume && !identity_.uses_librdkafka) consumers_.ensure_one();
   }
+  if (is_tls && !context_.threads_are_tasks && !has_hooks_ && context_.brokers.has_tls_port(transfer.peer.name)) {
+    using Traffic = InferredFetches::Traffic;
+    const Traffic traffic = fetches_.on_transfer(at.time, transfer);
+    if (traffic != Traffic::other && context_.has_inferred_fetches())
+      links_.on_hidden_fetch(at, SocketId{transfer.peer.inode}, traffic == Traffic::answer);
+  }
   threads_.transfer(at, transfer);
   if (!context_.has_goroutines && links_.part_of(at.tid) != Errands::Part::taker) errands_.on_transfer(at, transfer);
 }
@@ -135,6 +146,7 @@ void Process::on_fact(const Event& at, const KafkaFact& fact) {
   // Facts with no socket were read from a client's memory.
   if (fact.socket != SocketId{}) {
     shared_.transport = is_tls_session(fact.socket) ? Transport::tls : Transport::plaintext;
+    if (context_.has_inferred_fetches()) context_.is_read_from_state = false;
     context_.is_wire_hidden = false;
     context_.brokers.on_traffic(fact.broker);
   }
@@ -180,6 +192,11 @@ void Process::on_state(Instant time, const ClientState& state) {
   journal_records_ += state.partitions.size();
   if (!consumers_.states.contains(state.client)) return;
   tasks_.on_state(time, state);
+  for (const std::uint16_t port : state.broker_ports) context_.brokers.on_port(port);
+  if (!has_hooks_ && !context_.threads_are_tasks && context_.is_wire_hidden && !state.broker_ports.empty()) {
+    context_.is_read_from_state = true;
+    fetches_.on_state(time, state);
+  }
   if (has_hooks_ || !context_.threads_are_tasks) return;
   if (!shared_.transport) polls_.note_start(time, state);
   if (!context_.is_wire_hidden) return;
@@ -207,6 +224,11 @@ void Process::on_inferred_hook(Event hook, bool is_late) {
   if (holds<RecordTaken>(hook.what)) links_.on_record_taken(hook);
   const Instant time = hook.time;
   journal_.push_back({time, Told{std::make_unique<const Event>(std::move(hook))}});
+}
+
+void Process::on_inferred_fetch(Instant time, KafkaFact fact) {
+  tasks_.on_records(time, std::get<Fetched>(fact.what).partition);
+  journal_.push_back({time, Told{std::make_unique<const Event>(Event{.time = time, .what = std::move(fact)})}});
 }
 
 void Process::on_found(Instant time, const ProcessFound& found) {
@@ -247,20 +269,21 @@ void Process::tell_consumers(Instant until, bool is_last) {
 }
 
 std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
-  now = std::max(now, told_until_);
+  now = std::max(context_.has_inferred_fetches() ? fetches_.known_until(now) : now, told_until_);
   const bool is_silent = identity_.may_consume && !shared_.transport && !tasks_.has_duties() &&
                          now - context_.first_seen > kBetweenCommits;
   const auto silencer = is_silent ? find_call_that_silenced(calls_, context_.reasons) : std::nullopt;
   if (silencer) consumers_.ensure_one();
   tell_consumers(now, is_last);
   std::vector<ConsumerReport> reports;
-  const bool may_have_waited = polls_.take_doubt();
+  const bool may_have_waited = std::max(polls_.take_doubt(), fetches_.take_doubt());
   const auto names = context_.topics.take_news();
   for (Consumer& consumer : consumers_.all) {
     ConsumerReport report = shared_;
     consumer.end_period(now, is_last, report);
     complete(report);
     report_tasks({context_, links_, calls_, tasks_, consumers_}, consumer, now, report);
+    for (SlowWork& work : report.slow_work) handed_.name_record(thread_of(work.task), work);
     if (silencer) {
       const Duration time = now - silencer->sent;
       report.evidence.stalls.push_back({.time = time, .causes = {context_.reasons.describe(silencer->peer, time)}});

@@ -219,6 +219,11 @@ struct TaskReporter : Observations {
     const auto longest = std::ranges::max_element(stacks, {}, [](const auto& entry) { return entry.second; });
     if (longest != stacks.end() && longest->second >= work.time / 3 && (work.task != TaskId{} || stacks.size() == 1))
       work.stack = longest->first;
+    const auto is_its = [&](const Blocked* wait) {
+      return is_in(work, *wait) && std::chrono::abs(wait->time.begin - work.start) <= kReactionTime;
+    };
+    if (work.task == TaskId{} && std::ranges::count_if(waits, is_its) == 1)
+      work.task = (*std::ranges::find_if(waits, is_its))->task;
   }
 
   // A handler that stood still held a record, unless it rests between polls.

@@ -54,7 +54,7 @@ auto members(Is<TaskSeen> auto& v) {
 auto members(Is<CallFound> auto& v) { return std::tie(v.peer, v.sent, v.is_sure); }
 auto members(Is<ClientState> auto& v) {
   return std::tie(v.client, v.group, v.client_id, v.membership, v.protocol, v.generation, v.partitions, v.topics,
-                  v.poller, v.last_poll, v.max_wait, v.min_bytes, v.throttled_until, v.is_restoring);
+                  v.poller, v.last_poll, v.max_wait, v.min_bytes, v.throttled_until, v.is_restoring, v.broker_ports);
 }
 auto members(Is<ClientState::Partition> auto& v) {
   return std::tie(v.partition, v.position, v.committed, v.end, v.high_watermark, v.is_paused, v.error, v.batches,
@@ -70,6 +70,7 @@ auto members(Is<RecordTaken> auto& v) {
   return std::tie(v.client, v.partition, v.offset, v.timestamp, v.trace_id, v.sight, v.span_id, v.count);
 }
 auto members(Is<RecordMarked> auto& v) { return std::tie(v.record); }
+auto members(Is<RecordHanded> auto& v) { return std::tie(v.record, v.is_whole_task); }
 auto members(Is<QueueSampled> auto& v) { return std::tie(v.next, v.futexes); }
 auto members(Is<AssignmentSet> auto& v) { return std::tie(v.client, v.revokes_all); }
 auto members(Is<ClientClosed> auto& v) { return std::tie(v.client); }
@@ -126,7 +127,8 @@ struct Numbered<decltype(Event::what)> {
       std::tuple<Wait, Transfer, SocketReset, FileRead, CpuSample, CallStack, PollEntered, PollReturned, RecordTaken,
                  LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                  ClientIdentified, ProcessExited, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
-                 ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked>;
+                 ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked,
+                 RecordHanded>;
 };
 
 template <>

@@ -36,8 +36,13 @@ struct Sign {
   bool is_of_new_program = false;  // it is the first, or the first since an exec
 };
 
-// Of a goroutine or a coroutine to which those that take the records hand them.
-enum class Employment : std::uint8_t { none, idle, busy };
+// Of a task to which those that take the records hand them.
+enum class Employment : std::uint8_t {
+  none,
+  idle,
+  busy,
+  with_record  // one is on its stack. A virtual thread that has one was started for it
+};
 
 // One kind of client library in one process, which may or may not have it.
 class Client {

@@ -13,7 +13,8 @@ constexpr Duration kFirstRestFromOrigin = std::chrono::milliseconds{100};
 // Where the runtime does not show whether it has run, a wait for a peer is taken to go on, and the peer's call tells.
 bool is_same_wait(const LightTasks::Reading& before, const LightTasks::Reading& now) {
   return before.wait_id == now.wait_id && before.seen.socket == now.seen.socket &&
-         before.seen.stack == now.seen.stack && (now.wait_id != 0 || now.seen.awaiting == Awaiting::peer);
+         before.seen.stack == now.seen.stack &&
+         (now.wait_id != 0 || now.seen.awaiting == Awaiting::peer || now.employment == Employment::with_record);
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ void LightTasks::examine(const runtimes::ListedTask& task, Known& known, Instant
   if (!is_of_note) return;
   known.last = std::make_unique<Reading>(std::move(*reading));
   TaskSeen seen = known.last->seen;
-  seen.is_worker = known.last->employment == Employment::busy;
+  seen.is_worker = known.last->employment >= Employment::busy;
   if (!is_still || now - known.told_at < kBetweenReadingsOfOneWait ||
       (!seen.is_worker && seen.awaiting != Awaiting::peer))
     return;

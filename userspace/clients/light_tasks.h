@@ -7,9 +7,9 @@
 
 namespace whylag::clients {
 
-// The goroutines and coroutines that take no records themselves. The kernel sees nothing of their waits, so one that
-// stands still in the application's code is told of: a worker, whose wait may be a record's, and any other that waits
-// for a peer, whose call then is not.
+// The goroutines, coroutines and virtual threads that take no records themselves. The kernel sees nothing of their
+// waits, so one that stands still in the application's code is told of: a worker, whose wait may be a record's, and any
+// other that waits for a peer, whose call then is not.
 class LightTasks {
  public:
   struct Reading {

@@ -66,10 +66,11 @@ void Tasks::refresh(Instant now, Events& out, std::size_t first_told) {
   following_.run(now, [&] { read_followed(out); });
   if (subject_.found.runtime != Runtime::go) reading_blocked_.run(now, [&] { read_blocked_threads(now, out); });
   const auto is_light = [](const auto& entry) { return thread_of(entry.first) == Tid{}; };
-  if (subject_.found.runtime == Runtime::go
-          ? subject_.speaks_kafka || !followed_.empty()
-          : subject_.found.runtime == Runtime::other && std::ranges::any_of(followed_, is_light))
-    reading_light_.run(now, [&] { read_light_tasks(out); });
+  const bool may_have_light_workers =
+      subject_.found.runtime == Runtime::go    ? subject_.speaks_kafka || !followed_.empty()
+      : subject_.found.runtime == Runtime::jvm ? has_light_tasks_ && !followed_.empty()
+                                               : std::ranges::any_of(followed_, is_light);
+  if (may_have_light_workers) reading_light_.run(now, [&] { read_light_tasks(out); });
 }
 
 void Tasks::open_reader(Instant now, Events& out) {
@@ -89,6 +90,7 @@ void Tasks::search(Instant now, std::size_t most) {
   if (unsearched_.empty()) {
     std::vector<runtimes::ListedTask> all = subject_.tasks->list();
     unsearched_.assign(all.begin(), all.end());
+    has_light_tasks_ |= std::ranges::any_of(all, [](const auto& each) { return thread_of(each.id) == Tid{}; });
     searched_in_vain_.clear();
     between_listings_ = std::clamp(2 * between_listings_, kFirstRelisting, kRarestRelisting);
     next_listing_ = now + between_listings_;
@@ -103,6 +105,8 @@ void Tasks::search(Instant now, std::size_t most) {
     in_vain = has_duty ? std::numeric_limits<int>::min() : in_vain + 1;
     if (has_duty) follow(id);
     // One that has been blocked since before whylag came makes no event to be read by.
+    // Each virtual thread may be too brief to be listed.
+    has_light_tasks_ |= task && task->name.starts_with("VirtualThread-un");
     if (task && !has_duty && thread_of(id) != Tid{} && threads_.size() < kMostActiveThreads &&
         !std::ranges::all_of(task->frames.frames, runtimes::is_library))
       threads_.try_emplace(thread_of(id), Activity{now + kFirstRelisting});
@@ -184,6 +188,7 @@ void Tasks::read_blocked_threads(Instant now, Events& out) {
     const auto task = subject_.tasks->read(task_of(thread));
     TaskSeen seen = task ? describe(*task) : TaskSeen{};
     if (seen.duty != Duty::unknown) follow(seen.task);
+    seen.is_worker = task && seen.duty == Duty::unknown && employment_of(*task) == Employment::with_record;
     activity.fruitless_readings =
         seen.stack.code ? 0 : std::min(activity.fruitless_readings + 1, kMostFruitlessReadings);
     activity.waits_to_skip = (1U << activity.fruitless_readings) / 4;
@@ -207,7 +212,7 @@ void Tasks::read_light_tasks(Events& out) {
       follow(id);
       return std::nullopt;
     }
-    for (const auto& client : clients_) reading.employment = std::max(reading.employment, client->employment_of(*task));
+    reading.employment = employment_of(*task);
     return reading;
   };
   light_tasks_.look_over(listed, now, read, [&](TaskSeen seen) {
@@ -234,12 +239,19 @@ Duty Tasks::duty_of(const runtimes::Task& task) const {
   return Duty::unknown;
 }
 
+Employment Tasks::employment_of(const runtimes::Task& task) const {
+  Employment employment = Employment::none;
+  for (const auto& client : clients_) employment = std::max(employment, client->employment_of(task));
+  return employment;
+}
+
 void Tasks::forget_program() {
   subject_.tasks.reset();
   unsearched_.clear();
   followed_.clear();
   threads_.clear();
   light_tasks_ = {};
+  has_light_tasks_ = false;
   next_opening_ = next_listing_ = {};
   between_openings_ = between_listings_ = {};
 }

@@ -49,6 +49,7 @@ class Tasks {
   bool read(TaskId task, Followed& followed, Events& out);
   [[nodiscard]] TaskSeen describe(const runtimes::Task& task) const;
   [[nodiscard]] Duty duty_of(const runtimes::Task& task) const;
+  [[nodiscard]] Employment employment_of(const runtimes::Task& task) const;
   [[nodiscard]] bool has_run_since(TaskId task, Instant time) const;
   // Nothing has been received on it since this was last asked.
   bool has_stayed_silent(std::uint64_t socket);
@@ -67,6 +68,7 @@ class Tasks {
   std::map<TaskId, Followed> followed_;
   std::unordered_map<Tid, Activity> threads_;
   LightTasks light_tasks_;
+  bool has_light_tasks_ = false;
   std::unordered_set<std::uint64_t> silent_sockets_;
   // Together with the clients' own, these shares keep reading under 0.5% of a core.
   Pace searching_{kBetweenReadings, 0.0003};

@@ -58,10 +58,12 @@ void note_offsets(const ConsumerReport& consumer, std::vector<Note>& notes) {
 
 void note_gaps_in_wire(const ConsumerReport& consumer, std::vector<Note>& notes) {
   if (const std::string& why = consumer.evidence.why_tls_is_unread; consumer.evidence.is_read_from_state) {
-    notes.push_back({"tls",
-                     "Its Kafka connections use TLS, so its offsets and timestamps are sampled from its client's "
-                     "memory, and trace IDs are missing. For those, " +
-                         why});
+    const char* missing =
+        consumer.evidence.client == ClientFamily::java
+            ? "offsets and timestamps are sampled from its client's memory, and trace IDs are missing"
+            : "offsets are sampled from its client's memory. Timestamps and trace IDs are missing, so latency "
+              "counts from when the broker had a record";
+    notes.push_back({"tls", fmt::format("Its Kafka connections use TLS, so its {}. For those, {}", missing, why)});
   } else if (!why.empty()) {
     const char* calls =
         consumer.precision == Precision::range ? " A wait on a TLS peer that could be a broker counts as idle." : "";

@@ -139,6 +139,11 @@ bool set_moment(Event& event, const wl_record& record) {
     case WL_MOMENT_RECORD_RETURNED:
     case WL_MOMENT_RECORD_REACHED: event.what = translate_record(record); return true;
     case WL_MOMENT_RECORD_MARKED: event.what = RecordMarked{translate_record(record)}; return true;
+    case WL_MOMENT_RECORD_HANDED:
+    case WL_MOMENT_RECORD_READ:
+      event.what = RecordHanded{record.topic_length == 0 ? std::nullopt : std::optional{translate_record(record)},
+                                record.event.hook == WL_MOMENT_RECORD_HANDED};
+      return true;
     case WL_MOMENT_LOOP_ENDED: event.what = LoopEnded{}; return true;
     case WL_MOMENT_CLOSE: event.what = ClientClosed{client}; return true;
     default: return false;

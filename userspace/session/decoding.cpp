@@ -28,6 +28,8 @@ void Decoding::add(Event&& event) {
     keep_only_trace_context(*record);
   } else if (auto* sample = std::get_if<QueueSampled>(&event.what); sample != nullptr && sample->next) {
     keep_only_trace_context(*sample->next);
+  } else if (auto* handed = std::get_if<RecordHanded>(&event.what); handed != nullptr && handed->record) {
+    keep_only_trace_context(*handed->record);
   } else if (const auto* client = std::get_if<ClientIdentified>(&event.what)) {
     for (const auto& [id, name] : client->topics) add_fact({.what = TopicNamed{kafka::spell_topic_id(id), name}});
   } else if (auto* state = std::get_if<ClientState>(&event.what)) {

@@ -78,6 +78,9 @@ struct Bounds {
     record.count = std::max(record.count, 1U);
   }
   void operator()(RecordMarked& marked) const { (*this)(marked.record); }
+  void operator()(RecordHanded& handed) const {
+    if (handed.record) (*this)(*handed.record);
+  }
   void operator()(QueueSampled& sample) const {
     if (sample.next) (*this)(*sample.next);
   }

@@ -116,6 +116,10 @@ SCENES = [
         **SPIKES,
         **AFTER_CALM,
     ),
+    Scene("78-virtual-thread-each", "java-newest", "async", **SPIKES, **BUSY),
+    Scene("78-virtual-thread-asleep", "java-newest", "async", **TIMER, **BUSY),
+    Scene("78-virtual-thread-hung", "java-newest", "async", **HUNG, **BUSY),
+    Scene("78-healthy-virtual-threads", "java-newest", "async", **BUSY),
     Scene("78-goroutine-each", "franz-go", "async", background=("server",), **SPIKES),
 ]
 

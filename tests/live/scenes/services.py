@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 
-from harness.clients import jvm
+from harness.clients import jvm, newest_java
 from harness.paths import TOOLS, WORKLOADS
 
 PEERS = ("postgres", "http", "grpc", "redis")
@@ -25,8 +25,8 @@ def python(script):
     return [sys.executable, WORKLOADS / "services" / "python" / script]
 
 
-def java(jars, main):
-    return [*jvm(), "-cp", f"{TOOLS}/service_jars/{jars}/*:{TOOLS}/service_java", main]
+def java(jars, main, launcher="java"):
+    return [*jvm(launcher=launcher), "-cp", f"{TOOLS}/service_jars/{jars}/*:{TOOLS}/service_java", main]
 
 
 def go(library, program="service"):
@@ -52,6 +52,7 @@ SERVICES = {
     "kafka-python": Service(python("on_kafka_python.py"), THREADED),
     "confluent-kafka-go": Service(go("confluent-kafka-go", "service-cgo")),
     "node-rdkafka": Service(node("on_rdkafka.mjs")),
+    "java-newest": Service(java("plain", "PlainService", newest_java())),
     "reactor-kafka": Service(java("reactor", "ReactorService")),
     "mirror-maker": Service(java("connect", "MirrorService")),
     "connect-sink": Service(java("connect", "SinkService")),

@@ -215,7 +215,9 @@ void Accounts::on_state(Instant time, const ClientState& state) {
     Account* account = is_settled ? open(read.partition, time) : find(read.partition);
     if (account == nullptr) continue;
     if (is_settled) account->owner = Owner::this_process;
-    follow_end(time, read, is_waiting_for_records && state.last_poll > account->in_client.read_at - kShortestLongPoll,
+    follow_end(time, read,
+               is_waiting_for_records && (context_.has_inferred_fetches() ||
+                                          state.last_poll > account->in_client.read_at - kShortestLongPoll),
                *account);
     follow_books(time, state.client, read, *account);
   }

@@ -35,6 +35,10 @@ bool Brokers::may_include(const std::string& tls_peer, bool is_multiplexed, bool
 
 bool Brokers::has_tls_port(const std::string& peer) const { return tls_ports_.contains(port_in(peer)); }
 
+void Brokers::on_port(std::uint16_t port) {
+  for (auto* ports : {&ports_, &tls_ports_}) insert_bounded(*ports, std::to_string(port), kMostPeers);
+}
+
 void Brokers::on_refused(Instant time, const std::string& peer) {
   open_bounded(refusals_, peer, kMostPeers).extend(time);
 }

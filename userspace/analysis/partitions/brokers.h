@@ -19,6 +19,8 @@ class Brokers {
   // Returns whether the peer is a broker: a client's own thread speaks to it, or in a process that `may_consume` there
   // are two connections to its port, as for a coordinator and for fetches.
   bool on_tls(const Target& peer, Role role, bool may_consume);
+  // By the client's own account.
+  void on_port(std::uint16_t port);
   void on_refused(Instant time, const std::string& peer);
   void on_described(Instant time, const TopicDescribed& topic);
 

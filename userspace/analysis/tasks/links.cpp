@@ -112,11 +112,19 @@ void Links::on_fact(const Event& at, const KafkaFact& fact) {
     note_timestamps(at.time, connection, *fetched);
   }
   // The answer to the fetch before the first was not seen, and may have had records.
-  if (is_new || (fetched != nullptr && !fetched->batches.empty())) {
-    follows_lull_ = last_arrival_ < at.time - kShortestLongPoll;
-    last_arrival_ = at.time;
-    last_prompt_ = {at.time, PromptedBy::records, fact.socket};
-  }
+  if (is_new || (fetched != nullptr && !fetched->batches.empty())) note_arrival(at.time, fact.socket);
+}
+
+void Links::on_hidden_fetch(const Event& at, SocketId socket, bool is_answer) {
+  insert_bounded(thread_at(at).fetches, socket, kMostLinks);
+  last_fetch_ = at.time;
+  if (is_answer) note_arrival(at.time, socket);
+}
+
+void Links::note_arrival(Instant time, SocketId socket) {
+  follows_lull_ = last_arrival_ < time - kShortestLongPoll;
+  last_arrival_ = time;
+  last_prompt_ = {time, PromptedBy::records, socket};
 }
 
 // This is learnt ahead of the accounts, so that the first records of the window are not taken for an hour late.
@@ -136,6 +144,8 @@ void Links::on_record_taken(const Event& at) {
   const SocketId source = at.time - kReactionTime <= last_arrival_ ? last_prompt_.source : SocketId{};
   last_prompt_ = {at.time, PromptedBy::records, source};
 }
+
+void Links::on_handed(const Event& at) { thread_at(at).handed.add(kWeightOfSureHandOff, kWeightOfSureHandOff); }
 
 void Links::on_marked(const Event& at) {
   if (follows_answer(at.time)) return on_handler_awaits(last_answer_->first);

@@ -91,9 +91,11 @@ class Links {
   void on_wait(const Event& at, const Wait& wait, std::optional<ClientHandle> queue);
   void on_transfer(const Event& at, const Transfer& transfer);
   void on_fact(const Event& at, const KafkaFact& fact);
+  void on_hidden_fetch(const Event& at, SocketId socket, bool is_answer);
   void on_record_taken(const Event& at);
   // A poll has returned, with records or none.
   void on_poll_returned(Instant time);
+  void on_handed(const Event& at);
   void on_marked(const Event& at);
   void on_stack(Tid thread, const Stack& stack);
   // A task that takes or handles records has been seen to wait for the peer.
@@ -120,6 +122,7 @@ class Links {
   ThreadLinks& thread_at(const Event& at);
   void on_call_began(const Call& call);
   void on_call_ended(Instant time, const Call& call);
+  void note_arrival(Instant time, SocketId socket);
   void note_waker(ThreadLinks& woken, const Wait& wait);
   void note_timestamps(Instant time, FetchConnection& connection, const Fetched& fetched);
   [[nodiscard]] bool follows_answer(Instant time) const {

@@ -31,6 +31,7 @@ void Pool::on_still(Instant since) {
   has_unready_records_ = books_.in_flight.has_any([this](const TopicPartition& key) { return !is_ready(key); });
   if (!is_held_up()) end_hold_up(since);
   const bool is_asking = is_fetching() || !turns_.empty() || (context_.is_wire_hidden && !marks_.empty()) ||
+                         context_.has_inferred_fetches() ||
                          (traits_.is_poller_followed && books_.accounts.overview().first_fetch);
   if (!is_asking && !has_caught_up_ && books_.in_flight.empty() && !context_.is_wire_hidden) return;
   workers_.on_still(since, [this](const TopicPartition& partition) { return is_ready(partition); });
@@ -371,7 +372,9 @@ void Pool::lose_events(Instant until) {
 bool Pool::is_ready(const TopicPartition& partition) const {
   const Account* account = books_.accounts.find(partition);
   const bool is_throttled = books_.accounts.overview().throttled_until > clock_.now() - kAnswerGrace;
-  if (account == nullptr || is_throttled || is_hooked() || traits_.is_poller_followed) return true;
+  if (account == nullptr || is_throttled || context_.has_inferred_fetches() || is_hooked() ||
+      traits_.is_poller_followed)
+    return true;
   const Fetches& fetches = account->fetches;
   return fetches.unanswered_since || fetches.is_after_rebalance || !fetches.error.empty() ||
          (account->committed && account->committed >= fetches.fetched_to);
@@ -414,7 +417,8 @@ void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evi
   workers_.end_period(now, is_last, holding);
   if (!is_exact()) workers_.report_lowest_in_hand(holding);
   report_stalls(now, holding);
-  if (context_.is_wire_hidden && !is_hooked() && marks_.empty()) holding.stalls.clear();
+  if (context_.is_wire_hidden && !is_hooked() && marks_.empty() && !context_.has_inferred_fetches())
+    holding.stalls.clear();
 }
 
 void Pool::report_stalls(Instant now, Holding& holding) {

@@ -37,7 +37,7 @@ TaskTable::Task* TaskTable::open(Instant time, TaskId id) {
   return &tasks_.emplace(id, std::move(task)).first->second;
 }
 
-void TaskTable::on_seen(Instant time, const TaskSeen& seen) {
+void TaskTable::on_seen(Instant time, TaskSeen seen) {
   Task* task = seen.has_ended ? find_in(tasks_, seen.task) : open(time, seen.task);
   if (task == nullptr) return;
   if (seen.duty != Duty::unknown && !seen.is_worker) {
@@ -51,6 +51,7 @@ void TaskTable::on_seen(Instant time, const TaskSeen& seen) {
   if (!task->is_thread()) {
     context_.has_light_tasks = true;
     if (!seen.has_ended) task->last.has_ended = false;
+    end_answered_wait(*task, time, seen);
     follow_light_task(*task, time, seen);
   }
   if (seen.has_ended) end_wait(*task);
@@ -73,6 +74,18 @@ void TaskTable::on_state(Instant time, const ClientState& state) {
       task->is_partitions_handler = true;
       open_bounded(handlers_, each.partition, kMostPartitions) = each.handler;
     }
+  }
+}
+
+// A coroutine that makes one call after another is found at the same line every time.
+void TaskTable::end_answered_wait(Task& task, Instant time, TaskSeen& seen) const {
+  if (seen.awaiting != Awaiting::peer || seen.socket == 0 || context_.has_goroutines) return;
+  const Call* call = calls_.awaited_on(seen.socket);
+  if (call != nullptr && call->kind == Call::Kind::request && !call->shares_socket &&
+      call->sent > time - seen.still_for + kAnswerGrace) {
+    seen.still_for = std::max(time - call->sent, Duration{});
+    if (task.blocked && task.blocked->time.begin < call->sent)
+      task.seen_at = std::min(task.seen_at, call->sent - kBackToBack);
   }
 }
 
@@ -213,7 +226,8 @@ void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
 void TaskTable::find_hung_workers(const std::function<bool(const Stack&)>& is_workers) {
   for (auto& [id, task] : tasks_) {
     if (!task.is_thread() || (task.has_duty && !task.is_worker)) continue;
-    task.has_duty = task.is_worker = !do_takers_work() && has_hung_in_its_work(task) && is_workers(task.blocked->stack);
+    task.has_duty = task.is_worker =
+        !do_takers_work() && (task.last.is_worker || (has_hung_in_its_work(task) && is_workers(task.blocked->stack)));
   }
 }
 

@@ -45,7 +45,7 @@ class TaskTable {
   TaskTable(Context& context, const CallTracker& calls, Journal& journal)
       : context_(context), calls_(calls), journal_(journal) {}
 
-  void on_seen(Instant time, const TaskSeen& seen);
+  void on_seen(Instant time, TaskSeen seen);
   void on_state(Instant time, const ClientState& state);
   void on_records(Instant time, const TopicPartition& partition);
   // What was read of the thread during this wait, if anything was.
@@ -83,6 +83,7 @@ class TaskTable {
 
  private:
   Task* open(Instant time, TaskId id);
+  void end_answered_wait(Task& task, Instant time, TaskSeen& seen) const;
   void follow_light_task(Task& task, Instant time, const TaskSeen& seen);
   [[nodiscard]] Reason reason_of(Task& task, const TaskSeen& seen, Interval began);
   [[nodiscard]] static Instant start_of(const Task& task, const Wait& wait);

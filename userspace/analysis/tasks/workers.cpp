@@ -168,7 +168,7 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
   Instant needed_from = std::min(last_finished_from_, uncalled_.empty() ? by : uncalled_.front().work.start);
   if (!just_finished_.empty()) needed_from = std::min(needed_from, by - 2 * kAnswerGrace);
   for (const Worker& worker : workers_) needed_from = std::min(needed_from, worker.records_from);
-  books_.in_flight.forget_before(needed_from);
+  books_.in_flight.forget_before(std::max(needed_from, Instant{}) - kAnswerGrace);
 }
 
 void Workers::settle_finished(Instant before) {
@@ -349,7 +349,10 @@ std::vector<OffsetRange> Workers::ranges_of(const Worker& worker) const {
   const bool is_call = worker.operation.kind == Operation::Kind::call;
   // A thread that is woken for a record is runnable a moment before the record is read.
   const Instant until = is_call || worker.is_placed ? worker.operation.time.begin : Instant::max();
-  std::vector<OffsetRange> ranges = books_.in_flight.ranges({from, until});
+  // Records that came between the same two readings of the client may have come in any order.
+  const Duration blur = books_.context.has_inferred_fetches() ? kAnswerGrace : Duration{};
+  std::vector<OffsetRange> ranges = books_.in_flight.ranges(
+      {std::max(from, Instant::min() + blur) - blur, std::min(until, Instant::max() - blur) + blur});
   for (const auto& [key, account] : books_.accounts.all()) {
     auto range = std::ranges::find(ranges, key, &OffsetRange::partition);
     if (range == ranges.end() && worker.may_hold_unseen && account.fetches.first_offset)

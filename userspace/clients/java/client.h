@@ -18,6 +18,9 @@ class JavaClient final : public Client {
   void on_event(Bytes raw, Events& out) override;
   void refresh(Instant now, Events& out) override;
   Duty duty_of(const runtimes::Task& task) override;
+  Employment employment_of(const runtimes::Task& task) override {
+    return consumers_ && consumers_->holds_record(task) ? Employment::with_record : Employment::none;
+  }
   [[nodiscard]] bool is_attaching() const override { return state_ != State::settled; }
   [[nodiscard]] bool awaits_evidence() const override { return agent_ || state_ == State::deferred; }
 

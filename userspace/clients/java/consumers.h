@@ -14,6 +14,7 @@ class Consumers {
   // Adds a ClientState for each that has changed, or has not been told of for a second.
   void refresh(Instant now, std::vector<Event>& out);
   Duty duty_of(const runtimes::Task& task);
+  bool holds_record(const runtimes::Task& task) { return duties_.holds_record(task); }
   // By one of the application's threads.
   void on_send(Tid thread, std::uint64_t socket);
   // A client has started a thread.

@@ -61,15 +61,20 @@ bool waits_for_work(const std::vector<Frame>& frames) {
 
 }  // namespace
 
-bool Duties::calls_poll(const Frame& frame) {
-  if (is_of_jdk(frame)) return false;
-  if (calls_poll_.size() >= kMostMethodsKnown) calls_poll_.clear();
-  auto& [name, does] = calls_poll_[frame.code];
-  if (name != frame.function) {
-    name = frame.function;
-    does = runtimes::hotspot::calls(jvm_, frame.code, "poll", "consumer/ConsumerRecords;");
-  }
-  return does;
+const Duties::Method& Duties::method_of(const Frame& frame) {
+  if (methods_.size() >= kMostMethodsKnown) methods_.clear();
+  Method& method = methods_[frame.code];
+  if (method.name == frame.function) return method;
+  const std::string descriptor = runtimes::hotspot::descriptor_of(jvm_, frame.code);
+  return method = {frame.function, runtimes::hotspot::calls(jvm_, frame.code, "poll", "consumer/ConsumerRecords;"),
+                   descriptor.find("consumer/ConsumerRecord") < descriptor.find(')')};
+}
+
+bool Duties::calls_poll(const Frame& frame) { return !is_of_jdk(frame) && method_of(frame).calls_poll; }
+
+bool Duties::holds_record(const runtimes::Task& task) {
+  return std::ranges::any_of(task.frames.frames,
+                             [this](const Frame& frame) { return !is_of_jdk(frame) && method_of(frame).takes_record; });
 }
 
 Duty Duties::of(const runtimes::Task& task, bool is_known_poller) {

@@ -18,15 +18,23 @@ class Duties {
 
   // `is_known_poller`: a consumer's own state has named it.
   Duty of(const runtimes::Task& task, bool is_known_poller);
+  // A method on its stack was given a record.
+  bool holds_record(const runtimes::Task& task);
   [[nodiscard]] const std::map<TaskId, Poller>& pollers() const { return pollers_; }
   void forget(TaskId task) { pollers_.erase(task); }
 
  private:
+  struct Method {
+    std::string name;  // since another may take the address of one that was unloaded
+    bool calls_poll = false;
+    bool takes_record = false;
+  };
+
+  const Method& method_of(const runtimes::Frame& frame);
   bool calls_poll(const runtimes::Frame& frame);
 
   const runtimes::hotspot::Jvm& jvm_;
-  // With its name, since another method may take the address of one that was unloaded.
-  std::map<runtimes::Address, std::pair<std::string, bool>> calls_poll_;
+  std::map<runtimes::Address, Method> methods_;
   std::map<TaskId, Poller> pollers_;
 };
 

@@ -1,20 +1,27 @@
 #pragma once
 
 #include "clients/librdkafka/client.h"
+#include "clients/python/consumers.h"
 #include "clients/python/duties.h"
 #include "clients/python/workers.h"
 
 namespace whylag::clients {
 
-// Python's clients need no hooks of their own: confluent-kafka has librdkafka's, and the others are read on the wire.
+// Python's clients need no hooks of their own: confluent-kafka has librdkafka's, and the others are read on the wire
+// and from memory.
 class PythonClient final : public Client {
  public:
   PythonClient(Subject& subject, const LibrdkafkaClient& librdkafka) : subject_(subject), librdkafka_(librdkafka) {}
 
   void detect(const Sign& sign) override {
-    if (sign.is_of_new_program) std::tie(duties_, workers_) = std::tuple<python::Duties, python::Workers>{};
+    if (sign.is_of_new_program)
+      std::tie(duties_, workers_, consumers_) = std::tuple<python::Duties, python::Workers, python::Consumers>{};
   }
   void hook(const Sign& /*sign*/) override {}
+  void refresh(Instant now, Events& out) override {
+    if (auto* tasks = dynamic_cast<runtimes::python::Tasks*>(subject_.tasks.get()))
+      consumers_.refresh(tasks->objects(), subject_, now, out);
+  }
 
   Duty duty_of(const runtimes::Task& task) override {
     auto* tasks = reader_of(task);
@@ -22,6 +29,8 @@ class PythonClient final : public Client {
     const auto& wait = tasks->last_reading().wait;
     const Duty duty = duties_.of(*tasks, wait && librdkafka_.is_queue_of_records(wait->futex()));
     if (duty != Duty::unknown && thread_of(task.id) == Tid{}) workers_.learn_from_taker(*tasks);
+    if (duty != Duty::unknown && duties_.has_client_in_python())
+      consumers_.search(*tasks, std::chrono::steady_clock::now());
     return duty;
   }
   [[nodiscard]] bool knows_workers() const override { return workers_.are_known(); }
@@ -41,6 +50,7 @@ class PythonClient final : public Client {
   const LibrdkafkaClient& librdkafka_;
   python::Duties duties_;
   python::Workers workers_;
+  python::Consumers consumers_;
 };
 
 }  // namespace whylag::clients

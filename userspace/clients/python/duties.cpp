@@ -1,5 +1,6 @@
 #include "clients/python/duties.h"
 
+#include "clients/python/consumer.h"
 #include "runtimes/libraries.h"
 
 namespace whylag::clients::python {
@@ -47,6 +48,7 @@ Duty Duties::of(Tasks& tasks, bool waits_for_librdkafka) {
   const auto poll = std::ranges::find_if(stack, is_clients_poll, &Called::frame);
   if (waits_for_librdkafka || poll != stack.end()) {
     has_client_ = true;
+    has_client_in_python_ |= !waits_for_librdkafka && !is_under(poll->frame, {"/confluent_kafka/"});
     remember_loops(reading.task, waits_for_librdkafka ? stack : Stack{poll, stack.end()});
     // A deserializer or a listener that the client has called.
     const bool is_called_back =
@@ -72,9 +74,8 @@ Duty Duties::of(Tasks& tasks, bool waits_for_librdkafka) {
 bool Duties::has_client(Instant now) {
   if (has_client_ || now < next_search_) return has_client_;
   next_search_ = now + kBetweenSearches;
-  for (const char* name : {"confluent_kafka", "kafka", "aiokafka"})
-    has_client_ = has_client_ || objects_->module_named(name) != 0;
-  return has_client_;
+  has_client_in_python_ = objects_->module_named("kafka") != 0 || objects_->module_named("aiokafka") != 0;
+  return has_client_ = has_client_in_python_ || objects_->module_named("confluent_kafka") != 0;
 }
 
 std::uint64_t Duties::place_of(const Called& called) const {
@@ -137,7 +138,7 @@ bool Duties::iterates_over_consumer(const Called& called) {
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const auto types = objects_->types_of(operands[i]);
     if (types.empty()) break;
-    if (is_consumer(operands[i])) return true;
+    if (is_consumer(*objects_, operands[i])) return true;
     const std::string& type = types.front();
     if (type.ends_with("generator") && yields_records(operands[i])) return true;
     // From 3.14 a `with` keeps its __exit__ unbound, and then its object.
@@ -163,11 +164,7 @@ bool Duties::yields_records(Address generator) {
   if (read.state != Generator::State::suspended) return false;
   const Called called{read.activation};
   const auto first = runtimes::python::lowest_operands_of(*objects_, called.activation, 1).front();
-  return polls_again({&called, 1}) || (read.awaited != 0 && is_consumer(first));
-}
-
-bool Duties::is_consumer(Address object) {
-  return objects_->is_a(object, "KafkaConsumer") || objects_->is_a(object, "AIOKafkaConsumer");
+  return polls_again({&called, 1}) || (read.awaited != 0 && is_consumer(*objects_, first));
 }
 
 // Beyond the standard library's frames is an event loop or a pool, which also runs other work.

@@ -11,6 +11,7 @@ class Duties {
   // Of the task that `tasks` has just read. confluent-kafka polls in C, where only the futex that it waits on shows
   // that.
   Duty of(runtimes::python::Tasks& tasks, bool waits_for_librdkafka);
+  [[nodiscard]] bool has_client_in_python() const { return has_client_in_python_; }
 
  private:
   using Address = runtimes::Address;
@@ -44,7 +45,6 @@ class Duties {
   bool polls_again(Stack stack);
   bool iterates_over_consumer(const Called& called);
   bool is_exit(Address function);
-  bool is_consumer(Address object);
   bool yields_records(Address generator);
   void remember_loops(TaskId task, Stack stack);
   [[nodiscard]] bool is_in_remembered_loop(TaskId task, const Called& called) const;
@@ -53,6 +53,7 @@ class Duties {
   std::map<std::pair<Address, Address>, Function> functions_;  // by code and name
   std::map<TaskId, std::vector<PollLoop>> loops_;
   bool has_client_ = false;
+  bool has_client_in_python_ = false;
   Instant next_search_;
 };
 

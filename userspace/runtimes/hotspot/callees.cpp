@@ -66,6 +66,8 @@ class Bytecode {
     return all;
   }
 
+  [[nodiscard]] std::string descriptor() const { return text(field(jvm_.data.calls.descriptor_index)); }
+
   // Nothing unless this method's class declares it.
   [[nodiscard]] std::optional<Bytecode> of_own(const Callee& callee) const {
     const Memory& memory = jvm_.memory;
@@ -109,6 +111,8 @@ class Bytecode {
 }  // namespace
 
 Address class_of_method(const Jvm& jvm, Address method) { return Bytecode{jvm, method}.holder(); }
+
+std::string descriptor_of(const Jvm& jvm, Address method) { return Bytecode{jvm, method}.descriptor(); }
 
 bool calls(const Jvm& jvm, Address method, std::string_view name, std::string_view end_of_descriptor) {
   const Bytecode code{jvm, method};

@@ -99,6 +99,18 @@ std::vector<Address> lowest_operands_of(const Objects& objects, const Activation
   return operands;
 }
 
+std::vector<Address> references_in(const Objects& objects, const Activation& activation, std::size_t most) {
+  constexpr ByVersion<std::uint32_t> kVariablesBefore311{{360, 352}};
+  constexpr std::size_t kOperands = 4;
+  const std::uint32_t offset = objects.layout().minor < 11 ? objects.layout().pick(kVariablesBefore311)
+                                                           : objects.layout().pick(kFrameOffsets).locals;
+  const Address first = activation.frame + offset;
+  const std::size_t count = (first_operand_of(objects, activation) - first) / kWordBytes + kOperands;
+  auto references = objects.words_at(first, std::min(count, most));
+  for (Address& each : references) each &= kWithoutTags;
+  return references;
+}
+
 Address globals_of(const Objects& objects, const Activation& activation) {
   return objects.memory().at(activation.frame + objects.layout().pick(kFrameOffsets).globals);
 }

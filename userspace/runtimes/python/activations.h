@@ -34,6 +34,8 @@ Generator generator_at(Objects& objects, Address object);
 
 // The first words of the frame's stack of operands. Those beyond its present depth are stale.
 std::vector<Address> lowest_operands_of(const Objects& objects, const Activation& activation, std::size_t count);
+// Its variables, and then its lowest operands. Some may be stale.
+std::vector<Address> references_in(const Objects& objects, const Activation& activation, std::size_t most);
 Address globals_of(const Objects& objects, const Activation& activation);
 
 }  // namespace whylag::runtimes::python

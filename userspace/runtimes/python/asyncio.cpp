@@ -133,6 +133,8 @@ AsyncioTasks::Chain AsyncioTasks::follow(const Identity& identity) {
   const TaskWords& at = objects_.layout().pick(kTaskWords);
   const auto words = objects_.words_at(identity.task, at.size);
   Chain chain{.name = identity.name, .loop = words[kTasksLoop], .future = words[at.future]};
+  if (const auto awaited = chain.future != 0 ? identify(chain.future) : std::nullopt)
+    chain.awaited_task = awaited->name;
   Address object = identity.coroutine;
   for (std::size_t steps = 0; object != 0 && steps < kMostActivations; ++steps) {
     const auto types = objects_.types_of(object);

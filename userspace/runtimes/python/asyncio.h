@@ -15,7 +15,8 @@ class AsyncioTasks {
     Activations activations;  // of one that is running, only its outermost
     bool is_running = false;
     Address loop = 0;
-    Address future = 0;  // zero if it waits only for its turn
+    Address future = 0;             // zero if it waits only for its turn
+    std::string awaited_task = {};  // the future's name, if that is a task
 
     bool operator==(const Chain&) const = default;
   };

@@ -148,6 +148,16 @@ Address Objects::attribute_of(Address object, const std::string& name) {
   return object == 0 ? 0 : value_for(attributes_of(object), name);
 }
 
+Address Objects::slot_of(Address object, const std::string& name) {
+  constexpr std::uint64_t kDescriptorsMember = 40;
+  constexpr std::uint64_t kMembersOffset = 16;
+  const Address type = memory_->at(object + kObjectsType);
+  const Address descriptor = item_of(dict_of_class(type), name);
+  if (!is_a(descriptor, "member_descriptor")) return 0;
+  const std::uint64_t offset = memory_->at(memory_->at(descriptor + kDescriptorsMember) + kMembersOffset);
+  return offset < size_of_instance(type) ? memory_->at(object + offset) : 0;
+}
+
 Address Objects::dict_of_class(Address type) { return is_a(type, "type") ? memory_->at(type + kTypesDict) : 0; }
 
 Address Objects::value_for(const std::vector<Item>& items, const std::string& key) {

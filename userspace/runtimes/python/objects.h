@@ -44,13 +44,16 @@ class Objects {
   Address item_of(Address dict, const std::string& key) { return value_for(items_of(dict), key); }
   // One that the instance or module itself holds.
   Address attribute_of(Address object, const std::string& name);
+  // One that its class's __slots__ names.
+  Address slot_of(Address object, const std::string& name);
+  // For several of one object's.
+  std::vector<Item> attributes_of(Address object);
+  Address value_for(const std::vector<Item>& items, const std::string& key);
   Address dict_of_class(Address type);
   Address module_named(const std::string& name) { return item_of(memory_->at(layout_->modules), name); }
 
  private:
   [[nodiscard]] std::vector<Item> items_in(Address keys, Address values) const;
-  std::vector<Item> attributes_of(Address object);
-  Address value_for(const std::vector<Item>& items, const std::string& key);
 
   const Memory* memory_;
   const Layout* layout_;

@@ -118,6 +118,7 @@ std::optional<Task> Tasks::read_coroutine(TaskId id) {
   task.awaiting = awaiting_in(task.frames.frames.front());
   if (task.awaiting == Awaiting::timer) task.wait_id = deadline_of(objects(), chain->loop, chain->future);
   if (task.awaiting == Awaiting::lock) task.wait_id = chain->future;
+  if (chain->awaited_task.starts_with("Task-")) task.wait_id = std::hash<std::string>{}(chain->awaited_task);
   const bool may_read_socket =
       task.awaiting == Awaiting::peer || task.frames.frames.front().package.ends_with("/aiohttp/");
   if (const auto descriptor = may_read_socket ? sockets_.descriptor_for(chain->loop, chain->future) : std::nullopt) {

@@ -28,12 +28,22 @@ public final class PlainService {
     }
   }
 
+  /** By reflection, so that the other shapes run on JDK 17. */
+  private static void startVirtualThread(Runnable work) {
+    try {
+      Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work);
+    } catch (ReflectiveOperationException tooOld) {
+      throw new IllegalStateException(tooOld);
+    }
+  }
+
   private static IntFunction<Executor> executorOfPartition() {
     Executor pool = Executors.newFixedThreadPool(Settings.WORKERS);
     Map<Integer, Executor> lanes = new HashMap<>();
     switch (Settings.text("shape")) {
       case "loop": return partition -> Runnable::run;
       case "pool": return partition -> pool;
+      case "async": return partition -> PlainService::startVirtualThread;
       case "partition":
         return partition -> lanes.computeIfAbsent(partition, any -> Executors.newSingleThreadExecutor());
       default: throw new IllegalArgumentException(Settings.text("shape"));

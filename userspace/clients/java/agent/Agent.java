@@ -51,9 +51,7 @@ public final class Agent {
       } catch (IOException gone) {
         return;
       } finally {
-        Hooks.tellsRecords = false;
-        Hooks.tellsHeaders = false;
-        Hooks.tellsPlaintext = false;
+        Hooks.endLease();
       }
     }
   }

@@ -20,6 +20,7 @@ public final class Hooks {
   // consumer, provided that there is only one group for them to belong to.
   private static volatile boolean tellsUnownedRecords;
   private static volatile int lease;
+  private static volatile boolean tellsHandOffs;
 
   private static final class Poller {
     final HookEvents events = new HookEvents();
@@ -52,6 +53,8 @@ public final class Hooks {
   }
 
   private static final ThreadLocal<Poller> POLLERS = ThreadLocal.withInitial(Poller::new);
+  // Only a thread that polls has one. It holds the record that its loop has reached.
+  private static final ThreadLocal<Object[]> REACHED = new ThreadLocal<>();
 
   private Hooks() {}
 
@@ -71,6 +74,17 @@ public final class Hooks {
     tellsUnownedRecords = groups.size() == 1;
   }
 
+  static void endLease() {
+    tellsRecords = tellsHeaders = tellsPlaintext = tellsHandOffs = false;
+    HandOffs.forget();
+  }
+
+  private static void reach(Object record) {
+    if (REACHED.get() == null)
+      REACHED.set(new Object[1]);
+    REACHED.get()[0] = record;
+  }
+
   private static long handleOf(Object object) {
     return 1L << 32 | System.identityHashCode(object);
   }
@@ -83,6 +97,7 @@ public final class Hooks {
     poller.lease = lease;
     poller.consumer = handleOf(consumer);
     poller.isPolling = isPolling;
+    reach(null);
     if (tellsUnownedRecords)
       tellsUnownedRecords = false;
     return poller;
@@ -105,6 +120,7 @@ public final class Hooks {
     int count = 0;
     for (List<?> ofPartition : lists) count += ofPartition.size();
     poller.tellsEachRecord = poller.affords(count);
+    tellsHandOffs = poller.tellsEachRecord;
     for (List<?> ofPartition : lists) {
       if (poller.tellsEachRecord || ofPartition.size() < 3) {
         for (Object record : ofPartition) Kafka.describe(record, poller.begin(HookEvents.RECORD_RETURNED)).send();
@@ -125,16 +141,41 @@ public final class Hooks {
     if (!tellsRecords || !POLLERS.get().tellsEachRecord || !Kafka.iteratesRecords(iterator))
       return;
     Poller poller = POLLERS.get();
-    if (poller.holdsRecords() && !poller.isOfStreams)
-      Kafka.describe(record, poller.begin(HookEvents.RECORD_REACHED)).send();
+    if (!poller.holdsRecords() || poller.isOfStreams)
+      return;
+    reach(record);
+    Kafka.describe(record, poller.begin(HookEvents.RECORD_REACHED)).send();
   }
 
   public static void hasNext(Object iterator, int hasNext) throws IOException {
     if (hasNext != 0 || !tellsRecords || !POLLERS.get().tellsEachRecord || !Kafka.iteratesRecords(iterator))
       return;
     Poller poller = POLLERS.get();
-    if (poller.holdsRecords() && !poller.isOfStreams)
-      poller.begin(HookEvents.LOOP_ENDED).send();
+    if (!poller.holdsRecords() || poller.isOfStreams)
+      return;
+    reach(null);
+    poller.begin(HookEvents.LOOP_ENDED).send();
+  }
+
+  public static void executing(Object executor, Object task) {
+    Object[] reached = tellsHandOffs ? REACHED.get() : null;
+    if (reached != null && reached[0] != null)
+      HandOffs.queue(task, reached[0]);
+  }
+
+  public static void awaitingTask(Object executor) throws IOException {
+    if (tellsRecords)
+      HandOffs.endTask();
+  }
+
+  public static void tookTask(Object executor, Object task) throws IOException, ReflectiveOperationException {
+    if (tellsRecords)
+      HandOffs.beginTask(task);
+  }
+
+  public static void reading(Object record) throws IOException, ReflectiveOperationException {
+    if (tellsHandOffs && REACHED.get() == null)
+      HandOffs.hold(HookEvents.RECORD_READ, record);
   }
 
   public static void processing(Object task) throws IOException, ReflectiveOperationException {

@@ -13,11 +13,11 @@ import org.objectweb.asm.tree.ClassNode;
 import org.objectweb.asm.tree.MethodNode;
 
 /**
- * Puts calls to Hooks into Kafka's classes, once each. None of them holds the program's loop: a method that is on the
- * stack when its class is rewritten stays in the interpreter, with its old code.
+ * Puts calls to Hooks into Kafka's classes and ThreadPoolExecutor, once each. None of them holds the program's loop: a
+ * method that is on the stack when its class is rewritten stays in the interpreter, with its old code.
  */
 final class Rewriter implements ClassFileTransformer {
-  private enum Kind { CONSUMER, ITERATOR, STREAM_TASK, TLS }
+  private enum Kind { CONSUMER, RECORD, ITERATOR, STREAM_TASK, EXECUTOR, TLS }
 
   private final Instrumentation instrumentation;
   private volatile Set<Kind> wanted = EnumSet.noneOf(Kind.class);
@@ -45,10 +45,14 @@ final class Rewriter implements ClassFileTransformer {
   }
 
   private static Kind kindOf(String name) {
+    if ("java/util/concurrent/ThreadPoolExecutor".equals(name))
+      return Kind.EXECUTOR;
     if (name == null || !name.contains("kafka/"))
       return null;
     if (name.endsWith("/clients/consumer/KafkaConsumer"))
       return Kind.CONSUMER;
+    if (name.endsWith("/clients/consumer/ConsumerRecord"))
+      return Kind.RECORD;
     if (name.contains("/common/utils/") && name.endsWith("/AbstractIterator"))
       return Kind.ITERATOR;
     if (name.endsWith("/streams/processor/internals/StreamTask"))
@@ -88,15 +92,18 @@ final class Rewriter implements ClassFileTransformer {
     switch (kind + "." + method.name) {
       case "CONSUMER.poll":
         if (isPublic)
-          splicer.atReturns("pollReturned", false).atEntry("pollEntered");
+          splicer.atReturns("pollReturned", false).atEntry("pollEntered", false);
         break;
       case "CONSUMER.close":
         if (isPublic)
-          splicer.atEntry("closing");
+          splicer.atEntry("closing", false);
         break;
       case "ITERATOR.next": splicer.atReturns("next", false); break;
       case "ITERATOR.hasNext": splicer.atReturns("hasNext", false); break;
-      case "STREAM_TASK.updateProcessorContext": splicer.atEntry("processing"); break;
+      case "STREAM_TASK.updateProcessorContext": splicer.atEntry("processing", false); break;
+      case "RECORD.value": splicer.atEntry("reading", false); break;
+      case "EXECUTOR.execute": splicer.atEntry("executing", true); break;
+      case "EXECUTOR.getTask": splicer.atReturns("tookTask", false).atEntry("awaitingTask", false); break;
       case "TLS.read":
         if (takesBuffer)
           splicer.atReturns("decrypted", true);

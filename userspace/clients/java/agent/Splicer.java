@@ -31,13 +31,15 @@ final class Splicer {
     this.method = method;
   }
 
-  /** Calls hook(this). */
-  void atEntry(String hook) {
+  /** Calls hook(this), or hook(this, first argument). */
+  void atEntry(String hook, boolean withArgument) {
     List<Object> locals = new ArrayList<>(List.of(owner));
     for (Type argument : Type.getArgumentTypes(method.desc)) locals.add(frameTypeOf(argument));
     LabelNode body = new LabelNode();
-    InsnList code = guarded(hook, OBJECT, locals.toArray(), List.of(new JumpInsnNode(Opcodes.GOTO, body)),
-        new VarInsnNode(Opcodes.ALOAD, 0));
+    AbstractInsnNode[] arguments = new AbstractInsnNode[withArgument ? 2 : 1];
+    Arrays.setAll(arguments, variable -> new VarInsnNode(Opcodes.ALOAD, variable));
+    InsnList code = guarded(hook, OBJECT.repeat(arguments.length), locals.toArray(),
+        List.of(new JumpInsnNode(Opcodes.GOTO, body)), arguments);
     code.add(body);
     code.add(new FrameNode(Opcodes.F_NEW, locals.size(), locals.toArray(), 0, null));
     // The body may begin with a frame of its own.
