@@ -170,6 +170,8 @@ static __always_inline enum wl_activity activity_of(long number) {
     case __NR_sync:
     case __NR_msync: return WL_ACTIVITY_PATH;
     case __NR_connect: return WL_ACTIVITY_CONNECT;
+    case __NR_accept:
+    case __NR_accept4:
     case __NR_poll:
     case __NR_ppoll:
     case __NR_select:

@@ -43,21 +43,34 @@ static __always_inline void describe_fault(struct task_struct* task, struct thre
   if (file) describe_stored_file(task, file, &thread->wait.target);
 }
 
-// A poll of one descriptor is a read or write with a timeout, and a poll of none is a sleep.
+static __always_inline bool is_network_socket(struct task_struct* task, int descriptor) {
+  struct file* file = file_at(task, descriptor);
+  if (type_of_file(file) != S_IFSOCK) return false;
+  const __u16 family = BPF_CORE_READ(sock_of_file(file), __sk_common.skc_family);
+  return family == AF_INET || family == AF_INET6;
+}
+
+// A poll of one descriptor is a read or write with a timeout, and a poll of none is a sleep. An application's poll may
+// have a second that only interrupts it, as libcurl's does.
 // Returns the descriptor, or -1.
 static __always_inline int narrow_multiplexed_wait(struct task_struct* task, const struct system_call* call,
-                                                   struct wl_wait* wait, bool from_snapshot) {
+                                                   struct wl_wait* wait, __u8 role, bool from_snapshot) {
   const int timeout = timeout_milliseconds(call);
   wait->timeout = timeout > 0 ? timeout * 1000000ULL : 0;
   const __u32 count = is_poll(call->number) ? call->argument[1] : call->argument[0];
   if ((is_poll(call->number) || is_select(call->number)) && count == 0) wait->activity = WL_ACTIVITY_SLEEP;
-  if (!is_poll(call->number) || count != 1) return -1;
+  const bool is_pair = count == 2 && role == WL_ROLE_APPLICATION;
+  if (!is_poll(call->number) || (count != 1 && !is_pair)) return -1;
 
-  struct polled_descriptor polled;
+  struct polled_descriptor pair[2] = {};
+  const __u32 size = is_pair ? sizeof(pair) : sizeof(pair[0]);
   const void* address = (const void*)call->argument[0];
-  const long failed = from_snapshot ? bpf_copy_from_user_task(&polled, sizeof(polled), address, task, 0)
-                                    : bpf_probe_read_user(&polled, sizeof(polled), address);
+  const long failed =
+      from_snapshot ? bpf_copy_from_user_task(pair, size, address, task, 0) : bpf_probe_read_user(pair, size, address);
   if (failed) return -1;
+  const struct polled_descriptor polled = pair[0];
+  if (is_pair && (!is_network_socket(task, polled.descriptor) || is_network_socket(task, pair[1].descriptor)))
+    return -1;
   const __u32 type = type_of_file(file_at(task, polled.descriptor));
   const bool reads = polled.events & POLLIN;
   if (type != S_IFSOCK && reads) return -1;
@@ -111,7 +124,9 @@ static __always_inline void begin_wait(struct task_struct* task, struct thread* 
     case WL_ACTIVITY_WRITE:
     case WL_ACTIVITY_SYNC:
     case WL_ACTIVITY_CONNECT: descriptor = (int)call.argument[0]; break;
-    case WL_ACTIVITY_MULTIPLEX: descriptor = narrow_multiplexed_wait(task, &call, wait, from_snapshot); break;
+    case WL_ACTIVITY_MULTIPLEX:
+      descriptor = narrow_multiplexed_wait(task, &call, wait, thread->role, from_snapshot);
+      break;
     case WL_ACTIVITY_FUTEX:
       wait->futex = call.argument[0];
       wait->timed = call.argument[3] != 0;

@@ -13,7 +13,8 @@ void Accountant::book(Tid handler, Interval time, Reason reason, std::uint64_t c
   const bool is_kafkas =
       kind == "commit" || kind == name_of(Protocol::kafka) || kind == kProduce ||
       (reason.cause == Cause::call && context.brokers.has_tls_port(context.reasons.name(reason).target));
-  if (is_kafkas && kind != name_of(Protocol::kafka) && kind != kProduce) gathering.on_commit(time.begin);
+  if (is_kafkas && kind != name_of(Protocol::kafka) && kind != kProduce && !context.has_inferred_fetches())
+    gathering.on_commit(time.begin);
   if (!is_kafkas) gathering.on_time(time, reason.cause, count);
 }
 
@@ -28,7 +29,7 @@ void Accountant::finish(Work work) {
 }
 
 void Accountant::finish_estimated(const Work& work) {
-  if (untimed_.size() < kMostUncalled &&
+  if (!are_batches_marked && untimed_.size() < kMostUncalled &&
       (gathering.may_hold_records() || gathering.is_undecided(work.start, work.end))) {
     untimed_.push_back(work);
   } else {
@@ -81,9 +82,15 @@ void Accountant::time(const Record& record, const Work& work, bool is_gathered) 
                                : reason::of(accounts.stated_delay(record.partition, {*created, work.start}));
   period.time(record, work,
               waits_of(record, work.handler, std::min(*created, first_seen), {work.start, work.end},
-                       is_gathered             ? reason::batching
-                       : work.handler == kPool ? reason::unknown
-                                               : in_client));
+                       is_gathered || are_batches_marked ? reason::batching
+                       : work.handler == kPool           ? reason::unknown
+                                                         : in_client));
+}
+
+// Behind TLS, a client that knows of a record has fetched it, or is busy with those before it.
+Instant Accountant::fetched_by(const Record& record, Instant taken) const {
+  const Account* account = context.is_wire_hidden ? find_in(accounts.all(), record.partition) : nullptr;
+  return std::min(taken, account != nullptr ? account->fetches.ends.present_at(record.offset).value_or(taken) : taken);
 }
 
 Waits Accountant::waits_of(const Record& record, Tid handler, Instant created, Interval taken, Reason in_client) const {
@@ -93,7 +100,8 @@ Waits Accountant::waits_of(const Record& record, Tid handler, Instant created, I
     end = std::min(end, taken.end);
     if (end > now) waits.push_back({{std::exchange(now, end), end}, if_idle, is_apart});
   };
-  const Delivery delivery = record.delivery.value_or(Delivery{taken.begin});
+  const Delivery delivery =
+      record.delivery.value_or(Delivery{in_client == reason::batching ? fetched_by(record, taken.begin) : taken.begin});
   const Delay delay = delivery.delay != Delay::unknown
                           ? delivery.delay
                           : accounts.stated_delay(record.partition, {created, taken.begin});

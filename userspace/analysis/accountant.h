@@ -49,10 +49,12 @@ class Accountant {
   Period period{context};
   std::map<Tid, Progress> handlers;
   Instant active_at;                   // when it last fetched, or finished a record
+  bool are_batches_marked = false;     // so what waits while its handlers are idle waits for a batch to fill
   std::optional<Precision> precision;  // the coarsest in the period
 
  private:
   void time(const Record& record, const Work& work, bool is_gathered = false);
+  [[nodiscard]] Instant fetched_by(const Record& record, Instant taken) const;
   // Offsets that hold no record are passed without any work.
   [[nodiscard]] Offset passed() const { return finished_ + accounts.overview().undelivered_offsets; }
 

@@ -88,7 +88,7 @@ void Consumer::on_other(Instant time, const Told& told) {
       [&](const RecordMarked& marked) {
         books.accounts.name_topic_of(record_of(marked.record));
         books.accounts.open(marked.record.partition, time);
-        if (pool != nullptr) pool->on_marked(record_of(marked.record), roles_.takers_do_the_work);
+        if (pool != nullptr) pool->on_marked(marked.record.client, record_of(marked.record), roles_.takers_do_the_work);
       },
       [&](const HooksSuspended&) {
         if (pool != nullptr) pool->suspend_hooks();
@@ -190,6 +190,7 @@ void Consumer::on_fetching(const Event& at, const KafkaFact& fact, const Fetchin
 }
 
 void Consumer::on_commit(Instant time, const KafkaFact& fact, const Committed& committed) {
+  if (context_.has_inferred_fetches()) return books.gathering.on_commit_or_heartbeat(time);
   if (pool_ && !committed.is_lookup) pool_->on_commit(committed);
   books.accounts.on_commit(time, fact.socket, committed);
   if (committed.is_lookup || committed.offsets.empty()) return;
@@ -214,7 +215,7 @@ void Consumer::report_doubts(Instant now, Evidence& evidence) {
   const Thresholds& thresholds = context_.thresholds();
   if (kind_ == GroupKind::share) evidence.doubts[Doubt::share_group];
   if (restored_at_ >= now - kLongestRetry) evidence.doubts[Doubt::restoring];
-  if (books.gathering.is_suspected(now)) evidence.doubts[Doubt::gathering];
+  if (books.gathering.is_suspected(now) && !books.are_batches_marked) evidence.doubts[Doubt::gathering];
   if (roles_.has_unseen_client && !left_at_) evidence.doubts[Doubt::handler_unseen];
   if (hand_off_.suspects_strangers()) {
     evidence.doubts[Doubt::handed_off];
@@ -232,7 +233,8 @@ void Consumer::report_doubts(Instant now, Evidence& evidence) {
   if (!pool_ || is_work_followed() || context_.threads_are_tasks) return;
 
   // Where a task can wait unseen, only its calls or its commits show that it finishes anything at all.
-  if (context_.is_wire_hidden && !context_.is_read_from_state && !makes_calls) evidence.doubts[Doubt::hidden_wait];
+  if (context_.is_wire_hidden && !context_.is_read_from_state && !context_.has_light_tasks && !makes_calls)
+    evidence.doubts[Doubt::hidden_wait];
   const Duration patience =
       std::max({kLongestRetry, 2 * books.accounts.overview().between_commits, thresholds.largest_budget()});
   const bool lacks_commits = std::ranges::any_of(books.accounts.all(), [&](const auto& entry) {

@@ -19,11 +19,15 @@ struct Dispatcher : Observations {
     const Stake stake = stake_of(span, *thread->links, find_in(links.threads, span.what.waker), context);
     // A timer that has not run out yet is a sleep, unless something better is known.
     if (span.what.is_timed && reason == reason::unknown) reason = reason::sleep;
+    const bool is_event_loops = span.what.posture == Posture::multiplexing && thread->links->drives_client() &&
+                                !context.threads_are_tasks && !context.has_light_tasks;
     // Output that nobody reads blocks a handler sooner than any other thread.
     const bool may_be_handlers =
         reason.cause == Cause::pipe && thread->links->is_application() && consumers.only() != nullptr;
     for (Consumer& consumer : consumers.all) {
       const bool is_own = thread->is_of(consumer);
+      if (consumer.is_pooled() && is_own && is_event_loops)
+        consumer.pool_at(time)->on_loops_wait(span.time.end, span.what.has_run_out);
       if (consumer.is_pooled() && stake != Stake::none &&
           (is_own || reason == reason::stopped || (may_be_handlers && !consumer.roles().has_known_tasks)))
         consumer.pool_at(time)->on(span, stake, thread->is_task || !is_own);

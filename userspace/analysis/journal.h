@@ -25,6 +25,7 @@ struct Occupation {
   Tid waker{};
   std::uint64_t futex = 0;
   bool is_stated = false;  // by its runtime, and so no wait for work
+  bool has_run_out = false;
 
   [[nodiscard]] bool is_parked() const { return posture >= Posture::on_futex; }
   // A condition variable alternates between futex words that lie close together.
@@ -41,6 +42,13 @@ struct ThreadSpan {
 };
 
 enum class CallId : std::uint64_t {};
+
+// Of a thread's present work, by what set that off.
+enum class Purpose : std::uint8_t {
+  unknown,
+  strangers,  // a thread that has no link to any record asked for it
+  background  // a timer of some thread's own, or a request from outside
+};
 
 // It is told as it opens, and again as it ends.
 struct Call {
@@ -59,13 +67,13 @@ struct Call {
   Instant sent;
   CallId id{};
   State state = State::open;
-  bool is_in_background = false;  // by what set its sender's work off
+  Purpose purpose = Purpose::unknown;
   bool shares_socket = false;
 
   [[nodiscard]] bool is_open() const { return state == State::open; }
   // The wait for more of its reply.
   [[nodiscard]] Call continued_from(Instant time) const {
-    return {thread, peer, Kind::unasked, caller, time, {}, State::open, is_in_background, shares_socket};
+    return {thread, peer, Kind::unasked, caller, time, {}, State::open, purpose, shares_socket};
   }
 };
 

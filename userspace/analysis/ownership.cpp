@@ -7,6 +7,7 @@ namespace {
 constexpr double kMovesOfATask = 1.5;
 // From this many calls on, a peer's record of following records is no coincidence.
 constexpr double kConvincingCalls = 3;
+constexpr double kNearlyAll = 0.9;
 
 void add_once(Owners& owners, Consumer* consumer) {
   if (consumer != nullptr && std::ranges::find(owners, consumer) == owners.end()) owners.push_back(consumer);
@@ -164,14 +165,16 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
   if (!is_applications(call)) return {};
   if (const auto is_handlers = tasks.is_handlers(call); is_handlers && (!*is_handlers || all_.size() == 1))
     return {*is_handlers ? all_ : Owners{}};
-  if (call.is_in_background) return {};
+  if (call.purpose == Purpose::background) return {};
   // A selector reads the reply to a call from before whylag came, and only a handler's stack says that it waited for
   // it.
   const bool is_from_before = call.kind == Call::Kind::unasked && call.sent <= context.first_seen + kAnswerGrace;
   if (is_from_before && !traits.is_blocked_on && context.threads_are_tasks && tasks.has_duties()) return {};
-  const bool blocks_its_thread = traits.is_blocked_on || context.threads_are_tasks;
-  const bool is_holders =
-      blocks_its_thread && !context.has_goroutines && (thread->is_task || thread->links->drives_client());
+  const bool blocks_its_thread =
+      traits.is_blocked_on || context.threads_are_tasks || (thread->is_task && call.shares_socket);
+  const bool is_holders = blocks_its_thread && !context.has_goroutines &&
+                          ((thread->is_task && (call.purpose != Purpose::strangers || traits.is_blocked_on)) ||
+                           thread->links->drives_client());
   if (is_holders && thread->owners.size() == 1) return {thread->owners, traits.answers};
 
   const PeerLinks* peer = find_in(links.peers, call.peer);
@@ -185,9 +188,12 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
   const bool is_strangers = traits.is_blocked_on && !context.has_goroutines && thread->owners.empty();
   if (is_strangers && !peer->is_continuous && (!peer->quick.is_majority() || is_from_before)) return {};
   if (peer->is_continuous && !works_off_backlog && are_records_accounted_for_) return {};
-  if (!peer->prompted.is_majority() || (peer->is_continuous && unprompting_.empty()))
+  const bool is_second_peer = works_off_backlog && peer->prompted.weight() >= kConvincingCalls;
+  if (!peer->prompted.is_majority() || (peer->is_continuous && unprompting_.empty() && !is_second_peer))
     return {peer->is_continuous ? unprompting_ : Owners{}, works_off_backlog && traits.answers};
-  const bool is_convincing = peer->prompted.weight() >= kConvincingCalls || peer->followed_lone_record;
+  const bool is_convincing =
+      peer->prompted.weight() >= (peer->prompted.value() > kNearlyAll ? 1 : 2) * kConvincingCalls ||
+      peer->followed_lone_record;
   return {owners_by_caller(call), (is_convincing || works_off_backlog || context.has_goroutines) && traits.answers};
 }
 

@@ -30,7 +30,9 @@ void add_stall(Stall stall, const Custody& custody, const Accountant& books, Ins
     causes.add(reason::of(stall.delay()), stall.time);
   } else if (custody.is_handler_seen || books.period.booked_until(kPool) >= now - kAnswerGrace) {
     causes = books.period.time_of(custody.handler, {now - stall.time, now});
+    const Span idle = causes.total(Cause::idle);
     causes.remove(reason::idle);
+    if (causes.total() < idle) causes = {};
   }
   stall.causes = books.context.reasons.list(causes);
   stall.task = task_of(custody.handler.value_or(kPool));
@@ -49,8 +51,9 @@ Waits waits_of(const Assessment& found, const Custody& custody, const Accountant
   const Tid handler = custody.handler.value_or(kPool);
   const Reason in_client = handler == kPool ? reason::unknown : reason::of(Delay::unknown);
   const Interval taken{std::clamp(custody.taken_at.value_or(now), created, now), now};
-  const Record record = custody.oldest.value_or(Record{found.lag.partition});
-  Waits waits = books.waits_of(record, handler, created, taken, is_batching ? reason::batching : in_client);
+  const Record record = custody.oldest.value_or(Record{found.lag.partition, found.lag.position.value_or(0)});
+  Waits waits = books.waits_of(record, handler, created, taken,
+                               is_batching || books.are_batches_marked ? reason::batching : in_client);
   for (Waiting& part : waits) {
     if (!custody.oldest && part.if_idle.cause == Cause::delivery && books.accounts.is_refetching(now))
       part.if_idle = reason::of(Delay::refetch);

@@ -94,12 +94,13 @@ void Process::on_wait(const Event& at, const Wait& wait) {
   if (queue) consumers_.note_poller(*queue, at.tid, true, false);
   // A process that cannot run shows nothing else, and its threads say that it is a consumer.
   if (wait.activity == Activity::stopped && identity_.may_consume) consumers_.ensure_one();
-  links_.on_wait(at, wait, queue);
+  const TaskSeen* seen = tasks_.seen_in(at.tid, wait);
+  links_.on_wait(at, wait, queue,
+                 seen == nullptr || (seen->awaiting != Awaiting::peer && seen->awaiting != Awaiting::lock));
   const ThreadLinks* waker = wait.waker ? find_in(links_.threads, *wait.waker) : nullptr;
   const bool is_by_runtime = waker != nullptr && (waker->role == Role::runtime || waker->role == Role::collector);
   if (!context_.has_goroutines && !is_by_runtime && at.role != Role::runtime)
     errands_.on_wait(at, wait, links_.part_of(at.tid), links_.part_of(wait.waker));
-  const TaskSeen* seen = tasks_.seen_in(at.tid, wait);
   const bool is_seen_polling =
       may_poll && seen != nullptr && seen->duty == Duty::polling && seen->awaiting == Awaiting::task;
   const bool is_on_queue =
@@ -114,7 +115,9 @@ void Process::on_transfer(const Event& at, const Transfer& transfer) {
                           threads_.was_just_selected(at) && context_.threads_are_tasks;
   const bool is_broker = is_tls && context_.brokers.on_tls(transfer.peer, is_in_poll ? Role::client_other : at.role,
                                                            identity_.may_consume);
-  if (!shared_.transport && (is_broker || (is_tls && threads_.is_polling(at.tid)))) {
+  // sarama has one connection for all that it asks of a broker.
+  const bool is_go_clients = is_tls && context_.has_goroutines && !consumers_.states.empty();
+  if (!shared_.transport && (is_broker || is_go_clients || (is_tls && threads_.is_polling(at.tid)))) {
     shared_.transport = Transport::tls;
     context_.is_wire_hidden = true;
     if (identity_.may_consume && !identity_.uses_librdkafka) consumers_.ensure_one();
@@ -122,6 +125,10 @@ void Process::on_transfer(const Event& at, const Transfer& transfer) {
   if (is_tls && !context_.threads_are_tasks && !has_hooks_ && context_.brokers.has_tls_port(transfer.peer.name)) {
     using Traffic = InferredFetches::Traffic;
     const Traffic traffic = fetches_.on_transfer(at.time, transfer);
+    if (traffic == Traffic::other && transfer.is_send && context_.has_inferred_fetches()) {
+      links_.on_commit(at.time);
+      on_inferred_fact(at.time, {.what = Committed{}});
+    }
     if (traffic != Traffic::other && context_.has_inferred_fetches())
       links_.on_hidden_fetch(at, SocketId{transfer.peer.inode}, traffic == Traffic::answer);
   }
@@ -226,8 +233,8 @@ void Process::on_inferred_hook(Event hook, bool is_late) {
   journal_.push_back({time, Told{std::make_unique<const Event>(std::move(hook))}});
 }
 
-void Process::on_inferred_fetch(Instant time, KafkaFact fact) {
-  tasks_.on_records(time, std::get<Fetched>(fact.what).partition);
+void Process::on_inferred_fact(Instant time, KafkaFact fact) {
+  if (const auto* fetched = std::get_if<Fetched>(&fact.what)) tasks_.on_records(time, fetched->partition);
   journal_.push_back({time, Told{std::make_unique<const Event>(Event{.time = time, .what = std::move(fact)})}});
 }
 

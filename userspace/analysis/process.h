@@ -48,7 +48,7 @@ class Process {
   void on_state(Instant time, const ClientState& state);
   void follow_polls(const Event& at);
   void on_inferred_hook(Event hook, bool is_late);
-  void on_inferred_fetch(Instant time, KafkaFact fact);
+  void on_inferred_fact(Instant time, KafkaFact fact);
   void on_found(Instant time, const ProcessFound& found);
   void lose_events(Instant time);
   void tell_consumers(Instant until, bool is_last);
@@ -69,8 +69,7 @@ class Process {
   Consumers consumers_{context_};
   TaskTable tasks_{context_, calls_, journal_};
   PollFollower polls_{context_, [this](Event hook, bool is_late) { on_inferred_hook(std::move(hook), is_late); }};
-  InferredFetches fetches_{context_,
-                           [this](Instant time, KafkaFact fact) { on_inferred_fetch(time, std::move(fact)); }};
+  InferredFetches fetches_{context_, [this](Instant time, KafkaFact fact) { on_inferred_fact(time, std::move(fact)); }};
   HandedRecords handed_{context_};
   std::map<Tid, AddressRange> sampled_queues_;
   std::deque<SlowCall> slow_calls_;

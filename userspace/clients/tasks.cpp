@@ -23,6 +23,7 @@ constexpr std::size_t kMostSearchedAtAttach = 4096;
 constexpr std::size_t kMostReadAtOnce = 16;
 constexpr int kMostSearchedOfAnOrigin = 4;
 constexpr std::size_t kMostFollowedTasks = 256;
+constexpr std::size_t kMostCallersFollowed = 16;
 constexpr std::size_t kMostActiveThreads = 8192;
 constexpr unsigned kMostFruitlessReadings = 8;
 
@@ -120,7 +121,10 @@ void Tasks::follow(TaskId task) {
 void Tasks::read_followed(Events& out) {
   for (auto entry = followed_.begin(); entry != followed_.end();) {
     if (read(entry->first, entry->second, out)) {
-      ++entry;
+      const TaskSeen& last = entry->second.last;
+      const bool is_call_over =
+          entry->second.is_for_one_call && last.duty == Duty::unknown && last.protocol != Protocol::grpc;
+      entry = is_call_over ? followed_.erase(entry) : std::next(entry);
       continue;
     }
     out.push_back(
@@ -155,6 +159,11 @@ bool Tasks::read(TaskId task, Followed& followed, Events& out) {
     const auto read = subject_.tasks->read(task);
     if (!read) return false;
     TaskSeen seen = describe(*read);
+    seen.is_worker = followed.is_for_one_call && employment_of(*read) >= Employment::busy;
+    // It was caught between two slices of its wait.
+    if (last.protocol == Protocol::grpc && is_thread && seen.awaiting == Awaiting::nothing &&
+        now - followed.read_at < kBetweenTellings)
+      return true;
     const bool is_same_wait = std::exchange(followed.wait_id, read->wait_id) == read->wait_id &&
                               (read->wait_id != 0 || (has_stayed_silent(seen.socket) && seen.socket == last.socket));
     is_still |= was_waiting && is_same_wait && seen.stack == last.stack;
@@ -188,7 +197,11 @@ void Tasks::read_blocked_threads(Instant now, Events& out) {
     const auto task = subject_.tasks->read(task_of(thread));
     TaskSeen seen = task ? describe(*task) : TaskSeen{};
     if (seen.duty != Duty::unknown) follow(seen.task);
-    seen.is_worker = task && seen.duty == Duty::unknown && employment_of(*task) == Employment::with_record;
+    // Only readings show how long it has been in such a call.
+    if (seen.protocol == Protocol::grpc && subject_.found.runtime == Runtime::other && seen.stack.code &&
+        followed_.size() < kMostCallersFollowed)
+      followed_.try_emplace(seen.task, Followed{.is_for_one_call = true});
+    seen.is_worker = task && seen.duty == Duty::unknown && employment_of(*task) >= Employment::busy;
     activity.fruitless_readings =
         seen.stack.code ? 0 : std::min(activity.fruitless_readings + 1, kMostFruitlessReadings);
     activity.waits_to_skip = (1U << activity.fruitless_readings) / 4;

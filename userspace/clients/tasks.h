@@ -31,6 +31,7 @@ class Tasks {
     Instant read_at;
     Instant told_at;
     bool was_told_still = false;
+    bool is_for_one_call = false;
   };
   struct Activity {
     Instant ran_at;

@@ -99,13 +99,18 @@ void Accounts::on_fetched(Instant time, const Fetched& fetched) {
     if (batch.opened && batch.records.empty())
       overview_.undelivered_offsets += batch.last_offset + 1 - batch.first_offset;
     Delivery delivery = account->fetches.explain(batch, time, overview_.throttled_until, context_.settings);
+    if (const auto made =
+            context_.has_inferred_fetches() && !batch.records.empty() ? batch.records.front().timestamp : std::nullopt)
+      delivery.offered_after = delivery.offered_by = std::min(context_.settings.instant_of(*made), time);
     if (is_refetching(time)) delivery.delay = Delay::refetch;
     if (context_.is_wire_hidden) delivery.delay = stated_delay(key, {delivery.offered_after, time});
     if (was_paused_for_most_of(*account, {delivery.offered_after, time})) delivery.delay = Delay::paused;
     in_flight_.add(key, batch, delivery);
     if (account->finished_to > batch.first_offset) in_flight_.drop(key, batch.first_offset, *account->finished_to);
   }
-  account->fetches.on_fetched(time, fetched);
+  // The client's state tells of its ends.
+  context_.has_inferred_fetches() ? account->fetches.on_records(time, fetched)
+                                  : account->fetches.on_fetched(time, fetched);
 }
 
 void Accounts::on_failed(Instant time, const FetchFailed& failed) {

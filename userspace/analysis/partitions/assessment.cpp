@@ -85,7 +85,8 @@ struct Assessor : Assessment {
       lag.least_age = std::max(lag.least_age, now - ends.present_at(*taken).value_or(now));
     if (const auto present = ends.present_at(*unfinished); present && is_position_sure)
       lag.least_age = std::max(lag.least_age, now - *present);
-    if (const auto absent = ends.absent_at(*position); absent > Instant::min()) lag.most_age = now - absent;
+    if (const auto absent = ends.absent_at(*position); absent > Instant::min())
+      lag.most_age = std::min(lag.most_age.value_or(Duration::max()), now - absent);
     const auto& first = custody.first_in_flight;
     if (const auto made = first && first->offset == position ? origin_of(*first, now, context).time : std::nullopt)
       lag.most_age = std::max(now - *made, Duration::zero());
@@ -99,12 +100,19 @@ struct Assessor : Assessment {
     return since ? std::optional{std::max({*since, account.progressed_at, account.known_since})} : std::nullopt;
   }
 
+  // A pool is busy with what has been fetched of it, and the client may well have paused until that is done.
+  [[nodiscard]] bool is_worked_off() const {
+    return custody.handler == kPool && custody.first_in_flight && custody.caught_up_at < now - kBetweenFetches &&
+           custody.progressed_at > now - kBetweenFetches;
+  }
+
   // The client's failures to fetch count only while the handler is there to take what would come.
   [[nodiscard]] std::optional<Stall> find_fetch_stall() const {
     if (!fetches.error.empty() && now - fetches.failing.end <= kLongestRetry)
       return stall_since(fetches.failing.begin, Kind::fetch_error);
     if (const Interval pause = account.in_client.pause; account.in_client.is_paused && pause.length() > budget &&
-                                                        custody.caught_up_at > pause.begin && !fetches.is_awaited(now))
+                                                        custody.caught_up_at > pause.begin &&
+                                                        !fetches.is_awaited(now) && !is_worked_off())
       return stall_since(std::max(pause.begin, waiting_since().value_or(pause.begin)), Kind::paused);
     // When the client last showed any interest in the partition, or could not.
     const Instant asked = fetches.request ? fetches.request->time : account.last_taken.value_or(account.known_since);
@@ -114,7 +122,8 @@ struct Assessor : Assessment {
     const Instant due = fetches.unanswered_since ? *fetches.unanswered_since + fetches.request->max_wait : last_fetched;
     if (rebalances.is_in_progress() || now - due <= kBetweenFetches) return std::nullopt;
     if (context.brokers.refusing(now).contains(fetches.broker)) return stall_since(due, Kind::refused);
-    if (custody.caught_up_at <= due + kAnswerGrace) return std::nullopt;
+    if (custody.caught_up_at <= due + kAnswerGrace || (!fetches.unanswered_since && is_worked_off()))
+      return std::nullopt;
     if (fetches.unanswered_since)
       return stall_since(due, fetches.abandoned_bytes ? Kind::oversized_answer : Kind::no_answer,
                          fetches.abandoned_bytes.value_or(0));

@@ -24,6 +24,10 @@ void Fetches::on_fetched(Instant time, const Fetched& fetched) {
   const Instant asked = unanswered_since ? request->time : answered_at.value_or(Instant::min());
   const bool has_run_out = unanswered_since && fetched.batches.empty() && time >= asked + request->max_wait;
   ends.add(fetched.end, {has_run_out ? asked + request->max_wait : asked, time});
+  on_records(time, fetched);
+}
+
+void Fetches::on_records(Instant time, const Fetched& fetched) {
   if (fetched.batches.empty()) return;
   if (!first_offset) std::tie(first_offset, first_seen) = std::tie(fetched.batches.front().first_offset, time);
   fetched_to = std::max(fetched_to.value_or(0), fetched.batches.back().last_offset + 1);

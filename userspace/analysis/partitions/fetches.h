@@ -19,6 +19,7 @@ struct Fetches {
 
   void ask(const Request& next, const std::string& from);
   void on_fetched(Instant time, const Fetched& fetched);
+  void on_records(Instant time, const Fetched& fetched);
   void on_answered(Instant time);
 
   // When the broker had a batch that has just arrived, and why it came no sooner. `on_fetched` is yet to be told of it.

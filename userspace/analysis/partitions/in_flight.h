@@ -39,6 +39,7 @@ class InFlight {
 
   [[nodiscard]] Arrival next_arrival() const { return arrivals_; }
   [[nodiscard]] bool empty() const { return unfinished_ == 0; }
+  [[nodiscard]] std::size_t unfinished() const { return unfinished_; }
   [[nodiscard]] std::size_t size() const;
   // Those that arrived from that time on, in order.
   void visit(Instant from, const std::function<void(const TopicPartition&, const Entry&)>& visitor) const;

@@ -103,18 +103,16 @@ void InferredFetches::hand_over(const ClientState& state, const ClientState::Par
     const Offset end = std::min(run.end, *read.position);
     if (!std::in_range<std::int32_t>(end - next)) return;
     is_in_doubt_ |= !read.end;
-    FetchedBatch batch{next, end - 1};
+    Fetched fetched{read.partition, end};
     for (const Offset step = (end - next - 1) / kMostPartsOfARun + 1; next < end; next = std::min(next + step, end)) {
       const double share = (static_cast<double>(next - run.first) + 0.5) / static_cast<double>(run.end - run.first);
-      batch.records.push_back({next,
-                               clocks.to_wall(run.made.part_way(share)),
-                               {},
-                               {},
-                               static_cast<std::uint32_t>(std::min(step, end - next))});
+      const Offset count = std::min(step, end - next);
+      fetched.batches.push_back(
+          {next,
+           next + count - 1,
+           {{next, clocks.to_wall(run.made.part_way(share)), {}, {}, static_cast<std::uint32_t>(count)}}});
     }
-    listener_(std::max(run.came, earliest),
-              {state.client_id, state.group,
-               Fetched{read.partition, std::max(read.end.value_or(end), end), {std::move(batch)}}});
+    listener_(std::max(run.came, earliest), {state.client_id, state.group, std::move(fetched)});
   }
 }
 
@@ -147,7 +145,7 @@ void InferredFetches::on_state(Instant time, const ClientState& state) {
 
 Instant InferredFetches::known_until(Instant now) const {
   Instant until = now;
-  for (const auto& [handle, client] : clients_) until = std::min(until, client.read_at - kReactionTime);
+  for (const auto& [handle, client] : clients_) until = std::min(until, client.read_at);
   return std::max(until, now - kShortestLongPoll);
 }
 

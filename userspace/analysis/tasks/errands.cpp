@@ -20,6 +20,7 @@ void Errands::pass_on(Instant time, Tid from, Part part, Tid to) {
   Errand errand = part != Part::taker && threads_.contains(from) ? threads_.at(from) : Errand{};
   errand.add({from, time});
   errand.is_for_records |= part == Part::taker;
+  errand.is_strangers = !errand.is_for_records && (errand.is_strangers || part == Part::other);
   open_bounded(threads_, to, kMostThreads) = std::move(errand);
 }
 
@@ -55,9 +56,10 @@ void Errands::on_transfer(const Event& at, const Transfer& transfer) {
   }
 }
 
-bool Errands::is_in_background(Tid thread) const {
+Purpose Errands::purpose_of(Tid thread) const {
   const Errand* errand = find_in(threads_, thread);
-  return errand != nullptr && errand->calls_left_in_background > 0;
+  if (errand != nullptr && errand->calls_left_in_background > 0) return Purpose::background;
+  return errand != nullptr && errand->is_strangers ? Purpose::strangers : Purpose::unknown;
 }
 
 bool Errands::works_for(Tid thread, Tid asker, Instant since) const {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "analysis/bounds.h"
-#include "whylag/events.h"
+#include "analysis/journal.h"
 
 namespace whylag::analysis {
 
@@ -23,8 +23,7 @@ class Errands {
   }
   void forget(Tid thread) { threads_.erase(thread); }
 
-  // A timer of some thread's own, or a request from outside, set its present work off.
-  [[nodiscard]] bool is_in_background(Tid thread) const;
+  [[nodiscard]] Purpose purpose_of(Tid thread) const;
   [[nodiscard]] bool is_for_records(Tid thread) const {
     return threads_.contains(thread) && threads_.at(thread).is_for_records;
   }
@@ -42,6 +41,7 @@ class Errands {
     std::vector<Request> requests;
     int calls_left_in_background = 0;
     bool is_for_records = false;
+    bool is_strangers = false;
   };
 
   void pass_on(Instant time, Tid from, Part part, Tid to);

@@ -20,8 +20,14 @@ std::vector<Work> estimate_finish_times(std::vector<Record> records, std::span<c
     Instant end = steps == 0 ? Interval{arrived, by}.part_way(share) : by;
     if (steps > 0 && i + 1 < count) {
       const std::size_t own = ((i + 1) * steps - 1) / count;
-      const auto possible =
+      auto possible =
           std::ranges::upper_bound(operations, arrived, {}, [](const Operation& each) { return each.time.end; });
+      // A call that was under way when the record came is not for it.
+      const auto is_after_it = [&](const Operation& each) {
+        return each.kind != Operation::Kind::call || each.time.begin >= arrived;
+      };
+      if (const auto own_call = std::find_if(possible, operations.end(), is_after_it); own_call != operations.end())
+        possible = own_call;
       const std::size_t last = std::max(own, static_cast<std::size_t>(possible - operations.begin()));
       if (last < steps) end = operations[last].time.end;
       if (last == own && operations[own].kind == Operation::Kind::computing) {

@@ -18,12 +18,18 @@ class Gathering {
   // What a handler does, apart from its commits and its client's traffic.
   void on_time(Interval time, Cause cause, std::uint64_t count);
   void on_commit(Instant time);
+  // Behind TLS they look alike.
+  void on_commit_or_heartbeat(Instant time) {
+    if (burst_ && time - burst_->time.end <= kReactionTime) burst_->is_committed = true;
+  }
 
   // The write that has finished a record which came then, if records are gathered and it has been made.
   [[nodiscard]] std::optional<Interval> flush_after(Instant came, Instant now);
   // Whether what follows may yet show such a record to have been gathered.
   [[nodiscard]] bool is_undecided(Instant came, Instant now);
-  [[nodiscard]] bool may_hold_records() const { return round_.records > 0; }
+  [[nodiscard]] bool may_hold_records() const {
+    return round_.records > 0 || (burst_ && burst_->calls < burst_->round.records);
+  }
   [[nodiscard]] bool is_established() const { return sure_.is_majority(); }
   [[nodiscard]] bool is_suspected(Instant now) const;
 

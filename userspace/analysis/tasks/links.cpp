@@ -34,7 +34,7 @@ ThreadLinks& Links::thread_at(const Event& at) {
   return thread;
 }
 
-void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandle> queue) {
+void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandle> queue, bool awaits_work) {
   ThreadLinks& thread = thread_at(at);
   if (wait.activity != Activity::runnable && static_cast<std::uint64_t>(at.tid) == static_cast<std::uint64_t>(at.pid))
     thread.is_main_in_call |= wait.in_progress && wait.target.type == Target::Type::network && !wait.target.accepted;
@@ -45,9 +45,13 @@ void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandl
       if (FetchConnection* connection = find_in(connections, socket)) connection->client = *queue;
     }
   }
+  const bool is_reply = wait.waker && part_of(wait.waker) != Errands::Part::taker &&
+                        errands_.works_for(*wait.waker, at.tid, wait.blocked - kLongestRequest);
+  if (wait.waker && (is_reply || !awaits_work)) return;
   if (wait.waker) return note_waker(thread, wait);
   // A worker's timeouts while it waits for work say nothing. A thread that is woken by its own timer is not one.
   const bool is_own_timer = wait.activity == Activity::sleep || wait.activity == Activity::read ||
+                            wait.activity == Activity::other ||
                             (wait.activity == Activity::futex && !thread.idles_with_timeout.is_majority());
   if (!is_own_timer || wait.woken - wait.blocked < kShortestLongPoll) return;
   // One that has fallen behind is handed nothing, and goes from one record's long wait to the next.
@@ -59,7 +63,8 @@ void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandl
 void Links::note_waker(ThreadLinks& woken, const Wait& wait) {
   ThreadLinks* waker = find_in(threads, *wait.waker);
   if (waker == nullptr) return;
-  if (woken.role == Role::client_other && !woken.fetches.empty() && waker->is_application()) {
+  if (woken.role == Role::client_other && !woken.fetches.empty() && waker->is_application() &&
+      wait.activity == Activity::multiplex) {
     waker->meets_client = true;
     feed(*waker, woken);
   }
@@ -187,11 +192,16 @@ Prompt Links::prompt_of(const Call& call, const CallerLinks& caller) const {
   return {call.sent, !can_see_records() || is_at_attach ? PromptedBy::before_window : PromptedBy::timer};
 }
 
+// A batch is written and then committed, whatever set that off.
+void Links::on_commit(Instant time) {
+  const PeerLinks* peer = follows_answer(time) ? find_in(peers, last_answer_->first) : nullptr;
+  if (peer != nullptr && (peer->quick.is_majority() || !peer->is_continuous)) on_handler_awaits(last_answer_->first);
+}
+
 void Links::on_call_began(const Call& call) {
   if (ThreadLinks* thread = find_in(threads, call.thread)) thread->commits |= call.kind == Call::Kind::commit;
-  // A batch is written and then committed, whatever set that off.
-  if (call.kind == Call::Kind::commit && follows_answer(call.sent)) on_handler_awaits(last_answer_->first);
-  if (call.kind == Call::Kind::commit || call.kind == Call::Kind::kafka || call.is_in_background) return;
+  if (call.kind == Call::Kind::commit) on_commit(call.sent);
+  if (call.kind == Call::Kind::commit || call.kind == Call::Kind::kafka || call.purpose == Purpose::background) return;
   CallerLinks& caller = open_bounded(callers, call.caller, kMostSockets);
   PeerLinks& peer = peers[call.peer];
   const Prompt prompt = prompt_of(call, caller);
@@ -200,7 +210,10 @@ void Links::on_call_began(const Call& call) {
       peer.open_calls > 0 || call.sent - peer.answered_at <= kBackToBack || prompt.time == peer.last_long_reply.time;
   peer.is_called_concurrently |= peer.open_calls++ > 0;
   if (call.kind == Call::Kind::unasked) return;
-  if (prompt.by != PromptedBy::before_window) peer.prompted.vote(prompt.by == PromptedBy::records);
+  // A run of calls that a timer set off may be a batch's, and counts against that only once.
+  const bool is_in_run =
+      prompt.by == PromptedBy::timer && call.sent - peer.answered_at <= kBackToBack && peer.quick.is_majority();
+  if (prompt.by != PromptedBy::before_window && !is_in_run) peer.prompted.vote(prompt.by == PromptedBy::records);
   peer.is_continuous =
       prompt.by == PromptedBy::before_window || (peer.is_continuous && follows_on && prompt.by != PromptedBy::request);
   peer.followed_lone_record = prompt.by == PromptedBy::records && (follows_lull_ || peer.followed_lone_record);

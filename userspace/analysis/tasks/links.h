@@ -88,13 +88,15 @@ class Links {
  public:
   Links(Context& context, const Errands& errands) : context_(context), errands_(errands) {}
 
-  void on_wait(const Event& at, const Wait& wait, std::optional<ClientHandle> queue);
+  // `awaits_work` is false if its stack shows that it waits for a peer or a lock.
+  void on_wait(const Event& at, const Wait& wait, std::optional<ClientHandle> queue, bool awaits_work);
   void on_transfer(const Event& at, const Transfer& transfer);
   void on_fact(const Event& at, const KafkaFact& fact);
   void on_hidden_fetch(const Event& at, SocketId socket, bool is_answer);
   void on_record_taken(const Event& at);
   // A poll has returned, with records or none.
   void on_poll_returned(Instant time);
+  void on_commit(Instant time);
   void on_handed(const Event& at);
   void on_marked(const Event& at);
   void on_stack(Tid thread, const Stack& stack);

@@ -18,7 +18,9 @@ void Pool::step(Instant end) {
   const bool is_still = clock_.is_still();
   if (!is_still || !still_since_) is_stillness_handled_ = false;
   still_since_ = is_still ? std::optional{still_since_.value_or(now)} : std::nullopt;
-  const Duration pause = workers_.has_open_call() && context_.threads_are_tasks ? kBackToBack : kShortestIdle;
+  const Duration pause = workers_.has_calls_left()                                ? kReactionTime
+                         : workers_.has_open_call() && context_.threads_are_tasks ? kBackToBack
+                                                                                  : kShortestIdle;
   if (still_since_ && !is_stillness_handled_ && end - *still_since_ >= pause) on_still(*still_since_);
   follow_hold_up(end);
   clock_.spend(end, is_held_up());
@@ -52,7 +54,13 @@ void Pool::follow_hold_up(Instant end) {
 }
 
 void Pool::end_hold_up(Instant time) {
-  if (const auto since = std::exchange(held_up_since_, std::nullopt)) end_operation(kPool, std::max(time, *since));
+  const auto since = std::exchange(held_up_since_, std::nullopt);
+  if (!since) return;
+  // An event loop that does nothing until a timer runs out, and then goes on with its records, has slept.
+  const auto [woken, ran_out] = loops_waits_.back().first <= time ? loops_waits_.back() : loops_waits_.front();
+  if (ran_out && woken > *since && Interval{time - kReactionTime, time}.contains(woken))
+    books_.period.rebook(kPool, {*since, time}, reason::unknown, reason::sleep);
+  end_operation(kPool, std::max(time, *since));
 }
 
 void Pool::on(const ThreadSpan& span, Stake stake, bool is_task) {
@@ -176,7 +184,9 @@ SlowWork Pool::describe(const Worker& worker, Instant end) const {
   // A goroutine's call, or an event loop's, is made on whichever thread.
   const Tid caller = call != nullptr && !context_.has_goroutines ? clock_.calls.at(*call).thread : Tid{};
   const bool is_callers = call != nullptr && books_.period.has_task(caller);
-  return books_.in_flight.describe({.ranges = workers_.ranges_of(worker),
+  // Records that came between the same two readings of the client may have come in any order.
+  const Duration blur = context_.has_inferred_fetches() ? kAnswerGrace : Duration{};
+  return books_.in_flight.describe({.ranges = workers_.ranges_of(worker, blur),
                                     .start = time.begin,
                                     .time = time.length(),
                                     .causes = context_.reasons.list(causes),
@@ -240,35 +250,48 @@ void Pool::finish_turn(Work work) {
   workers_.forget_operations();
 }
 
+void Pool::finish_batch(const Record& last, std::vector<Record> passed_over) {
+  const Instant now = clock_.now();
+  std::vector<Record> records = workers_.release_below(last.partition, last.next());
+  if (context_.is_wire_hidden) {
+    records = std::move(passed_over);
+    records.push_back(last);
+  }
+  for (Record& record : records) {
+    const Instant came = record.arrived_by(std::min(origin_of(record, now, context_).time.value_or(now), now));
+    books_.finish_estimated({kPool, record.delivery ? record.delivery->arrived : came, now, {std::move(record)}});
+  }
+}
+
 // A mark that comes as work ends, or long after the record came, finishes it. Any other says only that it was taken.
-void Pool::on_marked(Record record, bool do_takers_work) {
+void Pool::on_marked(ClientHandle marker, Record record, bool do_takers_work) {
   const Instant now = clock_.now();
   const TopicPartition key = record.partition;
-  const Account::Finished last = std::exchange(open_bounded(marks_, key, kMostPartitions), {record.offset, now});
-  const bool follows_work = now - operation_ended_at_ <= kBackToBack;
   books_.in_flight.complete(record, false);
-  const bool is_next = last.time == Instant{} || last.offset + 1 == record.offset;
   const bool is_late = record.delivery ? now - record.delivery->arrived > kReactionTime : do_takers_work;
-  if (!is_next && follows_work) books_.gathering.on_commit(now);
-  if (!follows_work && !is_late && context_.is_wire_hidden) {
+  const bool follows_work = is_late || now - operation_ended_at_ <= kBackToBack;
+  auto [is_finished, ends_batch, passed_over, is_next, last_marked_at] =
+      marks_.on_marked(now, marker, record, follows_work);
+  books_.are_batches_marked = marks_.are_of_batches();
+  if (!is_finished && context_.is_wire_hidden) {
     books_.in_flight.add_if_unseen(now, record);
     books_.gathering.on_records(now, 1);
     still_since_.reset();
   }
-  const bool is_finished = (follows_work || is_late) && (is_next || context_.is_wire_hidden);
-  own_turns_.vote(is_finished);
+  own_turns_.vote(is_finished && !books_.are_batches_marked);
+  if (ends_batch) return finish_batch(record, std::move(passed_over));
   if (!is_finished || !(workers_.release(record) || context_.is_wire_hidden)) return;
 
   const auto created = origin_of(record, now, context_).time;
   const Instant came = record.arrived_by(std::min(created.value_or(now), now));
-  const Instant start = std::max({record.delivery ? record.delivery->arrived : came, last.time, start_});
+  const Instant start = std::max({record.delivery ? record.delivery->arrived : came, last_marked_at, start_});
   Work work{kPool, std::min(start, now), now, {std::move(record)}};
   // Its own stall says what it waited for, where the pool's time is shared with other handlers.
   const auto is_its_own = [&](const SlowWork& stall) {
     return stall.start >= work.start - kAnswerGrace && stall.time >= (work.end - work.start) / 2;
   };
   const auto stall = std::find_if(stalls_in_turn_.rbegin(), stalls_in_turn_.rend(), is_its_own);
-  if (books_.is_slow({work.start, work.end}) && is_next && (stall != stalls_in_turn_.rend() || is_exact())) {
+  if (is_next && books_.is_slow({work.start, work.end}) && (stall != stalls_in_turn_.rend() || is_exact())) {
     SlowWork slow = books_.describe(work);
     if (stall != stalls_in_turn_.rend()) {
       std::tie(slow.causes, slow.task, slow.steps) = std::tie(stall->causes, stall->task, stall->steps);
@@ -281,7 +304,8 @@ void Pool::on_marked(Record record, bool do_takers_work) {
 }
 
 void Pool::suspend_hooks() {
-  marks_.clear();
+  marks_ = {};
+  books_.are_batches_marked = false;
   turns_.clear();
   released_below_.clear();
   own_turns_ = {};
@@ -392,7 +416,7 @@ bool Pool::is_in_turn() const {
 }
 
 bool Pool::is_released(const TopicPartition& partition, Offset offset) const {
-  if (!is_hooked()) return true;
+  if (!is_hooked()) return marks_.may_be_finished(context_.topics.named(partition), offset);
   const Offset* limit = find_in(released_below_, partition);
   return limit != nullptr && offset < *limit;
 }

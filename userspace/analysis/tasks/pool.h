@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/tasks/marks.h"
 #include "analysis/tasks/pool_clock.h"
 #include "analysis/tasks/turns.h"
 #include "analysis/tasks/workers.h"
@@ -31,13 +32,15 @@ class Pool {
   void on(const ThreadSpan& span, Stake stake, bool is_task);
   // A wait of a goroutine or a coroutine that handles these partitions, or any.
   void on_light_task(const ThreadSpan& span, const std::set<TopicPartition>& partitions);
+  // The event loop that polls begins a wait.
+  void on_loops_wait(Instant end, bool runs_out) { loops_waits_ = {loops_waits_.back(), {end, runs_out}}; }
   // One that is not sure may be another task's, or to a peer that has never answered, such as a sink for logs.
   void begin_call(const Call& call, bool is_sure);
   void end_call(const Call& call);
   // It has turned out to be no record's.
   void disown_call(const Call& call);
   void on_hook(ClientHandle task, const Event& hook);
-  void on_marked(Record record, bool do_takers_work);
+  void on_marked(ClientHandle marker, Record record, bool do_takers_work);
   void suspend_hooks();
   // These come before the accounts hear of it.
   void on_fetching(Tid thread, const Fetching& fetching);
@@ -69,6 +72,7 @@ class Pool {
   void end_operation(OperationId id, Instant time);
   [[nodiscard]] SlowWork describe(const Worker& worker, Instant end) const;
   void finish_turn(Work work);
+  void finish_batch(const Record& last, std::vector<Record> passed_over);
   void list_stalls();
   void count_unseen_records(const Committed& committed);
   void report_stalls(Instant now, Holding& holding);
@@ -93,6 +97,7 @@ class Pool {
   bool has_caught_up_ = false;
   bool has_unready_records_ = false;
   std::optional<Instant> held_up_since_;
+  std::array<std::pair<Instant, bool>, 2> loops_waits_{};  // the last two
   std::map<CallId, Call> doubtful_calls_;
   std::set<Tid> calling_threads_;
   std::map<TopicPartition, Offset> commits_;
@@ -104,8 +109,7 @@ class Pool {
   RecentShare own_turns_;
   std::vector<SlowWork> stalls_in_turn_;
 
-  // Of each partition, the last record that was marked, and when.
-  std::map<TopicPartition, Account::Finished> marks_;
+  Marks marks_;
   Instant operation_ended_at_ = Instant::min();
 };
 

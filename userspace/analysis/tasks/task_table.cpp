@@ -22,6 +22,12 @@ bool has_hung_in_its_work(const TaskTable::Task& task) {
           (cause == Cause::lock && is_in_own_code && task.last.awaiting == Awaiting::unknown));
 }
 
+// Readings have shown it to be in one call, in which it may wake many times.
+bool is_in_long_call(const TaskTable::Task& task, const Wait& wait) {
+  return task.last.protocol == Protocol::grpc && task.last.still_for > Duration::zero() &&
+         wait.blocked - task.seen_at < kBetweenFetches;
+}
+
 std::optional<Reason> commonest(const std::map<Reason, int>& counts, int fewest) {
   const auto most = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
   return most != counts.end() && most->second >= fewest ? std::optional{most->first} : std::nullopt;
@@ -54,7 +60,9 @@ void TaskTable::on_seen(Instant time, TaskSeen seen) {
     end_answered_wait(*task, time, seen);
     follow_light_task(*task, time, seen);
   }
-  if (seen.has_ended) end_wait(*task);
+  const bool has_left_call =
+      task->is_thread() && task->last.protocol == Protocol::grpc && seen.still_for < task->last.still_for;
+  if (seen.has_ended || has_left_call) end_wait(*task);
   const std::string name = seen.name.empty() ? task->last.name : seen.name;
   task->last = seen;
   task->last.name = name;
@@ -184,11 +192,19 @@ Instant TaskTable::start_of(const Task& task, const Wait& wait) {
       wait.activity == Activity::futex
           ? Occupation{.futex = wait.futex}.is_on(task.timed_out_on) && task.last.awaiting == Awaiting::lock
           : wait.target.inode == task.timed_out_on;
+  if (is_in_long_call(task, wait))
+    return task.blocked ? task.blocked->time.begin : std::min(wait.blocked, task.seen_at - task.last.still_for);
   const bool goes_on = task.timed_out && wait.blocked - task.timed_out->end <= kReactionTime && is_on_the_same;
   return goes_on ? task.timed_out->begin : wait.blocked;
 }
 
 const TaskSeen* TaskTable::seen_in(Tid thread, const Wait& wait) const {
+  static const TaskSeen kAtLock{.awaiting = Awaiting::lock};
+  const TaskSeen* read = read_in(thread, wait);
+  return read == nullptr && wait.woken - wait.blocked >= kReactionTime && locks_.contains(wait.futex) ? &kAtLock : read;
+}
+
+const TaskSeen* TaskTable::read_in(Tid thread, const Wait& wait) const {
   const Task* task = find_in(tasks_, task_of(thread));
   if (task == nullptr || task->last.awaiting == Awaiting::nothing || task->last.has_ended) return nullptr;
   const Instant began = start_of(*task, wait);
@@ -197,18 +213,27 @@ const TaskSeen* TaskTable::seen_in(Tid thread, const Wait& wait) const {
   // A thread is taken to stand still until the news that it has run comes out of the ring.
   const Instant read_at = is_from_before ? task->seen_at + (wait.in_progress ? kAnswerGrace : Duration{})
                                          : task->seen_at - task->last.still_for;
-  const bool is_of_this_wait = read_at >= began || (task->blocked && task->blocked->time.begin == began);
+  const bool is_of_this_wait =
+      read_at >= began || is_in_long_call(*task, wait) || (task->blocked && task->blocked->time.begin == began);
   return task->seen_at <= wait.woken && is_of_this_wait ? &task->last : nullptr;
 }
 
 void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
   Task* task = find_in(tasks_, task_of(thread));
   if (task == nullptr || (wait.activity == Activity::runnable && (!wait.in_progress || task->timed_out))) return;
-  const TaskSeen* seen = wait.activity == Activity::runnable ? nullptr : seen_in(thread, wait);
+  const TaskSeen* seen = wait.activity == Activity::runnable ? nullptr : read_in(thread, wait);
+  // A JVM's threads each park on a futex of their own.
+  if (seen != nullptr && seen->awaiting == Awaiting::lock && seen->holder == TaskId{} && wait.futex != 0 &&
+      !context_.threads_are_tasks && wait.woken - wait.blocked >= context_.thresholds().slow)
+    insert_bounded(locks_, wait.futex, kMostLinks);
   const Instant start = start_of(*task, wait);
   if (task->blocked && task->blocked->time.begin != start) end_wait(*task);
   if (seen != nullptr && seen->duty != Duty::polling && !seen->stack.frames.empty()) {
-    const bool is_first = start - context_.first_seen < kShortestLongPoll && task->polled_at == Instant::min();
+    const bool is_first =
+        start - context_.first_seen < (is_in_long_call(*task, wait) ? kRestartTime : kShortestLongPoll) &&
+        task->polled_at == Instant::min();
+    if (reason.cause != Cause::call && is_in_long_call(*task, wait))
+      reason = calls_.only_peer_with_streams().value_or(reason);
     task->blocked = {seen->task, {start, wait.woken}, reason, seen->stack, is_first};
     const Interval began{is_first ? Instant{} : start - kLongestRequest, start + kLongestRequest};
     const auto call = reason.cause == Cause::call ? calls_.find_awaited(wait.target.inode, began) : std::nullopt;
@@ -220,7 +245,7 @@ void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
       (wait.target.inode != 0 && wait.timeout > Duration::zero() && wait.woken - wait.blocked >= wait.timeout);
   task->timed_out = may_go_on ? std::optional{Interval{start, wait.woken}} : std::nullopt;
   task->timed_out_on = wait.futex + wait.target.inode;
-  if (!may_go_on) end_wait(*task);
+  if (!may_go_on && !is_in_long_call(*task, wait)) end_wait(*task);
 }
 
 void TaskTable::find_hung_workers(const std::function<bool(const Stack&)>& is_workers) {

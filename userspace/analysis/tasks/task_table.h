@@ -48,7 +48,7 @@ class TaskTable {
   void on_seen(Instant time, TaskSeen seen);
   void on_state(Instant time, const ClientState& state);
   void on_records(Instant time, const TopicPartition& partition);
-  // What was read of the thread during this wait, if anything was.
+  // What was read of the thread during this wait, or of another that waited for the same lock.
   [[nodiscard]] const TaskSeen* seen_in(Tid thread, const Wait& wait) const;
   // Each of a thread's waits, once it has been classified.
   void on_wait(Tid thread, const Wait& wait, Reason reason);
@@ -86,6 +86,7 @@ class TaskTable {
   void end_answered_wait(Task& task, Instant time, TaskSeen& seen) const;
   void follow_light_task(Task& task, Instant time, const TaskSeen& seen);
   [[nodiscard]] Reason reason_of(Task& task, const TaskSeen& seen, Interval began);
+  [[nodiscard]] const TaskSeen* read_in(Tid thread, const Wait& wait) const;
   [[nodiscard]] static Instant start_of(const Task& task, const Wait& wait);
   [[nodiscard]] ThreadSpan span_of(const Task& task, Instant end, bool is_still) const;
   void book(Task& task, Instant end, bool is_still);
@@ -104,6 +105,7 @@ class TaskTable {
   RecentShare own_work_;  // of the readings of tasks that take records, those that found one in a wait of its own
   bool does_taker_await_task_ = false;
   bool has_workers_ = false;
+  std::set<std::uint64_t> locks_;  // by futex
   std::map<CallId, bool> awaited_by_handler_;
   std::map<std::uint64_t, bool> found_for_handler_;  // by socket, of the calls from before whylag came
 };

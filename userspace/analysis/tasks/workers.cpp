@@ -6,6 +6,7 @@ namespace {
 using Worker = Workers::Worker;
 
 constexpr double kFewestToTell = 4;
+constexpr int kFewestUnprompting = 2;
 // Below this many calls a record, a handler passes some records over.
 constexpr double kCallForEach = 0.95;
 
@@ -85,6 +86,7 @@ void Workers::dismiss(Worker& worker) {
 }
 
 void Workers::on_still(Instant since, const std::function<bool(const TopicPartition&)>& is_ready) {
+  note_which_prompted();
   news_from_ = since + Duration{1};
   for (auto next = workers_.begin(); next != workers_.end();) {
     const auto worker = next++;
@@ -96,10 +98,46 @@ void Workers::on_still(Instant since, const std::function<bool(const TopicPartit
   is_untraceable_ &= !books_.in_flight.empty();
 }
 
+void Workers::note_which_prompted() {
+  if (!has_news() || books_.in_flight.unfinished() > kMostUncalled) return;
+  std::vector<std::pair<TopicPartition, bool>> news;
+  books_.in_flight.visit(news_from_, [&](const TopicPartition& partition, const InFlight::Entry& entry) {
+    news.emplace_back(partition, is_held(entry.arrival));
+  });
+  if (news.size() != 1) return;
+  int& in_a_row = open_bounded(unprompting_records_, news.front().first, kMostPartitions);
+  in_a_row = news.front().second ? 0 : std::min(in_a_row + 1, kFewestUnprompting);
+}
+
+// Records that set no worker off, while those of their topic's other partitions do, are queued behind the workers that
+// have long been at work.
+void Workers::place_those_that_go_on(Instant now) {
+  std::set<TopicPartition> queued;
+  for (const auto& [partition, in_a_row] : unprompting_records_) {
+    const auto is_served = [&, &topic = partition.topic](const auto& each) {
+      return each.first.topic == topic && each.second == 0;
+    };
+    if (in_a_row >= kFewestUnprompting && std::ranges::any_of(unprompting_records_, is_served))
+      queued.insert(partition);
+  }
+  for (Worker& worker : workers_) {
+    const Instant began = worker.done.empty() ? worker.operation.time.begin : worker.done.front().time.begin;
+    if (queued.empty() || !books_.is_slow({began, now}) || (worker.is_placed && !worker.is_placed_by_queue)) continue;
+    worker.partitions = queued;
+    worker.is_placed = worker.is_placed_by_queue = true;
+  }
+}
+
+bool Workers::has_calls_left() const {
+  if (workers_.size() != 1 || workers_.front().open) return false;
+  return workers_.front().may_hold_unseen || books_.in_flight.unfinished() > workers_.front().done.size() + 1;
+}
+
 // Beside a worker that goes on, it may have served only its own partitions.
 void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
   Worker ended = std::move(*worker);
   workers_.erase(worker);
+  place_those_that_go_on(time);
   std::set<TopicPartition> of_others;
   for (const Worker& other : workers_) std::ranges::copy(other.partitions, std::inserter(of_others, of_others.end()));
   const auto calls = std::ranges::count(ended.done, Operation::Kind::call, &Operation::kind);
@@ -206,6 +244,20 @@ bool Workers::release(const Record& record) {
   return found > 0;
 }
 
+std::vector<Record> Workers::release_below(const TopicPartition& partition, Offset end) {
+  std::vector<Record> records;
+  const auto take = [&](const Record& each) {
+    const bool is_below = each.offset < end && books_.context.topics.named(each.partition) == partition;
+    if (is_below) records.push_back(each);
+    return is_below;
+  };
+  std::erase_if(just_finished_, [&](const Work& each) { return take(each.records.front()); });
+  std::erase_if(uncalled_, [&](const Uncalled& each) { return take(each.work.records.front()); });
+  for (Worker& worker : workers_) std::erase_if(worker.claimed, take);
+  std::ranges::move(books_.in_flight.take_below({{partition, end}}), std::back_inserter(records));
+  return records;
+}
+
 void Workers::finish_all(Instant time) {
   on_still(time, [](const TopicPartition&) { return true; });
   settle_finished(Instant::max());
@@ -291,7 +343,8 @@ Arrival Workers::first_surely_unfinished() const {
   books_.in_flight.visit(Instant::min(),
                          [&](const auto&, const InFlight::Entry& entry) { held += entry.record.count; });
   if (const auto each = records_per_operation();
-      each && slow_operations > 0 && operations * *each > held + kFewestToTell)
+      each && slow_operations > 0 &&
+      (operations * *each > held + kFewestToTell || slow_operations * kFewestToTell >= operations))
     operations = slow_operations;
   double left =
       operations > 0 ? operations * records_per_operation().value_or(std::numeric_limits<double>::infinity()) : 0;
@@ -334,7 +387,7 @@ void Workers::end_period(Instant now, bool is_last, Holding& holding) {
 void Workers::report_lowest_in_hand(Holding& holding) const {
   for (const Worker& worker : workers_) {
     holding.may_hold_unseen |= worker.may_hold_unseen;
-    for (const OffsetRange& range : ranges_of(worker)) {
+    for (const OffsetRange& range : ranges_of(worker, {})) {
       const Account* account = books_.accounts.find(range.partition);
       if (worker.may_hold_unseen && (account == nullptr || !account->floor)) continue;
       auto& lowest = holding.partitions[range.partition].lowest_in_hand;
@@ -343,14 +396,12 @@ void Workers::report_lowest_in_hand(Holding& holding) const {
   }
 }
 
-std::vector<OffsetRange> Workers::ranges_of(const Worker& worker) const {
+std::vector<OffsetRange> Workers::ranges_of(const Worker& worker, Duration blur) const {
   if (worker.is_untraceable) return {};
   const Instant from = worker.may_hold_unseen ? Instant::min() : worker.records_from;
   const bool is_call = worker.operation.kind == Operation::Kind::call;
   // A thread that is woken for a record is runnable a moment before the record is read.
   const Instant until = is_call || worker.is_placed ? worker.operation.time.begin : Instant::max();
-  // Records that came between the same two readings of the client may have come in any order.
-  const Duration blur = books_.context.has_inferred_fetches() ? kAnswerGrace : Duration{};
   std::vector<OffsetRange> ranges = books_.in_flight.ranges(
       {std::max(from, Instant::min() + blur) - blur, std::min(until, Instant::max() - blur) + blur});
   for (const auto& [key, account] : books_.accounts.all()) {

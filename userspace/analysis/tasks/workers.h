@@ -32,6 +32,7 @@ class Workers {
     bool claims_uncalled = false;
     bool is_finished = false;  // a mark has shown the end of its wait, before a reading has
     bool is_placed = false;    // it holds records of its own partitions alone
+    bool is_placed_by_queue = false;
     // The partitions of the records that set it off, and the one record that is taken to be its own.
     std::set<TopicPartition> partitions;
     std::optional<Arrival> record;
@@ -54,6 +55,8 @@ class Workers {
   void on_still(Instant since, const std::function<bool(const TopicPartition&)>& is_ready);
   // A mark has shown the record to be finished. False if it has been counted already.
   bool release(const Record& record);
+  // Those that have not been counted yet.
+  std::vector<Record> release_below(const TopicPartition& partition, Offset end);
   void finish_all(Instant time);
   // A commit or a fetch has shown that these are finished. Without `are_paced`, they may have been long before.
   void finish_below(const std::map<TopicPartition, Offset>& limits, Instant time, bool are_paced);
@@ -77,8 +80,11 @@ class Workers {
   [[nodiscard]] std::optional<Instant> uncalled_since() const;
   [[nodiscard]] Instant last_free() const { return last_free_; }
   [[nodiscard]] const std::list<Worker>& all() const { return workers_; }
-  // The records that the worker may have had in hand during its operation.
-  [[nodiscard]] std::vector<OffsetRange> ranges_of(const Worker& worker) const;
+  // The records that the worker may have had in hand during its operation, if each came within `blur` of when it seemed
+  // to.
+  [[nodiscard]] std::vector<OffsetRange> ranges_of(const Worker& worker, Duration blur) const;
+  // The one worker has paused, with more records in hand than it has made calls for.
+  [[nodiscard]] bool has_calls_left() const;
   void note_fetch_during_call() { fetches_ahead_ = true; }
 
  private:
@@ -89,6 +95,8 @@ class Workers {
   };
 
   Worker start_worker(bool may_hold_unseen);
+  void note_which_prompted();
+  void place_those_that_go_on(Instant now);
   void retire(std::list<Worker>::iterator worker, Instant time);
   void finish(std::vector<Record> records, std::vector<Operation> operations, Instant by);
   void settle_finished(Instant before);
@@ -102,6 +110,7 @@ class Workers {
   InFlight::Chooser is_released_;
   std::list<Worker> workers_;
   std::deque<Uncalled> uncalled_;
+  std::map<TopicPartition, int> unprompting_records_;  // how many of the last set no worker off
   // A task that is then seen to wait may still hold one of these.
   std::deque<Work> just_finished_;
   Instant news_from_ = Instant::min();

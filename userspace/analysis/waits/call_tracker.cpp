@@ -45,8 +45,7 @@ void CallTracker::end(Socket& socket, Instant time, Call::State state) {
   tell(std::max(time, socket.last_call->sent), *socket.last_call);
 }
 
-Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request,
-                         bool is_in_background) {
+Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request, Purpose purpose) {
   const Target& target = transfer.peer;
   const Reason reason = reason_of_call(target, transfer.api_key, reasons_);
   Socket& socket = socket_at(time, target.inode);
@@ -58,7 +57,9 @@ Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, boo
   traits.is_sent_to_again |=
       target.datagram || (socket.is_awaited() && (is_new_request || time - socket.last_call->sent > kLongestRequest));
   const std::uint64_t caller = transfer.goroutine != 0 ? transfer.goroutine : target.inode;
-  const Call call{thread, reason, kind_of(transfer), caller, time, {}, Call::State::open, is_in_background};
+  const Call call{thread, reason, kind_of(transfer), caller, time, {}, Call::State::open, purpose};
+  // What it sent before it was known for HTTP/2 may have been no request, but the answer to a ping.
+  if (!transfer.streams.empty() && !socket.streams.are_in_use()) end(socket, time);
   socket.streams.send(transfer, call, tell_);
   if (socket.is_awaited() || socket.streams.are_in_use() || transfer.may_have_more_streams) return reason;
   begin(socket, call);
@@ -94,10 +95,9 @@ void CallTracker::block(Tid thread, const Wait& wait) {
   if (socket.streams.are_in_use()) return;
   const Reason reason = reason_of_call(target, {}, reasons_);
   peers_[reason].answers = peers_[reason].is_blocked_on = true;
-  const bool is_in_background = socket.last_call && socket.last_call->is_in_background;
+  const Purpose purpose = socket.last_call ? socket.last_call->purpose : Purpose::unknown;
   if (!socket.is_awaited())
-    begin(socket,
-          {thread, reason, Call::Kind::unasked, target.inode, wait.blocked, {}, Call::State::open, is_in_background});
+    begin(socket, {thread, reason, Call::Kind::unasked, target.inode, wait.blocked, {}, Call::State::open, purpose});
   // A driver may wait for one reply in slices. The first was under way when whylag came.
   const bool may_have_timed_out = wait.timeout > Duration::zero() &&
                                   (wait.woken - wait.blocked >= wait.timeout || wait.woken - start_ <= wait.timeout);

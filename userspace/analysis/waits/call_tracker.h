@@ -28,7 +28,7 @@ class CallTracker {
   CallTracker(const CallTracker&) = delete;
 
   // `is_new_request`: the sender has begun other work since it last wrote to this socket.
-  Reason send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request, bool is_in_background);
+  Reason send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request, Purpose purpose);
   // `came` is when the bytes woke the reader. Returns the last call on the socket, which they answer or add to.
   std::optional<Call> receive(Instant came, Tid thread, const Transfer& transfer);
   // A thread waits on this socket alone, as no goroutine or event loop does.

@@ -74,7 +74,8 @@ Reason Threads::block(Thread& thread, Tid tid, const Wait& wait, bool is_on_clie
   // Calls that overlap share the wall time.
   const Instant begin = clock.now();
   for (std::int64_t shared = 0; const Reason peer : evidence.awaited)
-    clock.spend(begin + (wait.woken - begin) * ++shared / std::ssize(evidence.awaited), {peer, what.posture});
+    clock.spend(begin + (wait.woken - begin) * ++shared / std::ssize(evidence.awaited),
+                {.reason = peer, .posture = what.posture, .has_run_out = what.has_run_out});
   return what.reason;
 }
 
@@ -136,7 +137,8 @@ std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const
     if (const auto& call = helper->last_answered; call && helper->last_answered_at >= time.begin) {
       // Room in a producer's buffer comes with any answer.
       const bool is_produce = awaits_result && context_.reasons.name(call->peer).kind == kProduce;
-      const bool is_its_own = is_produce || (call->sent >= work_start && (is_asked || !call->is_in_background)) ||
+      const bool is_its_own = is_produce ||
+                              (call->sent >= work_start && (is_asked || call->purpose != Purpose::background)) ||
                               (is_asked && awaits_result);
       if (is_its_own && (is_produce || Interval{call->sent, helper->last_answered_at}.contains(middle)))
         return call->peer;
@@ -198,7 +200,7 @@ void Threads::transfer(const Event& at, const Transfer& transfer) {
     clock.settle();
     const bool is_new_request = !thread.asked.contains(socket);
     const Reason peer = calls_.send(at.time, at.tid, transfer, is_new_request && thread.turn_start,
-                                    !thread.polled_at && errands_.is_in_background(at.tid));
+                                    thread.polled_at ? Purpose::unknown : errands_.purpose_of(at.tid));
     insert_bounded(thread.asked, socket, kMostAskedSockets);
     if (is_new_request) clock.spend(at.time, {peer}, 1);
     return;

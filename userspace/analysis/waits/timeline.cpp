@@ -11,6 +11,17 @@ void Timeline::append(Interval time, Reason reason) {
   if (slices_.size() + 2 > most_slices_) coarsen();
 }
 
+Duration Timeline::relabel(Interval time, Reason before, Reason after) {
+  Duration length{};
+  for (auto slice = slices_.begin() + (slice_after(time.begin) - slices_.cbegin());
+       slice != slices_.end() && slice->end <= time.end; ++slice) {
+    if (slice->reason != before) continue;
+    slice->reason = after;
+    length += slice->end - std::max(begin_of(slice), time.begin);
+  }
+  return length;
+}
+
 Tally Timeline::between(Interval time) const {
   Tally tally;
   for (auto slice = slice_after(time.begin); slice != slices_.end() && begin_of(slice) < time.end; ++slice)

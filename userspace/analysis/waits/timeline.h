@@ -13,6 +13,8 @@ class Timeline {
   explicit Timeline(std::size_t most_slices) : most_slices_(most_slices) {}
 
   void append(Interval time, Reason reason);
+  // The slices that end within that time. Returns their length.
+  Duration relabel(Interval time, Reason before, Reason after);
 
   [[nodiscard]] Instant end() const { return slices_.empty() ? begin_ : slices_.back().end; }
   // Only what the timeline covers.

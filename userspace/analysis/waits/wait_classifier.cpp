@@ -57,10 +57,12 @@ Classified classify(const Wait& wait, const WaitEvidence& evidence, Reasons& rea
     return {{.reason = reason::idle, .posture = Posture::awaiting_records, .futex = wait.futex}};
 
   const bool is_futex = wait.activity == Activity::futex;
+  const bool ran_out =
+      !wait.in_progress && wait.timeout > Duration::zero() && wait.woken - wait.blocked >= wait.timeout / 100 * 99;
   const auto parked = [&](Reason reason, Certainty certainty = Certainty::final) {
     const Posture posture = wait.activity == Activity::multiplex ? Posture::multiplexing : Posture::on_futex;
     return Classified{{reason, posture, wait.timed, wait.waker.value_or(Tid{}),
-                       is_futex ? wait.futex : wait.target.inode, evidence.stated.has_value()},
+                       is_futex ? wait.futex : wait.target.inode, evidence.stated.has_value(), ran_out},
                       certainty};
   };
   if (!is_futex && !evidence.awaited.empty()) return parked(evidence.awaited.front());
@@ -74,7 +76,6 @@ Classified classify(const Wait& wait, const WaitEvidence& evidence, Reasons& rea
   if (wait.in_progress)
     return parked(is_futex && !wait.timed ? reason::lock : reason::unknown, Certainty::until_it_ends);
   if (is_futex) return wait.timed ? parked(reason::sleep, Certainty::until_what_follows) : parked(reason::unknown);
-  const bool ran_out = wait.timeout > Duration::zero() && wait.woken - wait.blocked >= wait.timeout / 100 * 99;
   return parked(ran_out ? reason::sleep : reason::unknown, Certainty::until_what_follows);
 }
 

@@ -10,6 +10,16 @@ void Period::book(Tid handler, Interval time, Reason reason, std::uint64_t count
   if (handler != kPool) book_task(handler, time, reason);
 }
 
+void Period::rebook(Tid handler, Interval time, Reason before, Reason after) {
+  Handler* booked = find_in(handlers_, handler);
+  if (booked == nullptr) return;
+  const Instant unreported = std::clamp(booked->listed_until, time.begin, time.end);
+  booked->timeline.relabel({time.begin, unreported}, before, after);
+  const Duration moved = booked->timeline.relabel({unreported, time.end}, before, after);
+  handler_time_.add(before, -moved);
+  handler_time_.add(after, moved);
+}
+
 void Period::count(const Record& record) {
   topics_[record.partition.topic].totals.records += record.count;
   totals.estimated_records += record.is_estimated ? record.count : 0;

@@ -27,6 +27,8 @@ class Period {
   void book_task(Tid task, Interval time, Reason reason) {
     open_bounded(tasks_, task, kMostHandlers).add(reason, time.length());
   }
+  // What was `before` in that time has turned out to be `after`. Earlier periods have been reported as they were.
+  void rebook(Tid handler, Interval time, Reason before, Reason after);
   void count(const Record& record);
   void time(const Record& record, const Work& work, const Waits& waits);
   // A late record that is not finished. With no handler, any may be the one.

@@ -28,7 +28,7 @@ class PythonClient final : public Client {
     if (tasks == nullptr) return Duty::unknown;
     const auto& wait = tasks->last_reading().wait;
     const Duty duty = duties_.of(*tasks, wait && librdkafka_.is_queue_of_records(wait->futex()));
-    if (duty != Duty::unknown && thread_of(task.id) == Tid{}) workers_.learn_from_taker(*tasks);
+    if (duty != Duty::unknown) workers_.learn_from_taker(*tasks);
     if (duty != Duty::unknown && duties_.has_client_in_python())
       consumers_.search(*tasks, std::chrono::steady_clock::now());
     return duty;

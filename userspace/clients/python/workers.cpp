@@ -10,12 +10,15 @@ namespace {
 constexpr std::size_t kMostKnownOfEach = 1024;
 
 bool starts_tasks(const std::string& name) {
-  return name == "create_task" || name == "ensure_future" || name == "gather" || name == "start_soon";
+  return name == "create_task" || name == "ensure_future" || name == "gather" || name == "start_soon" ||
+         name == "submit" || name == "map";
 }
 
 bool awaits_queue(const runtimes::Frame& frame) {
-  return frame.package.ends_with("/asyncio/") && frame.file == "queues.py" && plain_name_of(frame) == "get";
+  return runtimes::is_library(frame) && frame.file.starts_with("queue") && plain_name_of(frame) == "get";
 }
+
+bool is_executors(const Called& called) { return called.frame.package.ends_with("/concurrent/futures/"); }
 
 }  // namespace
 
@@ -39,6 +42,13 @@ void Workers::learn_from_taker(runtimes::python::Tasks& tasks) {
     if (!code) continue;
     learn(*code, true);
     for (const Callee& callee : callees_in_loops(tasks.objects(), called, *code)) learn(callee.code, false);
+    constexpr std::size_t kMostVariables = 32;
+    for (const runtimes::Address variable :
+         runtimes::python::references_in(tasks.objects(), called.activation, kMostVariables)) {
+      const auto closure =
+          runtimes::python::bytecode_of(tasks.objects(), runtimes::python::code_of_function(tasks.objects(), variable));
+      if (closure) learn(*closure, false);
+    }
     queue_loops_.clear();
   }
 }
@@ -57,14 +67,19 @@ bool Workers::loops_over_a_fed_queue(runtimes::python::Objects& objects, runtime
 
 Employment Workers::employment_of(runtimes::python::Tasks& tasks) {
   const std::vector<Called>& stack = tasks.last_reading().stack;
-  if (stack.empty()) return Employment::none;
-  const Called& outermost = stack.back();
-  const bool is_worker = !runtimes::is_library(outermost.frame) &&
-                         (started_.contains(plain_name_of(outermost.frame)) ||
-                          (!queues_.empty() && loops_over_a_fed_queue(tasks.objects(), outermost.activation.code())));
-  are_known_ |= is_worker;
-  if (!is_worker) return Employment::none;
-  return awaits_queue(stack.front().frame) ? Employment::idle : Employment::busy;
+  const bool is_thread = thread_of(tasks.last_reading().task) != Tid{};
+  const auto outermost = std::ranges::find_if_not(stack.rbegin(), stack.rend(), runtimes::is_library, &Called::frame);
+  if (outermost == stack.rend()) return Employment::none;
+  const bool was_started = started_.contains(plain_name_of(outermost->frame)) &&
+                           (!is_thread || std::any_of(stack.rbegin(), outermost, is_executors));
+  if (!was_started && (queues_.empty() || !loops_over_a_fed_queue(tasks.objects(), outermost->activation.code())))
+    return Employment::none;
+  are_known_ |= !is_thread;
+  // A queue that is written in C has no frame.
+  const bool may_await_queue =
+      !was_started && is_thread && stack.size() == static_cast<std::size_t>(outermost - stack.rbegin()) + 1;
+  return may_await_queue || std::ranges::any_of(stack, awaits_queue, &Called::frame) ? Employment::idle
+                                                                                     : Employment::busy;
 }
 
 }  // namespace whylag::clients::python

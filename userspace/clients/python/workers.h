@@ -5,8 +5,8 @@
 
 namespace whylag::clients::python {
 
-// Finds the asyncio tasks to which records are handed, by the code of the loops that take the records: a task that such
-// a loop starts, or one that loops over a queue into which such a loop puts.
+// Finds the asyncio tasks and the threads to which records are handed, by the code of the loops that take the records:
+// one that such a loop starts or submits to, or one that loops over a queue into which such a loop puts.
 class Workers {
  public:
   // Each is of the task that `tasks` has just read.

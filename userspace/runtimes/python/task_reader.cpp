@@ -1,5 +1,7 @@
 #include "runtimes/python/task_reader.h"
 
+#include "runtimes/libraries.h"
+#include "runtimes/python/bytecode.h"
 #include "runtimes/python/interpreter.h"
 #include "runtimes/python/timers.h"
 
@@ -33,6 +35,44 @@ Awaiting awaiting_in(const Frame& innermost) {
   const auto* const wait = std::ranges::find_if(
       kAsyncioWaits, [&](const AsyncioWait& each) { return each.file == innermost.file && each.function == function; });
   return wait != kAsyncioWaits.end() && innermost.package.ends_with("/asyncio/") ? wait->awaiting : Awaiting::task;
+}
+
+bool names_lock(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return name.ends_with("lock") || name.ends_with("mutex");
+}
+
+// A lock is taken in C, by a `with` or by its `acquire`. The standard library builds its queues and events of locks.
+bool takes_lock(Objects& objects, const Tasks::NamedActivation& innermost) {
+  const auto code = is_library(innermost.frame) ? std::nullopt : bytecode_of(objects, innermost.activation.code());
+  const auto is_on_line = [&](const Bytecode::Reference& each) { return each.line == innermost.frame.line; };
+  return code && std::ranges::none_of(code->references, [&](const Bytecode::Reference& each) {
+           const bool may_be_called = each.is_called || (objects.layout().minor < 11 && !names_lock(each.name));
+           return is_on_line(each) && may_be_called && each.name != "acquire";
+         });
+}
+
+// psycopg watches its socket itself, which is the second argument of the function that does so.
+std::optional<int> descriptor_of_psycopg(Objects& objects, const std::vector<Tasks::NamedActivation>& stack) {
+  constexpr std::size_t kDeepest = 4;
+  for (const auto& [activation, frame] : first_of(stack, kDeepest)) {
+    if (frame.function != "wait_async" || !frame.package.ends_with("/psycopg/")) continue;
+    const auto arguments = references_in(objects, activation, 2);
+    const auto number = arguments.size() == 2 ? objects.number_of(arguments.back()) : std::nullopt;
+    if (number && std::in_range<int>(*number)) return static_cast<int>(*number);
+  }
+  return std::nullopt;
+}
+
+// The objects that a call was given stay where they are until it returns, and the next call's lie elsewhere.
+std::uint64_t call_id_of(const Objects& objects, const std::vector<Tasks::NamedActivation>& stack) {
+  constexpr std::size_t kDeepest = 8;
+  constexpr std::size_t kMostVariables = 16;
+  std::string addresses;
+  for (const auto& [activation, frame] : first_of(stack, kDeepest)) {
+    for (const Address each : references_in(objects, activation, kMostVariables)) addresses += std::to_string(each);
+  }
+  return std::hash<std::string>{}(addresses);
 }
 
 // The innermost of them may have gone on to another instruction.
@@ -95,10 +135,14 @@ bool Tasks::read_stack(Address state, Task& task) {
     name(outermost_in_both(activations, activations_of_thread(objects(), state)));
     return false;
   }
-  task.wait_id = wait.id();
+  // gRPC's threads take turns at its sockets, and so wake many times in one call.
+  const bool is_in_grpc = are_named && !last_.stack.empty() && last_.stack.front().frame.package.ends_with("/grpc/");
+  task.wait_id = is_in_grpc ? call_id_of(objects(), last_.stack) : wait.id();
   if (threads_.is_gil(wait.futex())) {
     task.awaiting = Awaiting::lock;
     task.holder = task_of(threads_.holder_of_gil(state));
+  } else if (are_named && wait.futex() != 0 && !last_.stack.empty() && takes_lock(objects(), last_.stack.front())) {
+    task.awaiting = Awaiting::lock;
   }
   return are_named;
 }
@@ -121,7 +165,8 @@ std::optional<Task> Tasks::read_coroutine(TaskId id) {
   if (chain->awaited_task.starts_with("Task-")) task.wait_id = std::hash<std::string>{}(chain->awaited_task);
   const bool may_read_socket =
       task.awaiting == Awaiting::peer || task.frames.frames.front().package.ends_with("/aiohttp/");
-  if (const auto descriptor = may_read_socket ? sockets_.descriptor_for(chain->loop, chain->future) : std::nullopt) {
+  if (const auto descriptor = may_read_socket ? sockets_.descriptor_for(chain->loop, chain->future)
+                                              : descriptor_of_psycopg(objects(), last_.stack)) {
     task.awaiting = Awaiting::peer;
     task.descriptor = *descriptor;
   }
