@@ -55,7 +55,18 @@ prepare_service_cpp() {
   g++ -std=c++20 -O1 -Wall -Wextra -Werror -o "$tools/service_cpp/service" "$services"/cpp/*.cpp "${flags[@]}"
 }
 
-install_packages make curl libpq-dev libcurl4-openssl-dev libhiredis-dev
+# It is only unpacked, since to install it would make it the host's logger.
+prepare_rsyslog() {
+  mkdir "$tools/rsyslog"
+  (
+    cd "$tools/rsyslog"
+    apt-get -qq -o APT::Sandbox::User=root download rsyslog rsyslog-kafka
+    for package in ./*.deb; do dpkg-deb --extract "$package" .; done
+  )
+}
+
+install_packages make curl libpq-dev libcurl4-openssl-dev libhiredis-dev libestr0 libfastjson4
+once rsyslog /etc/debian_version
 once service_jars "$services/java/pom.xml"
 once service_java "$services"/java/*.* "$services"/java/*/*
 once service_go "$services"/go/*

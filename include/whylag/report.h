@@ -259,8 +259,9 @@ struct OpenTransaction {
 enum class Doubt : std::uint8_t {
   clock_stepped,
   share_group,
-  encrypted,   // with no hooks either
-  handed_off,  // other threads seem to do the work
+  encrypted,              // with no hooks either
+  handed_off,             // other threads seem to do the work
+  call_of_unknown_owner,  // it outlasted the budget, and may have been a record's
   lost_events,
   handler_unseen,  // a client is in the group, and no thread was seen to poll it
   restoring,       // Kafka Streams is rebuilding a store

@@ -1,6 +1,7 @@
 // A Python's objects, frames, tasks and bytecode, in memory where most words point to others.
 #include <sys/mman.h>
 
+#include "clients/python/consumer.h"
 #include "runtimes/python/asyncio.h"
 #include "runtimes/python/bytecode.h"
 #include "runtimes/python/sockets.h"
@@ -27,9 +28,18 @@ constexpr std::array kTypeNames{"dict",
                                 "function",
                                 "module",
                                 "coroutine_wrapper",
-                                "StreamReaderProtocol"};
-constexpr std::array kTexts{"asyncio.tasks", "_all_tasks", "_scheduled_tasks", "data",    "_selector", "_fd_to_key",
-                            "_protocol",     "_waiter",    "threading",        "_active", "_name"};
+                                "StreamReaderProtocol",
+                                "AIOKafkaConsumer",
+                                "KafkaConsumer",
+                                "SubscriptionState",
+                                "Fetcher",
+                                "TopicPartitionState",
+                                "member_descriptor"};
+constexpr std::array kTexts{"asyncio.tasks", "_all_tasks",         "_scheduled_tasks", "data",        "_selector",
+                            "_fd_to_key",    "_protocol",          "_waiter",          "threading",   "_active",
+                            "_name",         "_subscription",      "_fetcher",         "_client",     "cluster",
+                            "_brokers",      "_fetch_max_wait_ms", "_fetch_min_bytes", "_assignment", "_tp_state",
+                            "_position"};
 constexpr std::size_t kTypeWords = 48;
 constexpr std::size_t kFirstType = (kObjects + kTexts.size()) * kObjectWords;
 
@@ -87,6 +97,9 @@ int run(const std::uint8_t* data, std::size_t size) {
   if (python::activations_of_thread(objects, object).size() > python::kMostActivations) std::abort();
   std::ignore = python::generator_at(objects, object);
   std::ignore = python::AwaitedSockets{objects}.descriptor_for(object, object_at(1));
+  std::ignore = python::references_in(objects, {object}, kObjectWords);
+  std::ignore = objects.slot_of(object, "data");
+  if (auto consumer = clients::python::ConsumerReader::open(objects, object)) std::ignore = consumer->read(objects);
   python::Threads threads{Pid{}, objects};
   std::ignore = threads.state_of(Tid{1});
   std::ignore = threads.name_of(object);

@@ -5,7 +5,9 @@ from dataclasses import replace
 import pytest
 from harness import churn
 from harness.cases import thorough
+from harness.outcome import holds
 from harness.stage import Scenario
+from pytest import approx
 
 CLIENTS = ["confluent-kafka", "kafka-python", "kafkajs", "franz-go", "java-4"]
 EXACT = ["confluent-kafka", "franz-go", "java-4"]
@@ -61,12 +63,21 @@ def test_without_the_flag_hooks_still_give_exact_records(stage, client, flags):
     assert "--tls" in outcome.note("tls")
 
 
+@pytest.mark.parametrize("client", ["aiokafka", *thorough("kafka-python")])
+def test_without_the_flag_pythons_memory_gives_ranges(stage, client):
+    outcome = play(stage, STALLS, client, [])
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert outcome.consumer["records"] == approx(len(outcome.works()), abs=4)
+    for fault in outcome.faults:
+        assert any(holds(work, stage.topic, fault.partition, fault.offset) for work in outcome.consumer["slow_work"])
+
+
 @pytest.mark.parametrize("client", ["java-4", "kafkajs", *thorough("kafka-python")])
 def test_without_the_flag_the_long_poll_is_idle(stage, client):
-    """Only the Java client's memory shows its group and its records."""
+    """KafkaJS's memory is not read, so nothing shows its group and its records."""
     outcome = play(stage, Scenario(each="call 50", rate=4, seconds=7), client, [])
-    outcome.group = stage.group if client == "java-4" else None
-    assert outcome.verdict == ("healthy" if client == "java-4" else "unknown", None, None)
+    outcome.group = None if client == "kafkajs" else stage.group
+    assert outcome.verdict == ("unknown" if client == "kafkajs" else "healthy", None, None)
     assert outcome.share("call") == outcome.share("call", stage.redis) > 0.1
     assert outcome.share("idle") > 0.5
     assert "--tls" in outcome.note("tls")

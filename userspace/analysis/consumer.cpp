@@ -190,7 +190,7 @@ void Consumer::on_fetching(const Event& at, const KafkaFact& fact, const Fetchin
 }
 
 void Consumer::on_commit(Instant time, const KafkaFact& fact, const Committed& committed) {
-  if (context_.has_inferred_fetches()) return books.gathering.on_commit_or_heartbeat(time);
+  if (context_.has_inferred_fetches()) return static_cast<void>(books.gathering.on_commit_or_heartbeat(time));
   if (pool_ && !committed.is_lookup) pool_->on_commit(committed);
   books.accounts.on_commit(time, fact.socket, committed);
   if (committed.is_lookup || committed.offsets.empty()) return;

@@ -15,6 +15,8 @@ inline constexpr Duration kNextToNothing = 1ms;
 inline constexpr Duration kShortestIdle = 500us;
 // What follows within this is the same piece of code going on.
 inline constexpr Duration kBackToBack = 2ms;
+// A chain of hand-overs between pools, not all of whose threads are known.
+inline constexpr Duration kBetweenThreads = 5ms;
 // From a record's arrival to the work on it: decoding, a queue, and a wake-up or two on a busy host.
 inline constexpr Duration kReactionTime = 20ms;
 // Twice the 5 ms after which a wait for Python's interpreter lock times out.

@@ -29,7 +29,9 @@ void LightTasks::look_over(const std::vector<runtimes::ListedTask>& listed, Inst
     known.is_listed = true;
     const bool has_run = std::exchange(known.runs, task.runs) != task.runs;
     if (has_run) end_wait(task.id, known, now, tell);
-    if (!has_run && (!is_new || task.runs == 0) && now >= known.next_reading) due.emplace_back(&task, &known);
+    const bool is_still_idle = known.idle_at != 0 && known.idle_at == task.place;
+    if (!has_run && !is_still_idle && (!is_new || task.runs == 0) && now >= known.next_reading)
+      due.emplace_back(&task, &known);
   }
   std::ranges::stable_sort(due, {}, [](const auto& each) { return each.second->next_reading; });
   if (origins_.size() >= kMostOriginsKnown) origins_.clear();
@@ -62,6 +64,7 @@ void LightTasks::examine(const runtimes::ListedTask& task, Known& known, Instant
   known.next_reading = is_of_note || task.runs == 0 ? now + kBetweenReadingsOfOneWait : Instant::max();
   // Only a reading shows that a coroutine has moved on.
   if (task.runs == 0 && reading && reading->employment != Employment::none) known.next_reading = now;
+  if (reading && reading->employment == Employment::idle) known.idle_at = task.place;
   if (!is_of_note) return;
   known.last = std::make_unique<Reading>(std::move(*reading));
   TaskSeen seen = known.last->seen;

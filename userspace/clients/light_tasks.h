@@ -31,6 +31,7 @@ class LightTasks {
     Instant told_at;
     std::unique_ptr<Reading> last;  // while it stands in the application's code
     bool is_listed = true;
+    std::uint64_t idle_at = 0;
   };
   // Tasks that have only ever been found in a library's code are read ever more rarely.
   struct Origin {

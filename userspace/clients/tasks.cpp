@@ -18,6 +18,7 @@ constexpr Duration kRuntimeStartTime = 1s;
 constexpr Duration kFirstRelisting = 500ms;
 constexpr Duration kRarestRelisting = 8s;
 constexpr Duration kBetweenTellings = 500ms;
+constexpr Duration kSecondLookAfter = 700ms;
 
 constexpr std::size_t kMostSearchedAtAttach = 4096;
 constexpr std::size_t kMostReadAtOnce = 16;
@@ -50,7 +51,9 @@ void Tasks::on_event(Bytes raw) {
   if (!has_run || (threads_.size() >= kMostActiveThreads && !threads_.contains(thread))) return;
   Activity& activity = threads_[thread];
   activity.ran_at = Instant{Duration{header.time}};
-  activity.is_read = false;
+  activity.is_read = activity.is_put_off = false;
+  if (header.type == WL_EVENT_WAIT)
+    activity.is_fed |= followed_.contains(task_of(Tid{probe::read_event<wl_wait>(raw).waker}));
 }
 
 void Tasks::refresh(Instant now, Events& out, std::size_t first_told) {
@@ -71,7 +74,10 @@ void Tasks::refresh(Instant now, Events& out, std::size_t first_told) {
       subject_.found.runtime == Runtime::go    ? subject_.speaks_kafka || !followed_.empty()
       : subject_.found.runtime == Runtime::jvm ? has_light_tasks_ && !followed_.empty()
                                                : std::ranges::any_of(followed_, is_light);
-  if (may_have_light_workers) reading_light_.run(now, [&] { read_light_tasks(out); });
+  if (may_have_light_workers)
+    (subject_.found.runtime == Runtime::other ? reading_coroutines_ : reading_light_).run(now, [&] {
+      read_light_tasks(out);
+    });
 }
 
 void Tasks::open_reader(Instant now, Events& out) {
@@ -185,14 +191,21 @@ bool Tasks::read(TaskId task, Followed& followed, Events& out) {
   return true;
 }
 
-// A thread whose waits are never in the application's code is read ever more rarely.
+// A thread whose waits are never in the application's code is read ever more rarely. If a handler wakes it, its long
+// waits still are.
 void Tasks::read_blocked_threads(Instant now, Events& out) {
   const Duration slow = subject_.programs.options().slow_call;
   for (std::size_t left = kMostReadAtOnce; auto& [thread, activity] : threads_) {
-    if (activity.is_read || now - activity.ran_at < slow || followed_.contains(task_of(thread))) continue;
+    if (activity.is_read || now - activity.ran_at < (activity.is_put_off ? kSecondLookAfter : slow) ||
+        followed_.contains(task_of(thread)))
+      continue;
     if (left == 0) return;
     activity.is_read = true;
-    if (activity.waits_to_skip > 0 && activity.waits_to_skip-- > 0) continue;
+    if (!activity.is_put_off && activity.waits_to_skip > 0 && activity.waits_to_skip-- > 0) {
+      activity.is_put_off = activity.is_fed;
+      activity.is_read = !activity.is_fed;
+      continue;
+    }
     --left;
     const auto task = subject_.tasks->read(task_of(thread));
     TaskSeen seen = task ? describe(*task) : TaskSeen{};

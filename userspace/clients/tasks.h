@@ -36,6 +36,8 @@ class Tasks {
   struct Activity {
     Instant ran_at;
     bool is_read = false;  // in its present wait
+    bool is_put_off = false;
+    bool is_fed = false;
     unsigned fruitless_readings = 0;
     unsigned waits_to_skip = 0;
   };
@@ -74,8 +76,10 @@ class Tasks {
   // Together with the clients' own, these shares keep reading under 0.5% of a core.
   Pace searching_{kBetweenReadings, 0.0003};
   Pace following_{kBetweenReadings, 0.0015};
-  Pace reading_blocked_{kBetweenReadings, 0.0003};
+  Pace reading_blocked_{kBetweenReadings, 0.0008};
   Pace reading_light_{kBetweenReadings, 0.002};
+  // Only a whole reading shows whether one of these has run.
+  Pace reading_coroutines_{kBetweenReadings, 0.005};
 };
 
 }  // namespace whylag::clients

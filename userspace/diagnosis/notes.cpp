@@ -108,7 +108,7 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
     notes.push_back({"exited", fmt::format("The process {} during the window.", describe(*consumer.exit))});
   if (!evidence.why_unhooked.empty())
     notes.push_back({"no_hooks", "Offsets are ranges, and latency is an estimate: " + evidence.why_unhooked});
-  if (has_doubt(consumer, Doubt::handed_off)) {
+  if (has_doubt(consumer, Doubt::handed_off) || consumer.verdict.target == kHandedOff) {
     notes.push_back({"handed_off",
                      "Other threads seem to do the work, and could not be tied to the records. Handler time and "
                      "latency leave them out."});

@@ -24,6 +24,7 @@ Verdict explain(Doubt doubt, const Case& at) {
     case Doubt::share_group: return unknown("It is in a share group, whose fetches whylag does not read.");
     case Doubt::encrypted:
       return unknown("It seems to be a consumer, but TLS hides its records: " + evidence.why_tls_is_unread);
+    case Doubt::call_of_unknown_owner:
     case Doubt::handed_off: {
       const auto elsewhere = leading(evidence.work_elsewhere);
       Verdict handed =
@@ -169,6 +170,10 @@ Ruling unreadable(const Case& at) {
   if (has_doubt(at.consumer, Doubt::handed_off) &&
       (!late_cause || (late_cause->cause != Cause::call && late_cause->cause != Cause::gc)))
     return explain(Doubt::handed_off, at);
+  const Cause cause = late_cause.value_or(CauseTime{Cause::unknown}).cause;
+  if (has_doubt(at.consumer, Doubt::call_of_unknown_owner) &&
+      (cause == Cause::unknown || cause == Cause::delivery || cause == Cause::cpu || cause == Cause::cpu_wait))
+    return explain(Doubt::call_of_unknown_owner, at);
   return std::nullopt;
 }
 

@@ -21,6 +21,7 @@ struct ListedTask {
   TaskId id{};
   std::uint64_t origin = 0;  // shared by tasks that were started by the same code. Zero where that is not known
   std::uint64_t runs = 0;    // changes when it has run. Zero where the runtime does not show that
+  std::uint64_t place = 0;   // of a coroutine, in its outermost function
 };
 
 // Reads one process from outside. It never stops the process and never writes to it. A thread's ID is the one that

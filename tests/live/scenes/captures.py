@@ -14,7 +14,7 @@ from .scene import Scene
 from .watching import replay
 
 FOLDER = CAPTURES / "scenes"
-KEPT = [scene.name for scene in SCENES if "50" <= scene.name < "59"]
+KEPT = [scene.name for scene in SCENES if not scene.calm]
 
 
 def keep(directory):

@@ -32,10 +32,15 @@ SCENES = [
     Scene("50-connect-sink", "connect-sink", "partition", **ROW_LOCK),
     Scene("51-hung-claim", "sarama", "partition", line=GO_GET, **HUNG),
     Scene("52-hung-python", PYTHON, line=("python/peers.py", "session().get(BALANCE"), **HUNG, **CHATTY),
+    Scene("52-hung-curl", "c++", transport="tls", **HUNG, **CHATTY),
     Scene("52-hung-java", "java", line=JAVA_GET, **HUNG),
     Scene("52-hung-franz-go", "franz-go", line=GO_GET, **HUNG),
     Scene("52-hung-kafkajs", "kafkajs", **HUNG),
     Scene("53-java-tls", "java", transport="tls", line=JAVA_GET, **SPIKES),
+    *(
+        Scene(f"53-{client}-tls", client, transport="tls", **SPIKES, **CHATTY)
+        for client in ("aiokafka", "kafka-python")
+    ),
     Scene("54-regex", "java", fault="spike", step="spin 1500", line=("java/Handler.java", "ADDRESS.matcher")),
     Scene("54-python-function", PYTHON, fault="spike", step="spin 1500"),
     Scene("54-node-function", "kafkajs", fault="spike", step="spin 1500"),
@@ -71,6 +76,10 @@ SCENES = [
     *(Scene(f"64-healthy-{client}", client, **BUSY) for client in ("franz-go", "kafkajs", "spring")),
     Scene("65-sleep", "sarama", "partition", fault="spike", step="sleep 1500"),
     Scene("65-mutex", "sarama", "partition", **locked_for(1500)),
+    Scene("65-python-lock", "kafka-python", "pool", **locked_for(1500)),
+    Scene(
+        "66-hung-grpc", PYTHON, "partition", ("grpc 15",), **HUNG | {"step": f"grpc {FOR_EVER}", "partitions": "all"}
+    ),
     Scene("66-shared-grpc", "sarama", "partition", ("grpc 15",), fault="spike", step="grpc 1500"),
     Scene("67-http-client", "java", **SPIKES),
     Scene("67-http-client-with-agent", "java", flags=("--jvm-attach",), **SPIKES),
@@ -78,9 +87,11 @@ SCENES = [
     Scene("68-empty-pool", "spring", fault="spike", step="connection 0", arguments={"connections": 1, "query": 2000}),
     Scene("69-subprocess", PYTHON, work=("subprocess 5",), rate=3, fault="spike", step="subprocess 1500"),
     Scene("69-process-pool", PYTHON, work=("child 15",), fault="spike", step="child 1500", arguments={"children": 2}),
+    Scene("69-rsyslog", "rsyslog", **SPIKES),
     Scene("70-executor-map", PYTHON, "fan_out", arguments={"linger": 100}, **SPIKES),
     Scene("71-consume-500", PYTHON, "batch", arguments={"linger": 5000}, **BATCHING),
     Scene("71-fifty-polls", PYTHON, "fifty_polls", arguments={"linger": 5000}, **BATCHING),
+    Scene("72-sarama-batches", "sarama", "batch", arguments={"linger": 2000}, **BATCHING),
     Scene("72-gather", PYTHON, "timed_polls", arguments={"linger": 2000}, **BATCHING),
     Scene(
         "73-full-producer",

@@ -53,6 +53,7 @@ SERVICES = {
     "confluent-kafka-go": Service(go("confluent-kafka-go", "service-cgo")),
     "node-rdkafka": Service(node("on_rdkafka.mjs")),
     "java-newest": Service(java("plain", "PlainService", newest_java())),
+    "rsyslog": Service([*python("on_rsyslog.py"), f"rsyslog={TOOLS}/rsyslog"]),
     "reactor-kafka": Service(java("reactor", "ReactorService")),
     "mirror-maker": Service(java("connect", "MirrorService")),
     "connect-sink": Service(java("connect", "SinkService")),

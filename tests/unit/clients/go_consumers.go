@@ -55,6 +55,8 @@ func handle(group string, partition int32, offset int64) {
 	}
 }
 
+var committed = make(chan struct{})
+
 type claims struct{ group sarama.ConsumerGroup }
 
 func (claims) Setup(sarama.ConsumerGroupSession) error   { return nil }
@@ -64,10 +66,15 @@ func (c claims) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.C
 	for {
 		select {
 		case message := <-claim.Messages():
+			// A commit takes every partition's marks.
+			if !flows && message.Partition == 0 {
+				<-committed
+			}
 			handle("sarama", message.Partition, message.Offset)
 			session.MarkMessage(message, "")
 			if !flows && message.Partition == 1 && message.Offset == 2 {
 				session.Commit()
+				close(committed)
 				c.group.Pause(map[string][]int32{"orders": {1}})
 				settle("sarama-idle")
 			}

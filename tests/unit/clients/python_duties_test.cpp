@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "clients/librdkafka/memory.h"
+#include "clients/python/consumers.h"
 #include "clients/python/duties.h"
 #include "support/child_runtime.h"
 
@@ -32,6 +33,16 @@ class Service {
         found[task->name] = kDutyNames.at(static_cast<std::size_t>(duty));
     }
     return found;
+  }
+
+  // Of the consumers that its tasks lead to.
+  std::vector<ClientState> states() {
+    auto& tasks = dynamic_cast<runtimes::python::Tasks&>(*reader_);
+    clients::python::Consumers consumers;
+    for (const auto& listed : tasks.list()) {
+      if (tasks.read(listed.id)) consumers.search(tasks, std::chrono::steady_clock::now());
+    }
+    return consumers.read(tasks.objects());
   }
 
  private:
@@ -71,6 +82,21 @@ TEST(PythonDuties, HandlersThatHungEarlierAreToldFromPollersAndBystanders) {
       duties = service.duties();
     }
     EXPECT_EQ(duties["polling then_handling"], "handling");
+  }
+}
+
+TEST(PythonConsumers, AreFoundByTheirTasksAndHaveTheirPositions) {
+  for (const std::string& python : paths_in("WHYLAG_KAFKA_PYTHONS", {WHYLAG_CORPUS "/../python/bin/python"})) {
+    SCOPED_TRACE(python);
+    std::set<std::string> libraries;
+    for (const ClientState& state : Service{python}.states()) {
+      EXPECT_EQ(state.broker_ports.size(), 1U);
+      const ClientState::Partition& read = state.partitions.at(0);
+      if (read.partition.topic != "full") continue;
+      EXPECT_EQ(std::tuple(read.partition.partition, read.position, read.end), std::tuple(0, 1, 1));
+      libraries.insert(state.client_id.substr(0, state.client_id.find('-')));
+    }
+    EXPECT_THAT(libraries, testing::ElementsAre("aiokafka", "kafka"));
   }
 }
 

@@ -26,6 +26,8 @@ void Gathering::on_time(Interval time, Cause cause, std::uint64_t count) {
     if (burst_ && !burst_->is_committed) burst_->time.end = std::max(burst_->time.end, time.end);
     return;
   }
+  if (burst_ && time.begin <= burst_->busy_until + kBackToBack && !burst_->is_committed)
+    burst_->busy_until = std::max(burst_->busy_until, std::min(time.end, burst_->time.end + kAnswerGrace));
   if (time.begin - run_.end > kShortestIdle) std::tie(run_.begin, computed_) = std::tuple{time.begin, Duration{}};
   run_.end = time.end;
   computed_ += cause == Cause::cpu ? time.length() : Duration{};
@@ -37,24 +39,29 @@ void Gathering::on_time(Interval time, Cause cause, std::uint64_t count) {
 }
 
 void Gathering::add_work(Interval time, bool is_io, std::uint64_t calls) {
+  // A commit in the middle of it is one that came round by the clock.
+  if (burst_ && time.begin < burst_->time.end + kNextToNothing && time.end > burst_->time.end + kReactionTime)
+    burst_->is_committed = false;
   if (burst_ && burst_->is_committed) end_burst_before(Instant::max());
   if (!burst_) burst_ = {time, std::exchange(round_, {}), 0, std::exchange(commits_, 0)};
   burst_->time.end = std::max(burst_->time.end, time.end);
+  burst_->busy_until = std::max(burst_->busy_until, time.end);
   burst_->calls += calls;
   burst_->has_io |= is_io;
   if (time.begin - burst_->time.begin > Duration::zero()) round_ = {};
 }
 
 void Gathering::on_commit(Instant time) {
-  if (burst_ && time - burst_->time.end <= kReactionTime) {
-    burst_->is_committed = true;
-  } else if (round_.records > 0) {
-    ++commits_;
-  }
+  if (!on_commit_or_heartbeat(time) && round_.records > 0) ++commits_;
+}
+
+bool Gathering::on_commit_or_heartbeat(Instant time) {
+  if (!burst_ || time - kReactionTime > std::max(burst_->time.end, burst_->busy_until)) return false;
+  return burst_->is_committed = true;
 }
 
 void Gathering::end_burst_before(Instant time) {
-  if (!burst_ || time - kReactionTime <= burst_->time.end) return;
+  if (!burst_ || time - kReactionTime <= std::max(burst_->time.end, burst_->busy_until)) return;
   const Burst burst = *std::exchange(burst_, std::nullopt);
   const auto& [records, came] = burst.round;
   const auto weight = static_cast<double>(records);
@@ -63,7 +70,10 @@ void Gathering::end_burst_before(Instant time) {
   if (writes_.size() > kMostCalls) writes_.pop_front();
   // A commit that comes first speaks against it, though some clients commit whatever they have handed over.
   const bool is_committed_first = std::cmp_greater_equal(burst.commits_before, kFewestGathered);
-  if (!were_put_aside || (!burst.has_io && (!burst.is_committed || is_committed_first))) {
+  // Long computing may as well be one record's.
+  const bool may_be_flush =
+      burst.has_io || (burst.is_committed && !is_committed_first && burst.time.length() < kShortestLongPoll);
+  if (!were_put_aside || !may_be_flush) {
     // A pause for some other reason does not end a round.
     if (were_put_aside) round_ = {records + round_.records, {came.begin, std::max(came.end, round_.came.end)}};
     for (RecentShare* share : {&sure_, &even_}) share->add(0, were_put_aside ? 0 : weight);

@@ -18,10 +18,8 @@ class Gathering {
   // What a handler does, apart from its commits and its client's traffic.
   void on_time(Interval time, Cause cause, std::uint64_t count);
   void on_commit(Instant time);
-  // Behind TLS they look alike.
-  void on_commit_or_heartbeat(Instant time) {
-    if (burst_ && time - burst_->time.end <= kReactionTime) burst_->is_committed = true;
-  }
+  // Behind TLS they look alike. Returns whether it follows work.
+  bool on_commit_or_heartbeat(Instant time);
 
   // The write that has finished a record which came then, if records are gathered and it has been made.
   [[nodiscard]] std::optional<Interval> flush_after(Instant came, Instant now);
@@ -46,6 +44,7 @@ class Gathering {
     int commits_before = 0;
     bool has_io = false;
     bool is_committed = false;
+    Instant busy_until = {};  // with what it computes between its calls
   };
 
   void add_work(Interval time, bool is_io, std::uint64_t calls);

@@ -80,10 +80,10 @@ void Links::note_waker(ThreadLinks& woken, const Wait& wait) {
   const bool is_handed = has_records && was_parked && (is_after_records || (context_.threads_are_tasks && is_by_taker));
   if (!is_by_client && !is_handed) return;
   feed(woken, *waker);
-  woken.meets_client |= is_by_client;
+  woken.meets_client |= is_by_client && was_parked && !context_.would_see_polls;
   if (!is_by_client && woken.polls()) return;
   // A short wait may have been for a lock that the waker happened to hold.
-  const double weight = std::min(Span{wait.woken - wait.blocked} / kReactionTime / 2, kWeightOfSureHandOff);
+  const double weight = std::min(Span{wait.woken - wait.blocked} / kReactionTime, kWeightOfSureHandOff);
   if (is_handed) woken.handed.add(weight, weight);
   woken.was_just_handed = is_handed && !wait.timed && (weight >= 1 || woken.is_worker());
   if (waker->took_record_at) insert_bounded(woken.fed_by, *wait.waker, kMostLinks);

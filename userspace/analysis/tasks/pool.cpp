@@ -18,9 +18,9 @@ void Pool::step(Instant end) {
   const bool is_still = clock_.is_still();
   if (!is_still || !still_since_) is_stillness_handled_ = false;
   still_since_ = is_still ? std::optional{still_since_.value_or(now)} : std::nullopt;
-  const Duration pause = workers_.has_calls_left()                                ? kReactionTime
-                         : workers_.has_open_call() && context_.threads_are_tasks ? kBackToBack
-                                                                                  : kShortestIdle;
+  const Duration pause = workers_.has_calls_left()                         ? kReactionTime
+                         : !workers_.empty() && context_.threads_are_tasks ? kBetweenThreads
+                                                                           : kShortestIdle;
   if (still_since_ && !is_stillness_handled_ && end - *still_since_ >= pause) on_still(*still_since_);
   follow_hold_up(end);
   clock_.spend(end, is_held_up());
@@ -54,13 +54,16 @@ void Pool::follow_hold_up(Instant end) {
 }
 
 void Pool::end_hold_up(Instant time) {
-  const auto since = std::exchange(held_up_since_, std::nullopt);
-  if (!since) return;
-  // An event loop that does nothing until a timer runs out, and then goes on with its records, has slept.
-  const auto [woken, ran_out] = loops_waits_.back().first <= time ? loops_waits_.back() : loops_waits_.front();
-  if (ran_out && woken > *since && Interval{time - kReactionTime, time}.contains(woken))
-    books_.period.rebook(kPool, {*since, time}, reason::unknown, reason::sleep);
-  end_operation(kPool, std::max(time, *since));
+  if (const auto since = std::exchange(held_up_since_, std::nullopt)) end_operation(kPool, std::max(time, *since));
+}
+
+// An event loop that does nothing until a timer runs out, and then goes on with its records, has slept.
+void Pool::note_resumed() {
+  const Instant now = clock_.now();
+  const Instant since = std::max(std::exchange(resumed_at_, now), held_up_since_.value_or(now));
+  const auto [woken, ran_out] = loops_waits_.back().first <= now ? loops_waits_.back() : loops_waits_.front();
+  if (ran_out && woken > since && Interval{now - kReactionTime, now}.contains(woken))
+    books_.period.rebook(kPool, {since, now}, reason::unknown, reason::sleep);
 }
 
 void Pool::on(const ThreadSpan& span, Stake stake, bool is_task) {
@@ -123,10 +126,12 @@ void Pool::begin_call(const Call& call, bool is_sure) {
   // One that was open before is told again with each period, for a pool that is new.
   if (!is_sure || clock_.calls.contains(call.id) || clock_.is_blind() || (call.sent < now && now > start_)) return;
   const bool has_work = !books_.in_flight.empty() || is_in_turn() || !workers_.empty() || may_hold_unseen();
+  note_resumed();
   if (call.kind == Call::Kind::commit) books_.gathering.on_commit(now);
   if (call.kind == Call::Kind::commit && has_work && call.sent >= now) clock_.calls[call.id] = call;
   const bool has_record = has_work || may_have_record || held_up_since_ || books_.rebalances.is_in_progress() ||
-                          books_.gathering.may_hold_records();
+                          books_.gathering.may_hold_records() ||
+                          (context_.threads_are_tasks && answered_at_ >= now - kBetweenThreads);
   if (call.kind == Call::Kind::commit || !has_record || clock_.calls.size() >= kMostCalls) return;
 
   end_run(call.thread);
@@ -144,9 +149,12 @@ void Pool::end_call(const Call& call) {
   const Instant now = clock_.now();
   if (doubtful_calls_.erase(call.id) > 0 && call.state == Call::State::answered &&
       now - call.sent > context_.thresholds().budget)
-    books_.period.totals.doubts.insert(Doubt::handed_off);
+    books_.period.totals.doubts.insert(Doubt::call_of_unknown_owner);
   if (const Worker* worker = workers_.find(call.id); worker != nullptr && call.kind == Call::Kind::request)
     books_.period.add_call(call.peer, now - worker->operation.time.begin);
+  if (call.kind != Call::Kind::commit && call.purpose != Purpose::background &&
+      (workers_.find(call.id) != nullptr || now - start_ < kBetweenFetches))
+    answered_at_ = now;
   end_operation(call.id, now);
   if (clock_.calls.erase(call.id) > 0) still_since_.reset();
 }
@@ -316,6 +324,7 @@ void Pool::suspend_hooks() {
 // the application has come back from the records before that answer.
 void Pool::on_fetching(Tid thread, const Fetching& fetching) {
   still_since_.reset();
+  note_resumed();
   if (workers_.has_open_call()) workers_.note_fetch_during_call();
   if (!traits_.is_poller_followed || !context_.threads_are_tasks || !workers_.is_serial()) return;
   std::map<TopicPartition, Offset> limits;
@@ -485,7 +494,7 @@ void Pool::report_doubts(Instant now, Evidence& evidence) const {
     evidence.doubts[Doubt::hidden_wait];
   for (const auto& [id, call] : doubtful_calls_) {
     if (now - call.sent <= budget || clock_.stopped_since()) continue;
-    evidence.doubts[Doubt::handed_off];
+    evidence.doubts[Doubt::call_of_unknown_owner];
     evidence.work_elsewhere = {context_.reasons.describe(call.peer, now - call.sent)};
   }
   const bool is_busy = !workers_.empty() || !books_.in_flight.empty();

@@ -69,6 +69,7 @@ class Pool {
   void end_run(Tid thread);
   void follow_hold_up(Instant end);
   void end_hold_up(Instant time);
+  void note_resumed();
   void end_operation(OperationId id, Instant time);
   [[nodiscard]] SlowWork describe(const Worker& worker, Instant end) const;
   void finish_turn(Work work);
@@ -98,6 +99,8 @@ class Pool {
   bool has_unready_records_ = false;
   std::optional<Instant> held_up_since_;
   std::array<std::pair<Instant, bool>, 2> loops_waits_{};  // the last two
+  Instant resumed_at_;
+  Instant answered_at_ = Instant::min();
   std::map<CallId, Call> doubtful_calls_;
   std::set<Tid> calling_threads_;
   std::map<TopicPartition, Offset> commits_;

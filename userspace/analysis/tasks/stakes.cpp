@@ -27,8 +27,9 @@ Stake stake_on_futex(const ThreadSpan& span, const ThreadLinks& thread, const Th
     const bool is_explained = what.is_timed || (waker != nullptr && !waker->is_worker());
     return is_explained || thread.polls() ? Stake::possible : Stake::none;
   }
-  const bool is_own_sleep =
-      what.reason == reason::sleep && (context.threads_are_tasks || span.time.length() >= kShortestTimedPark);
+  const bool is_asleep = what.reason == reason::sleep || (what.reason == reason::unknown && what.is_timed &&
+                                                          thread.is_worker() && !what.is_on(thread.idle_futex));
+  const bool is_own_sleep = is_asleep && (context.threads_are_tasks || span.time.length() >= kShortestTimedPark);
   const bool is_locked_out = waker != nullptr && thread.polls() && waker->polls();
   return is_own_sleep || is_locked_out ? Stake::working : Stake::held;
 }

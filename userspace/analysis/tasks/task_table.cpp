@@ -22,6 +22,12 @@ bool has_hung_in_its_work(const TaskTable::Task& task) {
           (cause == Cause::lock && is_in_own_code && task.last.awaiting == Awaiting::unknown));
 }
 
+// It has gone from one wait in its work to the next ever since whylag came.
+bool has_never_rested(const TaskTable::Task& task) {
+  constexpr std::uint64_t kFewestWaits = 2;
+  return !task.has_rested && task.waits_in_work >= kFewestWaits;
+}
+
 // Readings have shown it to be in one call, in which it may wake many times.
 bool is_in_long_call(const TaskTable::Task& task, const Wait& wait) {
   return task.last.protocol == Protocol::grpc && task.last.still_for > Duration::zero() &&
@@ -239,7 +245,12 @@ void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
     const auto call = reason.cause == Cause::call ? calls_.find_awaited(wait.target.inode, began) : std::nullopt;
     task->call_sent = call ? std::optional{call->sent} : std::nullopt;
   }
+  const bool is_in_work = reason.cause == Cause::call || wait.activity == Activity::sleep;
+  const Duration length = wait.woken - wait.blocked;
+  task->has_rested |= task->first_seen - context_.first_seen > kRestartTime ||
+                      length >= (is_in_work ? kBetweenHeartbeats : context_.thresholds().slow);
   if (wait.in_progress) return;
+  if (is_in_work && length >= context_.thresholds().slow) ++task->waits_in_work;
   const bool may_go_on =
       (wait.timed && !wait.waker && task->last.awaiting == Awaiting::lock) ||
       (wait.target.inode != 0 && wait.timeout > Duration::zero() && wait.woken - wait.blocked >= wait.timeout);
@@ -252,7 +263,8 @@ void TaskTable::find_hung_workers(const std::function<bool(const Stack&)>& is_wo
   for (auto& [id, task] : tasks_) {
     if (!task.is_thread() || (task.has_duty && !task.is_worker)) continue;
     task.has_duty = task.is_worker =
-        !do_takers_work() && (task.last.is_worker || (has_hung_in_its_work(task) && is_workers(task.blocked->stack)));
+        !do_takers_work() && (task.last.is_worker || (has_hung_in_its_work(task) && is_workers(task.blocked->stack)) ||
+                              (has_never_rested(task) && is_workers(task.last.stack)));
   }
 }
 

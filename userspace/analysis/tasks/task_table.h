@@ -32,6 +32,8 @@ class TaskTable {
     bool is_named_by_client = false;
     bool is_partitions_handler = false;
     bool is_worker = false;  // it takes no records itself
+    bool has_rested = false;
+    std::uint64_t waits_in_work = 0;
     // The last of a thread's waits, if that timed out: a JVM waits for a monitor in slices, and some drivers for a
     // reply.
     std::optional<Interval> timed_out;

@@ -37,7 +37,7 @@ void Period::time(const Record& record, const Work& work, const Waits& waits) {
   (is_arrival_seen ? topic.totals.unfetched : topic.totals.arrival_unseen) += (fetched - created) * weight;
   topic.totals.queued += (work.start - fetched) * weight;
   add_latency(heatmap_, {created, work.end}, record.count);
-  slow_works.count_delayed(work.handler, created, record.count);
+  slow_works.count_delayed(work.handler, {created, work.handler == kPool ? work.end : work.start}, record.count);
 
   const Instant due = created + context_.thresholds().budget_of(record.partition.topic);
   topic.totals.over_budget += work.end > due ? record.count : 0;

@@ -8,9 +8,9 @@ void SlowWorks::add(SlowWork work) {
   if (works_.size() > kMostSlowWorks) works_.erase(std::ranges::min_element(works_, {}, worth));
 }
 
-void SlowWorks::count_delayed(Tid handler, Instant since, std::uint64_t records) {
-  for (auto work = works_.rbegin(); work != works_.rend() && work->start + work->time > since; ++work)
-    work->delayed_records += work->handler == handler ? records : 0;
+void SlowWorks::count_delayed(Tid handler, Interval waited, std::uint64_t records) {
+  for (auto work = works_.rbegin(); work != works_.rend() && work->start + work->time > waited.begin; ++work)
+    work->delayed_records += work->handler == handler && work->start < waited.end ? records : 0;
 }
 
 std::vector<SlowWork> SlowWorks::take(Instant now, std::vector<SlowWork> in_progress) {

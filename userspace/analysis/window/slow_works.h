@@ -10,7 +10,7 @@ class SlowWorks {
  public:
   void add(SlowWork work);
   // A record that the handler has now taken was already waiting at `since`.
-  void count_delayed(Tid handler, Instant since, std::uint64_t records);
+  void count_delayed(Tid handler, Interval waited, std::uint64_t records);
   // Slowest first, with the work in progress. What was taken before comes again if it has delayed more records since.
   std::vector<SlowWork> take(Instant now, std::vector<SlowWork> in_progress);
 

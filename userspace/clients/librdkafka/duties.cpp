@@ -51,7 +51,10 @@ Duty Duties::of(runtimes::native::ThreadReader& threads, Evidence evidence) {
                        [&](const Site& site) { return is_applications(site) && is_wanted(own_frame_of(site).code); });
   };
   // main() may wait for other threads, and call a function that drains the consumer once they have ended.
-  const auto polls = [&, is_idle = wait && wait->may_be_idle()](runtimes::Address function) {
+  const bool is_at_mutex = std::any_of(
+      sites.begin(), own, [](const Site& site) { return own_frame_of(site).function.ends_with("pthread_mutex_lock"); });
+  const bool is_idle = wait && wait->may_be_idle() && !is_at_mutex;
+  const auto polls = [&](runtimes::Address function) {
     return reach_of(threads.code(), function) >= (is_idle ? Reach::own : Reach::by_callee);
   };
   // A function may poll in one mode and wait for other threads in another.
@@ -61,7 +64,7 @@ Duty Duties::of(runtimes::native::ThreadReader& threads, Evidence evidence) {
   Poller& known = poller(task);
   if (has_frame([&](runtimes::Address function) { return known.functions.contains(function) || polls(function); }))
     return Duty::handling;
-  known.has_other_work |= stack.is_whole && wait->may_be_idle();
+  known.has_other_work |= stack.is_whole && is_idle;
   return known.has_other_work ? Duty::unknown : Duty::handling;
 }
 

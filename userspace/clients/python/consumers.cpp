@@ -15,7 +15,7 @@ constexpr std::size_t kMostFramesSearched = 8;
 constexpr std::size_t kMostReferences = 64;
 constexpr std::size_t kMostNamesSearched = 256;
 constexpr Duration kSearchAgainAfter = 2s;
-constexpr Duration kBetweenChecks = 800ms;
+constexpr Duration kBetweenReadingsBesideWire = 800ms;
 
 }  // namespace
 
@@ -52,30 +52,31 @@ void Consumers::search(runtimes::python::Tasks& tasks, Instant now) {
   next = now + (known_.empty() ? kSearchAgainAfter : kLongestSilence);
 }
 
+std::vector<ClientState> Consumers::read(Objects& objects) {
+  std::vector<ClientState> states;
+  for (auto each = known_.begin(); each != known_.end();) {
+    auto& [reader, last] = each->second;
+    if (reader.is_closed(objects)) {
+      if (last) states.push_back({last->client, last->group, last->client_id, ClientState::Membership::left});
+      each = known_.erase(each);
+      next_searches_.clear();
+      continue;
+    }
+    if (auto state = reader.read(objects)) last = states.emplace_back(std::move(*state));
+    ++each;
+  }
+  return states;
+}
+
 void Consumers::refresh(Objects& objects, Subject& subject, Instant now, Events& out) {
   if (known_.empty() || now < next_reading_) return;
-  if (subject.speaks_kafka) next_reading_ = now + kBetweenChecks;
-  const auto tell = [&](Known& known) {
-    auto state = known.reader.read(objects);
-    const Instant read_at = std::chrono::steady_clock::now();
-    const bool is_due = read_at - known.checked_at >= kBetweenChecks;
-    const bool is_closed = (!state || state->membership != known.told.value_or(ClientState{}).membership || is_due) &&
-                           known.reader.is_closed(objects);
-    if (is_closed && known.told)
-      state = {known.told->client, known.told->group, known.told->client_id, ClientState::Membership::left};
-    if (!state || (is_closed && !known.told)) return is_closed;
+  if (subject.speaks_kafka) next_reading_ = now + kBetweenReadingsBesideWire;
+  readings_.run(now, [&] {
     subject.shows_consumer = true;
     if (!std::exchange(subject.found.may_consume, true)) subject.tell(now, out);
-    if (is_due) known.checked_at = read_at;
-    known.told = state;
-    out.push_back({.time = read_at, .pid = subject.pid, .what = std::move(*state)});
-    return is_closed;
-  };
-  readings_.run(now, [&] {
-    for (auto each = known_.begin(); each != known_.end();)
-      each = tell(each->second) ? known_.erase(each) : std::next(each);
+    for (ClientState& state : read(objects))
+      out.push_back({.time = std::chrono::steady_clock::now(), .pid = subject.pid, .what = std::move(state)});
   });
-  if (known_.empty()) next_searches_.clear();
 }
 
 }  // namespace whylag::clients::python

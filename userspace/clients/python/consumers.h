@@ -12,14 +12,15 @@ class Consumers {
  public:
   // Among what the task that `tasks` has just read refers to. Of all else, only the type is read.
   void search(runtimes::python::Tasks& tasks, Instant now);
+  // One that has been closed is told of once more, as having left.
+  std::vector<ClientState> read(runtimes::python::Objects& objects);
   // Where the wire is read, the state says little more, and is read rarely.
   void refresh(runtimes::python::Objects& objects, Subject& subject, Instant now, Events& out);
 
  private:
   struct Known {
     ConsumerReader reader;
-    std::optional<ClientState> told = {};
-    Instant checked_at = {};  // for whether it has been closed
+    std::optional<ClientState> last = {};
   };
 
   void consider(runtimes::python::Objects& objects, runtimes::Address object);

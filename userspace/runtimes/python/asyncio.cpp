@@ -49,7 +49,10 @@ std::vector<ListedTask> AsyncioTasks::list(const std::map<Tid, Address>& thread_
   }
   std::vector<ListedTask> all;
   all.reserve(listed_.size());
-  for (const auto& [id, identity] : listed_) all.push_back({id, identity.code});
+  for (const auto& [id, identity] : listed_) {
+    const Address frame = identity.frame + objects_.layout().guide.instruction_at;
+    all.push_back({id, identity.code, 0, objects_.memory().at<std::uint32_t>(frame)});
+  }
   return all;
 }
 
@@ -107,7 +110,7 @@ std::optional<AsyncioTasks::Identity> AsyncioTasks::identify(Address task) {
   if (static_cast<std::uint32_t>(words[at.state]) != kPending) return std::nullopt;
   const Generator outermost = generator_at(objects_, coroutine);
   if (outermost.state == Generator::State::other) return std::nullopt;
-  Identity identity{task, coroutine, outermost.activation.code()};
+  Identity identity{task, coroutine, outermost.activation.code(), outermost.activation.frame};
   // From 3.12 it has only its number until its name is asked for.
   if (objects_.is_a(name, "str")) {
     identity.name = objects_.text_of(name);

@@ -33,6 +33,7 @@ class AsyncioTasks {
     Address task = 0;
     Address coroutine = 0;
     Address code = 0;
+    Address frame = 0;
     std::string name;
 
     auto operator<=>(const Identity&) const = default;
