@@ -47,7 +47,8 @@ void Accountant::time_gathered(Instant now, bool is_last) {
     if (!flush && gathering.is_undecided(came, now) && (!is_last || gathering.is_established())) return false;
     const bool is_gathered = flush && flush->end >= work.end - kReactionTime;
     if (is_gathered) work = {work.handler, came, std::max(flush->end, came), std::move(work.records)};
-    for (const Record& record : work.records) time(record, work, is_gathered);
+    for (const Record& record : work.records)
+      time(record, work, is_gathered ? std::optional{std::max(flush->begin, came)} : std::nullopt);
     return true;
   });
 }
@@ -71,7 +72,7 @@ void Accountant::note_progress(Tid handler, Instant time) {
   progressed_at = std::max(progressed_at, time);
 }
 
-void Accountant::time(const Record& record, const Work& work, bool is_gathered) {
+void Accountant::time(const Record& record, const Work& work, std::optional<Instant> gathered_until) {
   const auto [created, is_event_time] = origin_of(record, work.end, context);
   period.totals.records_with_event_time += is_event_time ? record.count : 0;
   if (!created || record.count == 0) return;
@@ -81,11 +82,18 @@ void Accountant::time(const Record& record, const Work& work, bool is_gathered) 
   const Reason in_client = work.records.size() > 1 && !context.is_read_from_state
                                ? reason::batching
                                : reason::of(accounts.stated_delay(record.partition, {*created, work.start}));
-  period.time(record, work,
-              waits_of(record, work.handler, std::min(*created, first_seen), {work.start, work.end},
-                       is_gathered || are_batches_marked ? reason::batching
-                       : work.handler == kPool           ? reason::unknown
-                                                         : in_client));
+  const Reason if_idle = gathered_until || are_batches_marked ? reason::batching
+                         : work.handler == kPool              ? reason::unknown
+                                                              : in_client;
+  Waits waits = waits_of(record, work.handler, std::min(*created, first_seen),
+                         {work.start, gathered_until ? work.start : work.end}, if_idle);
+  if (gathered_until) {
+    // A handler that mostly idles would not begin the write sooner for having less else to do.
+    const Interval gathered{work.start, *gathered_until};
+    const bool is_apart = period.time_of(work.handler, gathered).total(Cause::idle) > gathered.length() / 2;
+    waits.insert(waits.end(), {{gathered, if_idle, is_apart}, {{gathered.end, work.end}, if_idle}});
+  }
+  period.time(record, work, waits);
 }
 
 // Behind TLS, a client that knows of a record has fetched it, or is busy with those before it.

@@ -53,7 +53,7 @@ class Accountant {
   std::optional<Precision> precision;  // the coarsest in the period
 
  private:
-  void time(const Record& record, const Work& work, bool is_gathered = false);
+  void time(const Record& record, const Work& work, std::optional<Instant> gathered_until = {});
   [[nodiscard]] Instant fetched_by(const Record& record, Instant taken) const;
   // Offsets that hold no record are passed without any work.
   [[nodiscard]] Offset passed() const { return finished_ + accounts.overview().undelivered_offsets; }

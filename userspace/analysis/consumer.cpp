@@ -111,6 +111,7 @@ void Consumer::on_fact(const Event& at, const KafkaFact& fact, bool is_polled) {
   Accounts& accounts = books.accounts;
   Rebalances& rebalances = books.rebalances;
   pool_at(time);
+  heard_at_ = time;
   accounts.follow_names();
   match(
       fact.what, [&](const Fetching& fetching) { on_fetching(at, fact, fetching); },
@@ -270,6 +271,11 @@ void Consumer::end_period(Instant now, bool is_last, ConsumerReport& report) {
   Holding holding;
   for (auto& [thread, each] : handlers_) each.end_period(now, is_last, holding);
   if (Pool* pool = pool_at(now)) pool->end_period(now, is_last, holding, evidence);
+  // A client that has no thread of its own is silent until its handler returns, whatever calls that makes meanwhile.
+  if (pool_ && !context_.is_wire_hidden && heard_at_ && now - *heard_at_ >= context_.thresholds().too_long() &&
+      !books.in_flight.empty() && !pool_->is_hooked() && !context_.threads_are_tasks)
+    holding.stalls.push_back(
+        {.time = now - *heard_at_, .causes = context_.reasons.list(books.time_of(kPool, {*heard_at_, now}))});
   if (pool_ && (!pool_->is_one_thread() || hand_off_.hands_off())) report.attribution = Attribution::process;
   if (pool_ && !pool_->is_exact()) {
     books.precision = Precision::range;

@@ -71,6 +71,7 @@ class Consumer {
   std::map<std::string, std::uint64_t> commit_failures_;
   std::optional<GroupKind> kind_;
   std::optional<Instant> left_at_;
+  std::optional<Instant> heard_at_;  // on the wire
   Instant restored_at_ = Instant::min();
   Members members_;
   std::map<ClientHandle, ClientState::Membership> memberships_;

@@ -69,11 +69,8 @@ void Tasks::refresh(Instant now, Events& out, std::size_t first_told) {
     searching_.run(now, [&] { search(now, next_listing_ == Instant{} ? kMostSearchedAtAttach : kMostReadAtOnce); });
   following_.run(now, [&] { read_followed(out); });
   if (subject_.found.runtime != Runtime::go) reading_blocked_.run(now, [&] { read_blocked_threads(now, out); });
-  const auto is_light = [](const auto& entry) { return thread_of(entry.first) == Tid{}; };
   const bool may_have_light_workers =
-      subject_.found.runtime == Runtime::go    ? subject_.speaks_kafka || !followed_.empty()
-      : subject_.found.runtime == Runtime::jvm ? has_light_tasks_ && !followed_.empty()
-                                               : std::ranges::any_of(followed_, is_light);
+      has_light_tasks_ && (subject_.speaks_kafka || subject_.shows_consumer || !followed_.empty());
   if (may_have_light_workers)
     (subject_.found.runtime == Runtime::other ? reading_coroutines_ : reading_light_).run(now, [&] {
       read_light_tasks(out);
@@ -103,7 +100,7 @@ void Tasks::search(Instant now, std::size_t most) {
     next_listing_ = now + between_listings_;
   }
   for (; most > 0 && !unsearched_.empty(); unsearched_.pop_front()) {
-    const auto [id, origin, runs] = unsearched_.front();
+    const auto [id, origin, runs, place] = unsearched_.front();
     int& in_vain = searched_in_vain_[origin];
     if (followed_.contains(id) || (origin != 0 && in_vain >= kMostSearchedOfAnOrigin)) continue;
     --most;

@@ -83,7 +83,8 @@ void Links::note_waker(ThreadLinks& woken, const Wait& wait) {
   woken.meets_client |= is_by_client && was_parked && !context_.would_see_polls;
   if (!is_by_client && woken.polls()) return;
   // A short wait may have been for a lock that the waker happened to hold.
-  const double weight = std::min(Span{wait.woken - wait.blocked} / kReactionTime, kWeightOfSureHandOff);
+  const double length = Span{wait.woken - wait.blocked} / kReactionTime;
+  const double weight = std::min(length * length, kWeightOfSureHandOff);
   if (is_handed) woken.handed.add(weight, weight);
   woken.was_just_handed = is_handed && !wait.timed && (weight >= 1 || woken.is_worker());
   if (waker->took_record_at) insert_bounded(woken.fed_by, *wait.waker, kMostLinks);
@@ -161,7 +162,9 @@ void Links::on_poll_returned(Instant time) { poll_returned_at_ = time; }
 
 void Links::on_stack(Tid thread, const Stack& stack) {
   const Errands::Part part = part_of(thread);
-  if (part == Errands::Part::worker && !stack.entry.empty()) insert_bounded(workers_entries_, stack.entry, kMostLinks);
+  if (part == Errands::Part::worker && !stack.entry.empty() &&
+      threads.at(thread).handed.weight() >= 2 * kWeightOfSureHandOff)
+    insert_bounded(workers_entries_, stack.entry, kMostLinks);
   if (part == Errands::Part::taker && stack.code) insert_bounded(takers_functions_, stack.code->function, kMostLinks);
 }
 

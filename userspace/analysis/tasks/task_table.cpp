@@ -238,14 +238,18 @@ void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
     const bool is_first =
         start - context_.first_seen < (is_in_long_call(*task, wait) ? kRestartTime : kShortestLongPoll) &&
         task->polled_at == Instant::min();
-    if (reason.cause != Cause::call && is_in_long_call(*task, wait))
-      reason = calls_.only_peer_with_streams().value_or(reason);
+    if (reason.cause != Cause::call && is_in_long_call(*task, wait)) {
+      const auto found = calls_.find_awaited(0, {is_first ? Instant{} : start - kAnswerGrace, start}, Protocol::grpc);
+      reason = found ? found->peer : calls_.only_peer_with_streams().value_or(reason);
+    }
     task->blocked = {seen->task, {start, wait.woken}, reason, seen->stack, is_first};
     const Interval began{is_first ? Instant{} : start - kLongestRequest, start + kLongestRequest};
     const auto call = reason.cause == Cause::call ? calls_.find_awaited(wait.target.inode, began) : std::nullopt;
     task->call_sent = call ? std::optional{call->sent} : std::nullopt;
   }
-  const bool is_in_work = reason.cause == Cause::call || wait.activity == Activity::sleep;
+  const Stack& stack = task->last.stack;
+  const bool is_in_own_loop = stack.code && stack.code->function == stack.entry;
+  const bool is_in_work = reason.cause == Cause::call || (wait.activity == Activity::sleep && !is_in_own_loop);
   const Duration length = wait.woken - wait.blocked;
   task->has_rested |= task->first_seen - context_.first_seen > kRestartTime ||
                       length >= (is_in_work ? kBetweenHeartbeats : context_.thresholds().slow);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "clients/library_calls.h"
 #include "clients/librdkafka/client.h"
 #include "clients/python/consumers.h"
 #include "clients/python/duties.h"
@@ -36,7 +37,11 @@ class PythonClient final : public Client {
   [[nodiscard]] bool knows_workers() const override { return workers_.are_known(); }
   Employment employment_of(const runtimes::Task& task) override {
     auto* tasks = reader_of(task);
-    return tasks == nullptr ? Employment::none : workers_.employment_of(*tasks);
+    const Employment employment =
+        tasks == nullptr ? Employment::none : workers_.employment_of(*tasks, awaiting_in_library(task));
+    if (employment == Employment::busy && duties_.has_client_in_python())
+      consumers_.search(*tasks, std::chrono::steady_clock::now());
+    return employment;
   }
 
  private:

@@ -8,6 +8,7 @@ namespace whylag::clients::python {
 namespace {
 
 constexpr std::size_t kMostKnownOfEach = 1024;
+constexpr std::size_t kMostFramesWithRecord = 64;
 
 bool starts_tasks(const std::string& name) {
   return name == "create_task" || name == "ensure_future" || name == "gather" || name == "start_soon" ||
@@ -65,7 +66,33 @@ bool Workers::loops_over_a_fed_queue(runtimes::python::Objects& objects, runtime
          });
 }
 
-Employment Workers::employment_of(runtimes::python::Tasks& tasks) {
+// Only the types of a function's first variables are read.
+bool Workers::holds_record(runtimes::python::Tasks& tasks) {
+  constexpr std::size_t kVariablesSearched = 8;
+  constexpr int kSearchesOfAFunction = 8;
+  runtimes::python::Objects& objects = tasks.objects();
+  if (searched_in_vain_.size() >= kMostKnownOfEach) searched_in_vain_.clear();
+  return std::ranges::any_of(first_of(tasks.last_reading().stack, kMostFramesWithRecord), [&](const Called& called) {
+    if (called.frame.package.ends_with("/faust/agents/")) return true;
+    int& in_vain = searched_in_vain_[called.activation.code()];
+    if (in_vain >= kSearchesOfAFunction) return false;
+    const bool has_one = std::ranges::any_of(
+        runtimes::python::references_in(objects, called.activation, kVariablesSearched), [&](runtimes::Address each) {
+          return objects.is_a(each, "ConsumerRecord") || objects.is_a(each, "cimpl.Message");
+        });
+    in_vain = has_one ? std::numeric_limits<int>::min() : in_vain + 1;
+    return has_one;
+  });
+}
+
+Employment Workers::employment_of(runtimes::python::Tasks& tasks, Awaiting awaiting) {
+  if (const Employment by_code = employment_by_code(tasks); by_code != Employment::none) return by_code;
+  // One that waits for work may still have its last record.
+  const bool is_in_work = awaiting == Awaiting::peer || awaiting == Awaiting::timer || awaiting == Awaiting::lock;
+  return is_in_work && holds_record(tasks) ? Employment::busy : Employment::none;
+}
+
+Employment Workers::employment_by_code(runtimes::python::Tasks& tasks) {
   const std::vector<Called>& stack = tasks.last_reading().stack;
   const bool is_thread = thread_of(tasks.last_reading().task) != Tid{};
   const auto outermost = std::ranges::find_if_not(stack.rbegin(), stack.rend(), runtimes::is_library, &Called::frame);
