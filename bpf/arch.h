@@ -169,6 +169,8 @@ static __always_inline enum wl_activity activity_of(long number) {
     case __NR_mkdirat:
     case __NR_sync:
     case __NR_msync: return WL_ACTIVITY_PATH;
+    case __NR_flock:
+    case __NR_fcntl: return WL_ACTIVITY_FILE_LOCK;
     case __NR_connect: return WL_ACTIVITY_CONNECT;
     case __NR_accept:
     case __NR_accept4:

@@ -123,6 +123,7 @@ static __always_inline void begin_wait(struct task_struct* task, struct thread* 
     case WL_ACTIVITY_READ:
     case WL_ACTIVITY_WRITE:
     case WL_ACTIVITY_SYNC:
+    case WL_ACTIVITY_FILE_LOCK:
     case WL_ACTIVITY_CONNECT: descriptor = (int)call.argument[0]; break;
     case WL_ACTIVITY_MULTIPLEX:
       descriptor = narrow_multiplexed_wait(task, &call, wait, thread->role, from_snapshot);

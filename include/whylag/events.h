@@ -43,7 +43,8 @@ enum class Activity : std::uint8_t {
   futex,
   sleep,
   stopped,  // by a signal or a debugger, or its cgroup is frozen
-  child     // for one to exit
+  child,    // for one to exit
+  file_lock
 };
 
 // The thread was off the CPU from `blocked` to the event's time, and runnable from `woken`.

@@ -167,6 +167,7 @@ enum wl_activity {
   WL_ACTIVITY_SLEEP,
   WL_ACTIVITY_STOPPED,
   WL_ACTIVITY_CHILD,
+  WL_ACTIVITY_FILE_LOCK,
 };
 
 // Off the CPU from `blocked` to the header's time, and runnable from `woken`.

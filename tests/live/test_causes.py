@@ -28,6 +28,13 @@ def test_a_planted_wait_gets_its_cause(stage, fault, cause, target):
     outcome.check_time_adds_up()
 
 
+def test_another_processs_lock_on_a_file_is_a_lock(stage):
+    path = stage.directory / "ledger.lock"
+    outcome = stage.play(Scenario(each="call 2", rate=30, faults=[f"flock {path}"], seconds=3, fault_span=(0.05, 0.3)))
+    assert outcome.verdict == ("slow", "lock", str(path))
+    outcome.check_time_adds_up()
+
+
 @pytest.mark.parametrize(("step", "speed"), [("map", 1 << 20), ("fsync", 128 << 10)])
 def test_a_major_fault_and_an_fsync_are_disk(stage, step, speed):
     path = write_json(stage.directory / "ledger.json", 1 << 20)

@@ -1,12 +1,14 @@
 """What the Python workloads share: their arguments, the truth file and the steps. See README.md."""
 
 import contextlib
+import fcntl
 import json
 import mmap
 import os
 import resource
 import socket
 import ssl
+import subprocess
 import sys
 import tempfile
 import threading
@@ -98,6 +100,12 @@ class Steps:
         threading.Thread(target=hold).start()
         held.wait()
         lock.acquire()
+
+    def flock(self, path):
+        holder = subprocess.Popen(["flock", path, "sh", "-c", "echo; sleep 0.7"], stdout=subprocess.PIPE)
+        with holder, open(path, "a") as file:
+            holder.stdout.readline()
+            fcntl.flock(file, fcntl.LOCK_EX)
 
     def locked(self, milliseconds):
         with SHARED_LOCK:

@@ -30,7 +30,7 @@ void Accountant::finish(Work work) {
 }
 
 void Accountant::finish_estimated(const Work& work) {
-  if (!are_batches_marked && untimed_.size() < kMostUncalled &&
+  if (!work.is_marked && untimed_.size() < kMostUncalled &&
       (gathering.may_hold_records() || gathering.is_undecided(work.start, work.end))) {
     untimed_.push_back(work);
   } else {

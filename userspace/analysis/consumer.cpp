@@ -21,6 +21,7 @@ void Consumer::begin_period(std::span<const JournalEntry> entries, Interval peri
   if (polling_threads_.empty() || roles_.has_moving_tasks || hand_off_.hands_off()) {
     for (auto& [thread, each] : handlers_) each.stop(period.begin, false);
     handlers_.clear();
+    if (!pool_) books.gathering.forget_round();
     return (pool_ ? *pool_ : pool_.emplace(books, period.begin)).set_traits(roles_.pool);
   }
   pool_.reset();
@@ -236,6 +237,7 @@ void Consumer::report_doubts(Instant now, Evidence& evidence) {
   // Where a task can wait unseen, only its calls or its commits show that it finishes anything at all.
   if (context_.is_wire_hidden && !context_.is_read_from_state && !context_.has_light_tasks && !makes_calls)
     evidence.doubts[Doubt::hidden_wait];
+  if (pool_->commits_early() && !roles_.are_tasks_read) evidence.doubts[Doubt::hidden_wait];
   const Duration patience =
       std::max({kLongestRetry, 2 * books.accounts.overview().between_commits, thresholds.largest_budget()});
   const bool lacks_commits = std::ranges::any_of(books.accounts.all(), [&](const auto& entry) {

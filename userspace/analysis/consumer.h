@@ -17,8 +17,9 @@ class Consumer {
   struct Roles {
     bool has_moving_tasks = false;  // hooks see its polls, on threads that change
     bool has_unseen_client = false;
-    bool has_known_tasks = false;               // threads of the application's that are linked to its records
-    bool takers_do_the_work = false;            // by their stacks
+    bool has_known_tasks = false;     // threads of the application's that are linked to its records
+    bool takers_do_the_work = false;  // by their stacks
+    bool are_tasks_read = false;
     std::optional<Reason> hung_peer;            // on which several threads that are nobody's have waited too long
     std::optional<Reason> peer_of_hung_worker;  // on which one has, that may be a worker
     Pool::Traits pool;

@@ -169,15 +169,19 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
   // A selector reads the reply to a call from before whylag came, and only a handler's stack says that it waited for
   // it.
   const bool is_from_before = call.kind == Call::Kind::unasked && call.sent <= context.first_seen + kAnswerGrace;
-  if (is_from_before && !traits.is_blocked_on && context.threads_are_tasks && tasks.has_duties()) return {};
+  if (is_from_before && (!traits.is_blocked_on || thread->owners.empty()) && context.threads_are_tasks &&
+      tasks.has_duties())
+    return {};
+  const PeerLinks* peer = find_in(links.peers, call.peer);
+  // An executor that is shared with a loop of long polls sends those too.
+  const bool may_be_anothers = !traits.is_blocked_on && !thread->links->polls() &&
+                               (call.purpose == Purpose::strangers || (peer != nullptr && peer->is_polled()));
   const bool blocks_its_thread =
       traits.is_blocked_on || context.threads_are_tasks || (thread->is_task && call.shares_socket);
   const bool is_holders = blocks_its_thread && !context.has_goroutines &&
-                          ((thread->is_task && (call.purpose != Purpose::strangers || traits.is_blocked_on)) ||
-                           thread->links->drives_client());
+                          ((thread->is_task && !may_be_anothers) || thread->links->drives_client());
   if (is_holders && thread->owners.size() == 1) return {thread->owners, traits.answers};
 
-  const PeerLinks* peer = find_in(links.peers, call.peer);
   if (peer == nullptr || (blocks_its_thread && thread->links->is_server())) return {};
   if (context.is_wire_hidden && !links.can_see_records() && peer->is_continuous)
     return {tasks.has_duties() && !peer->quick.is_majority() ? Owners{} : all_, traits.answers};
@@ -189,7 +193,7 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
   if (is_strangers && !peer->is_continuous && (!peer->quick.is_majority() || is_from_before)) return {};
   if (peer->is_continuous && !works_off_backlog && are_records_accounted_for_) return {};
   const bool is_second_peer = works_off_backlog && peer->prompted.weight() >= kConvincingCalls;
-  if (!peer->prompted.is_majority() || (peer->is_continuous && unprompting_.empty() && !is_second_peer))
+  if (!peer->is_prompted() || (peer->is_continuous && unprompting_.empty() && !is_second_peer))
     return {peer->is_continuous ? unprompting_ : Owners{}, works_off_backlog && traits.answers};
   const bool is_convincing =
       peer->prompted.weight() >= (peer->prompted.value() > kNearlyAll ? 1 : 2) * kConvincingCalls ||
@@ -200,6 +204,7 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
 Consumer::Roles Ownership::roles_of(const Consumer& consumer) const {
   Consumer::Roles roles{.has_moving_tasks = context.has_goroutines,
                         .takers_do_the_work = tasks.do_takers_work(),
+                        .are_tasks_read = !tasks.all().empty(),
                         .hung_peer = hung_peer_,
                         .peer_of_hung_worker = peer_of_hung_worker_};
   for (const auto& [handle, client] : consumers.clients) {

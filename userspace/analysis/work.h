@@ -30,10 +30,11 @@ struct Record {
   SpanId span_id{};
   std::optional<Delivery> delivery = {};
   Arrival arrival{};
+  Instant first_seen = Instant::max();
 
   [[nodiscard]] Offset next() const { return offset + count; }
   [[nodiscard]] Instant arrived_by(Instant latest) const {
-    return delivery ? std::min(delivery->arrived, latest) : latest;
+    return std::min(delivery ? delivery->arrived : first_seen, latest);
   }
 };
 
@@ -61,6 +62,7 @@ struct Work {
   bool began_before_window = false;
   // For what follows a loop over a poll's records: those that the loop finished.
   std::optional<std::vector<Record>> looped_over = {};
+  bool is_marked = false;  // the application has said that it is finished
 };
 
 }  // namespace whylag::analysis

@@ -86,7 +86,10 @@ std::string change_for(const CauseTime& cause, const ClientWords& client) {
     case Cause::cpu_wait:
       return cause.target == "throttled" ? "Raise the CPU limit."
                                          : "Give the consumer more CPU, or move its neighbours away.";
-    case Cause::lock: return "Shorten what the other thread does while the handler waits for it.";
+    case Cause::lock:
+      return cause.target.starts_with('/') || cause.target.starts_with("...")
+                 ? "Find which process holds the lock, with `lslocks`."
+                 : "Shorten what the other thread does while the handler waits for it.";
     case Cause::gc: return "Look at the heap's size, the allocation rate and the choice of collector.";
     case Cause::sleep: return "Find the sleep in the handler: often a retry's backoff, or a rate limit.";
     case Cause::pipe: return fmt::format("Look at what reads {}: it is not keeping up.", cause.target);

@@ -45,6 +45,7 @@ std::string doing(const CauseTime& cause) {
     case Cause::cpu: return "computing";
     case Cause::cpu_wait: return target == "throttled" ? "throttled by its CPU limit" : "waiting for a free CPU";
     case Cause::lock:
+      if (target.starts_with('/') || target.starts_with("...")) return "waiting for a lock on " + target;
       return target.empty() ? "waiting for another thread" : "waiting for another thread (" + target + ")";
     case Cause::gc: return "stopped for garbage collection";
     case Cause::sleep: return "sleeping";

@@ -28,7 +28,8 @@ auto split_at(std::deque<Entry>& entries, Offset offset, std::size_t& count) {
 
 Record record_of(const TopicPartition& partition, const Entry& entry) {
   const auto& [fetched, delivery, arrived, arrival, is_estimated] = entry;
-  return {partition, fetched.offset, fetched.timestamp, fetched.count, is_estimated, {}, {}, delivery, arrival};
+  return {partition, fetched.offset, fetched.timestamp, fetched.count, is_estimated, {},
+          {},        delivery,       arrival,           arrived};
 }
 
 std::uint32_t count_between(Offset first, Offset end) {

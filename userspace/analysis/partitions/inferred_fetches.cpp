@@ -73,7 +73,7 @@ void InferredFetches::note_new_records(const ClientState& state, Client& client)
       const bool was_held = answer.answered - answer.asked > kReactionTime;
       const bool was_left_out = known.fetch_epoch != 0 && known.heard_at < answer.last_answered - kAnswerGrace;
       Interval made{answer.answered, answer.answered};
-      if (was_left_out || !was_held) made.begin = was_left_out ? known.heard_at : answer.last_answered;
+      if (!was_held) made.begin = was_left_out ? known.heard_at : answer.last_answered;
       // Records that come together after a lull may have lingered in their producer.
       const Duration budget = context_.thresholds().budget_of(read.partition.topic);
       is_in_doubt_ |= (was_held && for_each > 1 && answer.answered - client.fed_at > budget) ||

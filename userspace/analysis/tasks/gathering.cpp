@@ -63,6 +63,7 @@ bool Gathering::on_commit_or_heartbeat(Instant time) {
 void Gathering::end_burst_before(Instant time) {
   if (!burst_ || time - kReactionTime <= std::max(burst_->time.end, burst_->busy_until)) return;
   const Burst burst = *std::exchange(burst_, std::nullopt);
+  run_ = {};
   const auto& [records, came] = burst.round;
   const auto weight = static_cast<double>(records);
   const bool were_put_aside = records > 0 && burst.time.begin - came.begin > 2 * kReactionTime;

@@ -18,6 +18,8 @@ class Gathering {
   // What a handler does, apart from its commits and its client's traffic.
   void on_time(Interval time, Cause cause, std::uint64_t count);
   void on_commit(Instant time);
+  // Its work on the records so far may have gone unseen.
+  void forget_round() { round_ = {}; }
   // Behind TLS they look alike. Returns whether it follows work.
   bool on_commit_or_heartbeat(Instant time);
 

@@ -4,6 +4,7 @@ namespace whylag::analysis {
 namespace {
 
 constexpr double kWeightOfSureHandOff = 2;
+constexpr double kCallsOfLongService = 16;
 
 void feed(ThreadLinks& fed, const ThreadLinks& feeder) {
   if (fed.drives_client()) return;
@@ -217,6 +218,7 @@ void Links::on_call_began(const Call& call) {
   const bool is_in_run =
       prompt.by == PromptedBy::timer && call.sent - peer.answered_at <= kBackToBack && peer.quick.is_majority();
   if (prompt.by != PromptedBy::before_window && !is_in_run) peer.prompted.vote(prompt.by == PromptedBy::records);
+  peer.has_long_served = peer.prompted.weight() >= kCallsOfLongService && peer.is_prompted();
   peer.is_continuous =
       prompt.by == PromptedBy::before_window || (peer.is_continuous && follows_on && prompt.by != PromptedBy::request);
   peer.followed_lone_record = prompt.by == PromptedBy::records && (follows_lull_ || peer.followed_lone_record);

@@ -46,11 +46,17 @@ struct Prompt {
 };
 
 struct PeerLinks {
-  [[nodiscard]] bool serves_records() const { return prompted.weight() >= 2 && prompted.is_majority(); }
+  [[nodiscard]] bool serves_records() const { return prompted.weight() >= 2 && is_prompted(); }
+  // A small batch's calls begin now with a record and now with a timer.
+  [[nodiscard]] bool is_prompted() const { return prompted.value() > (has_long_served ? 0.25 : 0.5); }
+  [[nodiscard]] bool is_polled() const {
+    return is_continuous && prompted.weight() == 0 && quick.value() == 0 && !is_called_concurrently;
+  }
 
   RecentShare prompted;  // of its calls, those that records set off
   // Its calls have followed one another since before whylag came, as a backlog's do, and a long poll's.
   bool is_continuous = false;
+  bool has_long_served = false;
   bool followed_lone_record = false;  // so soon after a rare event, a call is no coincidence
   RecentShare quick;
   int open_calls = 0;

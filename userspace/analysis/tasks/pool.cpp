@@ -130,7 +130,7 @@ void Pool::begin_call(const Call& call, bool is_sure) {
   if (call.kind == Call::Kind::commit) books_.gathering.on_commit(now);
   if (call.kind == Call::Kind::commit && has_work && call.sent >= now) clock_.calls[call.id] = call;
   const bool has_record = has_work || may_have_record || held_up_since_ || books_.rebalances.is_in_progress() ||
-                          books_.gathering.may_hold_records() ||
+                          books_.gathering.may_hold_records() || (context_.is_wire_hidden && !marks_.empty()) ||
                           (context_.threads_are_tasks && answered_at_ >= now - kBetweenThreads);
   if (call.kind == Call::Kind::commit || !has_record || clock_.calls.size() >= kMostCalls) return;
 
@@ -267,7 +267,11 @@ void Pool::finish_batch(const Record& last, std::vector<Record> passed_over) {
   }
   for (Record& record : records) {
     const Instant came = record.arrived_by(std::min(origin_of(record, now, context_).time.value_or(now), now));
-    books_.finish_estimated({kPool, record.delivery ? record.delivery->arrived : came, now, {std::move(record)}});
+    books_.finish_estimated({.handler = kPool,
+                             .start = record.delivery ? record.delivery->arrived : came,
+                             .end = now,
+                             .records = {std::move(record)},
+                             .is_marked = true});
   }
 }
 
@@ -293,7 +297,8 @@ void Pool::on_marked(ClientHandle marker, Record record, bool do_takers_work) {
   const auto created = origin_of(record, now, context_).time;
   const Instant came = record.arrived_by(std::min(created.value_or(now), now));
   const Instant start = std::max({record.delivery ? record.delivery->arrived : came, last_marked_at, start_});
-  Work work{kPool, std::min(start, now), now, {std::move(record)}};
+  const Work work{
+      .handler = kPool, .start = std::min(start, now), .end = now, .records = {std::move(record)}, .is_marked = true};
   // Its own stall says what it waited for, where the pool's time is shared with other handlers.
   const auto is_its_own = [&](const SlowWork& stall) {
     return stall.start >= work.start - kAnswerGrace && stall.time >= (work.end - work.start) / 2;
@@ -354,6 +359,15 @@ void Pool::on_commit(const Committed& committed) {
     if (const auto oldest = books_.in_flight.oldest(key))
       covered += static_cast<std::uint64_t>(std::max<Offset>(offset - oldest->offset, 0));
   }
+  bool is_early = false;
+  for (const Worker& worker : workers_.all()) {
+    const auto is_passed = [&](const TopicPartition& key) {
+      const auto oldest = books_.in_flight.oldest(key, worker.record.value_or(Arrival{}));
+      return oldest && oldest->arrival == worker.record && limits.contains(key) && oldest->offset <= limits.at(key);
+    };
+    if (worker.is_in_call() && std::ranges::any_of(worker.partitions, is_passed)) is_early = true;
+  }
+  early_commits_.vote(is_early);
   const bool follows_work = trails || (workers_.is_serial() && workers_.can_have_finished(covered));
   const bool is_in_long_call = std::ranges::any_of(workers_.all(), [&](const Worker& each) {
     return each.open && each.operation.kind != Operation::Kind::computing && books_.is_slow({each.progressed_at, now});

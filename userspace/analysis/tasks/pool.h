@@ -54,6 +54,9 @@ class Pool {
   [[nodiscard]] bool is_exact() const { return own_turns_.is_majority(); }
   [[nodiscard]] bool is_hooked() const { return traits_.awaits_hooks || !turns_.empty(); }
   [[nodiscard]] bool calls_for_records() const { return workers_.calls_for_records(); }
+  [[nodiscard]] bool commits_early() const {
+    return !is_hooked() && early_commits_.weight() > 2 && early_commits_.is_majority();
+  }
   [[nodiscard]] bool owes_calls() const { return workers_.uncalled_since().has_value(); }
   [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1; }
   [[nodiscard]] bool has_held_records_since(Instant time) const {
@@ -104,6 +107,7 @@ class Pool {
   std::map<CallId, Call> doubtful_calls_;
   std::set<Tid> calling_threads_;
   std::map<TopicPartition, Offset> commits_;
+  RecentShare early_commits_;  // of a record whose call is outstanding
 
   std::map<ClientHandle, Turns> turns_;
   std::map<TopicPartition, Offset> released_below_;

@@ -247,8 +247,12 @@ void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
     const auto call = reason.cause == Cause::call ? calls_.find_awaited(wait.target.inode, began) : std::nullopt;
     task->call_sent = call ? std::optional{call->sent} : std::nullopt;
   }
+  has_taker_called_ |=
+      task->has_duty && !task->is_worker && reason.cause == Cause::call && wait.activity == Activity::read;
   const Stack& stack = task->last.stack;
-  const bool is_in_own_loop = stack.code && stack.code->function == stack.entry;
+  const auto sleeping_frames = whylag::first_of(stack.frames, 4);
+  const bool is_in_own_loop =
+      stack.code ? stack.code->function == stack.entry : std::ranges::count(sleeping_frames, stack.entry) > 0;
   const bool is_in_work = reason.cause == Cause::call || (wait.activity == Activity::sleep && !is_in_own_loop);
   const Duration length = wait.woken - wait.blocked;
   task->has_rested |= task->first_seen - context_.first_seen > kRestartTime ||
@@ -264,11 +268,18 @@ void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
 }
 
 void TaskTable::find_hung_workers(const std::function<bool(const Stack&)>& is_workers) {
+  // Several that are started alike and never rest, beside takers that wait for no peer, are a pool with a backlog.
+  std::map<std::string, int> restless;
+  for (const auto& [id, task] : tasks_) {
+    if (has_never_rested(task) && !task.last.stack.entry.empty() && !has_taker_called_)
+      ++restless[task.last.stack.entry];
+  }
   for (auto& [id, task] : tasks_) {
     if (!task.is_thread() || (task.has_duty && !task.is_worker)) continue;
     task.has_duty = task.is_worker =
-        !do_takers_work() && (task.last.is_worker || (has_hung_in_its_work(task) && is_workers(task.blocked->stack)) ||
-                              (has_never_rested(task) && is_workers(task.last.stack)));
+        !do_takers_work() &&
+        (task.last.is_worker || (has_hung_in_its_work(task) && is_workers(task.blocked->stack)) ||
+         (has_never_rested(task) && (is_workers(task.last.stack) || restless[task.last.stack.entry] > 1)));
   }
 }
 

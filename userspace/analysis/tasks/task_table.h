@@ -107,6 +107,7 @@ class TaskTable {
   RecentShare own_work_;  // of the readings of tasks that take records, those that found one in a wait of its own
   bool does_taker_await_task_ = false;
   bool has_workers_ = false;
+  bool has_taker_called_ = false;
   std::set<std::uint64_t> locks_;  // by futex
   std::map<CallId, bool> awaited_by_handler_;
   std::map<std::uint64_t, bool> found_for_handler_;  // by socket, of the calls from before whylag came

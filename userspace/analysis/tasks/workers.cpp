@@ -31,6 +31,10 @@ Worker Workers::start_worker(bool may_hold_unseen) {
   // A worker that was free had nothing waiting for it. With no other at work, what waits is the client's to hand over.
   if (workers_.empty()) worker.records_from = std::min(news_from_, in_flight.arrivals().begin);
   in_flight.visit(worker.records_from, [&](const TopicPartition& partition, const InFlight::Entry& entry) {
+    const auto is_queued_behind = [&](const Worker& other) {
+      return other.is_placed_by_queue && other.partitions.contains(partition);
+    };
+    if (entry.arrival + 1 < in_flight.next_arrival() && std::ranges::any_of(workers_, is_queued_behind)) return;
     worker.partitions.insert(partition);
     if (!worker.record && !is_held(entry.arrival)) worker.record = entry.arrival;
   });
@@ -106,7 +110,8 @@ void Workers::note_which_prompted() {
   });
   if (news.size() != 1) return;
   int& in_a_row = open_bounded(unprompting_records_, news.front().first, kMostPartitions);
-  in_a_row = news.front().second ? 0 : std::min(in_a_row + 1, kFewestUnprompting);
+  in_a_row = news.front().second ? std::clamp(in_a_row - 1, -kFewestUnprompting, -1)
+                                 : std::clamp(in_a_row + 1, 1, kFewestUnprompting);
 }
 
 // Records that set no worker off, while those of their topic's other partitions do, are queued behind the workers that
@@ -115,7 +120,7 @@ void Workers::place_those_that_go_on(Instant now) {
   std::set<TopicPartition> queued;
   for (const auto& [partition, in_a_row] : unprompting_records_) {
     const auto is_served = [&, &topic = partition.topic](const auto& each) {
-      return each.first.topic == topic && each.second == 0;
+      return each.first.topic == topic && each.second == -kFewestUnprompting;
     };
     if (in_a_row >= kFewestUnprompting && std::ranges::any_of(unprompting_records_, is_served))
       queued.insert(partition);
@@ -190,7 +195,8 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
   if (!has_call && !books_.is_slow({last_finished_from_, by}))
     seconds_per_record_.add(to_seconds(by - last_finished_from_), count);
 
-  const bool may_wait_unseen = operations.empty() && uncalled_.size() + records.size() <= kMostUncalled &&
+  const bool may_wait_unseen = operations.empty() && !books_.gathering.is_established() &&
+                               uncalled_.size() + records.size() <= kMostUncalled &&
                                (calls_per_record_.weight() + static_cast<double>(uncalled_.size()) < kFewestToTell ||
                                 calls_per_record_.value() >= kCallForEach);
   if (operations.empty() && !may_wait_unseen) {

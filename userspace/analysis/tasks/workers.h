@@ -110,7 +110,7 @@ class Workers {
   InFlight::Chooser is_released_;
   std::list<Worker> workers_;
   std::deque<Uncalled> uncalled_;
-  std::map<TopicPartition, int> unprompting_records_;  // how many of the last set no worker off
+  std::map<TopicPartition, int> unprompting_records_;  // in a row; negative for those that did set a worker off
   // A task that is then seen to wait may still hold one of these.
   std::deque<Work> just_finished_;
   Instant news_from_ = Instant::min();

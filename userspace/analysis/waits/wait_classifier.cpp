@@ -36,6 +36,8 @@ std::optional<Occupation> by_system_call(const Wait& wait, Reasons& reasons) {
   const Target& target = wait.target;
   const auto blocked = [](Reason reason) { return Occupation{reason, Posture::blocked}; };
   if (wait.activity == Activity::stopped) return blocked(reason::stopped);
+  if (wait.activity == Activity::file_lock)
+    return blocked(target.type == Type::file ? reasons.find(Cause::lock, target.name) : reason::lock);
   // On a journalled file system most of an fsync's wait is not marked as I/O, so any wait on a stored file counts.
   if (target.type == Type::file) return blocked(reasons.find(Cause::disk, target.name));
   if (awaits_process(wait)) return std::nullopt;
