@@ -81,9 +81,23 @@ int BPF_PROG(on_exec, struct task_struct* task) {
   return 0;
 }
 
+static __always_inline void report_thread_start(struct task_struct* starter, struct task_struct* started) {
+  struct thread* thread = known_thread(starter);
+  if (!thread) return;
+  struct wl_thread_start event;
+  __builtin_memset(&event, 0, sizeof(event));
+  event.header.time = bpf_ktime_get_ns();
+  event.header.type = WL_EVENT_THREAD_STARTED;
+  event.started = visible_id(started);
+  emit(thread, &event.header, sizeof(event));
+}
+
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
-  if (child->tgid == parent->tgid) return 0;
+  if (child->tgid == parent->tgid) {
+    report_thread_start(parent, child);
+    return 0;
+  }
   if (is_member(&in_pid_scope, parent)) add_to_pid_scope(child);
   if (is_member(&watched, parent)) adopt(child, parent);
   return 0;

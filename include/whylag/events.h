@@ -288,6 +288,11 @@ struct ClientClosed {
   ClientHandle client{};
 };
 
+// By the event's thread.
+struct ThreadStarted {
+  Tid started{};
+};
+
 struct ThreadExited {};
 
 // A process that descends from the consumer is watched from now on. The event's thread has started it.
@@ -385,7 +390,7 @@ struct Event {
                LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
                ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked,
-               RecordHanded>
+               RecordHanded, ThreadStarted>
       what;
 };
 

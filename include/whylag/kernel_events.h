@@ -81,6 +81,7 @@ enum wl_event_type {
   WL_EVENT_JAVA_CLIENT,
   WL_EVENT_TLS_CLIENT,
   WL_EVENT_CHILD_ADOPTED,
+  WL_EVENT_THREAD_STARTED,
 };
 
 enum wl_role {
@@ -412,6 +413,12 @@ struct wl_child {
   struct wl_header header;
   __u32 pid;
   __u32 kernel_pid;
+};
+
+// The header has the thread that started it.
+struct wl_thread_start {
+  struct wl_header header;
+  __u32 started;
 };
 
 // A piece of a Kafka frame's body: of a request from its client ID on, of a response after its correlation ID.

@@ -30,7 +30,7 @@ Ownership::Ownership(const Observations& observed, std::span<const JournalEntry>
     if (all_.size() > 1 && caller.is_prompted()) std::erase(unprompting_, of_connection(caller.source));
   }
   are_records_accounted_for_ =
-      tasks.has_workers() ||
+      tasks.has_workers() || links.starts_workers() ||
       std::ranges::any_of(all_, [](const Consumer* each) { return each->books.gathering.is_established(); }) ||
       std::ranges::any_of(links.threads, [](const auto& each) { return each.second.is_worker(); });
   note_calls(entries);

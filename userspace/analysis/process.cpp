@@ -15,7 +15,7 @@ void Process::add(Event&& event) {
   Told told;
   if (polls_.follows(event.tid)) follow_polls(event);
   classify(event, told);
-  if (!holds<Wait, Transfer, FileRead, TaskSeen, CallFound, RecordHanded>(event.what))
+  if (!holds<Wait, Transfer, FileRead, TaskSeen, CallFound, RecordHanded, ThreadStarted>(event.what))
     told.event = std::make_unique<const Event>(std::move(event));
   if (told.event) journal_.push_back({time, std::move(told)});
   if (journal_.size() + journal_records_ > kLongestJournal) tell_consumers(time, false);
@@ -52,6 +52,11 @@ void Process::classify(const Event& at, Told& told) {
         if (handed.record) links_.on_handed(at);
       },
       [&](const ChildFound& found) { errands_.on_child(at, found.child); },
+      [&](const ThreadStarted& start) {
+        if (context_.has_goroutines) return;
+        links_.on_thread_started(at, start.started);
+        errands_.pass_on(at.time, at.tid, links_.part_of(at.tid), start.started);
+      },
       [&](const CpuSample& sample) {
         told.running = at.role == Role::collector ? Cause::gc : threads_.sample(at);
         links_.on_stack(at.tid, sample.stack);

@@ -41,6 +41,7 @@ auto members(Is<Transfer> auto& v) {
   return std::tie(v.is_send, v.peer, v.api_key, v.goroutine, v.streams, v.may_have_more_streams);
 }
 auto members(Is<Transfer::Stream> auto& v) { return std::tie(v.number, v.has_ended); }
+auto members(Is<ThreadStarted> auto& v) { return std::tie(v.started); }
 auto members(Is<ChildFound> auto& v) { return std::tie(v.child); }
 auto members(Is<SocketReset> auto& v) { return std::tie(v.inode); }
 auto members(Is<ConnectionLost> auto& v) { return std::tie(v.how, v.peer, v.socket, v.answer_bytes); }
@@ -128,7 +129,7 @@ struct Numbered<decltype(Event::what)> {
                  LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                  ClientIdentified, ProcessExited, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
                  ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked,
-                 RecordHanded>;
+                 RecordHanded, ThreadStarted>;
 };
 
 template <>

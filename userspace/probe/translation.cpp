@@ -182,6 +182,7 @@ std::optional<Event> translate(Bytes raw) {
       break;
     }
     case WL_EVENT_CHILD_ADOPTED: event.what = ChildFound{Pid{read_event<wl_child>(raw).pid}}; break;
+    case WL_EVENT_THREAD_STARTED: event.what = ThreadStarted{Tid{read_event<wl_thread_start>(raw).started}}; break;
     case WL_EVENT_THREAD_EXIT: event.what = ThreadExited{}; break;
     case WL_EVENT_PROCESS_EXIT: event.what = exit_of(read_event<wl_process>(raw)); break;
     case WL_EVENT_GO_HOOK:

@@ -50,6 +50,14 @@ TEST(Chains, TheSleepOfAThreadThatWasAskedIsTheHandlersSleep) {
   EXPECT_EQ(verdict_after_poll(script).cause, Cause::sleep);
 }
 
+TEST(Chains, AThreadThatIsStartedForARecordWorksForIt) {
+  Script script = with_a_record();
+  script.say(ThreadStarted{kHelper}).as(kHelper).call(database(), 2s).say(ThreadExited{});
+  script.as(kHandler).blocked_for(2s, on_future(kHelper));
+  const Verdict verdict = verdict_after_poll(script);
+  EXPECT_EQ(std::tuple(verdict.cause, verdict.target), std::tuple(Cause::call, database().name));
+}
+
 TEST(Chains, AChildsCallIsTheHandlersWhetherItEndsOrHangs) {
   constexpr Tid kChild{77};
   for (const bool hangs : {false, true}) {

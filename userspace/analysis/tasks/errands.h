@@ -18,6 +18,7 @@ class Errands {
 
   void on_wait(const Event& at, const Wait& wait, Part part, Part part_of_waker);
   void on_transfer(const Event& at, const Transfer& transfer);
+  void pass_on(Instant time, Tid from, Part part, Tid to);
   void on_child(const Event& at, Pid child) {
     pass_on(at.time, at.tid, Part::other, Tid{static_cast<std::uint32_t>(child)});
   }
@@ -43,8 +44,6 @@ class Errands {
     bool is_for_records = false;
     bool is_strangers = false;
   };
-
-  void pass_on(Instant time, Tid from, Part part, Tid to);
 
   Instant start_;
   std::map<Tid, Errand> threads_;

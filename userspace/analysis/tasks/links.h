@@ -108,6 +108,7 @@ class Links {
   void on_stack(Tid thread, const Stack& stack);
   // A task that takes or handles records has been seen to wait for the peer.
   void on_handler_awaits(Reason peer) { peers[peer].prompted.add(4, 4); }
+  void on_thread_started(const Event& at, Tid started);
   void on_thread_exited(const Event& at);
   void on_call(Instant time, const Call& call) { call.is_open() ? on_call_began(call) : on_call_ended(time, call); }
   void forget_old(Instant now);
@@ -115,6 +116,7 @@ class Links {
   [[nodiscard]] bool can_see_records() const { return last_fetch_ > Instant::min(); }
   // Whether the stack's thread runs the same code as a worker does, or a lambda of a function that takes records.
   [[nodiscard]] bool is_workers(const Stack& stack) const;
+  [[nodiscard]] bool starts_workers() const { return started_workers_ >= kFewestStartedWorkers; }
   [[nodiscard]] bool knows_code_of_workers() const { return !workers_entries_.empty(); }
   [[nodiscard]] Errands::Part part_of(std::optional<Tid> tid) const {
     return tid && threads.contains(*tid) ? threads.at(*tid).part() : Errands::Part::other;
@@ -127,6 +129,8 @@ class Links {
   std::map<SocketId, FetchConnection> connections;
 
  private:
+  static constexpr int kFewestStartedWorkers = 3;
+
   ThreadLinks& thread_at(const Event& at);
   void on_call_began(const Call& call);
   void on_call_ended(Instant time, const Call& call);
@@ -148,6 +152,7 @@ class Links {
   std::optional<std::pair<Reason, Instant>> last_answer_;
   Instant last_arrival_ = Instant::min();
   bool follows_lull_ = false;
+  int started_workers_ = 0;
   Instant last_fetch_ = Instant::min();
 };
 
