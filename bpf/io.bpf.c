@@ -149,6 +149,14 @@ static __always_inline void ignore_if_fruitless(const struct capture* capture) {
   ignore(capture->inode);
 }
 
+// The reply is read from where the call was made. A stack at every wait would cost more than all else.
+static __always_inline void time_call(void* context, struct thread* thread, __u64* unanswered_since, bool is_send) {
+  const __u64 sent = *unanswered_since;
+  if (!is_send && sent && thread->io.header.time - sent >= settings.slow_call)
+    emit_stack(context, thread, WL_EVENT_CALL_STACK);
+  if (!is_send || !sent) *unanswered_since = is_send ? thread->io.header.time : 0;
+}
+
 static __always_inline void on_transfer(void* context, struct task_struct* task, struct sock* sock, __u64 inode,
                                         __u32 length, bool is_send) {
   struct capture capture = {.inode = inode, .call_api_key = -1};
@@ -177,12 +185,8 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   if (thread->io.target.type != WL_TARGET_NONE) {
     emit_io(thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, length);
   }
-  if (!capture.socket || thread->io.target.accepted) return;
-  // The reply is read from where the call was made. A stack at every wait would cost more than all else.
-  const __u64 sent = capture.socket->unanswered_since;
-  if (!is_send && sent && thread->io.header.time - sent >= settings.slow_call)
-    emit_stack(context, thread, WL_EVENT_CALL_STACK);
-  if (!is_send || !sent) capture.socket->unanswered_since = is_send ? thread->io.header.time : 0;
+  if (capture.socket && !thread->io.target.accepted)
+    time_call(context, thread, &capture.socket->unanswered_since, is_send);
 }
 
 static __always_inline void on_file_read(struct task_struct* task, struct thread* thread, struct file* file,

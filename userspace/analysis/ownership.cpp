@@ -168,8 +168,7 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
   if (call.purpose == Purpose::background) return {};
   // A selector reads the reply to a call from before whylag came, and only a handler's stack says that it waited for
   // it.
-  const bool is_from_before = call.kind == Call::Kind::unasked && call.sent <= context.first_seen + kAnswerGrace;
-  if (is_from_before && (!traits.is_blocked_on || thread->owners.empty()) && context.threads_are_tasks &&
+  if (is_from_before(call) && (!traits.is_blocked_on || thread->owners.empty()) && context.threads_are_tasks &&
       tasks.has_duties())
     return {};
   const PeerLinks* peer = find_in(links.peers, call.peer);
@@ -183,21 +182,31 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
   if (is_holders && thread->owners.size() == 1) return {thread->owners, traits.answers};
 
   if (peer == nullptr || (blocks_its_thread && thread->links->is_server())) return {};
-  if (context.is_wire_hidden && !links.can_see_records() && peer->is_continuous)
-    return {tasks.has_duties() && !peer->quick.is_majority() ? Owners{} : all_, traits.answers};
+  return owners_by_timing(call, *thread, *peer);
+}
+
+bool Ownership::is_from_before(const Call& call) const {
+  return call.kind == Call::Kind::unasked && call.sent <= context.first_seen + kAnswerGrace;
+}
+
+// Its thread says nothing, so it is a record's if the calls to its peer follow the records.
+Ownership::CallOwners Ownership::owners_by_timing(const Call& call, const Thread& thread, const PeerLinks& peer) const {
+  const CallTracker::Peer traits = calls.peer(call.peer);
+  if (context.is_wire_hidden && !links.can_see_records() && peer.is_continuous)
+    return {tasks.has_duties() && !peer.quick.is_majority() ? Owners{} : all_, traits.answers};
   // One caller that waits long, again and again, may as well be a loop of long polls.
-  const bool works_off_backlog = peer->is_continuous && (peer->quick.is_majority() || peer->is_called_concurrently);
+  const bool works_off_backlog = peer.is_continuous && (peer.quick.is_majority() || peer.is_called_concurrently);
   // A thread that blocks for itself, and that nothing has linked to the records, may be a worker only if it never
   // rests.
-  const bool is_strangers = traits.is_blocked_on && !context.has_goroutines && thread->owners.empty();
-  if (is_strangers && !peer->is_continuous && (!peer->quick.is_majority() || is_from_before)) return {};
-  if (peer->is_continuous && !works_off_backlog && are_records_accounted_for_) return {};
-  const bool is_second_peer = works_off_backlog && peer->prompted.weight() >= kConvincingCalls;
-  if (!peer->is_prompted() || (peer->is_continuous && unprompting_.empty() && !is_second_peer))
-    return {peer->is_continuous ? unprompting_ : Owners{}, works_off_backlog && traits.answers};
+  const bool is_strangers = traits.is_blocked_on && !context.has_goroutines && thread.owners.empty();
+  if (is_strangers && !peer.is_continuous && (!peer.quick.is_majority() || is_from_before(call))) return {};
+  if (peer.is_continuous && !works_off_backlog && are_records_accounted_for_) return {};
+  const bool is_second_peer = works_off_backlog && peer.prompted.weight() >= kConvincingCalls;
+  if (!peer.is_prompted() || (peer.is_continuous && unprompting_.empty() && !is_second_peer))
+    return {peer.is_continuous ? unprompting_ : Owners{}, works_off_backlog && traits.answers};
   const bool is_convincing =
-      peer->prompted.weight() >= (peer->prompted.value() > kNearlyAll ? 1 : 2) * kConvincingCalls ||
-      peer->followed_lone_record;
+      peer.prompted.weight() >= (peer.prompted.value() > kNearlyAll ? 1 : 2) * kConvincingCalls ||
+      peer.followed_lone_record;
   return {owners_by_caller(call), (is_convincing || works_off_backlog || context.has_goroutines) && traits.answers};
 }
 

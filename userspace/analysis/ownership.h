@@ -43,6 +43,8 @@ class Ownership : public Observations {
   [[nodiscard]] Consumer::Roles roles_of(const Consumer& consumer) const;
 
  private:
+  [[nodiscard]] bool is_from_before(const Call& call) const;
+  [[nodiscard]] CallOwners owners_by_timing(const Call& call, const Thread& thread, const PeerLinks& peer) const;
   void claim_partitions(const Event& event);
   void note_calls(std::span<const JournalEntry> entries);
   void place(SocketId socket, const FetchConnection& connection);

@@ -53,9 +53,8 @@ void Process::classify(const Event& at, Told& told) {
       },
       [&](const ChildFound& found) { errands_.on_child(at, found.child); },
       [&](const ThreadStarted& start) {
-        if (context_.has_goroutines) return;
-        links_.on_thread_started(at, start.started);
-        errands_.pass_on(at.time, at.tid, links_.part_of(at.tid), start.started);
+        if (!context_.has_goroutines && links_.on_thread_started(at, start.started))
+          errands_.pass_on(at.time, at.tid, links_.part_of(at.tid), start.started);
       },
       [&](const CpuSample& sample) {
         told.running = at.role == Role::collector ? Cause::gc : threads_.sample(at);

@@ -52,6 +52,7 @@ TEST(Chains, TheSleepOfAThreadThatWasAskedIsTheHandlersSleep) {
 
 TEST(Chains, AThreadThatIsStartedForARecordWorksForIt) {
   Script script = with_a_record();
+  for (const Tid earlier : {Tid{21}, Tid{22}}) script.say(ThreadStarted{earlier});
   script.say(ThreadStarted{kHelper}).as(kHelper).call(database(), 2s).say(ThreadExited{});
   script.as(kHandler).blocked_for(2s, on_future(kHelper));
   const Verdict verdict = verdict_after_poll(script);

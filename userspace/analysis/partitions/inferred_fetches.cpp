@@ -56,7 +56,7 @@ void InferredFetches::note_new_records(const ClientState& state, Client& client)
   Offset total = 0;
   for (const ClientState::Partition& read : state.partitions) total += count_in(read);
   if (total == 0) return;
-  std::vector<Exchange> answers = likeliest_answers(client.read_at - kReactionTime, total);
+  std::vector<Exchange> answers = likeliest_answers(client.unbooked_from, total);
   if (answers.empty()) {
     const Instant last = answers_.empty() ? client.read_at : answers_.back().answered;
     answers.push_back({last, last, last});
@@ -121,7 +121,7 @@ void InferredFetches::on_state(Instant time, const ClientState& state) {
   max_wait_ = state.max_wait.value_or(max_wait_);
   Client& client = open_bounded(clients_, state.client, kMostClients);
   const bool is_first = client.read_at == Instant{};
-  if (is_first) client.read_at = client.fed_at = time;
+  if (is_first) client.read_at = client.fed_at = client.unbooked_from = time;
   is_in_doubt_ |= time - client.read_at > 2 * context_.thresholds().budget;
   note_new_records(state, client);
   auto before = std::exchange(client.partitions, {});
@@ -141,6 +141,12 @@ void InferredFetches::on_state(Instant time, const ClientState& state) {
     if (read.end) known.end = read.end;
   }
   client.read_at = time;
+  // An answer may take a moment to show in the books, but it has once its connection is asked again.
+  client.unbooked_from = time - kReactionTime;
+  for (const auto& [socket, connection] : connections_) {
+    if (connection.asked && connection.answered && is_for_fetches(socket))
+      client.unbooked_from = std::max(client.unbooked_from, *connection.answered + Duration{1});
+  }
 }
 
 Instant InferredFetches::known_until(Instant now) const {

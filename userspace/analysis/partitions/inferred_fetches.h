@@ -53,6 +53,7 @@ class InferredFetches {
   };
   struct Client {
     Instant read_at;
+    Instant unbooked_from;  // later answers had not shown by then
     Instant fed_at;
     std::map<TopicPartition, Partition> partitions;
   };

@@ -1,9 +1,25 @@
 #include "analysis/tasks/finish_times.h"
 
-namespace whylag::analysis {
+#include "analysis/time_limits.h"
 
-std::vector<Work> estimate_finish_times(std::vector<Record> records, std::span<const Operation> operations, Instant by,
+namespace whylag::analysis {
+namespace {
+
+// Where there is a call for each record, the moments between calls are no record's whole work.
+std::vector<Operation> without_moments(std::span<const Operation> all, std::uint64_t records) {
+  std::vector<Operation> operations{all.begin(), all.end()};
+  if (std::cmp_greater_equal(std::ranges::count(all, Operation::Kind::call, &Operation::kind), records))
+    std::erase_if(operations, [](const Operation& each) {
+      return each.kind != Operation::Kind::call && each.time.length() < kLongestRequest;
+    });
+  return operations;
+}
+
+}  // namespace
+
+std::vector<Work> estimate_finish_times(std::vector<Record> records, std::span<const Operation> all, Instant by,
                                         std::optional<Duration> usual_computing) {
+  const std::vector<Operation> operations = without_moments(all, count_of(records));
   // Computing that takes over three times the usual was one record's, and the rest waited behind it.
   constexpr double kUnusual = 3;
   const std::size_t count = records.size();

@@ -80,6 +80,12 @@ void Gathering::end_burst_before(Instant time) {
     for (RecentShare* share : {&sure_, &even_}) share->add(0, were_put_aside ? 0 : weight);
     return;
   }
+  add_flush(burst, is_committed_first);
+}
+
+void Gathering::add_flush(const Burst& burst, bool is_committed_first) {
+  const auto& [records, came] = burst.round;
+  const auto weight = static_cast<double>(records);
   const std::size_t known = flushes_.size();
   const Duration gap = known > 0 ? burst.time.begin - flushes_.back().time.end : Duration{};
   // The first round was seen only in part.

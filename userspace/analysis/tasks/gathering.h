@@ -51,6 +51,7 @@ class Gathering {
 
   void add_work(Interval time, bool is_io, std::uint64_t calls);
   void end_burst_before(Instant time);
+  void add_flush(const Burst& burst, bool is_committed_first);
   [[nodiscard]] Duration patience() const;
 
   Round round_;

@@ -51,6 +51,10 @@ void HandOff::add(std::span<const JournalEntry> entries, Duration length, const 
     has_waited |= is_wait;
     if (is_wait) now.records_with_waits += std::exchange(in_turn_.at(span->thread), 0);
   }
+  learn(now, has_waited, are_calls_owed);
+}
+
+void HandOff::learn(const Load& now, bool has_waited, bool are_calls_owed) {
   // A quiet spell teaches nothing, and so makes nothing fade. Nor do workers that owe calls and do nothing.
   constexpr double kFading = 0.6;
   if (now.records == 0 && now.own + now.workers < kNextToNothing) return;

@@ -43,6 +43,7 @@ class HandOff {
     Span workers_waits{};
   };
 
+  void learn(const Load& now, bool has_waited, bool are_calls_owed);
   void follow_turns(const Event& event, const Parts& threads, Load& load);
 
   Load load_;  // in which each period counts for more than the one before

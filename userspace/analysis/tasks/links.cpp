@@ -179,21 +179,25 @@ bool Links::is_workers(const Stack& stack) const {
           takers_functions_.contains(enclosing.erase(lambda, kLambda.size())));
 }
 
-// A thread that is started for a record is never woken for one.
-void Links::on_thread_started(const Event& at, Tid started) {
+// A thread that is started for a record is never woken for one. One that is started only now and then may be anything.
+bool Links::on_thread_started(const Event& at, Tid started) {
   const ThreadLinks starter = thread_at(at);
+  if (last_worker_started_ < at.time - kRecentPast) started_workers_ = 0;
   const bool is_after_records =
       std::max(last_arrival_, starter.took_record_at.value_or(last_arrival_)) >= at.time - kReactionTime;
   const bool has_records = starter.part() == Errands::Part::taker
                                ? is_after_records || starts_workers()
                                : starter.is_worker() && errands_.is_for_records(at.tid);
-  if (!starter.is_application() || !has_records) return;
+  if (!starter.is_application() || !has_records) return false;
+  last_worker_started_ = at.time;
+  started_workers_ = std::min(started_workers_ + 1, kFewestStartedWorkers);
+  if (!starts_workers()) return false;
   ThreadLinks& worker = open_bounded(threads, started, kMostThreads) = {};
   feed(worker, starter);
   worker.fed_by = starter.took_record_at ? std::set{at.tid} : starter.fed_by;
   worker.handed.add(2 * kWeightOfSureHandOff, 2 * kWeightOfSureHandOff);
   worker.was_just_handed = true;
-  started_workers_ = std::min(started_workers_ + 1, kFewestStartedWorkers);
+  return true;
 }
 
 void Links::on_thread_exited(const Event& at) {

@@ -108,7 +108,8 @@ class Links {
   void on_stack(Tid thread, const Stack& stack);
   // A task that takes or handles records has been seen to wait for the peer.
   void on_handler_awaits(Reason peer) { peers[peer].prompted.add(4, 4); }
-  void on_thread_started(const Event& at, Tid started);
+  // Returns whether it is a worker.
+  bool on_thread_started(const Event& at, Tid started);
   void on_thread_exited(const Event& at);
   void on_call(Instant time, const Call& call) { call.is_open() ? on_call_began(call) : on_call_ended(time, call); }
   void forget_old(Instant now);
@@ -153,6 +154,7 @@ class Links {
   Instant last_arrival_ = Instant::min();
   bool follows_lull_ = false;
   int started_workers_ = 0;
+  Instant last_worker_started_ = Instant::min();
   Instant last_fetch_ = Instant::min();
 };
 

@@ -224,6 +224,32 @@ const TaskSeen* TaskTable::read_in(Tid thread, const Wait& wait) const {
   return task->seen_at <= wait.woken && is_of_this_wait ? &task->last : nullptr;
 }
 
+void TaskTable::note_blocked(Task& task, const Wait& wait, Instant start, Reason reason, const TaskSeen& seen) {
+  const bool is_first =
+      start - context_.first_seen < (is_in_long_call(task, wait) ? kRestartTime : kShortestLongPoll) &&
+      task.polled_at == Instant::min();
+  if (reason.cause != Cause::call && is_in_long_call(task, wait)) {
+    const auto found = calls_.find_awaited(0, {is_first ? Instant{} : start - kAnswerGrace, start}, Protocol::grpc);
+    reason = found ? found->peer : calls_.only_peer_with_streams().value_or(reason);
+  }
+  task.blocked = {seen.task, {start, wait.woken}, reason, seen.stack, is_first};
+  const Interval began{is_first ? Instant{} : start - kLongestRequest, start + kLongestRequest};
+  const auto call = reason.cause == Cause::call ? calls_.find_awaited(wait.target.inode, began) : std::nullopt;
+  task.call_sent = call ? std::optional{call->sent} : std::nullopt;
+}
+
+void TaskTable::note_rest(Task& task, const Wait& wait, Reason reason) const {
+  const Stack& stack = task.last.stack;
+  const auto sleeping_frames = whylag::first_of(stack.frames, 4);
+  const bool is_in_own_loop =
+      stack.code ? stack.code->function == stack.entry : std::ranges::count(sleeping_frames, stack.entry) > 0;
+  const bool is_in_work = reason.cause == Cause::call || (wait.activity == Activity::sleep && !is_in_own_loop);
+  const Duration length = wait.woken - wait.blocked;
+  task.has_rested |= task.first_seen - context_.first_seen > kRestartTime ||
+                     length >= (is_in_work ? kBetweenHeartbeats : context_.thresholds().slow);
+  if (!wait.in_progress && is_in_work && length >= context_.thresholds().slow) ++task.waits_in_work;
+}
+
 void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
   Task* task = find_in(tasks_, task_of(thread));
   if (task == nullptr || (wait.activity == Activity::runnable && (!wait.in_progress || task->timed_out))) return;
@@ -235,30 +261,13 @@ void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
   const Instant start = start_of(*task, wait);
   if (task->blocked && task->blocked->time.begin != start) end_wait(*task);
   if (seen != nullptr && seen->duty != Duty::polling && !seen->stack.frames.empty()) {
-    const bool is_first =
-        start - context_.first_seen < (is_in_long_call(*task, wait) ? kRestartTime : kShortestLongPoll) &&
-        task->polled_at == Instant::min();
-    if (reason.cause != Cause::call && is_in_long_call(*task, wait)) {
-      const auto found = calls_.find_awaited(0, {is_first ? Instant{} : start - kAnswerGrace, start}, Protocol::grpc);
-      reason = found ? found->peer : calls_.only_peer_with_streams().value_or(reason);
-    }
-    task->blocked = {seen->task, {start, wait.woken}, reason, seen->stack, is_first};
-    const Interval began{is_first ? Instant{} : start - kLongestRequest, start + kLongestRequest};
-    const auto call = reason.cause == Cause::call ? calls_.find_awaited(wait.target.inode, began) : std::nullopt;
-    task->call_sent = call ? std::optional{call->sent} : std::nullopt;
+    note_blocked(*task, wait, start, reason, *seen);
+    reason = task->blocked->reason;
   }
   has_taker_called_ |=
       task->has_duty && !task->is_worker && reason.cause == Cause::call && wait.activity == Activity::read;
-  const Stack& stack = task->last.stack;
-  const auto sleeping_frames = whylag::first_of(stack.frames, 4);
-  const bool is_in_own_loop =
-      stack.code ? stack.code->function == stack.entry : std::ranges::count(sleeping_frames, stack.entry) > 0;
-  const bool is_in_work = reason.cause == Cause::call || (wait.activity == Activity::sleep && !is_in_own_loop);
-  const Duration length = wait.woken - wait.blocked;
-  task->has_rested |= task->first_seen - context_.first_seen > kRestartTime ||
-                      length >= (is_in_work ? kBetweenHeartbeats : context_.thresholds().slow);
+  note_rest(*task, wait, reason);
   if (wait.in_progress) return;
-  if (is_in_work && length >= context_.thresholds().slow) ++task->waits_in_work;
   const bool may_go_on =
       (wait.timed && !wait.waker && task->last.awaiting == Awaiting::lock) ||
       (wait.target.inode != 0 && wait.timeout > Duration::zero() && wait.woken - wait.blocked >= wait.timeout);

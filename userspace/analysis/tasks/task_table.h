@@ -92,6 +92,8 @@ class TaskTable {
   [[nodiscard]] static Instant start_of(const Task& task, const Wait& wait);
   [[nodiscard]] ThreadSpan span_of(const Task& task, Instant end, bool is_still) const;
   void book(Task& task, Instant end, bool is_still);
+  void note_blocked(Task& task, const Wait& wait, Instant start, Reason reason, const TaskSeen& seen);
+  void note_rest(Task& task, const Wait& wait, Reason reason) const;
   void end_wait(Task& task);
 
   Context& context_;

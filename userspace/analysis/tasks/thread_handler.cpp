@@ -21,9 +21,8 @@ bool ThreadHandler::is_idle_in(const ThreadSpan& span) const {
   const bool is_in_unseen_poll = turns_.phase() == Phase::unseen && awaits_tls_broker(what, books_.context);
   if (turns_.holds_records() || (what.reason.cause == Cause::call && !is_in_unseen_poll)) return false;
   // Between polls with nothing in hand it waits to be told of records. A Java client's poll waits in a multiplexer.
-  if (turns_.phase() == Phase::returned)
-    return what.reason != reason::sleep &&
-           !(what.reason.cause == Cause::lock && (what.is_stated || books_.gathering.is_established()));
+  const bool is_locked_out = what.reason.cause == Cause::lock && (what.is_stated || books_.gathering.is_established());
+  if (turns_.phase() == Phase::returned) return what.reason != reason::sleep && !is_locked_out;
   return what.posture == Posture::multiplexing && books_.context.threads_are_tasks;
 }
 

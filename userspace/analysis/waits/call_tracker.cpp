@@ -141,6 +141,20 @@ std::vector<Call> CallTracker::end_period(Instant now) {
   return open;
 }
 
+std::vector<const Call*> CallTracker::may_be_awaited_on(const Socket& socket, Protocol protocol) const {
+  std::vector<const Call*> calls = socket.open_calls();
+  std::erase_if(calls, [&](const Call* call) {
+    const bool may_be_grpc = call->shares_socket || reasons_.name(call->peer).kind == name_of(Protocol::tls);
+    return call->kind != Call::Kind::request || (protocol == Protocol::grpc && !may_be_grpc);
+  });
+  const bool may_be_found =
+      socket.found && socket.is_found_unanswered && !socket.has_own_waiter &&
+      !context_.brokers.may_include(reasons_.name(socket.found->peer).target, false, !context_.is_wire_hidden) &&
+      (protocol != Protocol::grpc || !only_peer_with_streams());
+  if (calls.empty() && may_be_found) calls = {&*socket.found};
+  return calls;
+}
+
 std::optional<Call> CallTracker::find_awaited(std::uint64_t socket, Interval began, Protocol protocol) const {
   const Socket* known = find_in(sockets_, socket);
   if (known != nullptr && !known->streams.are_in_use())
@@ -149,18 +163,7 @@ std::optional<Call> CallTracker::find_awaited(std::uint64_t socket, Interval beg
   std::optional<Call> only;
   for (const auto& [inode, each] : sockets_) {
     if ((socket != 0 && inode != socket) || each.is_datagram) continue;
-    std::vector<const Call*> calls = each.open_calls();
-    std::erase_if(calls, [](const Call* call) { return call->kind != Call::Kind::request; });
-    if (protocol == Protocol::grpc)
-      std::erase_if(calls, [this](const Call* call) {
-        return !call->shares_socket && reasons_.name(call->peer).kind != name_of(Protocol::tls);
-      });
-    const bool may_be_found =
-        each.found && each.is_found_unanswered && !each.has_own_waiter &&
-        !context_.brokers.may_include(reasons_.name(each.found->peer).target, false, !context_.is_wire_hidden) &&
-        !(protocol == Protocol::grpc && only_peer_with_streams());
-    if (calls.empty() && may_be_found) calls = {&*each.found};
-    for (const Call* call : calls) {
+    for (const Call* call : may_be_awaited_on(each, protocol)) {
       if (!began.contains(call->sent) || peer(call->peer).is_sink()) continue;
       if (only && only->peer != call->peer) return std::nullopt;
       if (!only || call->sent > only->sent) only = *call;

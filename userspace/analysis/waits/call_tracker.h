@@ -75,6 +75,7 @@ class CallTracker {
     bool is_datagram = false;
   };
 
+  [[nodiscard]] std::vector<const Call*> may_be_awaited_on(const Socket& socket, Protocol protocol) const;
   Socket& socket_at(Instant time, std::uint64_t inode);
   void tell(Instant time, Call& call);
   void begin(Socket& socket, const Call& call) { tell(call.sent, socket.last_call.emplace(call)); }

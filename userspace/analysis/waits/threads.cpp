@@ -26,8 +26,9 @@ Reason Threads::wait(const Event& at, const Wait& wait, bool is_on_client_queue,
   clock.spend(std::min(at.time, clock.now() + wait.throttled), {reason::throttled});
   clock.spend(at.time, {reason::contended});
   if (wait.activity != Activity::runnable) thread.last_wake = {wait.woken, at.time};
-  if (wait.activity != Activity::runnable && (wait.woken - wait.blocked >= kShortestTimedPark || !thread.last_waker))
-    thread.last_waker = wait.waker;
+  // An application's short waits are for locks, while a client's own thread may be asked again at once.
+  const bool was_parked = wait.woken - wait.blocked >= kShortestTimedPark || at.role == Role::client_main;
+  if (wait.activity != Activity::runnable && (was_parked || !thread.last_waker)) thread.last_waker = wait.waker;
   if (wait.in_progress && (wait.activity == Activity::runnable || wait.woken < at.time))
     thread.in_progress = {wait.blocked < at.time ? reason::contended : reason::cpu};
   return why;
@@ -118,15 +119,25 @@ WaitEvidence Threads::evidence_on(const Thread& thread, Tid tid, const Wait& wai
   return evidence;
 }
 
+std::optional<Tid> Threads::waker_of(const Thread& helper, const Wait& wait, bool has_ended_wait) {
+  if (helper.last_waker && helper.last_wake.end >= wait.woken - kLongestRequest) return helper.last_waker;
+  return has_ended_wait ? wait.waker_of_waker : std::nullopt;
+}
+
 // Goes back through the threads whose wake-ups ended the wait, as from a future to an executor to a selector. A call
 // that one of them made for the waiter explains the wait if it lasted for most of it. Else the work of one that the
 // waiter had asked does.
 std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const Wait& wait) const {
   const Interval time{thread.clock.held_since(wait.blocked), wait.woken};
-  const Instant middle = time.part_way(0.5);
+  const auto lasted = [middle = time.part_way(0.5)](const Thread& helper) {
+    return Interval{helper.last_answered->sent, helper.last_answered_at}.contains(middle);
+  };
   const Instant work_start = thread.turn_start.value_or(std::min(thread.last_wake.end, time.begin));
   const Instant asked_from = thread.polled_at.value_or(work_start);
   const bool awaits_result = (thread.polled_at && !thread.is_polling) || wait.activity == Activity::child;
+  const auto is_in_turn = [&](const Call& call) {
+    return call.sent >= work_start && (call.purpose != Purpose::background || call.kind == Call::Kind::commit);
+  };
   std::optional<Reason> brief_call;
   std::optional<Reason> work;
   std::optional<Tid> next = wait.waker;
@@ -137,17 +148,13 @@ std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const
     if (const auto& call = helper->last_answered; call && helper->last_answered_at >= time.begin) {
       // Room in a producer's buffer comes with any answer.
       const bool is_produce = awaits_result && context_.reasons.name(call->peer).kind == kProduce;
-      const bool is_its_own = is_produce ||
-                              (call->sent >= work_start && (is_asked || call->purpose != Purpose::background)) ||
-                              (is_asked && awaits_result);
-      if (is_its_own && (is_produce || Interval{call->sent, helper->last_answered_at}.contains(middle)))
-        return call->peer;
+      const bool is_its_own = is_asked ? call->sent >= work_start || awaits_result : is_in_turn(*call);
+      if (is_produce || (is_its_own && lasted(*helper))) return call->peer;
       if (is_its_own && !brief_call) brief_call = call->peer;
     }
     const Reason doing = is_asked && awaits_result && !work ? main_reason(*helper, time) : reason::unknown;
     if (doing.cause != Cause::lock && doing.cause != Cause::unknown) work = doing;
-    const bool was_just_woken = helper->last_wake.end >= wait.woken - kLongestRequest;
-    next = was_just_woken && helper->last_waker ? helper->last_waker : depth == 0 ? wait.waker_of_waker : std::nullopt;
+    next = waker_of(*helper, wait, depth == 0);
   }
   return work ? work : brief_call;
 }

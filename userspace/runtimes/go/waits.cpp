@@ -68,7 +68,7 @@ Awaiting Waits::awaiting(const Goroutine& goroutine) {
     has_timer |= channel.is_of_timer();
   }
   const bool is_own_select = std::ranges::any_of(first_of(goroutine.activations, kDepthOfSelect), [](const auto& each) {
-    return each.site->calls.front().frame.is_library == false;
+    return !each.site->calls.front().frame.is_library.value_or(true);
   });
   return has_timer && (goroutine.channels.size() == 1 || is_own_select) ? Awaiting::timer : named;
 }
