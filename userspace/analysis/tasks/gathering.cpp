@@ -13,6 +13,7 @@ constexpr std::size_t kFlushesToDecide = 3;
 
 void Gathering::on_records(Instant time, std::uint64_t count) {
   end_burst_before(time);
+  committed_at_once_.add(std::exchange(has_committed_, false) ? 1 : 0, static_cast<double>(count));
   // Those that come while the handler is at work wait behind that work, whether they are gathered or not.
   if (burst_ && time <= burst_->time.end + kBackToBack) return;
   round_ = {round_.records + count, {round_.records == 0 ? time : round_.came.begin, time}};
@@ -52,6 +53,7 @@ void Gathering::add_work(Interval time, bool is_io, std::uint64_t calls) {
 }
 
 void Gathering::on_commit(Instant time) {
+  has_committed_ = true;
   if (!on_commit_or_heartbeat(time) && round_.records > 0) ++commits_;
 }
 
@@ -72,8 +74,8 @@ void Gathering::end_burst_before(Instant time) {
   // A commit that comes first speaks against it, though some clients commit whatever they have handed over.
   const bool is_committed_first = std::cmp_greater_equal(burst.commits_before, kFewestGathered);
   // Long computing may as well be one record's.
-  const bool may_be_flush =
-      burst.has_io || (burst.is_committed && !is_committed_first && burst.time.length() < kShortestLongPoll);
+  const bool ends_in_commit = burst.is_committed && !is_committed_first && !committed_at_once_.is_majority();
+  const bool may_be_flush = burst.has_io || (ends_in_commit && burst.time.length() < kShortestLongPoll);
   if (!were_put_aside || !may_be_flush) {
     // A pause for some other reason does not end a round.
     if (were_put_aside) round_ = {records + round_.records, {came.begin, std::max(came.end, round_.came.end)}};

@@ -63,6 +63,8 @@ class Gathering {
   int commits_ = 0;              // since the last burst
   RecentShare sure_;             // by records, as is the next
   RecentShare even_;
+  RecentShare committed_at_once_;  // before the next record came
+  bool has_committed_ = false;
 };
 
 }  // namespace whylag::analysis

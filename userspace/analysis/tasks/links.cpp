@@ -117,6 +117,7 @@ void Links::on_fact(const Event& at, const KafkaFact& fact) {
       open_bounded(connection.partitions, asked.partition, kMostLinks);
   } else {
     note_timestamps(at.time, connection, *fetched);
+    for (const FetchedBatch& batch : fetched->batches) records_ += batch.records.size();
   }
   // The answer to the fetch before the first was not seen, and may have had records.
   if (is_new || (fetched != nullptr && !fetched->batches.empty())) note_arrival(at.time, fact.socket);
@@ -223,6 +224,18 @@ void Links::on_commit(Instant time) {
   if (peer != nullptr && (peer->quick.is_majority() || !peer->is_continuous)) on_handler_awaits(last_answer_->first);
 }
 
+// A timer's run of calls, one for each record since its last, writes those records.
+void Links::count_in_run(const Call& call, PeerLinks& peer) {
+  constexpr std::uint64_t kFewestToBeNoChance = 5;
+  PeerLinks::Run& run = peer.run;
+  if (call.sent - peer.answered_at > kReactionTime) {
+    if (run.calls >= kFewestToBeNoChance && run.calls + 1 >= run.records && run.calls <= run.records + 1)
+      on_handler_awaits(call.peer);
+    run = {0, records_ - run.records_until, records_};
+  }
+  ++run.calls;
+}
+
 void Links::on_call_began(const Call& call) {
   if (ThreadLinks* thread = find_in(threads, call.thread)) thread->commits |= call.kind == Call::Kind::commit;
   if (call.kind == Call::Kind::commit) on_commit(call.sent);
@@ -235,6 +248,7 @@ void Links::on_call_began(const Call& call) {
       peer.open_calls > 0 || call.sent - peer.answered_at <= kBackToBack || prompt.time == peer.last_long_reply.time;
   peer.is_called_concurrently |= peer.open_calls++ > 0;
   if (call.kind == Call::Kind::unasked) return;
+  count_in_run(call, peer);
   // A run of calls that a timer set off may be a batch's, and counts against that only once.
   const bool is_in_run =
       prompt.by == PromptedBy::timer && call.sent - peer.answered_at <= kBackToBack && peer.quick.is_majority();

@@ -62,6 +62,12 @@ struct PeerLinks {
   int open_calls = 0;
   Instant answered_at;
   bool is_called_concurrently = false;
+  // Its last calls with no pause between them, and the records that had come since the run before.
+  struct Run {
+    std::uint64_t calls = 0;
+    std::uint64_t records = 0;
+    std::uint64_t records_until = 0;
+  } run;
   Prompt last_long_reply;  // after which a client may take a while to poll again, or open another connection
 };
 
@@ -133,6 +139,7 @@ class Links {
   static constexpr int kFewestStartedWorkers = 3;
 
   ThreadLinks& thread_at(const Event& at);
+  void count_in_run(const Call& call, PeerLinks& peer);
   void on_call_began(const Call& call);
   void on_call_ended(Instant time, const Call& call);
   void note_arrival(Instant time, SocketId socket);
@@ -152,6 +159,7 @@ class Links {
   Instant poll_returned_at_ = Instant::min();
   std::optional<std::pair<Reason, Instant>> last_answer_;
   Instant last_arrival_ = Instant::min();
+  std::uint64_t records_ = 0;
   bool follows_lull_ = false;
   int started_workers_ = 0;
   Instant last_worker_started_ = Instant::min();
