@@ -1,7 +1,9 @@
 // Records that are put aside for a later write.
+#include "analysis/tasks/gathering.h"
+
 #include <random>
 
-#include "support/script.h"
+#include "support/wire_script.h"
 
 namespace whylag::test::gathering {
 namespace {
@@ -46,6 +48,32 @@ TEST(Gathering, ABatchThatNeverFillsIsStillLate) {
   Report period = script.idle(20s).cut();
   diagnosis::diagnose(period.consumers, {}, 20s);
   EXPECT_EQ(period.consumers.at(0).verdict.cause, Cause::batching);
+}
+
+TEST(Gathering, ATimersRunOfOneCallForEachRecordIsTheirWrite) {
+  WireScript script;
+  for (int round = 0; round < 9; ++round) {
+    for (int record = 0; record < 10; ++record) script.fetch(200ms, 1);
+    script.wait(100ms);
+    for (int record = 0; record < 10; ++record) script.await(database(), 3ms);
+  }
+  const Verdict verdict = script.fetch(200ms, 0).diagnosed().verdict;
+  EXPECT_EQ(std::tuple(verdict.state, verdict.cause), std::tuple(State::slow, Cause::batching)) << verdict.summary;
+}
+
+TEST(Gathering, ComputingIsNoWriteWhereEachRecordIsCommittedAsItComes) {
+  for (const bool commits_each : {false, true}) {
+    analysis::Gathering gathering;
+    for (Instant start{1h}; start < Instant{1h + 10s}; start += 500ms) {
+      for (const Instant came : {start, start + 100ms}) {
+        gathering.on_records(came, commits_each ? 1 : 2);
+        if (commits_each) gathering.on_commit(came + 5ms);
+      }
+      gathering.on_time({start + 200ms, start + 400ms}, Cause::cpu, 0);
+      gathering.on_commit(start + 401ms);
+    }
+    EXPECT_EQ(gathering.is_established(), !commits_each);
+  }
 }
 
 TEST(Gathering, AHandlerThatIgnoresMostRecordsGathersNone) {

@@ -13,7 +13,8 @@ constexpr std::size_t kFlushesToDecide = 3;
 
 void Gathering::on_records(Instant time, std::uint64_t count) {
   end_burst_before(time);
-  committed_at_once_.add(std::exchange(has_committed_, false) ? 1 : 0, static_cast<double>(count));
+  committed_at_once_.add(0, static_cast<double>(count));
+  has_uncommitted_ = true;
   // Those that come while the handler is at work wait behind that work, whether they are gathered or not.
   if (burst_ && time <= burst_->time.end + kBackToBack) return;
   round_ = {round_.records + count, {round_.records == 0 ? time : round_.came.begin, time}};
@@ -53,7 +54,7 @@ void Gathering::add_work(Interval time, bool is_io, std::uint64_t calls) {
 }
 
 void Gathering::on_commit(Instant time) {
-  has_committed_ = true;
+  if (std::exchange(has_uncommitted_, false)) committed_at_once_.add(1, 0);
   if (!on_commit_or_heartbeat(time) && round_.records > 0) ++commits_;
 }
 

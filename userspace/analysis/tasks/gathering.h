@@ -64,7 +64,7 @@ class Gathering {
   RecentShare sure_;             // by records, as is the next
   RecentShare even_;
   RecentShare committed_at_once_;  // before the next record came
-  bool has_committed_ = false;
+  bool has_uncommitted_ = false;
 };
 
 }  // namespace whylag::analysis

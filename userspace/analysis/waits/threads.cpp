@@ -124,6 +124,11 @@ std::optional<Tid> Threads::waker_of(const Thread& helper, const Wait& wait, boo
   return has_ended_wait ? wait.waker_of_waker : std::nullopt;
 }
 
+std::optional<Reason> Threads::own_work_of(const Thread& helper, Interval time) {
+  const Reason doing = main_reason(helper, time);
+  return doing.cause == Cause::lock || doing.cause == Cause::unknown ? std::nullopt : std::optional{doing};
+}
+
 // Goes back through the threads whose wake-ups ended the wait, as from a future to an executor to a selector. A call
 // that one of them made for the waiter explains the wait if it lasted for most of it. Else the work of one that the
 // waiter had asked does.
@@ -152,8 +157,7 @@ std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const
       if (is_produce || (is_its_own && lasted(*helper))) return call->peer;
       if (is_its_own && !brief_call) brief_call = call->peer;
     }
-    const Reason doing = is_asked && awaits_result && !work ? main_reason(*helper, time) : reason::unknown;
-    if (doing.cause != Cause::lock && doing.cause != Cause::unknown) work = doing;
+    if (is_asked && awaits_result && !work) work = own_work_of(*helper, time);
     next = waker_of(*helper, wait, depth == 0);
   }
   return work ? work : brief_call;
