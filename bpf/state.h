@@ -137,12 +137,14 @@ static __always_inline bool is_java_client_thread(const char* name) {
          (starts_with(start[0], "consume") && starts_with(start[1], "_backgr"));
 }
 
-// These wake on timers, and would pass for workers that sleep once a handler has met them at a lock.
+// These wake on timers or after a collection, and would pass for workers that sleep once a handler has met them at a
+// lock.
 static __always_inline bool is_jvm_housekeeper(const char* name) {
   __u64 start[2] = {};
   bpf_probe_read_kernel_str(start, sizeof(start), name);
-  // "Monitor Deflation Thread", "Service Thread", "Sweeper thread" and "Common-Cleaner".
-  return (starts_with(start[0], "Monitor") && starts_with(start[1], "Deflati")) ||
+  // "Reference Handler", "Monitor Deflation Thread", "Service Thread", "Sweeper thread" and "Common-Cleaner".
+  return (starts_with(start[0], "Referen") && starts_with(start[1], "e Handl")) ||
+         (starts_with(start[0], "Monitor") && starts_with(start[1], "Deflati")) ||
          (starts_with(start[0], "Service") && starts_with(start[1], "Thread")) ||
          (starts_with(start[0], "Sweeper") && starts_with(start[1], "thread")) ||
          (starts_with(start[0], "Common-") && starts_with(start[1], "leaner"));

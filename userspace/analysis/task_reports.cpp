@@ -174,11 +174,14 @@ struct TaskReporter : Observations {
     work = consumer.books.in_flight.describe(std::move(work));
   }
 
-  // One that reaches back to the start of the partition says nothing, and the rest may miss the record.
+  // One that reaches back to the start of the partition says nothing, unless nearly all of it was seen, and the rest
+  // may miss the record.
   void drop_open_ranges(SlowWork& work) const {
     const auto is_open = [&](const OffsetRange& range) {
       const Account* account = find_in(consumer.books.accounts.all(), range.partition);
-      return range.first == 0 && range.last > 0 && (account == nullptr || account->fetches.first_offset != 0);
+      constexpr Offset kSeenForEachUnseen = 10;
+      const Offset first_seen = account != nullptr ? account->fetches.first_offset.value_or(range.last) : range.last;
+      return range.first == 0 && range.last > 0 && first_seen > range.last / kSeenForEachUnseen;
     };
     if (work.precision != Precision::range || std::ranges::none_of(work.ranges, is_open)) return;
     work.ranges.clear();
