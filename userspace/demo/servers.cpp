@@ -32,24 +32,29 @@ void serve_prices(const Descriptor& listener) {
   }
 }
 
-// The embedded broker refuses a member that asks for its assignment after the leader has, and rebalances again. The
-// leader asks for metadata first, so a slow answer to that keeps it last.
-void slow_down_metadata(rd_kafka_mock_cluster_t* cluster) {
-  constexpr std::int16_t kMetadata = 3;
-  constexpr int kRequests = 16;
-  constexpr int kMilliseconds = 400;
-  for (int i = 0; i < kRequests; ++i)
-    rd_kafka_mock_broker_push_request_error_rtts(cluster, 1, kMetadata, 1, RD_KAFKA_RESP_ERR_NO_ERROR, kMilliseconds);
+bool has_partitions(rd_kafka_t* member) {
+  rd_kafka_topic_partition_list_t* partitions = nullptr;
+  if (rd_kafka_assignment(member, &partitions) != RD_KAFKA_RESP_ERR_NO_ERROR) return false;
+  const bool has_any = partitions->cnt > 0;
+  rd_kafka_topic_partition_list_destroy(partitions);
+  return has_any;
 }
 
+// The embedded broker refuses a member that asks for its assignment after the leader has, and rebalances again. The
+// leader asks for metadata first, so slow answers keep it last.
 void be_second_member(rd_kafka_mock_cluster_t* cluster, const std::string& broker) {
+  constexpr int kRoundTripMilliseconds = 100;
   std::this_thread::sleep_for(kSecondMemberJoins);
   const Client member = join_group(broker);
+  const auto poll = [&](int milliseconds) {
+    if (rd_kafka_message_t* message = rd_kafka_consumer_poll(member.get(), milliseconds))
+      rd_kafka_message_destroy(message);
+  };
   std::this_thread::sleep_for(kHalfARebalance);
-  slow_down_metadata(cluster);
-  while (true) {
-    if (rd_kafka_message_t* message = rd_kafka_consumer_poll(member.get(), 100)) rd_kafka_message_destroy(message);
-  }
+  rd_kafka_mock_broker_set_rtt(cluster, 1, kRoundTripMilliseconds);
+  while (!has_partitions(member.get())) poll(10);
+  rd_kafka_mock_broker_set_rtt(cluster, 1, 0);
+  while (true) poll(100);
 }
 
 // By order number from the start of the faults: each comes at a random point within its second.
