@@ -46,10 +46,15 @@ def run_daemon_set(stage, node, variant, flags):
     return Daemon(process)
 
 
+def has_finished_parsing(consumer):
+    return any(not work["in_progress"] and seconds_of(work["causes"], "parse") > 0 for work in consumer["slow_work"])
+
+
 @pytest.mark.parametrize("variant", ["privileged", "capabilities"])
 def test_the_daemon_set_names_the_pod_and_the_file(stage, variant):
     node = containers.Node(stage)
-    files.write_json(stage.directory / "rates.json", 6 << 20)
+    # A quick machine parses 6 MiB in less than --slow.
+    files.write_json(stage.directory / "rates.json", 32 << 20)
     stage.traffic = stage.open_topic(stage.topic)
     run_consumer(stage, node, ("elsewhere", "audit-0", "audit"), "other", {"group": "outsider"})
     daemon = run_daemon_set(stage, node, variant, ["--namespace", "shop"])
@@ -58,9 +63,7 @@ def test_the_daemon_set_names_the_pod_and_the_file(stage, variant):
         wait_until(lambda: daemon.metrics().total("whylag_records_total") > 0, "the consumer")
         faults.append((stage.in_seconds(stage.random.random()), "parse /data/rates.json"))
         wait_until(lambda: daemon.metrics().series("whylag_handler_seconds_total", cause="parse"), "the parsing")
-        wait_until(
-            lambda: any(not each["in_progress"] for each in daemon.report()["consumers"][0]["slow_work"]), "its end"
-        )
+        wait_until(lambda: has_finished_parsing(daemon.report()["consumers"][0]), "its end")
 
     outcome = stage.outcome(daemon.report())
     (consumer,) = outcome.report["consumers"]
