@@ -7,6 +7,7 @@ import java.io.InputStream;
 import java.lang.instrument.Instrumentation;
 import java.nio.file.Files;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Loaded once into a JVM, and active only while some whylag holds the lease: a FIFO, whose end of file comes however
@@ -18,6 +19,7 @@ public final class Agent {
   private static final int WANTS_HEADERS = 1;
   private static final int WANTS_TLS = 2;
   private static final int INTERVAL_SHIFT = 2; // the rest is the logarithm of the record interval
+  private static final long LONGEST_CLASS_LOAD_NANOS = 400_000_000;
   private static Rewriter rewriter;
   private static Thread thread;
   private static Object servedFifo;
@@ -47,7 +49,10 @@ public final class Agent {
     // Anything but a FIFO would be read in a busy loop.
     while (lease.exists() && !lease.isFile()) {
       try (InputStream requests = new FileInputStream(lease)) {
-        for (int options = requests.read(); options >= 0; options = requests.read()) activate(options);
+        for (int options = requests.read(); options >= 0; options = requests.read()) {
+          if (activate(options))
+            rewriteStragglers();
+        }
       } catch (IOException gone) {
         return;
       } finally {
@@ -56,9 +61,11 @@ public final class Agent {
     }
   }
 
-  private static synchronized void activate(int options) throws IOException {
+  private static synchronized boolean activate(int options) throws IOException {
     HookEvents.open();
-    rewriter.rewrite((options & WANTS_TLS) != 0);
+    boolean wantsMore = rewriter.want((options & WANTS_TLS) != 0);
+    if (wantsMore)
+      rewriter.rewriteLoadedClasses();
     if (!Hooks.tellsRecords)
       Hooks.beginLease();
     Hooks.tellsHeaders |= (options & WANTS_HEADERS) != 0;
@@ -66,5 +73,12 @@ public final class Agent {
     Hooks.recordInterval = 1L << (options >> INTERVAL_SHIFT);
     Hooks.tellsRecords = true;
     new HookEvents().begin(HookEvents.READY, 0).send();
+    return wantsMore;
+  }
+
+  /** A class that was then being loaded had passed the transformers, and was not yet among the loaded ones. */
+  private static void rewriteStragglers() {
+    LockSupport.parkNanos(LONGEST_CLASS_LOAD_NANOS);
+    rewriter.rewriteLoadedClasses();
   }
 }

@@ -6,6 +6,7 @@ import java.lang.instrument.UnmodifiableClassException;
 import java.security.ProtectionDomain;
 import java.util.EnumSet;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.ClassWriter;
 import org.objectweb.asm.Opcodes;
@@ -20,6 +21,7 @@ final class Rewriter implements ClassFileTransformer {
   private enum Kind { CONSUMER, RECORD, ITERATOR, STREAM_TASK, EXECUTOR, TLS }
 
   private final Instrumentation instrumentation;
+  private final Set<String> rewritten = ConcurrentHashMap.newKeySet();
   private volatile Set<Kind> wanted = EnumSet.noneOf(Kind.class);
 
   Rewriter(Instrumentation instrumentation) {
@@ -27,14 +29,17 @@ final class Rewriter implements ClassFileTransformer {
     instrumentation.addTransformer(this, true);
   }
 
-  void rewrite(boolean tls) {
+  /** Returns whether more is wanted than before. */
+  boolean want(boolean tls) {
     Set<Kind> before = wanted;
     wanted = tls || before.contains(Kind.TLS) ? EnumSet.allOf(Kind.class) : EnumSet.complementOf(EnumSet.of(Kind.TLS));
-    if (wanted.equals(before))
-      return;
+    return !wanted.equals(before);
+  }
+
+  void rewriteLoadedClasses() {
     for (Class<?> loaded : instrumentation.getAllLoadedClasses()) {
-      Kind kind = kindOf(loaded.getName().replace('.', '/'));
-      if (!wanted.contains(kind) || before.contains(kind))
+      String name = loaded.getName().replace('.', '/');
+      if (!wanted.contains(kindOf(name)) || rewritten.contains(keyOf(loaded.getClassLoader(), name)))
         continue;
       try {
         instrumentation.retransformClasses(loaded);
@@ -42,6 +47,10 @@ final class Rewriter implements ClassFileTransformer {
         // The class is left as it was. With no events from it, whylag reads the wire.
       }
     }
+  }
+
+  private static String keyOf(ClassLoader loader, String name) {
+    return name + "@" + System.identityHashCode(loader);
   }
 
   private static Kind kindOf(String name) {
@@ -74,7 +83,9 @@ final class Rewriter implements ClassFileTransformer {
     }
     ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
     type.accept(writer);
-    return writer.toByteArray();
+    byte[] hooked = writer.toByteArray();
+    rewritten.add(keyOf(loader, name));
+    return hooked;
   }
 
   private static boolean seesHooks(ClassLoader loader) {
