@@ -345,7 +345,8 @@ void Process::shed(Instant now) {
 
 bool Process::is_acquainted(Instant now) const {
   const bool has_nameless = std::ranges::any_of(consumers_.all, [](const Consumer& each) { return !each.group; });
-  if (has_nameless) return now - context_.first_seen > kBetweenCommits;
+  const bool may_be_in_long_fetch = consumers_.all.empty() && identity_.may_consume && !context_.would_see_polls;
+  if (has_nameless || may_be_in_long_fetch) return now - context_.first_seen > kBetweenCommits;
   return context_.would_see_polls || now - context_.first_seen > kBetweenHeartbeats;
 }
 

@@ -24,7 +24,7 @@ class Process {
   // Forgets the records in flight.
   void shed(Instant now);
 
-  // Until its heartbeats and commits have come round, a new process's consumers cannot be named or told apart.
+  // Until its fetches, heartbeats and commits have come round, a new process's consumers cannot be found or told apart.
   [[nodiscard]] bool is_acquainted(Instant now) const;
   [[nodiscard]] bool has_exited() const { return shared_.exit.has_value(); }
   [[nodiscard]] std::size_t consumer_count() const { return consumers_.all.size(); }
