@@ -32,9 +32,8 @@ class Histogram {
   [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] Duration max() const { return max_; }
 
-  // By nearest rank.
-  [[nodiscard]] Duration percentile(std::uint64_t percent) const {
-    const std::uint64_t rank = (count_ * percent + 99) / 100;
+  // The smallest has rank 1.
+  [[nodiscard]] Duration at_rank(std::uint64_t rank) const {
     std::uint64_t seen = 0;
     for (std::size_t i = 0; i < counts_.size(); ++i) {
       seen += counts_[i];

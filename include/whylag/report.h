@@ -9,7 +9,7 @@
 
 #include "whylag/basics.h"
 #include "whylag/events.h"
-#include "whylag/histogram.h"
+#include "whylag/latencies.h"
 #include "whylag/names.h"
 
 namespace whylag {
@@ -105,9 +105,9 @@ struct SampledFunction {
 };
 
 struct Latency {
-  Duration p50{};
-  Duration p95{};
-  Duration p99{};
+  Estimate p50;
+  Estimate p95;
+  Estimate p99;
   Duration max{};
   // The stages and causes are means per record.
   std::optional<Duration> unfetched;
@@ -282,7 +282,7 @@ enum class ClientFamily : std::uint8_t { unknown, librdkafka, java, go };
 
 // What the verdict needs beyond the report's public fields, as things stand at the end of a period.
 struct Evidence {
-  std::map<std::string, Duration> p99_by_topic;
+  std::map<std::string, Estimate> p99_by_topic;
   // How the late records, finished or not, spent their time inside the window.
   Causes late_time;
   std::vector<Stall> stalls;  // longest first
@@ -315,7 +315,7 @@ struct TopicTotals {
   // The rest is over those that had a timestamp.
   std::uint64_t over_budget = 0;
   std::uint64_t unproven = 0;  // in time by the estimate, and not by the upper bound
-  Histogram latencies;
+  Latencies latencies;
   Buckets buckets;
   Span unfetched{};
   Span queued{};
@@ -334,6 +334,7 @@ struct CallTotals {
 struct Totals {
   std::map<std::string, TopicTotals> topics;
   std::vector<CallTotals> calls;
+  std::uint64_t untimed_records = 0;    // that were fetched before whylag came, and are in no topic's totals
   std::uint64_t estimated_records = 0;  // that were not followed one by one
   Causes late_time;                     // of the finished records, as a mean over all of them
   // Of the records that are late and not finished, and of waits that only their end can explain.

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "whylag/events.h"
+#include "whylag/latencies.h"
 
 namespace whylag {
 
@@ -22,6 +23,12 @@ inline std::string show(Duration duration) {
   if (seconds < 59.95) return fmt::format("{:.1f}s", seconds);
   if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
   return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+}
+
+// 2.04s; 1.70s to 2.30s; at least 1.70s.
+inline std::string show(const Estimate& estimate) {
+  if (estimate.is_known()) return show(estimate.value);
+  return estimate.most ? show(estimate.least) + " to " + show(*estimate.most) : "at least " + show(estimate.least);
 }
 
 // 2,880.

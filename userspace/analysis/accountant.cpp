@@ -1,6 +1,11 @@
 #include "analysis/accountant.h"
 
 namespace whylag::analysis {
+namespace {
+
+bool is_pools_estimate(const Work& work) { return work.handler == kPool && work.earliest_end; }
+
+}  // namespace
 
 void Accountant::book(Tid handler, Interval time, Reason reason, std::uint64_t count) {
   for (const Interval pause : reason == reason::idle ? rebalances.pauses_within(time) : std::vector<Interval>{}) {
@@ -31,7 +36,7 @@ void Accountant::finish(Work work) {
 
 void Accountant::finish_estimated(const Work& work) {
   if (!work.is_marked && untimed_.size() < kMostUncalled &&
-      (gathering.may_hold_records() || gathering.is_undecided(work.start, work.end))) {
+      (is_pools_estimate(work) || gathering.may_hold_records() || gathering.is_undecided(work.start, work.end))) {
     untimed_.push_back(work);
   } else {
     for (const Record& record : work.records) time(record, work);
@@ -39,18 +44,42 @@ void Accountant::finish_estimated(const Work& work) {
   pass(work);
 }
 
-void Accountant::time_gathered(Instant now, bool is_last) {
+void Accountant::time_held_back(Instant now, bool is_last) {
+  stints.settle(now, is_last);
+  const Duration lingering = gathering.usual_lingering();
   std::erase_if(untimed_, [&](Work& work) {
     const Instant came =
         work.handler == kPool && !work.records.empty() ? work.records.back().arrived_by(work.start) : work.start;
     const auto flush = gathering.flush_after(came, now);
     if (!flush && gathering.is_undecided(came, now) && (!is_last || gathering.is_established())) return false;
     const bool is_gathered = flush && flush->end >= work.end - kReactionTime;
-    if (is_gathered) work = {work.handler, came, std::max(flush->end, came), std::move(work.records)};
+    if (is_pools_estimate(work) && stints.is_unfinished(work.records.front(), now)) return false;
+    const auto seen_by = is_pools_estimate(work) ? stints.narrow(work) : std::nullopt;
+    work.may_be_unfinished |= is_pools_estimate(work) && are_batches_marked;
+    if (is_gathered) {
+      work = written_in(*flush, {came, seen_by.value_or(flush->end)}, std::move(work));
+    } else if (lingering > Duration::zero() && !is_real_work(work.handler, {work.start, work.end})) {
+      work.unseen_wait = std::max(work.unseen_wait, lingering);
+    }
     for (const Record& record : work.records)
-      time(record, work, is_gathered ? std::optional{std::max(flush->begin, came)} : std::nullopt);
+      time(record, work, is_gathered ? std::optional{std::clamp(flush->begin, came, work.end)} : std::nullopt);
     return true;
   });
+}
+
+// `held` ends with the record's own calls, where those were seen, and they may have been in another write. A handler
+// that is behind may leave records to its next batch.
+Work Accountant::written_in(Interval flush, Interval held, Work work) const {
+  const Instant came = held.begin;
+  Work written{work.handler, came, std::max(std::min(flush.end, held.end), came), std::move(work.records)};
+  written.unseen_wait = std::max(work.unseen_wait, held.end - written.end);
+  const Interval filling{came, std::clamp(flush.begin, came, written.end)};
+  const Span busy = Span{filling.length()} - period.time_of(work.handler, filling).total(Cause::idle);
+  written.may_be_unfinished = flush.length() >= kShortestLongPoll || busy >= kAnswerGrace;
+  const Duration lingering = gathering.usual_lingering();
+  if (written.may_be_unfinished || (lingering > Duration::zero() && filling.length() > lingering))
+    written.earliest_end = came;
+  return written;
 }
 
 void Accountant::pass(const Work& work) {
@@ -94,6 +123,10 @@ void Accountant::time(const Record& record, const Work& work, std::optional<Inst
     waits.insert(waits.end(), {{gathered, if_idle, is_apart}, {{gathered.end, work.end}, if_idle}});
   }
   period.time(record, work, waits);
+  // By Little's law, about as many as these were in a pool or a batch when whylag came.
+  const bool is_one_of_many = work.handler == kPool || gathered_until || work.records.size() > 1;
+  if (is_one_of_many && is_slow({*created, work.end}) && *created - context.first_seen < work.end - *created)
+    period.add_untimed(record.count);
 }
 
 // Behind TLS, a client that knows of a record has fetched it, or is busy with those before it.

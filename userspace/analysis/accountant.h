@@ -3,6 +3,7 @@
 #include "analysis/partitions/accounts.h"
 #include "analysis/partitions/assessment.h"
 #include "analysis/tasks/gathering.h"
+#include "analysis/tasks/stints.h"
 #include "analysis/window/period.h"
 
 namespace whylag::analysis {
@@ -20,8 +21,8 @@ class Accountant {
   void finish_estimated(const Work& work);
   // Only counts the work's records and moves past them, for work whose end was not seen.
   void pass(const Work& work);
-  // Times the records that were held back for want of knowing whether they are gathered, as far as that is known now.
-  void time_gathered(Instant now, bool is_last);
+  // Times the records that were held back until their stint or their batch should end, as far as that is known now.
+  void time_held_back(Instant now, bool is_last);
   void note_progress(Tid handler, Instant time);
   // What was finished so far says nothing of how fast the rest will be.
   void restart_rate(Instant time) { (rate_ = {}).add(time, passed()); }
@@ -46,6 +47,7 @@ class Accountant {
   Accounts accounts{context, in_flight};
   Rebalances rebalances;
   Gathering gathering;
+  Stints stints;
   Period period{context};
   std::map<Tid, Progress> handlers;
   Instant active_at;                   // when it last fetched, or finished a record
@@ -54,11 +56,12 @@ class Accountant {
 
  private:
   void time(const Record& record, const Work& work, std::optional<Instant> gathered_until = {});
+  [[nodiscard]] Work written_in(Interval flush, Interval held, Work work) const;
   [[nodiscard]] Instant fetched_by(const Record& record, Instant taken) const;
   // Offsets that hold no record are passed without any work.
   [[nodiscard]] Offset passed() const { return finished_ + accounts.overview().undelivered_offsets; }
 
-  std::deque<Work> untimed_;  // that did next to nothing, and may only have put their records aside
+  std::deque<Work> untimed_;  // a pool's, and those that may only have put their records aside
   Offset finished_ = 0;
   Rate rate_;
   Instant counted_at_;

@@ -288,7 +288,7 @@ void Consumer::end_period(Instant now, bool is_last, ConsumerReport& report) {
   if (context_.is_read_from_state) books.precision = Precision::range;
   if (precision_ == Precision::range) precision_ = Precision::record;
   report.precision = precision_ = std::exchange(books.precision, std::nullopt).value_or(precision_);
-  books.time_gathered(now, is_last);
+  books.time_held_back(now, is_last);
   report_partitions(books, holding, !roles_.has_unseen_client, left_at_.value_or(now), report);
   report_doubts(now, evidence);
   members_.forget_silent(now);

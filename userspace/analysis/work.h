@@ -63,6 +63,9 @@ struct Work {
   // For what follows a loop over a poll's records: those that the loop finished.
   std::optional<std::vector<Record>> looped_over = {};
   bool is_marked = false;  // the application has said that it is finished
+  std::optional<Instant> earliest_end = {};
+  bool may_be_unfinished = false;
+  Duration unseen_wait{};  // by which its records' latency may be longer still
 };
 
 }  // namespace whylag::analysis

@@ -42,6 +42,11 @@ class Fields {
   std::string wrong;
 };
 
+double percentile_in(Fields& fields, const Json& latency, const char* name) {
+  if (!latency.contains(name) || !latency.at(name).is_null()) return fields.number(latency, name);
+  return fields.number(fields.get(fields.get(latency, "bounds", &Json::is_object), name, &Json::is_object), "estimate");
+}
+
 void add_consumer(Fields& fields, const Json& consumer, Groups& groups) {
   Group& group = groups[fields.text(consumer, "group", "(no group)")];
   group.states.insert(fields.text(fields.get(consumer, "verdict", &Json::is_object), "state"));
@@ -50,7 +55,7 @@ void add_consumer(Fields& fields, const Json& consumer, Groups& groups) {
   if (latency.is_null() || records == 0) return;
   group.records += records;
   for (const char* name : {"p50", "p95", "p99", "max"})
-    group.percentiles[name] = std::max(group.percentiles[name], fields.number(latency, name));
+    group.percentiles[name] = std::max(group.percentiles[name], percentile_in(fields, latency, name));
   fields.add_causes(latency, "causes", records, group.latency);
   fields.add_causes(consumer, "handler_time", 1, group.handler_time);
 }

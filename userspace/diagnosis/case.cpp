@@ -23,7 +23,7 @@ bool may_be_backpressure(const ConsumerReport& consumer, const CauseTime& cause)
 }
 
 bool is_over_budget(const Case& at) {
-  const auto p99_is_over = [&](const auto& entry) { return entry.second > at.thresholds.budget_of(entry.first); };
+  const auto p99_is_over = [&](const auto& entry) { return entry.second.value > at.thresholds.budget_of(entry.first); };
   const auto age_is_over = [&](const PartitionLag& lag) {
     return lag.least_age > at.thresholds.budget_of(lag.partition.topic);
   };

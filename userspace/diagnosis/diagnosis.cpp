@@ -57,11 +57,18 @@ Ruling crashing(const Case& at) {
   return crashed;
 }
 
-Verdict judge(const Case& at) {
+// Nothing if it is healthy.
+Ruling judge(const Case& at) {
   for (const auto rule : std::array{crashing, stuck, held_back, unreadable, still_rebalancing, late, unproven}) {
-    if (Ruling ruling = rule(at)) return *ruling;
+    if (Ruling ruling = rule(at)) return ruling;
   }
-  return healthy(at);
+  return std::nullopt;
+}
+
+// The proof of health is an upper bound too.
+void hold_within(Latency& latency, Duration budget) {
+  for (Estimate* each : {&latency.p50, &latency.p95, &latency.p99})
+    each->most = std::max(std::min(each->most.value_or(budget), budget), each->value);
 }
 
 // A first join is a restart if another process of the same program has left the group before it.
@@ -84,7 +91,10 @@ void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& threshol
     // A batch that is filling makes lag rise and fall whatever the rates.
     const bool is_batching = leading(consumer.evidence.late_time).value_or(CauseTime{}).cause == Cause::batching;
     const auto trend = is_batching ? std::nullopt : trend_of(consumer.evidence.rates);
-    consumer.verdict = judge({consumer, consumers, thresholds, trend, window});
+    const Case at{consumer, consumers, thresholds, trend, window};
+    const Ruling ruling = judge(at);
+    if (!ruling && consumer.latency) hold_within(*consumer.latency, thresholds.largest_budget());
+    consumer.verdict = ruling ? *ruling : healthy(at);
     consumer.verdict.trend = trend;
     consumer.notes = notes_on(consumer);
   }

@@ -70,7 +70,7 @@ std::string how_late(const ConsumerReport& consumer, const Thresholds& threshold
     text = fmt::format("{} is {}{} behind", show(oldest->partition), oldest->age ? "" : "at least ",
                        show(oldest->least_age));
   for (const auto& [topic, p99] : consumer.evidence.p99_by_topic) {
-    if (!text.empty() || p99 <= thresholds.budget_of(topic)) continue;
+    if (!text.empty() || p99.value <= thresholds.budget_of(topic)) continue;
     text = fmt::format("The p99 latency of {} is {}, against a budget of {}", topic, show(p99),
                        show(thresholds.budget_of(topic)));
   }

@@ -18,6 +18,12 @@ std::string row_of(std::size_t width, const std::array<std::string, 6>& cells) {
                      cells[4], printable(cells[5]));
 }
 
+std::string p99_of(const ConsumerReport& consumer) {
+  if (!consumer.latency) return "?";
+  const Estimate& p99 = consumer.latency->p99;
+  return p99.is_known() ? show(p99.value) : ">" + show(p99.least);
+}
+
 std::string lag_of(const ConsumerReport& consumer) {
   std::uint64_t lag = 0;
   for (const PartitionLag& each : consumer.partitions) {
@@ -47,8 +53,7 @@ BoardRow make_row(const ConsumerReport& consumer, const Report& report, std::siz
   if (consumer.slow_work.empty()) pages[2].line("No record was slow.");
   return {pid + "/" + printable(group),
           verdict.state,
-          row_of(width, {in_capitals(verdict.state), group, pid, lag_of(consumer),
-                         consumer.latency ? show(consumer.latency->p99) : "?", cause}),
+          row_of(width, {in_capitals(verdict.state), group, pid, lag_of(consumer), p99_of(consumer), cause}),
           summary.lines(),
           {pages[0].lines(), pages[1].lines(), pages[2].lines()}};
 }

@@ -81,11 +81,17 @@ Json json_of(const ProcessExited& exit) {
   return {{"reason", name_of(exit.reason)}, {"code", json_of(exit.code)}, {"signal", json_of(exit.signal)}};
 }
 
+Json json_of(const Estimate& estimate) {
+  return {{"estimate", json_of(estimate.value)}, {"least", json_of(estimate.least)}, {"most", json_of(estimate.most)}};
+}
+
 Json json_of(const Latency& latency) {
-  return {{"p50", json_of(latency.p50)},
-          {"p95", json_of(latency.p95)},
-          {"p99", json_of(latency.p99)},
+  const auto if_known = [](const Estimate& each) { return each.is_known() ? json_of(each.value) : Json{}; };
+  return {{"p50", if_known(latency.p50)},
+          {"p95", if_known(latency.p95)},
+          {"p99", if_known(latency.p99)},
           {"max", json_of(latency.max)},
+          {"bounds", {{"p50", json_of(latency.p50)}, {"p95", json_of(latency.p95)}, {"p99", json_of(latency.p99)}}},
           {"stages",
            {{"unfetched", json_of(latency.unfetched)},
             {"queued", json_of(latency.queued)},

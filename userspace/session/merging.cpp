@@ -139,6 +139,7 @@ void add_latency(ConsumerReport& report, const ConsumerReport& later, Detail det
   };
   Totals& totals = report.totals;
   for (const auto& [name, topic] : later.totals.topics) analysis::add_totals(totals.topics[name], topic);
+  totals.untimed_records += later.totals.untimed_records;
   totals.estimated_records += later.totals.estimated_records;
   totals.late_time = mean(totals.late_time, later.totals.late_time);
   totals.waiting_time = later.totals.waiting_time;
@@ -150,6 +151,12 @@ void add_latency(ConsumerReport& report, const ConsumerReport& later, Detail det
     analysis::add_heatmap(latency.heatmap, later.latency->heatmap);
   }
   analysis::summarise_latency(report, std::move(latency.causes), std::move(latency.heatmap));
+}
+
+bool may_finish_unseen(const ConsumerReport& consumer) {
+  return std::ranges::any_of(
+      std::array{Doubt::handed_off, Doubt::hidden_wait, Doubt::gathering, Doubt::between_readings},
+      [&](Doubt doubt) { return consumer.totals.doubts.contains(doubt) || consumer.evidence.doubts.contains(doubt); });
 }
 
 void extend(ConsumerReport& report, const ConsumerReport& later, Detail detail) {
@@ -215,6 +222,11 @@ void settle(Report& report) {
     // Where finishing is estimated, a stall may be known better than which record it held.
     for (const SlowWork& work : consumer.slow_work) {
       if (consumer.latency && !work.in_progress) consumer.latency->max = std::max(consumer.latency->max, work.time);
+    }
+    if (consumer.latency && may_finish_unseen(consumer)) {
+      for (Estimate* each : {&consumer.latency->p50, &consumer.latency->p95, &consumer.latency->p99})
+        each->most.reset();
+      for (auto& [topic, p99] : consumer.evidence.p99_by_topic) p99.most.reset();
     }
     consumer.handler_time =
         weighted_sum(consumer.handler_time, 1, {{Cause::unknown, {}, {}, consumer.totals.unsettled}}, 1);

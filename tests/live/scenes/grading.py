@@ -75,14 +75,25 @@ class Result:
 
     @property
     def has_true_latency(self):
-        """Whether the p50 and p99 are within 10% or 20 ms of the service's own. None if the report gives none."""
-        if not (latency := self.consumer.get("latency")) or None in (latency["p50"], latency["p99"]):
+        """Whether each of the p50 and p99 that is stated is within 10% or 20 ms of the service's own, if any is."""
+        stated = self.stated_percentiles
+        return all(self.may_be_true(name, value, value) for name, value in stated.items()) if stated else None
+
+    @property
+    def has_true_bounds(self):
+        """Whether the service's p50 and p99 are as near to the bounds that the report gives, if it gives any."""
+        if not (bounds := (self.consumer.get("latency") or {}).get("bounds")):
             return None
-        bounds = {"p50": (percentile(self.truth.latencies, 0.5),) * 2, "p99": self.truth.p99_bounds()}
-        return all(
-            low - max(low / 10, 0.02) <= latency[name] <= high + max(high / 10, 0.02)
-            for name, (low, high) in bounds.items()
-        )
+        return all(self.may_be_true(name, bounds[name]["least"], bounds[name]["most"]) for name in ("p50", "p99"))
+
+    @property
+    def stated_percentiles(self):
+        latency = self.consumer.get("latency") or {}
+        return {name: latency[name] for name in ("p50", "p99") if latency.get(name) is not None}
+
+    def may_be_true(self, name, least, most):
+        low, high = self.truth.p99_bounds() if name == "p99" else (percentile(self.truth.latencies, 0.5),) * 2
+        return least <= high + max(high / 10, 0.02) and (most is None or most >= low - max(low / 10, 0.02))
 
     @property
     def invents_slow_work(self):

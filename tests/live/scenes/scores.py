@@ -42,6 +42,8 @@ def totals(results):
     calm = [result for result in results if result.scene.fault == "none"]
     harmless = [result for result in results if result.scene.fault != "none" and not result.truth.is_surely_late]
     latencies = [result.has_true_latency for result in results if result.has_true_latency is not None]
+    bounds = [result.has_true_bounds for result in results if result.has_true_bounds is not None]
+    stated = Counter(name for result in results for name in result.stated_percentiles)
     inventing = [result for result in results if result.invents_slow_work]
     yield f"{len(results)} scenes: " + ", ".join(f"{grades[grade]} {grade}" for grade in GRADES)
     yield f"False healthy: {len(false_healthy)}{names(false_healthy)}"
@@ -52,7 +54,9 @@ def totals(results):
         yield f"Made late by the machine, and graded as that: {cell(disturbed)}{names(disturbed)}"
     if harmless:
         yield f"A fault that made nothing surely late, and graded as that: {cell(harmless)}{names(harmless)}"
-    yield f"p50 and p99 within 10% or 20 ms: {sum(latencies)} of the {len(latencies)} that state them"
+    yield f"State a p50: {stated['p50']}; a p99: {stated['p99']}"
+    yield f"What is stated is within 10% or 20 ms: {sum(latencies)} of the {len(latencies)} that state either"
+    yield f"The bounds of both hold, as nearly: {sum(bounds)} of the {len(bounds)} that give a latency"
     yield f"Slow work that never was: {len(inventing)}{names(inventing)}"
 
 

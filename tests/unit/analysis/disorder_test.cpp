@@ -110,8 +110,8 @@ void check_sums(const ConsumerReport& report) {
   if (!report.latency) return;
   const Latency& latency = *report.latency;
   check_none_is_negative(latency.causes);
-  RC_ASSERT(std::min({latency.p50, latency.processing, latency.queued.value_or(0s), latency.unfetched.value_or(0s)}) >=
-            0s);
+  RC_ASSERT(std::min({latency.p50.least, latency.processing, latency.queued.value_or(0s),
+                      latency.unfetched.value_or(0s)}) >= 0s);
 }
 
 RC_GTEST_PROP(Disorder, CausesAddUpToTheWallTimeAndNothingIsNegative, (bool has_hooks)) {

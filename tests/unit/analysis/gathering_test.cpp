@@ -34,7 +34,7 @@ TEST(Gathering, ARecordIsFinishedByTheWriteThatItWasGatheredFor) {
     const ConsumerReport report = script.idle(10ms).diagnosed();
     EXPECT_EQ(std::tuple(report.verdict.state, report.verdict.cause), std::tuple(State::slow, Cause::batching))
         << commits;
-    EXPECT_NEAR(to_seconds(report.latency.value().p50), 1.0, 0.15) << commits;
+    EXPECT_NEAR(to_seconds(report.latency.value().p50.value), 1.0, 0.15) << commits;
     EXPECT_EQ(report.records, 180U);
   }
 }

@@ -55,7 +55,7 @@ TEST(InferredFetches, AConsumerThatKeepsUpIsHealthy) {
   const auto report = HiddenConsumer{}.keep_up(80).script.diagnosed();
   EXPECT_EQ(report.verdict.state, State::healthy) << report.verdict.summary;
   EXPECT_NEAR(static_cast<double>(report.records.value()), 80, 1);
-  EXPECT_NEAR(to_seconds(report.latency.value().p50), 0.010, 0.003);
+  EXPECT_NEAR(to_seconds(report.latency.value().p50.value), 0.010, 0.003);
   EXPECT_TRUE(has_note(report, "tls"));
 }
 

@@ -51,7 +51,7 @@ TEST(RecordLoops, WorkAfterALoopThatOnlyCopiesIsTheWholeBatchs) {
   script.returned(1, 3).reach(1).reach(2).reach(3).end_loop().call(database(), 1s).poll();
   const ConsumerReport report = script.report();
   EXPECT_THAT(slow_offsets(report), ElementsAre(std::pair{1, 3}));
-  EXPECT_GE(report.latency->p50, 990ms);
+  EXPECT_GE(report.latency->p50.value, 990ms);
 }
 
 TEST(RecordLoops, AFlushAfterRealWorkIsNotBlamedOnTheLastRecord) {

@@ -38,7 +38,9 @@ RC_GTEST_PROP(Histogram, APercentileIsWithinHalfAPercent, ()) {
   std::ranges::sort(values);
   for (const std::size_t percent : {50, 95, 99}) {
     const auto exact = static_cast<double>(values[(values.size() * percent + 99) / 100 - 1]);
-    RC_ASSERT(std::abs(static_cast<double>(histogram.percentile(percent).count()) / exact - 1) < 0.006);
+    RC_ASSERT(
+        std::abs(static_cast<double>(histogram.at_rank((histogram.count() * percent + 99) / 100).count()) / exact - 1) <
+        0.006);
   }
 }
 

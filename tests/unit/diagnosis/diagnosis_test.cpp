@@ -13,9 +13,9 @@ CauseTime spent(Cause cause, Duration time, std::string target = {}) { return {c
 
 ConsumerReport with_p99(Duration p99, Causes late_time = {}) {
   ConsumerReport consumer;
-  consumer.latency = Latency{.p99 = p99};
+  consumer.latency = Latency{.p99 = Estimate::exactly(p99)};
   consumer.partitions = {{.partition = {"orders", 0}, .state = PartitionState::caught_up}};
-  consumer.evidence.p99_by_topic["orders"] = p99;
+  consumer.evidence.p99_by_topic["orders"] = Estimate::exactly(p99);
   consumer.evidence.late_time = std::move(late_time);
   return consumer;
 }

@@ -69,10 +69,12 @@ TEST(MoreEvidence, NoCaptureHasAnAnswerThatItsWireOrItsLookUpsTakeAway) {
 
 void expect_no_contradiction(const ConsumerReport& consumer) {
   const Latency latency = consumer.latency.value_or(Latency{.max = Duration::max()});
-  EXPECT_TRUE(std::ranges::is_sorted(std::array{latency.p50, latency.p95, latency.p99, latency.max}));
+  EXPECT_TRUE(std::ranges::is_sorted(std::array{latency.p50.value, latency.p95.value, latency.p99.value, latency.max}));
+  for (const auto& [value, least, most] : {latency.p50, latency.p95, latency.p99})
+    EXPECT_TRUE(least <= value && value <= most.value_or(value));
   for (const SlowWork& work : consumer.slow_work) EXPECT_TRUE(work.in_progress || work.time <= latency.max);
   if (consumer.verdict.state != State::healthy) return;
-  EXPECT_LE(latency.p99, Thresholds{}.budget);
+  EXPECT_LE(latency.p99.most.value_or(consumer.latency ? Duration::max() : Duration{}), Thresholds{}.budget);
   for (const PartitionLag& lag : consumer.partitions)
     EXPECT_FALSE(is_held_up(lag.state) || lag.age > Thresholds{}.budget);
 }

@@ -56,6 +56,7 @@ std::vector<Work> estimate_finish_times(std::vector<Record> records, std::span<c
     }
     end = std::clamp(end, arrived, by);
     works.push_back({kPool, std::clamp(previous_end, arrived, end), end, {std::move(records[i])}, is_sure ? end : by});
+    works.back().earliest_end = count == 1 && by - arrived < kLongestRequest ? end : arrived;
     previous_end = end;
   }
   return works;

@@ -1,16 +1,9 @@
 #pragma once
 
+#include "analysis/tasks/operation.h"
 #include "analysis/work.h"
 
 namespace whylag::analysis {
-
-// One thing that a worker did on the way through its records.
-struct Operation {
-  enum class Kind : std::uint8_t { call, wait, computing };
-
-  Kind kind = Kind::call;
-  Interval time;
-};
 
 // Estimates when each of a worker's records was finished, given that all were by `by`. They share its operations
 // evenly, in order. `usual_computing` is what a record has lately taken, if that is known.

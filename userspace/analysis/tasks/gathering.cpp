@@ -15,6 +15,7 @@ void Gathering::on_records(Instant time, std::uint64_t count) {
   end_burst_before(time);
   committed_at_once_.add(0, static_cast<double>(count));
   has_uncommitted_ = true;
+  unanswered_ = {unanswered_ ? unanswered_->begin : time, time};
   // Those that come while the handler is at work wait behind that work, whether they are gathered or not.
   if (burst_ && time <= burst_->time.end + kBackToBack) return;
   round_ = {round_.records + count, {round_.records == 0 ? time : round_.came.begin, time}};
@@ -40,7 +41,20 @@ void Gathering::on_time(Interval time, Cause cause, std::uint64_t count) {
   }
 }
 
+void Gathering::note_response(Instant time) {
+  const auto came = std::exchange(unanswered_, std::nullopt);
+  if (!came) return;
+  const bool has_lingered = time - came->end > kReactionTime && time - came->begin < kShortestLongPoll;
+  lingering_.vote(has_lingered);
+  if (has_lingered) lingered_seconds_.add(to_seconds(time - came->begin), 1);
+}
+
+Duration Gathering::usual_lingering() const {
+  return lingering_.value() > 1.0 / 3 ? std::chrono::round<Duration>(2s * lingered_seconds_.value()) : Duration{};
+}
+
 void Gathering::add_work(Interval time, bool is_io, std::uint64_t calls) {
+  if (is_io) note_response(time.begin);
   // A commit in the middle of it is one that came round by the clock.
   if (burst_ && time.begin < burst_->time.end + kNextToNothing && time.end > burst_->time.end + kReactionTime)
     burst_->is_committed = false;
@@ -59,6 +73,7 @@ void Gathering::on_commit(Instant time) {
 }
 
 bool Gathering::on_commit_or_heartbeat(Instant time) {
+  note_response(time);
   if (!burst_ || time - kReactionTime > std::max(burst_->time.end, burst_->busy_until)) return false;
   return burst_->is_committed = true;
 }

@@ -32,6 +32,9 @@ class Gathering {
   }
   [[nodiscard]] bool is_established() const { return sure_.is_majority(); }
   [[nodiscard]] bool is_suspected(Instant now) const;
+  // How long records may wait for a batch that is too small to be sure of. Zero unless its calls or commits come by the
+  // clock, soon after the records.
+  [[nodiscard]] Duration usual_lingering() const;
 
  private:
   struct Round {
@@ -50,6 +53,7 @@ class Gathering {
   };
 
   void add_work(Interval time, bool is_io, std::uint64_t calls);
+  void note_response(Instant time);
   void end_burst_before(Instant time);
   void add_flush(const Burst& burst, bool is_committed_first);
   [[nodiscard]] Duration patience() const;
@@ -65,6 +69,9 @@ class Gathering {
   RecentShare even_;
   RecentShare committed_at_once_;  // before the next record came
   bool has_uncommitted_ = false;
+  std::optional<Interval> unanswered_;  // when the records came that no call or commit has followed
+  RecentShare lingering_;
+  RecentShare lingered_seconds_;
 };
 
 }  // namespace whylag::analysis

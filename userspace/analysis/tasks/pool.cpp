@@ -5,6 +5,7 @@
 namespace whylag::analysis {
 
 void Pool::advance(Instant time) {
+  books_.stints.note_arrivals(books_.in_flight);
   while (clock_.now() < time) {
     end_runs(clock_.now());
     std::erase_if(clock_.runs, [this](const auto& entry) { return entry.second.time.end <= clock_.now(); });
@@ -51,6 +52,8 @@ void Pool::follow_hold_up(Instant end) {
   const auto is_working = [](const auto& entry) { return entry.second.stake == Stake::working; };
   const auto kind = std::ranges::any_of(clock_.runs, is_working) ? Operation::Kind::computing : Operation::Kind::wait;
   workers_.begin(kPool, {kind, {*held_up_since_, end}}, 0, may_hold_unseen());
+  if (is_held_up() || kind == Operation::Kind::computing)
+    books_.stints.begin(kPool, kind, *held_up_since_, {}, Stints::Sight::supposed);
 }
 
 void Pool::end_hold_up(Instant time) {
@@ -66,7 +69,7 @@ void Pool::note_resumed() {
     books_.period.rebook(kPool, {since, now}, reason::unknown, reason::sleep);
 }
 
-void Pool::on(const ThreadSpan& span, Stake stake, bool is_task) {
+void Pool::on(const ThreadSpan& span, Stake stake, bool is_task, Stints::Sight sight) {
   const Instant now = clock_.now();
   if (span.time.end <= now || clock_.is_blind()) return;
   if (stake != Stake::working) end_run(span.thread);
@@ -93,13 +96,14 @@ void Pool::on(const ThreadSpan& span, Stake stake, bool is_task) {
       workers_.is_between_operations() || is_in_turn() || workers_.has_news() || workers_.find(kPool) != nullptr;
   if (!is_task && !began_with_records && has_caught_up_) return;
   end_hold_up(run.time.begin);
-  workers_.begin(span.thread, {is_long_sleep ? Operation::Kind::wait : Operation::Kind::computing, run.time}, 0,
-                 may_hold_unseen());
+  const auto kind = is_long_sleep ? Operation::Kind::wait : Operation::Kind::computing;
+  workers_.begin(span.thread, {kind, run.time}, 0, may_hold_unseen());
+  books_.stints.begin(span.thread, kind, run.time.begin, {}, sight);
 }
 
 void Pool::on_light_task(const ThreadSpan& span, const std::set<TopicPartition>& partitions) {
   const bool is_new = workers_.find(span.thread) == nullptr;
-  on(span, Stake::working, true);
+  on(span, Stake::working, true, Stints::Sight::read);
   Worker* worker = workers_.find(span.thread);
   if (worker == nullptr) return;
   worker->operation.kind = Operation::Kind::wait;
@@ -140,6 +144,7 @@ void Pool::begin_call(const Call& call, bool is_sure) {
   clock_.calls[call.id] = call;
   const auto kind = call.kind == Call::Kind::request ? Operation::Kind::call : Operation::Kind::wait;
   workers_.begin(call.id, {kind, {now, now}}, call.caller, may_hold_unseen());
+  books_.stints.begin(call.id, kind, now, call.peer);
   turn_has_call_ = true;
   insert_bounded(calling_threads_, call.thread, 2);
   if (call.kind == Call::Kind::request) books_.book(kPool, {now, now}, call.peer, 1);
@@ -161,11 +166,13 @@ void Pool::end_call(const Call& call) {
 
 void Pool::disown_call(const Call& call) {
   doubtful_calls_.erase(call.id);
+  books_.stints.dismiss(call.id);
   if (Worker* worker = workers_.find(call.id)) workers_.dismiss(*worker);
   if (clock_.calls.erase(call.id) > 0) still_since_.reset();
 }
 
 void Pool::end_operation(OperationId id, Instant time) {
+  books_.stints.end(id, time);
   Worker* worker = workers_.find(id);
   if (worker == nullptr) return;
   if (books_.is_slow({worker->operation.time.begin, time}) && !worker->is_finished) {
@@ -237,8 +244,10 @@ void Pool::finish_turn(Work work) {
     released = std::max(released, record.next());
   }
   const bool is_last_turn = work.end == clock_.now();
-  const bool is_own =
-      turns_.size() == 1 && !traits_.only_dispatches && !turn_began_amid_calls_ && !workers_.has_open_call();
+  const bool leaves_call_to_another =
+      !turn_has_call_ && books_.stints.does_each_call() && !books_.is_slow({work.start, work.end});
+  const bool is_own = turns_.size() == 1 && !traits_.only_dispatches && !turn_began_amid_calls_ &&
+                      !workers_.has_open_call() && !leaves_call_to_another;
   const bool is_real_work = is_last_turn && (turn_has_call_ || books_.is_real_work(kPool, {work.start, work.end}));
   if (is_last_turn && (is_real_work || !is_own)) own_turns_.vote(is_own);
   if (!is_real_work || !is_own || !is_exact()) return list_stalls();

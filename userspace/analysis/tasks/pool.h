@@ -29,7 +29,7 @@ class Pool {
   // Comes before each of the others, with its time.
   void advance(Instant time);
   // `is_task`: the thread works for this consumer and nothing else.
-  void on(const ThreadSpan& span, Stake stake, bool is_task);
+  void on(const ThreadSpan& span, Stake stake, bool is_task, Stints::Sight sight = Stints::Sight::seen);
   // A wait of a goroutine or a coroutine that handles these partitions, or any.
   void on_light_task(const ThreadSpan& span, const std::set<TopicPartition>& partitions);
   // The event loop that polls begins a wait.

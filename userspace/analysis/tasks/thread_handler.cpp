@@ -162,8 +162,21 @@ std::optional<Instant> ThreadHandler::start_of_pause(const Work& work) const {
   return sleeps_.follows_commit || is_habit ? std::optional{sleep->begin} : std::nullopt;
 }
 
+// The client's memory shows which turn took a record only roughly, and few of the timestamps. One with none may have
+// come at any time during the turn before.
+void ThreadHandler::blur(Work& work) {
+  const Duration last_turn = std::exchange(last_turn_, work.end - work.start);
+  const WallTime taken = books_.context.settings.start.to_wall(work.start);
+  const auto is_dated = [&](const Record& each) { return each.count == 1 && each.timestamp < taken; };
+  const bool are_dated = std::ranges::all_of(work.records, is_dated);
+  if (are_dated && work.records.size() == 1 && books_.is_real_work(thread_, {work.start, work.end})) return;
+  work.earliest_end = work.start - kAnswerGrace;
+  work.unseen_wait = kAnswerGrace + (are_dated ? Duration{} : last_turn);
+}
+
 void ThreadHandler::finish(Work work) {
   if (const auto pause = start_of_pause(work)) work.latest_end = std::exchange(work.end, *pause);
+  if (books_.context.is_read_from_state) blur(work);
   most_in_hand_ = std::max<std::uint64_t>(most_in_hand_, work.records.size());
   books_.finish(std::move(work));
 }

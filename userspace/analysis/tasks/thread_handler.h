@@ -44,6 +44,7 @@ class ThreadHandler {
   void on_idle(Interval time);
   void note_sleep(const ThreadSpan& span);
   [[nodiscard]] std::optional<Instant> start_of_pause(const Work& work) const;
+  void blur(Work& work);
   void finish(Work work);
   void abandon(Instant time);
 
@@ -60,6 +61,7 @@ class ThreadHandler {
   std::optional<Instant> unseen_until_;  // it may have taken what arrived by then, with no hook event
   Sleeps sleeps_;
   bool last_turn_ended_asleep_ = false;
+  Duration last_turn_{};
   bool has_committed_ = false;  // since its last other call
   std::uint64_t most_in_hand_ = 1;
 };

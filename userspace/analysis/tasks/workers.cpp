@@ -297,7 +297,7 @@ void Workers::finish_below(const std::map<TopicPartition, Offset>& limits, Insta
   }
   last_counted_ = time;
   for (Work& work : estimate_finish_times(std::move(records), operations, time, std::nullopt)) {
-    if (operations.empty()) work.start = work.end = work.records.front().arrived_by(work.end);
+    if (operations.empty()) work.earliest_end = work.start = work.end = work.records.front().arrived_by(work.end);
     books_.finish_estimated(work);
   }
 }
@@ -310,12 +310,18 @@ void Workers::forget_operations() {
 // In doubt a record is taken to finish as it arrives, so that lateness is never invented.
 void Workers::lose_track(Instant time) {
   workers_.clear();
+  books_.stints.lose_track();
   is_untraceable_ = true;
   last_free_ = last_counted_ = time;
   settle_uncalled([](const Uncalled&) { return true; });
   for (Record& record : books_.in_flight.take_while([](const auto&, const auto&) { return true; })) {
     const Instant arrived = record.arrived_by(time);
-    books_.finish_estimated({kPool, arrived, arrived, {std::move(record)}});
+    books_.finish_estimated({.handler = kPool,
+                             .start = arrived,
+                             .end = arrived,
+                             .records = {std::move(record)},
+                             .earliest_end = arrived,
+                             .may_be_unfinished = true});
   }
 }
 
@@ -386,8 +392,10 @@ void Workers::end_period(Instant now, bool is_last, Holding& holding) {
   if (records.empty()) return;
   const auto operations = take_operations();
   last_counted_ = operations.back().time.end;
-  for (const Work& work : estimate_finish_times(std::move(records), operations, last_counted_, std::nullopt))
+  for (Work& work : estimate_finish_times(std::move(records), operations, last_counted_, std::nullopt)) {
+    work.may_be_unfinished = true;
     books_.finish_estimated(work);
+  }
 }
 
 void Workers::report_lowest_in_hand(Holding& holding) const {

@@ -9,9 +9,6 @@
 
 namespace whylag::analysis {
 
-// A call; a thread's long run; or, as kPool, a time in which the consumer is held up by nothing that can be seen.
-using OperationId = std::variant<CallId, Tid>;
-
 // Links a pool's operations to its records. Operations that follow one another with no stillness between are one
 // worker's, which has more to do. A worker that stops has finished the records that set it off, and those behind them.
 class Workers {

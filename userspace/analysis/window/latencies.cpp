@@ -57,7 +57,8 @@ void summarise_latency(ConsumerReport& report, Causes causes, Heatmap heatmap) {
     add_totals(all, topic);
     if (topic.latencies.count() > 0) report.evidence.p99_by_topic[name] = topic.latencies.percentile(99);
   }
-  const Histogram& latencies = all.latencies;
+  Latencies& latencies = all.latencies;
+  latencies.add_untimed(report.totals.untimed_records + all.records - std::min(all.records, latencies.count()));
   const auto count = static_cast<double>(latencies.count());
   report.evidence.late_time =
       weighted_sum(report.totals.late_time, count / (count + 1), report.totals.waiting_time, 1 / (count + 1));

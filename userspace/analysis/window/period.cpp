@@ -29,7 +29,11 @@ void Period::time(const Record& record, const Work& work, const Waits& waits) {
   const Instant created = waits.empty() ? work.end : waits.front().time.begin;
   const auto weight = static_cast<double>(record.count);
   Topic& topic = topics_[record.partition.topic];
-  topic.totals.latencies.add(work.end - created, record.count);
+  Estimate latency = Estimate::exactly(work.end - created);
+  latency.least = std::clamp(work.earliest_end.value_or(work.end), created, work.end) - created;
+  latency.most = std::max(work.latest_end.value_or(work.end), work.end) - created + work.unseen_wait;
+  if (work.may_be_unfinished) latency.most.reset();
+  topic.totals.latencies.add(latency, record.count);
   topic.totals.buckets.add(work.end - created, record.count);
   topic.totals.processing += (work.end - work.start) * weight;
   const Instant fetched = record.arrived_by(work.start);

@@ -31,6 +31,7 @@ class Period {
   void rebook(Tid handler, Interval time, Reason before, Reason after);
   void count(const Record& record);
   void time(const Record& record, const Work& work, const Waits& waits);
+  void add_untimed(std::uint64_t records) { totals.untimed_records += records; }
   // A late record that is not finished. With no handler, any may be the one.
   void add_waiting(std::optional<Tid> handler, const Waits& waits);
   void add_call(Reason peer, Duration time) { open_bounded(calls_, peer, kMostPeers).add(time); }
