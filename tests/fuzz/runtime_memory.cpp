@@ -1,5 +1,6 @@
 // A JVM's memory: as changes to a sound one, between two samples of its thread, and as its tables of structures.
 // Or a Python's memory, and a table of lines. Or a Node's.
+#include "runtimes/node/sleep_reader.h"
 #include "runtimes/node/stack_reader.h"
 #include "runtimes/python/lines.h"
 #include "runtimes/python/stack_reader.h"
@@ -89,8 +90,12 @@ void read_as_node(Bytes input) {
   Descriptor file{memfd_create("node", 0)};
   if (write(file.get(), words.data(), words.size() * runtimes::kWordBytes) < 0) std::abort();
   const runtimes::Memory memory{Descriptor{dup(file.get())}};
-  runtimes::node::StackReader reader{runtimes::Memory{std::move(file)},
-                                     {{8, 200, 200, 8, 8}, 201, 202, 100, 16, 8, 0, 1}};
+  const runtimes::node::Layout layout{{8, 200, 200, 8, 8}, 201, 202, 100, 16, 8, 0, 1, 8, 201, 100, 202, 201, 200};
+  runtimes::node::SleepReader sleeps{{runtimes::Memory{Descriptor{dup(file.get())}}, layout}, 0, 16};
+  for (const auto& sleep : sleeps.read(std::chrono::steady_clock::now(), {})) {
+    if (sleep.time.length() <= Duration::zero()) std::abort();
+  }
+  runtimes::node::StackReader reader{runtimes::Memory{std::move(file)}, layout};
   const auto frames = reader.read({}, test::links_of(memory, reader.guide(), {0, 0, 32})).frames;
   if (frames.size() > WL_STACK_FRAMES) std::abort();
 }

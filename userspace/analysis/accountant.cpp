@@ -72,7 +72,7 @@ void Accountant::time_held_back(Instant now, bool is_last) {
 Work Accountant::written_in(Interval flush, Interval held, Work work) const {
   const Instant came = held.begin;
   Work written{work.handler, came, std::max(std::min(flush.end, held.end), came), std::move(work.records)};
-  written.unseen_wait = std::max(work.unseen_wait, held.end - written.end);
+  written.unseen_wait = std::max(is_pools_estimate(work) ? Duration{} : work.unseen_wait, held.end - written.end);
   const Interval filling{came, std::clamp(flush.begin, came, written.end)};
   const Span busy = Span{filling.length()} - period.time_of(work.handler, filling).total(Cause::idle);
   written.may_be_unfinished = flush.length() >= kShortestLongPoll || busy >= kAnswerGrace;
@@ -124,7 +124,11 @@ void Accountant::time(const Record& record, const Work& work, std::optional<Inst
   }
   period.time(record, work, waits);
   // By Little's law, about as many as these were in a pool or a batch when whylag came.
-  const bool is_one_of_many = work.handler == kPool || gathered_until || work.records.size() > 1;
+  if (!has_missed_work_) {
+    const Tally before = period.time_of(work.handler, {context.first_seen, std::max(work.start, context.first_seen)});
+    has_missed_work_ = before.total(Cause::call) + before.total(Cause::cpu) >= kAnswerGrace;
+  }
+  const bool is_one_of_many = work.handler == kPool || gathered_until || (work.records.size() > 1 && *has_missed_work_);
   if (is_one_of_many && is_slow({*created, work.end}) && *created - context.first_seen < work.end - *created)
     period.add_untimed(record.count);
 }

@@ -61,7 +61,8 @@ class Accountant {
   // Offsets that hold no record are passed without any work.
   [[nodiscard]] Offset passed() const { return finished_ + accounts.overview().undelivered_offsets; }
 
-  std::deque<Work> untimed_;  // a pool's, and those that may only have put their records aside
+  std::deque<Work> untimed_;             // a pool's, and those that may only have put their records aside
+  std::optional<bool> has_missed_work_;  // before the first that was timed
   Offset finished_ = 0;
   Rate rate_;
   Instant counted_at_;

@@ -35,6 +35,7 @@ struct Context {
   // Tasks move between threads, so a thread's own waits say nothing of them.
   bool has_goroutines = false;
   // Goroutines or coroutines are read, whose waits show only a little after they begin.
+  bool are_only_sleeps_read = false;  // of its light tasks, and only the long ones
   bool has_light_tasks = false;
   // Hooks would show any poll of a librdkafka client.
   bool would_see_polls = false;

@@ -20,7 +20,8 @@ struct Dispatcher : Observations {
     // A timer that has not run out yet is a sleep, unless something better is known.
     if (span.what.is_timed && reason == reason::unknown) reason = reason::sleep;
     const bool is_event_loops = span.what.posture == Posture::multiplexing && thread->links->drives_client() &&
-                                !context.threads_are_tasks && !context.has_light_tasks;
+                                !context.threads_are_tasks &&
+                                (!context.has_light_tasks || context.are_only_sleeps_read);
     // Output that nobody reads blocks a handler sooner than any other thread.
     const bool may_be_handlers =
         reason.cause == Cause::pipe && thread->links->is_application() && consumers.only() != nullptr;

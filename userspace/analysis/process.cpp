@@ -179,13 +179,19 @@ void Process::on_fact(const Event& at, const KafkaFact& fact) {
       },
       [&](const Fetched& fetched) {
         if (!fetched.batches.empty()) tasks_.on_records(at.time, fetched.partition);
+        if (!fetched.batches.empty()) sleepers_.on_records(at.time);
         for (const FetchedBatch& batch : fetched.batches) journal_records_ += 1 + batch.records.size();
       },
       kIgnoreOthers);
 }
 
 // A consumer that is held in a call sends nothing to be found by.
-void Process::on_task(Instant time, const TaskSeen& seen) {
+void Process::on_task(Instant time, TaskSeen seen) {
+  if (!sleepers_.admit(time, seen)) return;
+  if (thread_of(seen.task) == Tid{} && !seen.has_ended) {
+    const bool is_sleep = seen.is_worker && seen.awaiting == Awaiting::timer;
+    context_.are_only_sleeps_read = is_sleep && (context_.are_only_sleeps_read || !context_.has_light_tasks);
+  }
   if (seen.duty == Duty::unknown) calls_.note_waiter(seen.socket);
   tasks_.on_seen(time, seen);
   links_.on_stack(thread_of(seen.task), seen.stack);
@@ -194,7 +200,7 @@ void Process::on_task(Instant time, const TaskSeen& seen) {
       tasks_.is_handler(*task))
     links_.on_handler_awaits(task->blocked->reason);
   if (task != nullptr && task->has_duty && identity_.may_consume && !identity_.uses_librdkafka &&
-      (seen.duty == Duty::polling || task->call_sent))
+      (seen.duty == Duty::polling || task->call_sent || (seen.is_worker && seen.awaiting == Awaiting::timer)))
     consumers_.ensure_one();
 }
 
@@ -300,6 +306,7 @@ std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
       report.evidence.stalls.push_back({.time = time, .causes = {context_.reasons.describe(silencer->peer, time)}});
       report.handler_time = {context_.reasons.describe(silencer->peer, total_of(report.handler_time))};
     }
+    if (sleepers_.may_have_held_for(context_.thresholds().budget, now)) report.evidence.doubts[Doubt::task_held];
     if (may_have_waited) report.totals.doubts.insert(Doubt::between_readings);
     report.totals.topics_named = names;
     if (!consumer.is_gone(now) || shared_.exit) reports.push_back(std::move(report));

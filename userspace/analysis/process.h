@@ -4,6 +4,7 @@
 #include "analysis/partitions/inferred_fetches.h"
 #include "analysis/tasks/handed_records.h"
 #include "analysis/tasks/poll_follower.h"
+#include "analysis/tasks/sleepers.h"
 #include "analysis/tasks/task_table.h"
 #include "analysis/waits/threads.h"
 
@@ -44,7 +45,7 @@ class Process {
   void on_transfer(const Event& at, const Transfer& transfer);
   void on_hook(const Event& hook);
   void on_fact(const Event& at, const KafkaFact& fact);
-  void on_task(Instant time, const TaskSeen& seen);
+  void on_task(Instant time, TaskSeen seen);
   void on_state(Instant time, const ClientState& state);
   void follow_polls(const Event& at);
   void on_inferred_hook(Event hook, bool is_late);
@@ -61,8 +62,10 @@ class Process {
   Instant told_until_ = context_.first_seen;
   Errands errands_{context_.first_seen};
   Links links_{context_, errands_};
+  Sleepers sleepers_{context_.first_seen};
   CallTracker calls_{context_, [this](Instant time, const Call& call) {
                        links_.on_call(time, call);
+                       sleepers_.on_call(time, call);
                        journal_.push_back({time, call});
                      }};
   Threads threads_{context_, calls_, errands_, journal_};

@@ -5,6 +5,7 @@
 #include "clients/go/client.h"
 #include "clients/java/client.h"
 #include "clients/librdkafka/client.h"
+#include "clients/node/client.h"
 #include "clients/packages.h"
 #include "clients/python/client.h"
 #include "clients/stacks.h"
@@ -25,6 +26,7 @@ std::vector<std::unique_ptr<Client>> every_kind_of_client(Subject& subject) {
   std::vector<std::unique_ptr<Client>> clients;
   clients.push_back(std::make_unique<GoClient>(subject));
   clients.push_back(std::make_unique<JavaClient>(subject));
+  clients.push_back(std::make_unique<NodeClient>(subject));
   auto librdkafka = std::make_unique<LibrdkafkaClient>(subject);
   clients.push_back(std::make_unique<PythonClient>(subject, *librdkafka));
   clients.push_back(std::move(librdkafka));

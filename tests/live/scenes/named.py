@@ -72,6 +72,8 @@ SCENES = [
     Scene("60-scheduled-query", "spring", background=("query", "server"), **SPIKES),
     Scene("61-fastapi", "aiokafka", background=("server",), **TIMER),
     Scene("62-timer", "kafkajs", background=("long_poll",), **TIMER),
+    Scene("62-unawaited-timer", "kafkajs", "async", **TIMER | {"work": ("spin 2",)}, **BUSY),
+    Scene("62-hung-in-a-timer", "kafkajs", **HUNG | {"step": f"sleep {FOR_EVER}"}),
     Scene("63-healthy-pool", PYTHON, "pool", ("http 100",), background=("metrics",), arguments={"every": 5000}),
     *(Scene(f"64-healthy-{client}", client, **BUSY) for client in ("franz-go", "kafkajs", "spring")),
     Scene("65-sleep", "sarama", "partition", fault="spike", step="sleep 1500"),

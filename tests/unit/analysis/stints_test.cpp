@@ -5,6 +5,7 @@
 #include <random>
 
 #include "support/wire_script.h"
+#include "whylag/units.h"
 
 namespace whylag::test::stints {
 namespace {

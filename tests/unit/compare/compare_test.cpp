@@ -34,6 +34,13 @@ TEST(Compare, GrowthPastTheThresholdIsARegression) {
   EXPECT_FALSE(change(saved(100us), saved(300us), {.share = 0.1}).is_regression);
 }
 
+TEST(Compare, APercentileThatIsNotStatedIsTakenFromItsEstimate) {
+  auto after = nlohmann::json::parse(saved(30ms));
+  after["consumers"][0]["latency"]["p99"] = nullptr;
+  EXPECT_EQ(change(saved(20ms), after.dump(), {}).percentiles.at(2).after,
+            change(saved(20ms), saved(30ms), {}).percentiles.at(2).after);
+}
+
 TEST(Compare, CausesAreMeansPerRecord) {
   const compare::Change call = change(saved(20ms, 2), saved(30ms, 9), {}).work.at(1);
   EXPECT_EQ(call.name, "call");

@@ -1,6 +1,7 @@
 // Stacks of real Nodes, against the calls that the program makes.
 #include <gmock/gmock.h>
 
+#include "runtimes/node/sleep_reader.h"
 #include "support/child_runtime.h"
 
 namespace whylag::test {
@@ -43,6 +44,39 @@ TEST(Node, ARunningThreadShowsOnlyCallsThatItMakesWhileCodeIsMadeAndFreed) {
       EXPECT_GT(named, samples / 2);
       EXPECT_THAT(seen, testing::UnorderedElementsAreArray(kCalls));
     }
+  }
+}
+
+std::set<std::string> described(const std::vector<runtimes::node::Sleep>& sleeps) {
+  std::set<std::string> all;
+  for (const auto& [time, stack] : sleeps) {
+    std::string text = std::to_string(time.length() / std::chrono::milliseconds{1});
+    for (const runtimes::Frame& frame : stack.frames) text += " " + frame.function;
+    all.insert(text + (stack.is_cut_short ? " ..." : ""));
+  }
+  return all;
+}
+
+TEST(Node, AnAwaitedTimerShowsItsStartAndItsAwaitersWhileTheCollectorMovesThem) {
+  const std::set<std::string> truth{"600001 retry handle", "600002 throttle", "600003 deadline ..."};
+  for (const std::string& node : paths_in("WHYLAG_NODES", {"node"})) {
+    SCOPED_TRACE(node);
+    const Instant launched = std::chrono::steady_clock::now();
+    const ChildRuntime child{fmt::format("{} {}/runtimes/sleeps.mjs", node, WHYLAG_UNIT_SOURCES)};
+    const Interval starting{launched, std::chrono::steady_clock::now()};
+    int whole = 0;
+    std::unique_ptr<runtimes::node::SleepReader> reader;
+    for (int i = 0; i < 200; ++i) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{2});
+      if (!reader)
+        reader = runtimes::node::SleepReader::open(Pid{static_cast<std::uint32_t>(child.pid())}, open_by_path);
+      if (!reader) continue;
+      const auto sleeps = reader->read(std::chrono::steady_clock::now(), std::chrono::milliseconds{100});
+      EXPECT_THAT(described(sleeps), testing::IsSubsetOf(truth));
+      for (const auto& each : sleeps) EXPECT_TRUE(starting.contains(each.time.begin));
+      whole += described(sleeps) == truth ? 1 : 0;
+    }
+    EXPECT_GT(whole, 100);
   }
 }
 

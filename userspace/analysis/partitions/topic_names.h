@@ -28,9 +28,10 @@ class TopicNames {
   [[nodiscard]] bool has_id(const std::string& name) const { return names_with_ids_.contains(name); }
   [[nodiscard]] std::size_t size() const { return names_.size(); }
   // Its records have been seen, since then, to reach the broker long after their timestamps.
-  [[nodiscard]] bool carries_event_time(const std::string& name, Instant since) const {
-    return std::ranges::any_of(event_time_seen_,
-                               [&](const auto& seen) { return seen.second >= since && name_of(seen.first) == name; });
+  [[nodiscard]] bool carries_event_time(const std::string& topic, Instant since) const {
+    return std::ranges::any_of(event_time_seen_, [&](const auto& seen) {
+      return seen.second >= since && name_of(seen.first) == name_of(topic);
+    });
   }
 
  private:

@@ -13,7 +13,7 @@ constexpr std::size_t kFlushesToDecide = 3;
 
 void Gathering::on_records(Instant time, std::uint64_t count) {
   end_burst_before(time);
-  committed_at_once_.add(0, static_cast<double>(count));
+  if (time - std::exchange(came_at_, time) > kBackToBack) committed_at_once_.add(0, 1);
   has_uncommitted_ = true;
   unanswered_ = {unanswered_ ? unanswered_->begin : time, time};
   // Those that come while the handler is at work wait behind that work, whether they are gathered or not.

@@ -67,7 +67,8 @@ class Gathering {
   int commits_ = 0;              // since the last burst
   RecentShare sure_;             // by records, as is the next
   RecentShare even_;
-  RecentShare committed_at_once_;  // before the next record came
+  RecentShare committed_at_once_;  // of the times that records came, before the next
+  Instant came_at_;
   bool has_uncommitted_ = false;
   std::optional<Interval> unanswered_;  // when the records came that no call or commit has followed
   RecentShare lingering_;

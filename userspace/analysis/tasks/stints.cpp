@@ -233,12 +233,13 @@ Interval Stints::end_of(const Turn& turn) const {
 void Stints::conclude(const Stint& stint, std::size_t turns, bool is_closed) {
   std::vector<Interval> ends(stint.turns.size());
   std::ranges::transform(stint.turns, ends.begin(), [this](const Turn& turn) { return end_of(turn); });
+  std::vector<Instant> latest_ends(ends.size());
   std::size_t surplus = 0;
   std::map<Instant, Interval> ends_by_arrival;
   for (std::size_t i = stint.turns.size(); i-- > 0;) {
     const Turn& turn = stint.turns[i];
     const std::size_t latest = std::min(i + (surplus + usual_calls() - 1) / usual_calls(), ends.size() - 1);
-    const Interval end{ends[i].begin, ends[latest].end};
+    const Interval end{ends[i].begin, latest_ends[i] = ends[latest].end};
     surplus += turn.calls - std::min(turn.calls, turn.record ? usual_calls() : 0);
     if (!turn.record) continue;
     Interval& together = ends_by_arrival.try_emplace(turn.record->arrived, end).first->second;
@@ -248,11 +249,13 @@ void Stints::conclude(const Stint& stint, std::size_t turns, bool is_closed) {
     const auto& [record, steps, calls] = stint.turns[i];
     if (record) in_turns_.erase(record->arrival);
     if (!record || (record->was_put_aside && !does_each_call())) continue;
-    const Interval end = ends_by_arrival.at(record->arrived);
-    const Instant latest = record->was_put_aside ? ends.back().end : end.end;
-    open_bounded(finishes_, record->arrival, 2 * kMostUncalled) = {std::max(steps.front().time.begin, record->arrived),
-                                                                   record->was_put_aside ? record->arrived : end.begin,
-                                                                   is_closed ? std::optional{latest} : std::nullopt};
+    const Interval together = ends_by_arrival.at(record->arrived);
+    const Instant latest = record->was_put_aside ? ends.back().end : latest_ends[i];
+    open_bounded(finishes_, record->arrival, 2 * kMostUncalled) = {
+        .start = std::max(steps.front().time.begin, record->arrived),
+        .earliest = record->was_put_aside ? record->arrived : together.begin,
+        .latest = is_closed ? std::optional{latest} : std::nullopt,
+        .latest_together = together.end};
   }
 }
 
@@ -275,15 +278,16 @@ bool Stints::is_unfinished(const Record& record, Instant now) const {
 std::optional<Instant> Stints::narrow(Work& work) {
   const auto found = finishes_.extract(work.records.front().arrival);
   if (!found) return std::nullopt;
-  const auto [start, earliest, latest] = found.mapped();
+  const auto [start, earliest, latest, latest_together] = found.mapped();
   work.earliest_end = earliest;
   work.end = std::max(work.end, earliest);
   // It may compute a little after its last operation.
-  if (latest && work.end > *latest + kReactionTime) work.end = *latest;
+  if (latest && work.end > std::max(*latest, latest_together) + kReactionTime) work.end = *latest;
   work.may_be_unfinished = !latest && (work.may_be_unfinished || work.latest_end < work.end);
   if (latest) work.latest_end = std::max(work.end, *latest);
+  work.unseen_wait = std::max(latest_together - work.latest_end.value_or(work.end), Duration{});
   work.start = std::min(start, work.end);
-  return latest;
+  return latest ? std::optional{std::max(*latest, latest_together)} : std::nullopt;
 }
 
 }  // namespace whylag::analysis

@@ -73,6 +73,7 @@ class Stints {
     Instant start;
     Instant earliest;
     std::optional<Instant> latest;  // none if its stint went on
+    Instant latest_together;        // of the records that came with it
   };
 
   Stint* find_resumed(const Step& step);

@@ -31,7 +31,8 @@ void Period::time(const Record& record, const Work& work, const Waits& waits) {
   Topic& topic = topics_[record.partition.topic];
   Estimate latency = Estimate::exactly(work.end - created);
   latency.least = std::clamp(work.earliest_end.value_or(work.end), created, work.end) - created;
-  latency.most = std::max(work.latest_end.value_or(work.end), work.end) - created + work.unseen_wait;
+  if (work.earliest_end) latency.most = std::max(work.latest_end.value_or(work.end), work.end) - created;
+  *latency.most += work.unseen_wait;
   if (work.may_be_unfinished) latency.most.reset();
   topic.totals.latencies.add(latency, record.count);
   topic.totals.buckets.add(work.end - created, record.count);

@@ -105,6 +105,17 @@ std::optional<Mapping> find_mapping(Pid pid, std::string_view part_of_path) {
   return std::nullopt;
 }
 
+std::uint64_t start_of_stack(Pid pid) {
+  constexpr int kFieldsAfterName = 26;
+  std::string line;
+  std::getline(std::ifstream{proc_path(pid, "stat")}, line, '\0');
+  std::istringstream fields{line.substr(line.rfind(')') + 1)};
+  for (int skipped = 1; skipped < kFieldsAfterName; ++skipped) fields >> line;
+  std::uint64_t start = 0;
+  fields >> start;
+  return start;
+}
+
 Descriptor open_process(Pid pid) {
   return Descriptor{static_cast<int>(syscall(SYS_pidfd_open, static_cast<pid_t>(pid), 0))};
 }

@@ -40,6 +40,8 @@ Descriptor open_in_root(Pid pid, const std::string& path, int flags);
 // Of the file's start, whether or not it is executable.
 std::optional<Mapping> find_mapping(Pid pid, std::string_view part_of_path);
 std::string executable_of(Pid pid);
+// Of the main thread, which grows down from there.
+std::uint64_t start_of_stack(Pid pid);
 std::vector<Mapping> executable_mappings(Pid pid);
 // The executable mapping of the same file. An empty one if there is none.
 Mapping code_of_file(Pid pid, const Mapping& mapping);

@@ -28,7 +28,13 @@ std::optional<Layout> layout_of(const Memory& memory, const std::map<std::string
                       constant("class_SharedFunctionInfo__script_"),
                       constant("class_Script__name__"),
                       constant("scopeinfo_idx_ncontextlocals"),
-                      constant("scopeinfo_idx_first_vars")};
+                      constant("scopeinfo_idx_first_vars"),
+                      constant("class_JSFunction__context__"),
+                      constant("type_JSObject__"),
+                      constant("type_HeapNumber__"),
+                      constant("type_JSPromise__"),
+                      constant("type_PromiseReaction__"),
+                      constant("type_JSAsyncFunctionObject__")};
   const bool is_as_walked = constant("TaggedSize") == kWordBytes &&
                             static_cast<std::int32_t>(constant("off_fp_function")) == -16 &&
                             constant("class_String__length__") == 12 && constant("FirstNonstringType") == 128;

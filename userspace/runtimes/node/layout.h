@@ -9,6 +9,9 @@
 namespace whylag::runtimes::node {
 
 inline constexpr std::string_view kExportPrefix = "v8dbg_";
+inline constexpr unsigned kSmallIntegerShift = 32;
+// From this many on, a scope keeps its variables' names in one table.
+inline constexpr std::uint64_t kFewestLocalsInTable = 75;
 
 // Where V8 keeps a function's name and its script's, by the constants that it exports for debuggers.
 struct Layout {
@@ -21,6 +24,13 @@ struct Layout {
   // A scope's slots, counted from the one after its map.
   std::uint32_t local_count_slot = 0;
   std::uint32_t first_local_slot = 0;
+  // For timers, and what awaits them.
+  std::uint32_t context_at = 0;
+  std::uint32_t object_type = 0;
+  std::uint32_t number_type = 0;
+  std::uint32_t promise_type = 0;
+  std::uint32_t reaction_type = 0;
+  std::uint32_t async_function_type = 0;
 };
 
 // Nothing if a constant is missing, or pointers are compressed.
