@@ -11,6 +11,8 @@ set_target_properties(reader_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(reader_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 foreach(tests unit_tests reader_tests)
   target_include_directories(${tests} PRIVATE unit ${PROJECT_SOURCE_DIR})
+  # GCC takes an empty std::optional that is moved for an uninitialised one.
+  target_compile_options(${tests} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   target_link_libraries(${tests} PRIVATE whylag_cli GTest::gmock_main rapidcheck)
   target_compile_definitions(${tests} PRIVATE WHYLAG_CORPUS="${PROJECT_SOURCE_DIR}/build/tools/corpus"
                              WHYLAG_UNIT_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/unit")

@@ -93,6 +93,7 @@ def _(outcome):
     latency, true_latencies = expect(outcome, ("healthy",)).consumer["latency"], outcome.true_latencies()
     assert latency["p50"] == approx(statistics.median(true_latencies), rel=0.1)
     assert latency["max"] == approx(max(true_latencies), rel=0.1)
+    assert outcome.consumer["records"] <= 1.1 * len(true_latencies)
     first_batch_over = outcome.works()[0]["end"] + 1
     for report in outcome.earlier_reports:
         states = {each["verdict"]["state"] for each in report["consumers"]}

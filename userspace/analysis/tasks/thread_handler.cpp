@@ -64,7 +64,10 @@ void ThreadHandler::on_idle(Interval time) {
   if (!is_sampled_ && turns_.phase() == Phase::unseen) {
     turns_.end(time.begin, Phase::unseen);
     turns_.end(time.end, Phase::unseen);
-    unseen_until_ = time.begin;
+    // Had it come back from that poll since the hooks were set, they would have shown the next.
+    const Context& context = books_.context;
+    const Instant hooked = std::max(context.hooked_at, unseen_until_.value_or(context.hooked_at));
+    unseen_until_ = context.would_see_polls ? std::min(time.begin, hooked) : time.begin;
   }
   // A shorter wait may be for one of the client's locks.
   if (time.length() < kNextToNothing) return;
