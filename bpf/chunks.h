@@ -15,7 +15,8 @@ struct capture {
   __u32 tid;
   __s16 call_api_key;  // of the last frame that began and was no routine, else -1
   bool saw_consumer_request;
-  bool has_frames;  // of HTTP/2, which have been walked
+  bool has_call_bytes;  // the stream holds its buffers, and they are of a protocol that has excerpts
+  bool has_frames;      // of HTTP/2, which have been walked
 };
 
 static __always_inline struct wl_chunk chunk_at(const struct capture* capture, const struct wl_flow* flow,

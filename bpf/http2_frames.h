@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-// Follows the frames of an HTTP/2 client's connection, to tell on which streams its requests and replies go. Only the
-// streams' numbers leave the kernel. Plain C with no helpers: the unit tests compile it too.
+// Follows the frames of an HTTP/2 client's connection, to tell on which streams its requests and replies go. Plain C
+// with no helpers: the unit tests compile it too.
 #pragma once
 
 #include "kafka_framing.h"
 #include "whylag/kernel_events.h"
 
 enum { WL_HTTP2_HEADER_BYTES = 9, WL_HTTP2_PREFACE_BYTES = 24, WL_GRPC_PREFIX_BYTES = 5 };
-enum { WL_HTTP2_DATA, WL_HTTP2_HEADERS, WL_HTTP2_RESET = 3, WL_HTTP2_LAST_TYPE = 0x10, WL_HTTP2_END_STREAM = 1 };
+enum { WL_HTTP2_DATA, WL_HTTP2_HEADERS, WL_HTTP2_RESET = 3, WL_HTTP2_PUSH_PROMISE = 5, WL_HTTP2_LAST_TYPE = 0x10 };
+enum { WL_HTTP2_END_STREAM = 1, WL_HTTP2_END_HEADERS = 4, WL_HTTP2_PADDED = 8, WL_HTTP2_PRIORITY = 0x20 };
 
 // One direction of a connection.
 struct wl_http2_flow {
   __u32 body_left;
-  __u32 stream;  // of the frame, as a wl_streams has it. 0 if it is no part of a call
+  __u32 stream;         // of the frame, as a wl_streams has it. 0 if it is no part of a call
+  __u32 header_blocks;  // and times that the frames were lost, in which there may have been more
   __u8 header_bytes;
   __u8 header[16];
   struct wl_streams told;  // of the present transfer
@@ -36,6 +38,7 @@ WL_INLINE void wl_lose_frames(struct wl_http2_flow* flow) {
   flow->body_left = 0;
   flow->header_bytes = 0;
   flow->told.is_partial = true;
+  ++flow->header_blocks;
 }
 
 // A stream ends only with the last byte of its frame.
@@ -87,6 +90,7 @@ WL_INLINE bool wl_frame_header_byte(struct wl_http2_connection* connection, stru
   const bool fits = is_of_call ? number % 2 == 1 : flow->body_left <= 1 << 14;
   if (!fits || header[3] > WL_HTTP2_LAST_TYPE || number > connection->highest_stream) return false;
   flow->stream = wl_stream_of_frame(header, is_send);
+  flow->header_blocks += header[3] == WL_HTTP2_HEADERS || header[3] == WL_HTTP2_PUSH_PROMISE;
   wl_tell_of_frame(flow);
   return true;
 }

@@ -6,6 +6,24 @@
 
 enum { MOST_FRAME_STEPS = 2048 };
 
+// The stream is at the start of a HEADERS frame's body.
+static __always_inline void note_header_block(struct socket_state* socket, const struct wl_http2_flow* flow,
+                                              const struct stream* stream, bool is_send) {
+  const __u32 bytes = stream->call_left < flow->body_left ? stream->call_left : flow->body_left;
+  const __u8 flags = flow->header[4];
+  const __u32 priority_bytes = flags & WL_HTTP2_PRIORITY ? 5 : 0;
+  if (socket->header_block_count >= MOST_HEADER_BLOCKS || (flags & WL_HTTP2_PADDED) || bytes < priority_bytes) return;
+  socket->header_blocks[socket->header_block_count++ % MOST_HEADER_BLOCKS] = (struct excerpt_source){
+      .bytes = {stream->piece, stream->piece_left, stream->next_vector, bytes, 0},
+      .skipped = priority_bytes,
+      .stream = (__u32)wl_int32(flow->header + 5),
+      .sequence = flow->header_blocks,
+      .is_request = is_send,
+      .is_cut = bytes < flow->body_left || !(flags & WL_HTTP2_END_HEADERS),
+      .is_told_if_empty = true,
+  };
+}
+
 static __always_inline long frame_step(struct socket_state* socket, bool is_send) {
   struct stream* stream = is_send ? &socket->sent : &socket->received;
   struct wl_http2_flow* flow = is_send ? &socket->http2.sent : &socket->http2.received;
@@ -24,6 +42,8 @@ static __always_inline long frame_step(struct socket_state* socket, bool is_send
     if (socket->protocol != WL_PROTOCOL_GRPC && taken >= sizeof(start) &&
         !bpf_probe_read_user(start, sizeof(start), (const void*)stream->piece) && wl_is_grpc_data(flow->header, start))
       socket->protocol = WL_PROTOCOL_GRPC;
+    if (flow->header[3] == WL_HTTP2_HEADERS && flow->body_left == wl_http2_body_bytes(flow->header))
+      note_header_block(socket, flow, stream, is_send);
     wl_skip_frame_body(flow, taken);
   }
   advance(stream, taken);
@@ -38,6 +58,8 @@ static __always_inline bool walk_frames(struct socket_state* socket, bool is_sen
   struct wl_http2_flow* flow = is_send ? &socket->http2.sent : &socket->http2.received;
   flow->told.count = 0;
   flow->told.is_partial = false;
+  socket->header_block_count = 0;
+  flow->header_blocks += follows_gap;
   if (follows_gap && (flow->body_left != 0 || flow->header_bytes != 0)) wl_lose_frames(flow);
   if (is_send) {
     bpf_loop(MOST_FRAME_STEPS, sent_frame_step, &socket, 0);

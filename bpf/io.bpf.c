@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // Socket and file I/O. Each handler sits behind a tracepoint where the kernel has one, and behind sys_exit where not.
 #include "arch.h"
-#include "http2_walk.h"
-#include "protocols.h"
+#include "links.h"
 #include "stacks.h"
 #include "tls_capture.h"
 
@@ -76,12 +75,6 @@ static __always_inline void remember_destination(struct socket_state* socket, __
   socket->peer.port = bpf_ntohs(address.port);
 }
 
-static __noinline void sniff(struct socket_state* socket) {
-  __u8 start[WL_SNIFFED_BYTES] = {};
-  bpf_probe_read_user(start, at_most(socket->sent.piece_left, sizeof(start)), (const void*)socket->sent.piece);
-  socket->protocol = wl_sniff(start, socket->sent.call_left);
-}
-
 // Before the window opens no process is watched, and a JVM may be waiting for its agent.
 static __always_inline bool is_tried_as_server(const struct task_struct* task) {
   return !window_open || is_member(&watched, task);
@@ -110,7 +103,9 @@ static __always_inline bool is_tcp_client(struct sock* sock) {
 static __always_inline bool inspect_transfer(struct task_struct* task, struct sock* sock, __u32 length, bool is_send,
                                              struct capture* capture) {
   struct socket_state* socket = capture->socket;
-  const bool has_shown_all = socket->protocol > WL_PROTOCOL_TLS && socket->protocol < WL_PROTOCOL_HTTP2;
+  socket->sends += is_send;
+  const bool is_mid_call = !may_begin_message(socket, is_send);
+  const bool has_shown_all = socket->protocol > WL_PROTOCOL_TLS && !wl_has_frames(socket->protocol) && is_mid_call;
   if (socket->peer.type && has_shown_all) return true;
   struct system_call call;
   read_system_call(task, &call);
@@ -121,10 +116,11 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
   const __u64 destination = locate_buffers(&call, is_send ? &socket->sent : &socket->received, length);
   if (is_send && destination && !socket->peer.type) remember_destination(socket, destination);
   if (is_send && socket->protocol == WL_PROTOCOL_UNKNOWN && !socket->kafka.requests.in_step) sniff(socket);
-  if (socket->protocol >= WL_PROTOCOL_HTTP2) {
+  if (wl_has_frames(socket->protocol)) {
     capture->has_frames = true;
     return walk_frames(socket, is_send, is_tcp_client(sock) && follows_gap(socket, sock, is_send));
   }
+  capture->has_call_bytes = socket->protocol > WL_PROTOCOL_KAFKA || !is_tcp_client(sock);
   if (!is_tcp_client(sock)) {
     if (is_tried_as_server(task) && is_accepted(sock)) inspect_served(task, socket, is_send);
     return true;
@@ -167,14 +163,17 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   const bool may_be_tls = !capture.socket || capture.socket->protocol == WL_PROTOCOL_UNKNOWN ||
                           capture.socket->protocol == WL_PROTOCOL_TLS || capture.socket->is_read_at_tls_library;
   if (settings.read_tls && may_be_tls && is_tcp_client(sock)) note_tls_socket(task, sock, inode, is_send);
+  struct thread* thread = watched_thread(task);
+  if (thread && capture.socket && BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP)
+    follow_link(thread, capture.socket, sock, inode, is_send);
   if (capture.socket && capture.socket->is_read_at_tls_library) return;
   const bool is_worth_an_event = !capture.socket || inspect_transfer(task, sock, length, is_send, &capture);
   if (capture.saw_consumer_request) watch(task);
   if (is_send && capture.socket && !is_member(&watched, task) && !(settings.read_tls && may_be_tls))
     ignore_if_fruitless(&capture);
 
-  struct thread* thread = is_worth_an_event ? watched_thread(task) : 0;
-  if (!thread) return;
+  if (!thread) thread = watched_thread(task);
+  if (!thread || !is_worth_an_event) return;
   clear_target(&thread->io.target);
   describe_socket(sock, inode, &thread->io.target);
   thread->io.api_key = capture.call_api_key;
@@ -185,8 +184,10 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   if (thread->io.target.type != WL_TARGET_NONE) {
     emit_io(thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, length);
   }
-  if (capture.socket && !thread->io.target.accepted)
-    time_call(context, thread, &capture.socket->unanswered_since, is_send);
+  if (!capture.socket || thread->io.target.accepted) return;
+  if (capture.has_frames) take_header_excerpts(capture.socket, inode);
+  if (capture.has_call_bytes) take_call_excerpt(capture.socket, inode, thread->io.target.protocol, is_send);
+  time_call(context, thread, &capture.socket->unanswered_since, is_send);
 }
 
 static __always_inline void on_file_read(struct task_struct* task, struct thread* thread, struct file* file,

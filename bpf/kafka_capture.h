@@ -6,22 +6,6 @@
 
 enum { MOST_CAPTURE_STEPS = 1 << 17 };
 
-struct user_vector {
-  __u64 base;
-  __u64 length;
-};
-
-static __always_inline bool load_next_piece(struct stream* stream) {
-  struct user_vector vector;
-  if (!stream->next_vector || bpf_probe_read_user(&vector, sizeof(vector), (const void*)stream->next_vector)) {
-    return false;
-  }
-  stream->piece = vector.base;
-  stream->piece_left = vector.length;
-  stream->next_vector += sizeof(vector);
-  return true;
-}
-
 static __always_inline bool read_header_byte(struct capture* capture, const struct stream* stream,
                                              const struct wl_flow* flow, bool is_request) {
   struct wl_connection* kafka = &capture->socket->kafka;

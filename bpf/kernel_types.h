@@ -120,7 +120,21 @@ struct socket {
   struct file* file;
   struct sock* sk;
 };
+struct minmax_sample {
+  __u32 v;
+};
+struct minmax {
+  struct minmax_sample s[3];
+};
 struct tcp_sock {
+  struct minmax rtt_min;
+  __u32 total_retrans;
+  __u32 rcv_ooopack;
+  __u32 snd_nxt;
+  __u32 snd_una;
+  __u32 snd_wnd;
+  __u32 mss_cache;
+  __u8 nonagle : 4;
   __u32 copied_seq;
   __u32 write_seq;
   __u32 rcv_nxt;
@@ -131,6 +145,7 @@ struct tcp_sock {
   __u64 delivered_mstamp;
 };
 struct inet_connection_sock {
+  __u8 icsk_retransmits;
   struct {
     __u32 lrcvtime;
   } icsk_ack;
@@ -209,4 +224,5 @@ enum {
 };
 enum { S_IFMT = 0170000, S_IFSOCK = 0140000, S_IFREG = 0100000, S_IFBLK = 060000, S_IFDIR = 040000 };
 enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT = 2, TCP_FIN_WAIT1 = 4, TCP_CLOSE = 7, TCP_CLOSE_WAIT = 8, TCP_LAST_ACK = 9 };
+enum { CONNECTION_TIMED_OUT = 110 };
 enum { S_IFCHR = 020000, S_IFIFO = 010000 };

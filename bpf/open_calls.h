@@ -57,6 +57,8 @@ static long tell_of_open_call(__u32 descriptor, struct call_search* search) {
   event->header.pid = search->pid;
   event->sent = sent * 1000;
   event->is_sure = is_unanswered;
+  event->round_trip_us = BPF_CORE_READ(tcp, rtt_min.s[0].v);
+  event->is_unacknowledged = BPF_CORE_READ((struct inet_connection_sock*)tcp, icsk_retransmits) > 0;
   event->target.descriptor = (__s32)descriptor;
   describe_socket(sock, BPF_CORE_READ(file, f_inode, i_ino), &event->target);
   bpf_ringbuf_submit(event, 0);

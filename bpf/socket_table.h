@@ -24,6 +24,22 @@ static __always_inline void advance(struct stream* stream, __u64 bytes) {
   stream->call_left -= bytes;
 }
 
+struct user_vector {
+  __u64 base;
+  __u64 length;
+};
+
+static __always_inline bool load_next_piece(struct stream* stream) {
+  struct user_vector vector;
+  if (!stream->next_vector || bpf_probe_read_user(&vector, sizeof(vector), (const void*)stream->next_vector)) {
+    return false;
+  }
+  stream->piece = vector.base;
+  stream->piece_left = vector.length;
+  stream->next_vector += sizeof(vector);
+  return true;
+}
+
 // A Fetch response of which all is copied but the records, for which there is a summary.
 struct summariser {
   bool is_active;
@@ -44,6 +60,38 @@ struct waiter {
   __u32 answer_bytes;
 };
 
+// The thread that last sent on it, or that is connecting it.
+struct caller {
+  __u32 pid;
+  __u32 tid;
+  __u32 kernel_pid;
+  __u8 role;
+};
+
+struct link_state {
+  __u64 connecting_since;
+  __u64 written_at_us;
+  __u64 told_at;
+  __u32 retransmissions;  // as last told
+  __u32 out_of_order;
+  __u8 hold;
+  bool is_answered;
+};
+
+// Bytes of a process's, of which an excerpt is to be taken.
+struct excerpt_source {
+  struct stream bytes;
+  __u32 skipped;
+  __u32 stream;
+  __u32 sequence;
+  __u8 protocol;
+  bool is_request;
+  bool is_cut;
+  bool is_told_if_empty;
+};
+
+enum { MOST_HEADER_BLOCKS = 4 };
+
 struct socket_state {
   __u8 protocol;
   // A connection's peer, once it has a type. Else where an unconnected datagram socket last sent.
@@ -54,6 +102,13 @@ struct socket_state {
   __u64 socket_inode;    // of a TLS session
   __u64 unanswered_since;
   struct waiter waiter;
+  struct caller caller;
+  struct link_state link;
+  bool has_told_host;
+  bool is_postgres_over_tls;
+  __u32 sends;
+  __u32 header_block_count;  // of HTTP/2, in the present transfer
+  struct excerpt_source header_blocks[MOST_HEADER_BLOCKS];
   struct wl_serving serving;
   struct stream sent;
   struct stream received;

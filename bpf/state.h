@@ -74,6 +74,7 @@ struct thread {
   __u64 next_java_thread_search;
   struct wl_wait wait;
   struct wl_io io;
+  struct wl_link link;
   struct queue_sampler sampler;
 };
 

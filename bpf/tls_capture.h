@@ -3,6 +3,9 @@
 // once it is tied to a client's TCP socket, and starts afresh if it turns up on another.
 #pragma once
 
+#include "excerpt_capture.h"
+#include "http2_walk.h"
+#include "sniffing.h"
 #include "transfers.h"
 
 // A read or write that has been entered.
@@ -87,11 +90,25 @@ static __always_inline void emit_tls_transfer(struct task_struct* task, const st
   emit_io(thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, 0);
 }
 
+// The socket's own transfers still say when each call begins and ends.
+static __always_inline void on_other_plaintext(struct socket_state* session, __u64 id, bool is_send) {
+  if (wl_has_frames(session->protocol)) {
+    walk_frames(session, is_send, false);
+    take_header_excerpts(session, id);
+  } else {
+    session->sends += is_send;
+    take_call_excerpt(session, id, session->protocol, is_send);
+    session->unanswered_since = is_send;
+  }
+}
+
 static __always_inline void on_plaintext(struct task_struct* task, __u64 id, __u64 buffer, __u32 length, bool is_send) {
   struct socket_state* session = state_of_socket(id, false);
   if (!session) return;
   struct capture capture = {.socket = session, .inode = id, .call_api_key = -1};
   *(is_send ? &session->sent : &session->received) = (struct stream){buffer, length, 0, length, 0};
+  if (is_send && session->protocol == WL_PROTOCOL_UNKNOWN && !session->kafka.requests.in_step) sniff(session);
+  if (session->protocol > WL_PROTOCOL_TLS) return on_other_plaintext(session, id, is_send);
   capture_kafka(task, &capture, is_send);
   // There are no sequence numbers here. What follows a request that is not Kafka's is no Kafka response.
   if (!session->kafka.requests.in_step) wl_lose_step(&session->kafka.responses);

@@ -11,8 +11,12 @@ prepare_kubernetes() {
 
 prepare_old_java() { micromamba create --quiet --yes --prefix "$tools/old_java" --channel conda-forge openjdk=11; }
 
+prepare_mongodb() { micromamba create --quiet --yes --prefix "$tools/mongodb" --channel conda-forge mongodb; }
+
 require_root
 build_for_live_tests
+scripts/scene-tools.sh
+once mongodb "$0"
 once kubernetes "$0"
 once old_java "$0"
 "$tools/python/bin/pytest" -p no:cacheprovider tests/live/long/test_*.py "$@"

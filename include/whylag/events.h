@@ -16,7 +16,7 @@ namespace whylag {
 // application.
 enum class Role : std::uint8_t { application, client_main, client_broker, client_other, runtime, collector };
 
-enum class Protocol : std::uint8_t { unknown, kafka, tls, postgres, redis, http, dns, mysql, http2, grpc };
+enum class Protocol : std::uint8_t { unknown, kafka, tls, postgres, redis, http, dns, mysql, http2, grpc, mongodb };
 
 struct Target {
   enum class Type : std::uint8_t { none, network, local_socket, file, pipe, terminal };
@@ -100,6 +100,71 @@ struct ConnectionLost {
   std::optional<std::uint32_t> answer_bytes = {};
 };
 
+// Bytes that the kernel has cut out of a request or a reply. They never get past decoding.
+struct Excerpt {
+  std::uint64_t socket = 0;
+  std::string peer;  // ip:port
+  Protocol protocol = Protocol::unknown;
+  bool is_request = false;
+  std::vector<std::uint8_t> bytes;
+  std::uint32_t sequence = 0;
+  std::uint32_t stream = 0;
+  bool is_cut = false;
+  bool is_postgres_over_tls = false;
+};
+
+// What the last request on a connection, or on one of its streams, asked for; or the error that it got.
+struct CallDescribed {
+  std::uint64_t socket = 0;
+  std::uint32_t stream = 0;
+  Protocol protocol = Protocol::unknown;
+  std::string operation;
+  std::string error;
+};
+
+// The operation of a TLS client's hello.
+inline constexpr std::string_view kHandshake = "TLS handshake";
+
+struct PeerNamed {
+  // The later ones say more of what the application asked for.
+  enum class Source : std::uint8_t { hosts_file, dns, request };
+
+  std::string peer;  // ip:port, or an IP address with any port
+  std::string name;  // empty if the application used the address
+  Source source = Source::request;
+  std::uint64_t socket = 0;
+};
+
+// TCP's own figures, as a reply was read or a request was sent again. The counts are since the connection's last.
+struct LinkSeen {
+  // Why the request's last bytes left later than the process wrote them.
+  enum class Hold : std::uint8_t { none, loss, nagle, zero_window, congestion };
+
+  std::uint64_t socket = 0;
+  std::string peer;
+  Duration round_trip{};  // the shortest lately
+  Hold hold = Hold::none;
+  Duration held{};
+  std::uint32_t retransmissions = 0;
+  std::uint32_t out_of_order = 0;
+  bool is_unacknowledged = false;
+};
+
+// The event's thread began to connect, or made the call.
+struct ConnectionChanged {
+  enum class How : std::uint8_t {
+    opened,
+    refused,    // or unreachable
+    timed_out,  // or given up
+    reset       // or closed by the peer, with a call unanswered
+  };
+
+  std::uint64_t socket = 0;
+  std::string peer;
+  How how = How::opened;
+  Instant began;  // to connect
+};
+
 struct FileRead {
   std::string path;
   std::uint64_t bytes = 0;
@@ -175,6 +240,8 @@ struct CallFound {
   Target peer;
   Instant sent;
   bool is_sure = true;  // else the last reply came at about the same time, and may have come after
+  Duration round_trip{};
+  bool is_unacknowledged = false;
 };
 
 struct BatchHeader {
@@ -390,7 +457,7 @@ struct Event {
                LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
                ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked,
-               RecordHanded, ThreadStarted>
+               RecordHanded, ThreadStarted, Excerpt, CallDescribed, PeerNamed, LinkSeen, ConnectionChanged>
       what;
 };
 

@@ -10,8 +10,9 @@
 
 namespace whylag {
 
-// Percentiles to within half a percent, in memory that does not grow with the count.
-class Histogram {
+// Percentiles to within half a step, in memory that does not grow with the count.
+template <int kPercentAStep>
+class SteppedHistogram {
  public:
   void add(Duration value, std::uint64_t count = 1) {
     const auto nanoseconds = static_cast<double>(std::max(value, Duration{1}).count());
@@ -20,7 +21,7 @@ class Histogram {
     max_ = std::max(max_, value);
   }
 
-  void add(const Histogram& other) {
+  void add(const SteppedHistogram& other) {
     if (other.counts_.empty()) return;
     at(other.first_);
     at(other.first_ + other.counts_.size() - 1);
@@ -45,7 +46,7 @@ class Histogram {
   }
 
  private:
-  static constexpr double kLogStep = 0.01;
+  static constexpr double kLogStep = kPercentAStep / 100.0;
 
   std::uint64_t& at(std::size_t bucket) {
     if (counts_.empty()) first_ = bucket;
@@ -59,6 +60,8 @@ class Histogram {
   std::uint64_t count_ = 0;
   Duration max_{};
 };
+
+using Histogram = SteppedHistogram<1>;
 
 // A Prometheus histogram. The counts are not cumulative, and the last is of what exceeds every bound.
 struct Buckets {

@@ -61,7 +61,8 @@ enum class Delay : std::uint8_t {
   fetch_error,
   no_answer,
   refetch,
-  unowned
+  unowned,
+  network
 };
 
 struct FetchedBatch {

@@ -12,6 +12,7 @@ enum {
   WL_STACK_WORDS = 640,
   WL_ADDRESS_BITS = 48,
   WL_MOST_STREAMS = 8,
+  WL_EXCERPT_BYTES = 512,
   WL_MOST_PODS = 4096,
   WL_MOST_PIDS = 1 << 22,
 };
@@ -47,6 +48,7 @@ struct wl_settings {
   __u8 only_pods;
   __u8 read_payload;
   __u8 read_tls;
+  __u8 read_operations;
   __u8 sockets_at_syscall_exit;
   __u8 files_at_syscall_exit;
 };
@@ -82,6 +84,9 @@ enum wl_event_type {
   WL_EVENT_TLS_CLIENT,
   WL_EVENT_CHILD_ADOPTED,
   WL_EVENT_THREAD_STARTED,
+  WL_EVENT_EXCERPT,
+  WL_EVENT_LINK,
+  WL_EVENT_CONNECTION_CHANGED,
 };
 
 enum wl_role {
@@ -128,6 +133,7 @@ enum wl_protocol {
   WL_PROTOCOL_MYSQL,
   WL_PROTOCOL_HTTP2,
   WL_PROTOCOL_GRPC,
+  WL_PROTOCOL_MONGODB,
 };
 
 // The far end of an IP socket.
@@ -208,9 +214,53 @@ struct wl_io {
   struct wl_target target;
 };
 
+// What whylag needs of a request or a reply, cut out of it as bpf/excerpts.h says. Only `length` of the bytes are sent.
+struct wl_excerpt {
+  struct wl_header header;
+  __u64 socket;
+  __u32 stream;
+  __u32 sequence;  // in its direction. A number that is passed over stands for something that was missed
+  struct wl_peer peer;
+  __u8 protocol;
+  __u8 is_request;
+  __u8 is_postgres_over_tls;
+  __u8 is_cut;  // the walk did not reach the end
+  __u16 length;
+  __u8 bytes[WL_EXCERPT_BYTES];
+};
+
+// Why TCP sent a request's last bytes later than the process wrote them.
+enum wl_hold { WL_HOLD_NONE, WL_HOLD_LOSS, WL_HOLD_NAGLE, WL_HOLD_ZERO_WINDOW, WL_HOLD_CONGESTION };
+
+// TCP's own figures, as a reply is read or a request is sent again. The counts are since the connection's last.
+struct wl_link {
+  struct wl_header header;
+  __u64 socket;
+  __u32 round_trip_us;
+  __u32 held_us;
+  __u32 retransmissions;
+  __u32 out_of_order;
+  struct wl_peer peer;
+  __u8 hold;  // a wl_hold
+  __u8 is_unacknowledged;
+};
+
+enum wl_change { WL_CHANGE_OPENED, WL_CHANGE_REFUSED, WL_CHANGE_TIMED_OUT, WL_CHANGE_RESET };
+
+// An attempt to connect has ended, or the peer has hung up on a call. The thread is the one that connected or called.
+struct wl_connection_changed {
+  struct wl_header header;
+  __u64 socket;
+  __u64 began;
+  struct wl_peer peer;
+  __u8 change;  // a wl_change
+};
+
 struct wl_found_call {
   struct wl_header header;
   __u64 sent;
+  __u32 round_trip_us;
+  __u8 is_unacknowledged;
   __u8 is_sure;  // the kernel's clock ticked between the last bytes that came and the last that were sent
   struct wl_target target;
 };

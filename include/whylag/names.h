@@ -93,13 +93,13 @@ inline constexpr auto kNames<GroupKind> = names("share", "streams");
 template <>
 inline constexpr auto kNames<Delay> =
     names("", "fetch_min_bytes", "fetch_backoff", "quota", "open_transaction", "broker", "producer", "paused",
-          "fetch_error", "no_answer", "refetch", "unowned");
+          "fetch_error", "no_answer", "refetch", "unowned", "network");
 
 template <>
 inline constexpr auto kNames<ExitReason> = names("success", "error", "signal", "oom", "unknown");
 
 template <>
 inline constexpr auto kNames<Protocol> =
-    names("unknown", "kafka", "tls", "postgres", "redis", "http", "dns", "mysql", "http2", "grpc");
+    names("unknown", "kafka", "tls", "postgres", "redis", "http", "dns", "mysql", "http2", "grpc", "mongodb");
 
 }  // namespace whylag

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,6 +12,7 @@
 #include "whylag/events.h"
 #include "whylag/latencies.h"
 #include "whylag/names.h"
+#include "whylag/peers.h"
 
 namespace whylag {
 
@@ -51,6 +53,10 @@ struct CauseTime {
   std::string kind;
   Duration time{};
   std::optional<std::uint64_t> count;
+  std::shared_ptr<const CallLabel> label = {};
+
+  [[nodiscard]] std::string name() const { return label ? label->name : ""; }
+  [[nodiscard]] std::string operation() const { return label ? label->operation : ""; }
 };
 
 // Largest first.
@@ -334,6 +340,9 @@ struct CallTotals {
 struct Totals {
   std::map<std::string, TopicTotals> topics;
   std::vector<CallTotals> calls;
+  Peers peers;
+  Duration slept{};  // by all handlers, of which a peer's `backoff` is a part
+  std::map<std::string, LinkTotals> broker_links;
   std::uint64_t untimed_records = 0;    // that were fetched before whylag came, and are in no topic's totals
   std::uint64_t estimated_records = 0;  // that were not followed one by one
   Causes late_time;                     // of the finished records, as a mean over all of them
@@ -410,6 +419,12 @@ struct ConsumerReport {
   Place place;
   Instant first_seen;  // tells apart processes that had the same PID
 };
+
+// Null unless it is a call, and something is known of its peer.
+inline const PeerTotals* totals_of_peer(const CauseTime& entry, const ConsumerReport& consumer) {
+  const auto peer = consumer.totals.peers.find(entry.target);
+  return entry.cause == Cause::call && peer != consumer.totals.peers.end() ? &peer->second : nullptr;
+}
 
 inline bool has_doubt(const ConsumerReport& consumer, Doubt doubt) {
   return consumer.evidence.doubts.contains(doubt) || consumer.totals.doubts.contains(doubt);

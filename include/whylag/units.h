@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
 #include <string>
 
 #include "whylag/events.h"
@@ -40,6 +41,14 @@ inline std::string show_count(std::uint64_t count) {
 
 inline std::string show_count(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", show_count(count), noun, count == 1 ? "" : "s");
+}
+
+// 503 (12), timeout (1).
+inline std::string show_errors(const std::map<std::string, std::uint64_t>& errors) {
+  std::string text;
+  for (const auto& [error, count] : errors)
+    text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", error, show_count(count));
+  return text;
 }
 
 inline std::string show_share(Duration part, Duration whole) {

@@ -9,6 +9,7 @@ using FuzzTarget = int(const std::uint8_t* data, std::size_t size);
 // NOLINTBEGIN(readability-redundant-declaration)
 // clang-format off
 namespace fuzz_framing { FuzzTarget run; }
+namespace fuzz_calls { FuzzTarget run; }
 namespace fuzz_messages { FuzzTarget run; }
 namespace fuzz_batches { FuzzTarget run; }
 namespace fuzz_trace_headers { FuzzTarget run; }
@@ -24,6 +25,7 @@ namespace fuzz_go_memory { FuzzTarget run; }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const std::map<std::string_view, FuzzTarget*> kTargets{{"framing", fuzz_framing::run},
+                                                                {"calls", fuzz_calls::run},
                                                                 {"messages", fuzz_messages::run},
                                                                 {"batches", fuzz_batches::run},
                                                                 {"trace_headers", fuzz_trace_headers::run},

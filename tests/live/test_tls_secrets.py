@@ -1,4 +1,4 @@
-"""With --tls, only Kafka's bytes leave the kernel: no login, and nothing of another TLS connection."""
+"""With --tls, no login leaves the kernel, and nothing of a TLS connection whose protocol is not known."""
 
 import sys
 

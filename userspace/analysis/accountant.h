@@ -4,6 +4,7 @@
 #include "analysis/partitions/assessment.h"
 #include "analysis/tasks/gathering.h"
 #include "analysis/tasks/stints.h"
+#include "analysis/waits/backoffs.h"
 #include "analysis/window/period.h"
 
 namespace whylag::analysis {
@@ -49,10 +50,12 @@ class Accountant {
   Gathering gathering;
   Stints stints;
   Period period{context};
+  Backoffs backoffs{context.exchanges, period.totals};
   std::map<Tid, Progress> handlers;
-  Instant active_at;                   // when it last fetched, or finished a record
-  bool are_batches_marked = false;     // so what waits while its handlers are idle waits for a batch to fill
-  std::optional<Precision> precision;  // the coarsest in the period
+  Instant active_at;                       // when it last fetched, or finished a record
+  Instant overlapped_at = Instant::min();  // when its pool last had several waits at once
+  bool are_batches_marked = false;         // so what waits while its handlers are idle waits for a batch to fill
+  std::optional<Precision> precision;      // the coarsest in the period
 
  private:
   void time(const Record& record, const Work& work, std::optional<Instant> gathered_until = {});

@@ -38,7 +38,9 @@ bool Analysis::tell_parent(const Event& event) {
   if (parent != nullptr && parent != own && !is_consumer) parent->add_from_child(event);
   if (parent == nullptr || is_consumer || holds<ProcessExited, ServesKafka>(event.what))
     consumers_of_children_.erase(event.pid);
-  return own == nullptr && holds<Wait, Transfer, SocketReset, FileRead>(event.what);
+  return own == nullptr &&
+         holds<Wait, Transfer, SocketReset, FileRead, CallDescribed, PeerNamed, LinkSeen, ConnectionChanged>(
+             event.what);
 }
 
 std::vector<ConsumerReport> Analysis::end_period(Interval snapshot, bool is_last) {

@@ -2,6 +2,7 @@
 
 #include "analysis/partitions/brokers.h"
 #include "analysis/partitions/topic_names.h"
+#include "analysis/waits/exchanges.h"
 #include "analysis/waits/gc_pauses.h"
 #include "analysis/waits/reasons.h"
 
@@ -27,6 +28,8 @@ struct Context {
   Instant period_start = first_seen;
   Instant hooked_at = first_seen;
   Reasons reasons = {};
+  PeerNames peer_names = {};
+  Exchanges exchanges{reasons, peer_names};
   GcPauses pauses = {};
   TopicNames topics = {};
   Brokers brokers = {};
@@ -35,8 +38,8 @@ struct Context {
   // Tasks move between threads, so a thread's own waits say nothing of them.
   bool has_goroutines = false;
   // Goroutines or coroutines are read, whose waits show only a little after they begin.
-  bool are_only_sleeps_read = false;  // of its light tasks, and only the long ones
   bool has_light_tasks = false;
+  bool are_only_sleeps_read = false;  // of those, and only the long ones
   // Hooks would show any poll of a librdkafka client.
   bool would_see_polls = false;
   // TLS hides its Kafka traffic.

@@ -94,10 +94,23 @@ struct Dispatcher : Observations {
         owner->on_fact(at, *fact, context.threads_are_tasks && links.is_application(at.tid));
     } else if (const auto* state = std::get_if<ClientState>(&at.what)) {
       on_state(time, *state);
+    } else if (holds<ConnectionChanged>(at.what)) {
+      on_connection_changed(at);
     } else {
       for (Consumer& consumer : consumers.all) {
         if (concerns(consumer, at)) consumer.on_other(time, told);
       }
+    }
+  }
+
+  // Any other thread's failure to connect counts only once a handler sleeps after it.
+  void on_connection_changed(const Event& at) const {
+    const Ownership::Thread* thread = ownership.of_thread(at.tid);
+    const bool is_task = thread != nullptr && thread->is_task && !context.has_goroutines &&
+                         (context.threads_are_tasks || !thread->links->drives_client());
+    for (Consumer& consumer : consumers.all) {
+      if (consumer.handler(at.tid) != nullptr || (is_task && thread->is_of(consumer)))
+        consumer.books.context.exchanges.count_failed_connect(at.time, at.tid, consumer.books.period.totals);
     }
   }
 

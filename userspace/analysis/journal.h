@@ -68,12 +68,15 @@ struct Call {
   CallId id{};
   State state = State::open;
   Purpose purpose = Purpose::unknown;
-  bool shares_socket = false;
+  std::uint64_t socket = 0;
+  std::uint32_t stream = 0;  // of HTTP/2
+  bool is_more_of_reply = false;
 
   [[nodiscard]] bool is_open() const { return state == State::open; }
+  [[nodiscard]] bool shares_socket() const { return stream != 0; }
   // The wait for more of its reply.
   [[nodiscard]] Call continued_from(Instant time) const {
-    return {thread, peer, Kind::unasked, caller, time, {}, State::open, purpose, shares_socket};
+    return {thread, peer, Kind::unasked, caller, time, {}, State::open, purpose, socket, stream, true};
   }
 };
 

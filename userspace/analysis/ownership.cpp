@@ -165,7 +165,7 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
   if (!is_applications(call)) return {};
   if (const auto is_handlers = tasks.is_handlers(call); is_handlers && (!*is_handlers || all_.size() == 1))
     return {*is_handlers ? all_ : Owners{}};
-  if (call.purpose == Purpose::background) return {};
+  if (call.purpose == Purpose::background || context.exchanges.is_of_monitor(call.socket)) return {};
   // A selector reads the reply to a call from before whylag came, and only a handler's stack says that it waited for
   // it.
   if (is_from_before(call) && (!traits.is_blocked_on || thread->owners.empty()) && context.threads_are_tasks &&
@@ -176,7 +176,7 @@ Ownership::CallOwners Ownership::of_call(const Call& call) const {
   const bool may_be_anothers = !traits.is_blocked_on && !thread->links->polls() &&
                                (call.purpose == Purpose::strangers || (peer != nullptr && peer->is_polled()));
   const bool blocks_its_thread =
-      traits.is_blocked_on || context.threads_are_tasks || (thread->is_task && call.shares_socket);
+      traits.is_blocked_on || context.threads_are_tasks || (thread->is_task && call.shares_socket());
   const bool is_holders = blocks_its_thread && !context.has_goroutines &&
                           ((thread->is_task && !may_be_anothers) || thread->links->drives_client());
   if (is_holders && thread->owners.size() == 1) return {thread->owners, traits.answers};
@@ -199,7 +199,8 @@ Ownership::CallOwners Ownership::owners_by_timing(const Call& call, const Thread
   // A thread that blocks for itself, and that nothing has linked to the records, may be a worker only if it never
   // rests.
   const bool is_strangers = traits.is_blocked_on && !context.has_goroutines && thread.owners.empty();
-  if (is_strangers && !peer.is_continuous && (!peer.quick.is_majority() || is_from_before(call))) return {};
+  const bool is_listening = call.kind == Call::Kind::unasked && !call.is_more_of_reply;
+  if (is_strangers && !peer.is_continuous && (!peer.quick.is_majority() || is_listening)) return {};
   if (peer.is_continuous && !works_off_backlog && are_records_accounted_for_) return {};
   const bool is_second_peer = works_off_backlog && peer.prompted.weight() >= kConvincingCalls;
   if (!peer.is_prompted() || (peer.is_continuous && unprompting_.empty() && !is_second_peer))

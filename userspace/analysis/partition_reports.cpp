@@ -39,6 +39,18 @@ void add_stall(Stall stall, const Custody& custody, const Accountant& books, Ins
   evidence.stalls.push_back(std::move(stall));
 }
 
+// Work on the CPU may be for several partitions by turns, and nothing would show it.
+void add_stalls_of_round(const Accountant& books, Instant now, Evidence& evidence) {
+  for (const auto& [at, since] : books.accounts.rounds().waiting()) {
+    Stall stall{Kind::waiting, now - std::min(since, now)};
+    if (at) std::tie(stall.partition, stall.offset) = std::tie(at->partition, at->offset);
+    if (stall.time < books.context.thresholds().too_long(stall.partition) || books.overlapped_at > since) continue;
+    const Tally time = books.period.time_of(kPool, {since, now});
+    if (time.total(Cause::call) + time.total(Cause::sleep) > stall.time / 2)
+      add_stall(std::move(stall), {}, books, now, evidence);
+  }
+}
+
 Waits waits_of(const Assessment& found, const Custody& custody, const Accountant& books, Instant now) {
   const Instant created = now - found.lag.least_age;
   // What holds up its fetches holds it up whatever the handler does meanwhile.
@@ -141,6 +153,7 @@ void report_partitions(Accountant& books, const Holding& holding, bool are_handl
     is_any_unstated |= !account.fetches.high_watermark;
     topics.insert(key.topic);
   }
+  add_stalls_of_round(books, now, evidence);
   for (const std::string& topic : topics) add_unreachable(topic, books, now, report);
   if (const auto refusing = books.context.brokers.refusing(now); !refusing.empty())
     evidence.doubts[Doubt::broker_refuses] = refusing.begin()->first;

@@ -3,6 +3,7 @@
 #include "analysis/dispatch.h"
 #include "analysis/task_reports.h"
 #include "analysis/tasks/silent_loop.h"
+#include "analysis/window/peers.h"
 
 namespace whylag::analysis {
 
@@ -15,7 +16,8 @@ void Process::add(Event&& event) {
   Told told;
   if (polls_.follows(event.tid)) follow_polls(event);
   classify(event, told);
-  if (!holds<Wait, Transfer, FileRead, TaskSeen, CallFound, RecordHanded, ThreadStarted>(event.what))
+  if (!holds<Wait, Transfer, FileRead, TaskSeen, CallFound, RecordHanded, ThreadStarted, CallDescribed, PeerNamed,
+             LinkSeen>(event.what))
     told.event = std::make_unique<const Event>(std::move(event));
   if (told.event) journal_.push_back({time, std::move(told)});
   if (journal_.size() + journal_records_ > kLongestJournal) tell_consumers(time, false);
@@ -26,7 +28,8 @@ void Process::add_from_child(const Event& event) {
   if (holds<ProcessExited>(event.what))
     own = {event.time, {}, Tid{static_cast<std::uint32_t>(event.pid)}, {}, false, ThreadExited{}};
   own.pid = shared_.pid;
-  if (holds<Wait, Transfer, SocketReset, FileRead, ThreadExited>(own.what)) add(std::move(own));
+  if (holds<Wait, Transfer, SocketReset, FileRead, ThreadExited, CallDescribed, PeerNamed, LinkSeen>(own.what))
+    add(std::move(own));
 }
 
 void Process::classify(const Event& at, Told& told) {
@@ -35,12 +38,18 @@ void Process::classify(const Event& at, Told& told) {
       at.what, [&](const Wait& wait) { on_wait(at, wait); },
       [&](const Transfer& transfer) { on_transfer(at, transfer); }, [&](const KafkaFact& fact) { on_fact(at, fact); },
       [&](const FileRead& read) { threads_.read_file(at, read); },
-      [&](const SocketReset& reset) { calls_.close(at.time, reset.inode); },
+      [&](const SocketReset& reset) { on_reset(at.time, reset.inode); },
+      [&](const CallDescribed& described) { context_.exchanges.on_described(at.time, described); },
+      [&](const PeerNamed& named) { context_.exchanges.on_named(named); }, [&](const LinkSeen& link) { on_link(link); },
+      [&](const ConnectionChanged& changed) { on_changed(at, changed); },
       [&](const ProcessFound& found) { on_found(at.time, found); },
       [&](const ClientIdentified& client) { consumers_.identify(client); },
       [&](const TaskSeen& seen) { on_task(at.time, seen); },
       [&](const ClientState& state) { on_state(at.time, state); },
-      [&](const CallFound& call) { calls_.on_found(at.time, call); },
+      [&](const CallFound& call) {
+        calls_.on_found(at.time, call);
+        context_.exchanges.on_found(call);
+      },
       [&](const ProcessExited& exited) { shared_.exit = exited; },
       [&](const RingFull&) { calls_.abandon_calls(at.time); },
       [&](const RecordMarked&) {
@@ -136,8 +145,37 @@ void Process::on_transfer(const Event& at, const Transfer& transfer) {
     if (traffic != Traffic::other && context_.has_inferred_fetches())
       links_.on_hidden_fetch(at, SocketId{transfer.peer.inode}, traffic == Traffic::answer);
   }
+  for (const auto& [number, has_ended] : transfer.streams) {
+    if (transfer.is_send && has_ended) context_.exchanges.on_given_up(at.time, transfer.peer.inode, number);
+  }
   threads_.transfer(at, transfer);
   if (!context_.has_goroutines && links_.part_of(at.tid) != Errands::Part::taker) errands_.on_transfer(at, transfer);
+}
+
+void Process::on_reset(Instant time, std::uint64_t socket) {
+  context_.exchanges.on_given_up(time, socket, 0);
+  calls_.close(time, socket);
+  context_.exchanges.on_closed(socket);
+}
+
+bool Process::is_broker(const std::string& peer, Instant now) const {
+  return context_.brokers.may_include(peer, false, !context_.is_wire_hidden) ||
+         context_.brokers.refusing(now).contains(peer);
+}
+
+void Process::on_link(const LinkSeen& link) {
+  context_.exchanges.on_link(link);
+  if (context_.brokers.may_include(link.peer, false, !context_.is_wire_hidden))
+    add_link(open_bounded(broker_links_, link.peer, kMostLinks), link);
+}
+
+void Process::on_changed(const Event& at, const ConnectionChanged& changed) {
+  const bool has_failed =
+      changed.how == ConnectionChanged::How::refused || changed.how == ConnectionChanged::How::timed_out;
+  const bool is_background = !context_.has_goroutines && links_.part_of(at.tid) == Errands::Part::other &&
+                             errands_.purpose_of(at.tid) == Purpose::background;
+  context_.exchanges.on_changed(
+      at, changed, has_failed && at.role == Role::application && !is_background && !is_broker(changed.peer, at.time));
 }
 
 void Process::on_hook(const Event& hook) {
@@ -196,6 +234,9 @@ void Process::on_task(Instant time, TaskSeen seen) {
   tasks_.on_seen(time, seen);
   links_.on_stack(thread_of(seen.task), seen.stack);
   const TaskTable::Task* task = find_in(tasks_.all(), seen.task);
+  if (task != nullptr && task->blocked && task->blocked->reason.cause == Cause::call &&
+      task->blocked->stack == seen.stack && seen.protocol != Protocol::unknown)
+    context_.peer_names.note_protocol(context_.reasons.name(task->blocked->reason).target, seen.protocol, true);
   if (task != nullptr && !task->is_thread() && seen.duty == Duty::handling && task->call_sent &&
       tasks_.is_handler(*task))
     links_.on_handler_awaits(task->blocked->reason);
@@ -269,6 +310,7 @@ void Process::tell_consumers(Instant until, bool is_last) {
   tasks_.find_hung_workers([this](const Stack& stack) { return links_.is_workers(stack); });
   tasks_.guess_until(until);
   const std::vector<Call> open_calls = calls_.end_period(until);
+  if (context_.exchanges.size() > kLongestJournal / 4) context_.exchanges.forget_old(told_until_);
   std::ranges::stable_sort(journal_, {}, &JournalEntry::time);
   const auto later = std::ranges::upper_bound(journal_, until, {}, &JournalEntry::time);
   const std::span entries{journal_.begin(), later};
@@ -309,11 +351,15 @@ std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
     if (sleepers_.may_have_held_for(context_.thresholds().budget, now)) report.evidence.doubts[Doubt::task_held];
     if (may_have_waited) report.totals.doubts.insert(Doubt::between_readings);
     report.totals.topics_named = names;
+    report.totals.broker_links = broker_links_;
+    context_.exchanges.complete(report, now);
     if (!consumer.is_gone(now) || shared_.exit) reports.push_back(std::move(report));
   }
   context_.period_start = now;
   while (!slow_calls_.empty() && slow_calls_.front().answered < now - kMemory) slow_calls_.pop_front();
   tasks_.forget_old(now);
+  broker_links_.clear();
+  context_.exchanges.forget_old(now);
   context_.reasons.forget_unused();
   return reports;
 }

@@ -43,6 +43,10 @@ class Process {
   void classify(const Event& at, Told& told);
   void on_wait(const Event& at, const Wait& wait);
   void on_transfer(const Event& at, const Transfer& transfer);
+  void on_link(const LinkSeen& link);
+  void on_changed(const Event& at, const ConnectionChanged& changed);
+  void on_reset(Instant time, std::uint64_t socket);
+  [[nodiscard]] bool is_broker(const std::string& peer, Instant now) const;
   void on_hook(const Event& hook);
   void on_fact(const Event& at, const KafkaFact& fact);
   void on_task(Instant time, TaskSeen seen);
@@ -66,6 +70,7 @@ class Process {
   CallTracker calls_{context_, [this](Instant time, const Call& call) {
                        links_.on_call(time, call);
                        sleepers_.on_call(time, call);
+                       context_.exchanges.on_call(time, call);
                        journal_.push_back({time, call});
                      }};
   Threads threads_{context_, calls_, errands_, journal_};
@@ -76,6 +81,7 @@ class Process {
   HandedRecords handed_{context_};
   std::map<Tid, AddressRange> sampled_queues_;
   std::deque<SlowCall> slow_calls_;
+  std::map<std::string, LinkTotals> broker_links_;
 
   ProcessFound identity_;
   bool has_hooks_ = false;

@@ -203,10 +203,12 @@ struct TaskReporter : Observations {
     report.slow_work.insert(place, std::move(work));
   }
 
-  // With no task to go by, the wait must have the work's cause, and have lasted for about as long.
+  // With no task to go by, or only a library's own, the wait must have the work's cause, and have lasted for about as
+  // long.
   [[nodiscard]] bool is_in(const SlowWork& work, const Blocked& wait) const {
     const Interval time{work.start, work.start + work.time};
-    if (work.task != TaskId{}) return work.task == wait.task && overlap_of(time, wait.time) > Duration::zero();
+    if (work.task == wait.task) return overlap_of(time, wait.time) > Duration::zero();
+    if (work.task != TaskId{} && is_own(work.task)) return false;
     if (work.causes.empty() || !is_own(wait.task) || overlap_of(time, wait.time) < work.time / 2) return false;
     const CauseTime waited = context.reasons.describe(wait.reason, {});
     return waited.cause == work.causes.front().cause && waited.target == work.causes.front().target;
@@ -220,7 +222,7 @@ struct TaskReporter : Observations {
       if (is_in(work, *wait)) stacks[wait->stack] += overlap_of({work.start, work.start + work.time}, wait->time);
     }
     const auto longest = std::ranges::max_element(stacks, {}, [](const auto& entry) { return entry.second; });
-    if (longest != stacks.end() && longest->second >= work.time / 3 && (work.task != TaskId{} || stacks.size() == 1))
+    if (longest != stacks.end() && longest->second >= work.time / 3 && (is_own(work.task) || stacks.size() == 1))
       work.stack = longest->first;
     const auto is_its = [&](const Blocked* wait) {
       return is_in(work, *wait) && std::chrono::abs(wait->time.begin - work.start) <= kReactionTime;

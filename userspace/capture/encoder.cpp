@@ -49,7 +49,7 @@ class Encoder::Packer {
   template <typename... All>
   void put(const std::variant<All...>& variant) {
     const auto put_alternative = [this]<typename Alternative>(const Alternative& alternative) {
-      if constexpr (!std::is_same_v<Alternative, Chunk>) {
+      if constexpr (!std::is_same_v<Alternative, Chunk> && !std::is_same_v<Alternative, Excerpt>) {
         const typename Numbered<std::variant<All...>>::Alternatives* alternatives = nullptr;
         out_.pack_array(2);
         put(number_in<Alternative>(alternatives));
@@ -95,7 +95,8 @@ std::string_view Encoder::encode(const Header& header) {
 
 std::string_view Encoder::encode(const Entry& entry) {
   const auto* event = std::get_if<Event>(&entry);
-  if (event != nullptr && std::holds_alternative<Chunk>(event->what)) return {};
+  if (event != nullptr && (std::holds_alternative<Chunk>(event->what) || std::holds_alternative<Excerpt>(event->what)))
+    return {};
   Packer{*this}.put(entry);
   return packed_;
 }

@@ -45,6 +45,13 @@ auto members(Is<ThreadStarted> auto& v) { return std::tie(v.started); }
 auto members(Is<ChildFound> auto& v) { return std::tie(v.child); }
 auto members(Is<SocketReset> auto& v) { return std::tie(v.inode); }
 auto members(Is<ConnectionLost> auto& v) { return std::tie(v.how, v.peer, v.socket, v.answer_bytes); }
+auto members(Is<CallDescribed> auto& v) { return std::tie(v.socket, v.stream, v.protocol, v.operation, v.error); }
+auto members(Is<PeerNamed> auto& v) { return std::tie(v.peer, v.name, v.source, v.socket); }
+auto members(Is<LinkSeen> auto& v) {
+  return std::tie(v.socket, v.peer, v.round_trip, v.hold, v.held, v.retransmissions, v.out_of_order,
+                  v.is_unacknowledged);
+}
+auto members(Is<ConnectionChanged> auto& v) { return std::tie(v.socket, v.peer, v.how, v.began); }
 auto members(Is<FileRead> auto& v) { return std::tie(v.path, v.bytes); }
 auto members(Is<CpuSample> auto& v) { return std::tie(v.stack); }
 auto members(Is<CallStack> auto& v) { return std::tie(v.stack); }
@@ -52,7 +59,7 @@ auto members(Is<TaskSeen> auto& v) {
   return std::tie(v.task, v.name, v.duty, v.awaiting, v.stack, v.socket, v.holder, v.still_for, v.has_ended,
                   v.since_last_reading, v.is_worker, v.is_beside_workers, v.protocol);
 }
-auto members(Is<CallFound> auto& v) { return std::tie(v.peer, v.sent, v.is_sure); }
+auto members(Is<CallFound> auto& v) { return std::tie(v.peer, v.sent, v.is_sure, v.round_trip, v.is_unacknowledged); }
 auto members(Is<ClientState> auto& v) {
   return std::tie(v.client, v.group, v.client_id, v.membership, v.protocol, v.generation, v.partitions, v.topics,
                   v.poller, v.last_poll, v.max_wait, v.min_bytes, v.throttled_until, v.is_restoring, v.broker_ports);
@@ -121,7 +128,7 @@ struct Numbered<Entry> {
   using Alternatives = std::tuple<Event, ProbeHealth, WindowEnded>;
 };
 
-// Never a Chunk, which holds records.
+// Never a Chunk, which holds records, or an Excerpt, which may hold literals.
 template <>
 struct Numbered<decltype(Event::what)> {
   using Alternatives =
@@ -129,7 +136,7 @@ struct Numbered<decltype(Event::what)> {
                  LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                  ClientIdentified, ProcessExited, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
                  ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked,
-                 RecordHanded, ThreadStarted>;
+                 RecordHanded, ThreadStarted, CallDescribed, PeerNamed, LinkSeen, ConnectionChanged>;
 };
 
 template <>
@@ -141,7 +148,10 @@ struct Numbered<decltype(KafkaFact::what)> {
 
 // The highest value of each enumeration. An ID may have any.
 constexpr Role highest(Role) { return Role::collector; }
-constexpr Protocol highest(Protocol) { return Protocol::grpc; }
+constexpr Protocol highest(Protocol) { return Protocol::mongodb; }
+constexpr PeerNamed::Source highest(PeerNamed::Source) { return PeerNamed::Source::request; }
+constexpr LinkSeen::Hold highest(LinkSeen::Hold) { return LinkSeen::Hold::congestion; }
+constexpr ConnectionChanged::How highest(ConnectionChanged::How) { return ConnectionChanged::How::reset; }
 constexpr Target::Type highest(Target::Type) { return Target::Type::terminal; }
 constexpr Activity highest(Activity) { return Activity::file_lock; }
 constexpr ConnectionLost::How highest(ConnectionLost::How) { return ConnectionLost::How::abandoned; }

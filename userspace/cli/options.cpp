@@ -150,7 +150,10 @@ void add_watch_options(CLI::App& command, ReportOptions& options) {
   command.add_flag_callback(
       "--no-payload", [&] { options.payload = false; }, "Read no record bytes: no trace IDs");
   command.add_flag_callback(
-      "--tls", [&] { options.tls = true; }, "Read Kafka's plaintext at TLS libraries");
+      "--tls", [&] { options.tls = true; }, "Read plaintext at TLS libraries");
+  command.add_flag_callback(
+      "--operations", [&] { options.operations = true; },
+      "Name routes, statements and methods, with their values masked");
   command.add_flag_callback(
       "--jvm-attach", [&] { options.jvm_attach = true; }, "Load an agent into JVMs, for exact records");
   add_text(command, "--brokers", "HOST:PORT", options.brokers, "Ask these brokers about the group's partitions");

@@ -59,6 +59,35 @@ constexpr auto kFutureWaits = std::to_array<LibraryWait>({
     {"/multiprocessing/", "wait"},
 });
 
+constexpr auto kClientLibraries = std::to_array<std::pair<std::string_view, Protocol>>({
+    {"grpc", Protocol::grpc},
+    {"org.postgresql", Protocol::postgres},
+    {"/psycopg", Protocol::postgres},
+    {"/asyncpg/", Protocol::postgres},
+    {"/libpq", Protocol::postgres},
+    {"jackc/pg", Protocol::postgres},
+    {"github.com/lib/pq", Protocol::postgres},
+    {"com.mysql", Protocol::mysql},
+    {"org.mariadb", Protocol::mysql},
+    {"/pymysql/", Protocol::mysql},
+    {"/MySQLdb/", Protocol::mysql},
+    {"go-sql-driver/mysql", Protocol::mysql},
+    {"redis.clients", Protocol::redis},
+    {"io.lettuce", Protocol::redis},
+    {"/redis/", Protocol::redis},
+    {"com.mongodb", Protocol::mongodb},
+    {"/pymongo/", Protocol::mongodb},
+    {"mongo-driver", Protocol::mongodb},
+    {"net.http", Protocol::http},
+    {"org.apache.hc", Protocol::http},
+    {"org.apache.http", Protocol::http},
+    {"okhttp3", Protocol::http},
+    {"/urllib3/", Protocol::http},
+    {"/httpcore/", Protocol::http},
+    {"/aiohttp/", Protocol::http},
+    {"net/http", Protocol::http},
+});
+
 bool is_java(const runtimes::Task& task) { return task.frames.frames.back().file.ends_with(".java"); }
 
 bool waits_in(const runtimes::Frames& stack, std::span<const LibraryWait> waits) {
@@ -74,12 +103,17 @@ bool waits_in(const runtimes::Frames& stack, std::span<const LibraryWait> waits)
 
 }  // namespace
 
+// gRPC may run on top of the others.
 Protocol protocol_in_library(const runtimes::Task& task) {
   const auto& frames = task.frames.frames;
-  const auto is_grpcs = [](const runtimes::Frame& frame) { return frame.package.find("grpc") != std::string::npos; };
-  return std::any_of(frames.begin(), std::ranges::find_if_not(frames, runtimes::is_library), is_grpcs)
-             ? Protocol::grpc
-             : Protocol::unknown;
+  const auto own = std::ranges::find_if_not(frames, runtimes::is_library);
+  for (const auto& [part_of_package, protocol] : kClientLibraries) {
+    const auto is_its = [part = part_of_package](const runtimes::Frame& frame) {
+      return frame.package.find(part) != std::string::npos;
+    };
+    if (std::any_of(frames.begin(), own, is_its)) return protocol;
+  }
+  return Protocol::unknown;
 }
 
 Awaiting awaiting_in_library(const runtimes::Task& task) {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "clients/go/client.h"
+#include "clients/hosts.h"
 #include "clients/java/client.h"
 #include "clients/librdkafka/client.h"
 #include "clients/node/client.h"
@@ -57,10 +58,11 @@ class Process final : public probe::Follower {
 
   void on_event(Bytes raw, Events& out) override {
     const auto type = probe::read_event<wl_header>(raw).type;
-    ++events_;
+    events_ += type == WL_EVENT_EXCERPT || type == WL_EVENT_LINK ? 0 : 1;
     subject_.speaks_kafka |= type == WL_EVENT_CHUNK;
     if (type == WL_EVENT_CPU_SAMPLE || type == WL_EVENT_CALL_STACK) stacks_.on_stack(raw, out);
     tasks_.on_event(raw);
+    hosts_.on_event(raw, out);
     for (const auto& client : clients_) client->on_event(raw, out);
   }
 
@@ -133,6 +135,7 @@ class Process final : public probe::Follower {
   Subject subject_;
   std::vector<std::unique_ptr<Client>> clients_ = every_kind_of_client(subject_);
   Stacks stacks_;
+  Hosts hosts_{subject_};
   Tasks tasks_{subject_, clients_};
   std::optional<Instant> resume_hooks_at_;
   std::uint64_t events_ = 0;

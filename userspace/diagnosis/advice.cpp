@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnosis/code.h"
+#include "diagnosis/peers.h"
 #include "diagnosis/wording.h"
 #include "whylag/units.h"
 
@@ -54,6 +55,7 @@ std::string change_for_delivery(const std::string& target, const ClientWords& cl
        "Have the producer commit or abort sooner; `kafka-transactions.sh describe-producers` names it. Restarting the "
        "consumer will not help."},
       {name_of(Delay::broker), "Look at the broker's load and disks, and the network to it."},
+      {name_of(Delay::network), "Look at the network between this host and the broker, and not at the broker."},
       {name_of(Delay::producer),
        "Lower the producer's linger.ms, and look at its retries, its clock and the topic's replication."},
   };
@@ -104,10 +106,6 @@ std::string change_for(const CauseTime& cause, const ClientWords& client) {
     case Cause::unknown: break;
   }
   return {};
-}
-
-void append(std::string& text, const std::string& sentence) {
-  text += (text.empty() || sentence.empty() ? "" : " ") + sentence;
 }
 
 void advise_on_call(Verdict& verdict, const CauseTime& call, const ConsumerReport& consumer,
@@ -220,9 +218,12 @@ void advise(Verdict& verdict, const CauseTime& cause, const ConsumerReport& cons
   if (verdict.state == State::unknown) return;
   if (cause.cause == Cause::call) {
     advise_on_call(verdict, cause, consumer, thresholds);
+    explain_calls(verdict, cause, consumer);
   } else {
     verdict.advice = change_for(cause, words_of(consumer.evidence.client));
   }
+  if (cause.cause == Cause::sleep) explain_backoff(verdict, consumer);
+  if (cause.cause == Cause::delivery) explain_link_to_brokers(verdict, consumer, thresholds);
   const auto top = std::ranges::find(consumer.functions, cause.cause, &SampledFunction::cause);
   if (top != consumer.functions.end() && top->is_named())
     append(verdict.summary, fmt::format("Its top function is {}.", top->name));

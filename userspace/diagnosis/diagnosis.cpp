@@ -14,14 +14,17 @@
 namespace whylag::diagnosis {
 namespace {
 
-std::optional<Trend> trend_of(const std::optional<Rates>& rates) {
+std::optional<Trend> trend_of(const ConsumerReport& consumer) {
+  const auto& rates = consumer.evidence.rates;
   constexpr double kSteadyShare = 0.1;
   constexpr double kSteadyRecords = 10;
   if (!rates) return std::nullopt;
   const double change = rates->in - rates->out;
   const double noise =
       std::max(kSteadyShare * std::max(rates->in, rates->out), kSteadyRecords / to_seconds(rates->measured_over));
-  if (std::abs(change) <= noise) return Trend::steady;
+  const auto is_caught_up = [](const PartitionLag& each) { return each.state == PartitionState::caught_up; };
+  const bool has_no_lag = !consumer.partitions.empty() && std::ranges::all_of(consumer.partitions, is_caught_up);
+  if (std::abs(change) <= noise || (change > 0 && has_no_lag)) return Trend::steady;
   return change > 0 ? Trend::growing : Trend::shrinking;
 }
 
@@ -90,7 +93,7 @@ void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& threshol
   for (ConsumerReport& consumer : consumers) {
     // A batch that is filling makes lag rise and fall whatever the rates.
     const bool is_batching = leading(consumer.evidence.late_time).value_or(CauseTime{}).cause == Cause::batching;
-    const auto trend = is_batching ? std::nullopt : trend_of(consumer.evidence.rates);
+    const auto trend = is_batching ? std::nullopt : trend_of(consumer);
     const Case at{consumer, consumers, thresholds, trend, window};
     const Ruling ruling = judge(at);
     if (!ruling && consumer.latency) hold_within(*consumer.latency, thresholds.largest_budget());

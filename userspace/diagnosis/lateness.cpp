@@ -1,5 +1,6 @@
 #include "diagnosis/lateness.h"
 
+#include "diagnosis/peers.h"
 #include "diagnosis/stalls.h"
 #include "diagnosis/wording.h"
 #include "whylag/units.h"
@@ -56,7 +57,7 @@ Ruling late(const Case& at) {
   State state = rebalance >= delivery ? State::rebalancing : State::starved;
   if (handler >= std::max(rebalance, delivery)) state = State::slow;
 
-  const auto cause = leading(time, [state](Cause each) {
+  auto cause = leading(time, [state](Cause each) {
     if (each == Cause::rebalance) return state == State::rebalancing;
     return each == Cause::delivery ? state == State::starved : state == State::slow && each != Cause::idle;
   });
@@ -78,6 +79,8 @@ Ruling late(const Case& at) {
   const auto loop = std::ranges::find_if(evidence.stalls, &Stall::is_loop);
   if (state == State::starved && loop != evidence.stalls.end())
     return verdict(State::unknown, describe(*loop, evidence.stalls) + " " + lateness);
+  if (state == State::starved && is_link_at_fault(at.consumer, *cause, at.thresholds))
+    cause->target = name_of(Delay::network);
   const std::string share = show_share(cause->time, total_of(time));
   return blaming(
       at, cause->cause == Cause::unknown ? State::unknown : state, *cause,

@@ -1,5 +1,6 @@
 #include "diagnosis/stalls.h"
 
+#include "diagnosis/peers.h"
 #include "diagnosis/wording.h"
 #include "whylag/units.h"
 
@@ -130,6 +131,7 @@ Ruling stuck(const Case& at) {
   Verdict ruling = cause && worst->kind != Kind::retrying ? blaming(at, State::stuck, *cause, describe(*worst, all))
                                                           : verdict(State::stuck, describe(*worst, all));
   if (!cause || is_loop || worst->kind == Kind::oversized_answer) ruling.advice = advice_on(*worst);
+  if (worst->kind == Kind::retrying) explain_retries(ruling, at.consumer);
   if (!worst->deadlocked.empty()) {
     ruling.summary += fmt::format(" It is a deadlock: {} each hold a lock that the next waits for.",
                                   fmt::join(worst->deadlocked, ", "));

@@ -16,6 +16,7 @@ std::string waiting_for_delivery(const std::string& target) {
       {name_of(Delay::quota), "a broker's quota throttled its fetches"},
       {name_of(Delay::open_transaction), "an open transaction held the records back"},
       {name_of(Delay::broker), "the broker was slow to answer"},
+      {name_of(Delay::network), "the network held its fetches up"},
       {name_of(Delay::producer), "the records had not yet reached the broker"},
       {name_of(Delay::paused), "its client did not ask for the records"},
       {name_of(Delay::fetch_error), "the broker answered its fetches with an error"},
@@ -33,13 +34,19 @@ std::string peer_of(const CauseTime& call) {
   if (call.target.empty()) return "a peer";
   if (call.kind == "commit" || call.kind == kProduce) return fmt::format("a {} to {}", call.kind, call.target);
   if (call.kind == "dns") return "the DNS server " + call.target;
-  return call.kind.empty() ? call.target : call.kind + " " + call.target;
+  const std::string host = call.name().empty() ? call.target : fmt::format("{} ({})", call.name(), call.target);
+  return call.kind.empty() ? host : call.kind + " " + host;
+}
+
+void append(std::string& text, const std::string& sentence) {
+  text += (text.empty() || sentence.empty() ? "" : " ") + sentence;
 }
 
 std::string doing(const CauseTime& cause) {
   const std::string& target = cause.target;
   switch (cause.cause) {
-    case Cause::call: return "waiting on " + peer_of(cause);
+    case Cause::call:
+      return "waiting on " + peer_of(cause) + (cause.operation().empty() ? "" : " for " + cause.operation());
     case Cause::disk: return target.empty() ? "waiting on the disk" : "waiting on the disk for " + target;
     case Cause::parse: return "parsing " + target;
     case Cause::cpu: return "computing";

@@ -10,6 +10,7 @@ namespace whylag::diagnosis {
 // "waiting on postgres 10.2.3.4:5432"
 std::string doing(const CauseTime& cause);
 // "postgres 10.2.3.4:5432"
+void append(std::string& text, const std::string& sentence);
 std::string peer_of(const CauseTime& call);
 // Which partition is furthest behind, and where the lag is heading.
 std::string how_late(const ConsumerReport& consumer, const Thresholds& thresholds, std::optional<Trend> trend);

@@ -19,7 +19,37 @@ std::size_t series_apart_from_targets(const Counters::Consumer& consumer) {
   for (const auto& [name, topic] : consumer.topics)
     count += 2 + kHistogramSeries + topic.stages.size() + topic.causes.size();
   for (const auto& [cause, targets] : consumer.handler_time) count += has_any_target(cause) ? 0 : targets.all().size();
-  return count;
+  for (const auto& [target, errors] : consumer.call_errors) count += errors.size();
+  return count + consumer.names_and_kinds.size();
+}
+
+void add_peers(Counters::Consumer& counted, const ConsumerReport& consumer) {
+  constexpr std::size_t kMostErrorsOfATarget = 6;
+  const auto calls = counted.handler_time.find(Cause::call);
+  for (const CauseTime& entry : consumer.handler_time) {
+    const PeerTotals* peer = totals_of_peer(entry, consumer);
+    if (peer == nullptr) continue;
+    std::string target = target_label(entry.target, entry.kind);
+    if (!calls->second.all().contains(target)) {
+      target = kOtherLabel;
+    } else if (!peer->name.empty()) {
+      counted.names_and_kinds[target] = {label_value(peer->name), entry.kind};
+    }
+    for (const auto& [error, count] : peer->errors) {
+      auto& errors = counted.call_errors[target];
+      const std::string label = label_value(error);
+      errors[errors.size() < kMostErrorsOfATarget || errors.contains(label) ? label : std::string{kOtherLabel}] +=
+          static_cast<double>(count);
+    }
+  }
+}
+
+void forget_peers_with_no_series(Counters::Consumer& counted) {
+  const auto calls = counted.handler_time.find(Cause::call);
+  if (calls == counted.handler_time.end()) return;
+  const auto has_none = [&](const auto& entry) { return !calls->second.all().contains(entry.first); };
+  std::erase_if(counted.call_errors, has_none);
+  std::erase_if(counted.names_and_kinds, has_none);
 }
 
 }  // namespace
@@ -71,11 +101,15 @@ void Counters::add(const Report& period) {
   }
 
   Room room = room_for_targets();
-  for (const auto& [counted, consumer] : pairs) add_targets(*counted, *consumer, room, now);
+  for (const auto& [counted, consumer] : pairs) {
+    add_targets(*counted, *consumer, room, now);
+    add_peers(*counted, *consumer);
+  }
   room = room_for_targets();
   for (auto& [owner, counted] : consumers_) {
     counted.calls.trim(room.for_calls, now);
     for (auto& [cause, targets] : counted.handler_time) targets.trim(room.for_targets_of(cause), now);
+    forget_peers_with_no_series(counted);
     std::erase_if(counted.topics, [now](const auto& entry) { return now - entry.second.last_seen > kSeriesLinger; });
   }
 }

@@ -31,6 +31,9 @@ class Counters {
   struct Consumer {
     std::map<Cause, Targets<double>> handler_time;
     Targets<Buckets> calls;
+    // These two are by target, and only for those that have a series of the handlers' time.
+    std::map<std::string, std::map<std::string, double>> call_errors;
+    std::map<std::string, std::pair<std::string, std::string>> names_and_kinds;
     std::map<std::string, Topic> topics;
     std::map<Trigger, Buckets> pauses;
     std::map<std::string, double> commit_failures;

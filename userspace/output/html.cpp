@@ -3,6 +3,7 @@
 
 #include "output/charts.h"
 #include "output/formats.h"
+#include "output/hosts.h"
 #include "output/phrases.h"
 #include "output/style.h"
 #include "whylag/units.h"
@@ -31,6 +32,22 @@ Markup bars_of(const Causes& causes) {
   return Markup{}.add(R"(<div class="bars">{}</div>)", bars);
 }
 
+void add_operations(Markup& page, const ConsumerReport& consumer) {
+  constexpr std::size_t kMostOperationBars = 10;
+  const std::vector<HostTime> hosts = by_host(consumer);
+  for (const auto& [cause, operations, errors] : first_of(hosts, kMostBars)) {
+    if (operations.empty() && errors.empty()) continue;
+    Markup bars;
+    for (const auto& [name, totals] : first_of(operations, kMostOperationBars)) {
+      add_bar(bars, name, "call",
+              to_seconds(totals.time) / to_seconds(std::max(operations.front().totals.time, Duration{1})),
+              fmt::format("{}, {}, p99 {}", show(totals.time), show_count(totals.count(), "call"), show(totals.p99())));
+    }
+    page.add(R"(<h3>Calls to {}</h3><div class="bars">{}</div>)", subject_of(cause), bars);
+    if (!errors.empty()) page.add("<p>Errors: {}</p>", show_errors(errors));
+  }
+}
+
 void add_handler_time(Markup& page, const ConsumerReport& consumer, const Report& report) {
   if (!consumer.tracks.empty()) {
     Markup legend;
@@ -42,6 +59,7 @@ void add_handler_time(Markup& page, const ConsumerReport& consumer, const Report
              consumer.rebalances.empty() ? "" : "A bracket marks each rebalance.", legend);
   }
   if (!consumer.handler_time.empty()) page.add("<h3>Handler time</h3>{}", bars_of(consumer.handler_time));
+  add_operations(page, consumer);
   if (!consumer.background.empty()) page.add("<h3>Background</h3><p>{}</p>", describe_background(consumer.background));
 }
 

@@ -28,6 +28,7 @@ Json json_of(const CauseTime& entry) {
   Json json{{"cause", name_of(entry.cause)}, {"target", json_of(entry.target)}};
   if (entry.cause == Cause::call) json["kind"] = json_of(entry.kind);
   json["seconds"] = json_of(entry.time);
+  if (entry.cause == Cause::call) json["name"] = json_of(entry.name());
   return json;
 }
 
@@ -133,6 +134,12 @@ Json json_of(const Verdict& verdict) {
           {"catch_up_seconds", json_of(verdict.catch_up)}};
 }
 
+Json with_operation(const CauseTime& entry) {
+  Json json = json_of(entry);
+  if (entry.cause == Cause::call) json["operation"] = json_of(entry.operation());
+  return json;
+}
+
 Json json_of(const SlowWork& work, const Clocks& clocks) {
   return {{"precision", name_of(work.precision)},
           {"records", work.ranges.empty() ? Json{} : Json(work.records)},
@@ -143,7 +150,7 @@ Json json_of(const SlowWork& work, const Clocks& clocks) {
           {"in_progress", work.in_progress},
           {"began_before_window", work.began_before_window},
           {"delayed_records", work.in_progress ? Json{} : Json(work.delayed_records)},
-          {"causes", json_of(work.causes)},
+          {"causes", array_of(work.causes, with_operation)},
           {"code", json_of(work.stack ? work.stack->code : std::nullopt)},
           {"stack", json_of(work.stack)}};
 }
@@ -162,16 +169,37 @@ Json json_of(const Rebalance& rebalance, const Clocks& clocks) {
 
 Json counted(const CauseTime& entry) {
   Json json = json_of(entry);
-  if (entry.cause == Cause::call) json["name"] = nullptr;
   json["count"] = json_of(entry.count);
   return json;
 }
 
-Json counted(const CauseTime& entry, std::optional<std::uint64_t> records) {
+// Calls that overlap share the handlers' time, and so does the network's part of them.
+void add_peer(Json& json, const CauseTime& entry, const PeerTotals& peer) {
+  json["errors"] = peer.errors;
+  const bool is_measured = peer.link.round_trip && peer.time() > Duration::zero();
+  const double seconds = to_seconds(std::min(entry.time, peer.time()));
+  json["network_seconds"] =
+      is_measured ? Json(seconds * to_seconds(peer.network_time()) / to_seconds(peer.time())) : Json{};
+  json["round_trip_seconds"] = json_of(peer.link.round_trip);
+  json["retransmissions"] = is_measured ? Json(peer.link.retransmissions) : Json{};
+  json["connections_opened"] = peer.connections;
+  json["operations"] = array_of(peer.ranked_operations(), [](const auto& each) {
+    const auto& [operation, totals] = each;
+    return Json{{"operation", json_of(operation)},
+                {"count", totals->count()},
+                {"seconds", json_of(totals->time)},
+                {"p99", json_of(totals->p99())}};
+  });
+}
+
+Json counted(const CauseTime& entry, const ConsumerReport& consumer) {
+  const auto& records = consumer.records;
   Json json = counted(entry);
   if (entry.cause != Cause::call) return json;
   json["calls_per_record"] =
       entry.count && records > 0U ? Json(static_cast<double>(*entry.count) / static_cast<double>(*records)) : Json{};
+  const PeerTotals* peer = totals_of_peer(entry, consumer);
+  add_peer(json, entry, peer != nullptr ? *peer : PeerTotals{});
   return json;
 }
 
@@ -195,7 +223,7 @@ Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
           {"records", json_of(consumer.records)},
           {"verdict", json_of(consumer.verdict)},
           {"handler_time",
-           array_of(consumer.handler_time, [&](const CauseTime& entry) { return counted(entry, consumer.records); })},
+           array_of(consumer.handler_time, [&](const CauseTime& entry) { return counted(entry, consumer); })},
           {"background", array_of(consumer.background, [](const CauseTime& entry) { return counted(entry); })},
           {"tasks", json_of(consumer.tasks)},
           {"top_functions", json_of(consumer.functions)},

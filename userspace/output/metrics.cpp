@@ -28,6 +28,9 @@ constexpr Family kCauseSeconds{"record_cause_seconds_total", Type::Counter,
                                "The records' latency, by what they waited on."};
 constexpr Family kCallDuration{"call_duration_seconds", Type::Histogram,
                                "From a handler's request to the peer's reply."};
+constexpr Family kCallErrors{"call_errors_total", Type::Counter,
+                             "Handlers' calls that failed, by status or way of failing."};
+constexpr Family kTargetInfo{"target_info", Type::Gauge, "The host name by which the application knows a target."};
 constexpr Family kPause{"rebalance_pause_seconds", Type::Histogram, "Time without partitions in a rebalance."};
 constexpr Family kRebalances{"rebalances_total", Type::Counter, "Rebalances that have ended."};
 constexpr Family kCommitFailures{"commit_failures_total", Type::Counter, "Commits that the broker refused."};
@@ -126,6 +129,12 @@ void add_counters(Exposition& out, const Labels& own, const Counters::Consumer& 
   }
   for (const auto& [target, series] : consumer.calls.all())
     out.add(kCallDuration, own + Labels{{"target", target}}, series.value);
+  for (const auto& [target, errors] : consumer.call_errors) {
+    for (const auto& [error, count] : errors)
+      out.add(kCallErrors, own + Labels{{"target", target}, {"error", error}}, count);
+  }
+  for (const auto& [target, known] : consumer.names_and_kinds)
+    out.add(kTargetInfo, own + Labels{{"target", target}, {"name", known.first}, {"kind", known.second}}, 1);
   for (const auto& [name, topic] : consumer.topics) {
     const Labels labels = own + Labels{{"topic", name}};
     out.add(kRecords, labels, topic.records);

@@ -82,17 +82,43 @@ Attributes attributes_of(const ConsumerReport& consumer, const SlowWork& work, c
   return all;
 }
 
+// In OpenTelemetry's words for the protocol.
+void add_operation(Attributes& all, const CauseTime& call) {
+  const std::map<std::string_view, std::string_view> databases{{name_of(Protocol::postgres), "postgresql"},
+                                                               {name_of(Protocol::mysql), "mysql"},
+                                                               {name_of(Protocol::redis), "redis"},
+                                                               {name_of(Protocol::mongodb), "mongodb"}};
+  const std::string operation = call.operation() == kHandshake ? "" : call.operation();
+  const std::string verb = operation.substr(0, operation.find(' '));
+  const std::string rest = operation.substr(std::min(verb.size() + 1, operation.size()));
+  if (const auto database = databases.find(call.kind); database != databases.end()) {
+    all.text("db.system.name", database->second).text("db.operation.name", verb);
+    if (!rest.empty())
+      call.kind == name_of(Protocol::mongodb) ? all.text("db.collection.name", rest)
+                                              : all.text("db.query.text", operation);
+  } else if (call.kind == name_of(Protocol::grpc)) {
+    const std::size_t slash = verb.find('/');
+    all.text("rpc.system", "grpc");
+    if (slash != std::string::npos)
+      all.text("rpc.service", verb.substr(0, slash)).text("rpc.method", verb.substr(slash + 1));
+  } else if (call.kind == name_of(Protocol::http) || call.kind == name_of(Protocol::http2)) {
+    all.text("http.request.method", verb).text("url.template", rest);
+  }
+}
+
 Attributes attributes_of(const CauseTime& cause) {
   Attributes all;
   all.text("whylag.cause", name_of(cause.cause)).text("whylag.target", cause.target).text("whylag.kind", cause.kind);
   if (cause.count) all.number("whylag.count", *cause.count);
   if (cause.cause == Cause::disk || cause.cause == Cause::parse) all.text("file.path", cause.target);
+  if (cause.cause == Cause::call) add_operation(all, cause);
   const std::size_t colon = cause.target.rfind(':');
   if (cause.cause != Cause::call || cause.kind == kInbound || colon == std::string::npos ||
       cause.target.find_first_of("/@") == 0)
     return all;
-  const std::size_t bracket = cause.target.starts_with('[') ? 1 : 0;
-  return all.text("server.address", cause.target.substr(bracket, colon - 2 * bracket))
+  const std::string address = address_in(cause.target);
+  return all.text("server.address", cause.name().empty() ? address : cause.name())
+      .text("network.peer.address", address)
       .number("server.port", std::strtol(&cause.target[colon + 1], nullptr, 10));
 }
 

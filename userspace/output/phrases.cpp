@@ -8,7 +8,8 @@
 namespace whylag::output {
 
 std::string subject_of(const CauseTime& entry) {
-  return entry.kind.empty() ? entry.target : entry.kind + " " + entry.target;
+  const std::string host = entry.name().empty() ? entry.target : fmt::format("{} ({})", entry.name(), entry.target);
+  return entry.kind.empty() ? host : entry.kind + " " + host;
 }
 
 std::string label_of(const CauseTime& entry) {
@@ -20,7 +21,8 @@ std::string main_causes(const Causes& causes) {
   std::vector<std::string> parts;
   for (const CauseTime& entry : causes) {
     if (parts.size() == 3 || (!parts.empty() && entry.time < total_of(causes) / 20)) break;
-    parts.push_back(label_of(entry) + " " + show(entry.time));
+    parts.push_back(label_of(entry) + " " + show(entry.time) +
+                    (entry.operation().empty() ? "" : " for " + entry.operation()));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

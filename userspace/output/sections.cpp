@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "output/formats.h"
+#include "output/hosts.h"
 #include "output/phrases.h"
 
 namespace whylag::output {
@@ -12,6 +13,7 @@ constexpr std::size_t kBarWidth = 10;
 constexpr std::size_t kMostTraceIds = 3;
 constexpr std::size_t kMostFrames = 6;
 constexpr std::size_t kMostShownFunctions = 5;
+constexpr std::size_t kMostShownOperations = 4;
 
 template <typename Value>
 std::string or_unknown(const std::optional<Value>& value) {
@@ -72,18 +74,26 @@ void print_verdict(Page& page, const ConsumerReport& consumer, Duration window) 
 
 void print_handler_time(Page& page, const ConsumerReport& consumer) {
   const Duration total = total_of(consumer.handler_time);
-  Causes shown = consumer.handler_time;
-  std::erase_if(shown, [&](const CauseTime& entry) { return entry.time < total / 1000; });
-  if (shown.empty()) return;
+  const std::vector<HostTime> shown = by_host(consumer);
+  if (total <= Duration::zero()) return;
   std::size_t width = 12;
-  for (const CauseTime& entry : page.shown(shown)) width = std::max(width, printable(subject_of(entry)).size());
+  for (const HostTime& host : page.shown(shown)) {
+    width = std::max(width, printable(subject_of(host.cause)).size());
+    for (const auto& each : first_of(host.operations, kMostShownOperations))
+      width = std::max(width, 2 + printable(each.name).size());
+  }
   width = std::min(width, page.room_beside(38 + kBarWidth));
   page.line("{:<{}}{:>6}{:>9}{:>9}", "HANDLER TIME", 14 + width + kBarWidth, "share", "time", "count");
-  page.rows(shown, [&](const CauseTime& entry) {
+  page.rows(shown, [&](const HostTime& host) {
+    const CauseTime& entry = host.cause;
     const auto filled = static_cast<std::size_t>(std::lround(to_seconds(entry.time) / to_seconds(total) * kBarWidth));
     page.line("  {:<10}{:<{}}  {:.<{}}{:>6}{:>9}{:>9}", name_of(entry.cause), fitted(subject_of(entry), width), width,
               std::string(filled, '#'), kBarWidth, show_share(entry.time, total), show(entry.time),
               entry.count ? show_count(*entry.count) : "");
+    for (const auto& [name, totals] : first_of(host.operations, kMostShownOperations))
+      page.line("{:14}{:<{}}  {:<{}}{:>9}{:>9}", "", fitted(name, width - 2), width - 2, "p99 " + show(totals.p99()),
+                kBarWidth + 6, show(totals.time), show_count(totals.count()));
+    if (!host.errors.empty()) page.line("{:14}errors: {}", "", show_errors(host.errors));
   });
   print_functions(page, consumer);
 }

@@ -48,6 +48,7 @@ wl_settings settings_of(const Options& options, Optionals chosen, std::uint32_t 
       .only_pods = static_cast<__u8>(options.scope.pod_hierarchy.has_value()),
       .read_payload = static_cast<__u8>(options.payload),
       .read_tls = static_cast<__u8>(options.tls),
+      .read_operations = static_cast<__u8>(options.operations),
       .sockets_at_syscall_exit = static_cast<__u8>(!chosen[kSockets]),
       .files_at_syscall_exit = static_cast<__u8>(!chosen[kFileReads]),
   };

@@ -14,6 +14,7 @@ struct Options {
   Duration slow_call = std::chrono::milliseconds{100};
   Budget budget = {};
   Duration snapshot_every = std::chrono::seconds{2};
+  bool operations = false;
 };
 
 }  // namespace whylag::probe

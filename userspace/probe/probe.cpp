@@ -72,6 +72,7 @@ void Probe::on_event(Bytes raw) {
       if (is_followed) dispose_of(process->second.follower->release_spent_hooks(now()));
       break;
     case WL_EVENT_CONNECTION_LOST:
+    case WL_EVENT_CONNECTION_CHANGED:
       if (!is_followed) return;
       break;
     case WL_EVENT_PROCESS_EXIT:

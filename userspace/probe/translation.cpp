@@ -10,7 +10,9 @@ namespace whylag::probe {
 namespace {
 
 static_assert(static_cast<int>(Activity::child) == WL_ACTIVITY_CHILD &&
-                  static_cast<int>(Protocol::grpc) == WL_PROTOCOL_GRPC &&
+                  static_cast<int>(Protocol::mongodb) == WL_PROTOCOL_MONGODB &&
+                  static_cast<int>(LinkSeen::Hold::congestion) == WL_HOLD_CONGESTION &&
+                  static_cast<int>(ConnectionChanged::How::reset) == WL_CHANGE_RESET &&
                   static_cast<int>(ConnectionLost::How::abandoned) == WL_LOSS_ABANDONED &&
                   static_cast<int>(Role::collector) == WL_ROLE_COLLECTOR,
               "these enumerations are cast to one another");
@@ -131,6 +133,39 @@ ConnectionLost loss_of(const wl_connection_lost& event) {
           event.answer_bytes == 0 ? std::nullopt : std::optional{event.answer_bytes}};
 }
 
+Excerpt excerpt_of(const wl_excerpt& event) {
+  const Bytes bytes = first_of(Bytes{event.bytes}, event.length);
+  return {event.socket,
+          network_name(event.peer),
+          Protocol{event.protocol},
+          event.is_request != 0,
+          {bytes.begin(), bytes.end()},
+          event.sequence,
+          event.stream,
+          event.is_cut != 0,
+          event.is_postgres_over_tls != 0};
+}
+
+// TCP has none until its first sample.
+Duration round_trip_of(std::uint32_t microseconds) {
+  return std::chrono::microseconds{microseconds == ~0U ? 0 : microseconds};
+}
+
+LinkSeen link_of(const wl_link& event) {
+  return {event.socket,
+          network_name(event.peer),
+          round_trip_of(event.round_trip_us),
+          LinkSeen::Hold{event.hold},
+          std::chrono::microseconds{event.held_us},
+          event.retransmissions,
+          event.out_of_order,
+          event.is_unacknowledged != 0};
+}
+
+ConnectionChanged change_of(const wl_connection_changed& event) {
+  return {event.socket, network_name(event.peer), ConnectionChanged::How{event.change}, instant_of(event.began)};
+}
+
 bool set_moment(Event& event, const wl_record& record) {
   const ClientHandle client{record.event.call.handle};
   switch (record.event.hook) {
@@ -178,7 +213,8 @@ std::optional<Event> translate(Bytes raw) {
     }
     case WL_EVENT_CALL_FOUND: {
       const auto call = read_event<wl_found_call>(raw);
-      event.what = CallFound{target_of(call.target), instant_of(call.sent), call.is_sure != 0};
+      event.what = CallFound{target_of(call.target), instant_of(call.sent), call.is_sure != 0,
+                             round_trip_of(call.round_trip_us), call.is_unacknowledged != 0};
       break;
     }
     case WL_EVENT_CHILD_ADOPTED: event.what = ChildFound{Pid{read_event<wl_child>(raw).pid}}; break;
@@ -191,6 +227,9 @@ std::optional<Event> translate(Bytes raw) {
       break;
     case WL_EVENT_HOOKS_SUSPENDED: event.what = HooksSuspended{}; break;
     case WL_EVENT_CONNECTION_LOST: event.what = loss_of(read_event<wl_connection_lost>(raw)); break;
+    case WL_EVENT_EXCERPT: event.what = excerpt_of(read_event<wl_excerpt>(raw)); break;
+    case WL_EVENT_LINK: event.what = link_of(read_event<wl_link>(raw)); break;
+    case WL_EVENT_CONNECTION_CHANGED: event.what = change_of(read_event<wl_connection_changed>(raw)); break;
     case WL_EVENT_CHUNK: event.what = chunk_of(raw); break;
     default: return std::nullopt;
   }

@@ -23,6 +23,13 @@ void Decoding::add(Event&& event) {
     for (KafkaFact& fact : decoder_.add(event.pid, std::move(*chunk), event.time)) add_fact(std::move(fact));
     return;
   }
+  if (const auto* excerpt = std::get_if<Excerpt>(&event.what)) {
+    if (event.after_loss) sink_({event.time, event.pid, event.tid, event.role, true, CallDescribed{}});
+    for (auto& fact : calls_.add(*excerpt))
+      sink_({event.time, event.pid, event.tid, event.role, false, std::move(fact)});
+    return;
+  }
+  if (const auto* reset = std::get_if<SocketReset>(&event.what)) calls_.forget(reset->inode);
   auto* marked = std::get_if<RecordMarked>(&event.what);
   if (auto* record = marked != nullptr ? &marked->record : std::get_if<RecordTaken>(&event.what)) {
     keep_only_trace_context(*record);

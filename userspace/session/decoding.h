@@ -2,12 +2,14 @@
 
 #include <functional>
 
+#include "protocols/calls/decoder.h"
 #include "protocols/kafka/decoder.h"
 #include "whylag/events.h"
 
 namespace whylag::session {
 
-// Turns the bytes that the probe has copied into facts. No event that leaves here holds a byte of a record.
+// Turns the bytes that the probe has copied into facts. No event that leaves here holds a byte of a record, or a call's
+// values.
 class Decoding {
  public:
   using Sink = std::function<void(Event&&)>;
@@ -21,6 +23,7 @@ class Decoding {
 
  private:
   kafka::Decoder decoder_;
+  calls::Decoder calls_;
   Sink sink_;
 };
 

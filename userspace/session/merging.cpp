@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/window/latencies.h"
+#include "analysis/window/peers.h"
 #include "analysis/window/profile.h"
 
 namespace whylag::session {
@@ -178,6 +179,7 @@ void extend(ConsumerReport& report, const ConsumerReport& later, Detail detail) 
   add_tasks(report.tasks, later.tasks);
   report.evidence = later.evidence;
   add_findings(report.totals, later.totals);
+  analysis::add_peers(report.totals, later.totals);
   add_latency(report, later, detail);
   if (detail == Detail::whole) {
     report.lags.insert(report.lags.end(), later.lags.begin(), later.lags.end());
@@ -230,6 +232,7 @@ void settle(Report& report) {
     }
     consumer.handler_time =
         weighted_sum(consumer.handler_time, 1, {{Cause::unknown, {}, {}, consumer.totals.unsettled}}, 1);
+    analysis::label_calls(consumer);
   }
 }
 
@@ -238,6 +241,7 @@ void condense(Report& period) {
   std::erase_if(period.consumers, [&](const ConsumerReport& each) { return each.exit && ++exits > kKeptExits; });
   for (ConsumerReport& consumer : period.consumers) {
     consumer.totals.calls = {};
+    analysis::shorten(consumer.totals.peers);
     shorten(consumer.handler_time);
     shorten(consumer.background);
     shorten(consumer.totals.late_time);

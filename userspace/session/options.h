@@ -26,6 +26,7 @@ struct WatchOptions : Question {
   bool uprobes = true;
   bool payload = true;
   bool tls = false;
+  bool operations = false;
   bool jvm_attach = false;
   std::uint64_t max_memory = 200 << 20;
   Budget budget;

@@ -102,7 +102,15 @@ struct Bounds {
     hold(task.still_for, {}, time.time_since_epoch());
     hold(task.since_last_reading, {}, time.time_since_epoch());
   }
-  void operator()(CallFound& call) const { hold(call.sent, Instant{}, time); }
+  void operator()(CallFound& call) const {
+    hold(call.sent, Instant{}, time);
+    hold(call.round_trip, {}, kLongestTimeout);
+  }
+  void operator()(ConnectionChanged& changed) const { hold(changed.began, Instant{}, time); }
+  void operator()(LinkSeen& link) const {
+    hold(link.round_trip, {}, kLongestTimeout);
+    hold(link.held, {}, kLongestTimeout);
+  }
   void operator()(FileRead& read) const { hold(read.bytes, 0, kLargestRead); }
   void operator()(SnapshotEnded& snapshot) const { hold(snapshot.began, Instant{}, time); }
   void operator()(RingFull& full) const { hold(full.until, time, time + kFurthestAhead); }

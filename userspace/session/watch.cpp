@@ -71,6 +71,7 @@ tl::expected<std::unique_ptr<Watch>, Failure> Watch::start(const WatchOptions& o
   probe::Options asked{*scope,        options.uprobes,    options.payload,
                        options.tls,   options.jvm_attach, options.thresholds.slow,
                        options.budget};
+  asked.operations = options.operations;
   if (periods) asked.snapshot_every = periods->length;
   auto probe = probe::Probe::start(asked, clients::follow_all_clients(), is_interrupted);
   if (!probe) return tl::unexpected{Failure{probe.error()}};

@@ -43,6 +43,16 @@ TEST(Chains, ALockStaysALockWithItsHoldersCall) {
   EXPECT_EQ(std::tuple(verdict.cause, verdict.target), std::tuple(Cause::lock, "call " + database().name));
 }
 
+TEST(Chains, AWorkerThatWaitsForALockIsNotInTheQuickCallThatItMadeBefore) {
+  Script script = with_a_record();
+  script.as(kRefresher).blocked_for(1s, {.activity = Activity::sleep}).send(cache());
+  script.as(kHelper).blocked_for(1s, woken_by(kHandler)).call(database(), 5ms).pass(2s);
+  script.as(kRefresher).blocked_for(2005ms, {.activity = Activity::read, .target = cache()}).receive(cache());
+  script.as(kHelper).blocked_for(2s, woken_by(kRefresher)).as(kHandler).blocked_for(2005ms, on_future(kHelper));
+  const Verdict verdict = verdict_after_poll(script);
+  EXPECT_EQ(std::tuple(verdict.cause, verdict.target), std::tuple(Cause::lock, "call " + cache().name));
+}
+
 TEST(Chains, TheSleepOfAThreadThatWasAskedIsTheHandlersSleep) {
   Script script = with_a_record();
   script.as(kHelper).blocked_for(1s, woken_by(kHandler)).call(database(), 5ms).block(2s, {.activity = Activity::sleep});

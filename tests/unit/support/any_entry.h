@@ -90,7 +90,7 @@ std::string spelt(const Value& value) {
     return value ? spelt(*value) : "none";
   } else if constexpr (kIsInstance<Value, std::variant>) {
     return spelt(value.index()) + std::visit([](const auto& alternative) { return spelt(alternative); }, value);
-  } else if constexpr (std::is_same_v<Value, Chunk>) {
+  } else if constexpr (std::is_same_v<Value, Chunk> || std::is_same_v<Value, Excerpt>) {
     return spelt(value.bytes);
   } else {
     const auto join = [](const auto&... each) { return (std::string{"{"} + ... + (spelt(each) + " ")) + "}"; };

@@ -108,6 +108,7 @@ void Accounts::on_fetched(Instant time, const Fetched& fetched) {
     in_flight_.add(key, batch, delivery);
     if (account->finished_to > batch.first_offset) in_flight_.drop(key, batch.first_offset, *account->finished_to);
   }
+  rounds_.on_fetched(time, key, fetched);
   // The client's state tells of its ends.
   context_.has_inferred_fetches() ? account->fetches.on_records(time, fetched)
                                   : account->fetches.on_fetched(time, fetched);
@@ -158,6 +159,7 @@ void Accounts::on_commit(Instant time, SocketId connection, const Committed& com
   if (committed.is_lookup || committed.offsets.empty()) return;
   overview_.between_commits = time - overview_.committed_at.value_or(time);
   overview_.committed_at = time;
+  rounds_.on_commit(time, committed);
 }
 
 bool Accounts::leaves_finished_work(Instant time, SocketId connection, bool is_only_member) const {

@@ -3,6 +3,7 @@
 
 #include "analysis/partitions/account.h"
 #include "analysis/partitions/in_flight.h"
+#include "analysis/partitions/rounds.h"
 
 namespace whylag::analysis {
 
@@ -38,6 +39,7 @@ class Accounts {
   Account* open(const TopicPartition& partition, Instant time);
   Account* find(const TopicPartition& partition) { return find_in(accounts_, context_.topics.named(partition)); }
   [[nodiscard]] const Map& all() const { return accounts_; }
+  [[nodiscard]] const Rounds& rounds() const { return rounds_; }
 
   // What holds for the partitions together.
   struct Overview {
@@ -84,6 +86,7 @@ class Accounts {
   InFlight& in_flight_;
   Map accounts_;
   Overview overview_;
+  Rounds rounds_{context_};
   std::deque<Instant> refetches_;  // the last few, each from another offset
   std::map<TopicPartition, Stranger> strangers_;
   Duration session_max_wait_{};

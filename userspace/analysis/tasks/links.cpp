@@ -117,6 +117,7 @@ void Links::on_fact(const Event& at, const KafkaFact& fact) {
       open_bounded(connection.partitions, asked.partition, kMostLinks);
   } else {
     note_timestamps(at.time, connection, *fetched);
+    if (!fetched->batches.empty() && at.time > last_arrival_) records_given_out_ = records_;
     for (const FetchedBatch& batch : fetched->batches) records_ += batch.records.size();
   }
   // The answer to the fetch before the first was not seen, and may have had records.
@@ -184,14 +185,16 @@ bool Links::is_workers(const Stack& stack) const {
 bool Links::on_thread_started(const Event& at, Tid started) {
   const ThreadLinks starter = thread_at(at);
   if (last_worker_started_ < at.time - kRecentPast) started_workers_ = 0;
-  const bool is_after_records =
-      std::max(last_arrival_, starter.took_record_at.value_or(last_arrival_)) >= at.time - kReactionTime;
+  const Instant fed_at = std::max(last_arrival_, starter.took_record_at.value_or(last_arrival_));
+  const bool is_after_records = fed_at >= at.time - kReactionTime;
   const bool has_records = starter.part() == Errands::Part::taker
                                ? is_after_records || starts_workers()
                                : starter.is_worker() && errands_.is_for_records(at.tid);
   if (!starter.is_application() || !has_records) return false;
+  // A library that is first used for a record may start several threads of its own.
+  const bool has_record_of_its_own = ++records_given_out_ <= records_ || last_worker_started_ < fed_at;
   last_worker_started_ = at.time;
-  started_workers_ = std::min(started_workers_ + 1, kFewestStartedWorkers);
+  started_workers_ = std::min(started_workers_ + (has_record_of_its_own ? 1 : 0), kFewestStartedWorkers);
   if (!starts_workers()) return false;
   ThreadLinks& worker = open_bounded(threads, started, kMostThreads) = {};
   feed(worker, starter);

@@ -160,6 +160,7 @@ class Links {
   std::optional<std::pair<Reason, Instant>> last_answer_;
   Instant last_arrival_ = Instant::min();
   std::uint64_t records_ = 0;
+  std::uint64_t records_given_out_ = 0;  // those before the last answer, and one for each thread started since
   bool follows_lull_ = false;
   int started_workers_ = 0;
   Instant last_worker_started_ = Instant::min();

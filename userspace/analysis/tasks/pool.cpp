@@ -65,14 +65,17 @@ void Pool::note_resumed() {
   const Instant now = clock_.now();
   const Instant since = std::max(std::exchange(resumed_at_, now), held_up_since_.value_or(now));
   const auto [woken, ran_out] = loops_waits_.back().first <= now ? loops_waits_.back() : loops_waits_.front();
-  if (ran_out && woken > since && Interval{now - kReactionTime, now}.contains(woken))
-    books_.period.rebook(kPool, {since, now}, reason::unknown, reason::sleep);
+  if (!ran_out || woken <= since || !Interval{now - kReactionTime, now}.contains(woken)) return;
+  books_.period.rebook(kPool, {since, now}, reason::unknown, reason::sleep);
+  if (!context_.has_light_tasks) books_.backoffs.on_sleep(kPool, {since, now});
 }
 
 void Pool::on(const ThreadSpan& span, Stake stake, bool is_task, Stints::Sight sight) {
   const Instant now = clock_.now();
   if (span.time.end <= now || clock_.is_blind()) return;
   if (stake != Stake::working) end_run(span.thread);
+  if (span.what.reason == reason::sleep && stake == Stake::working)
+    books_.backoffs.on_sleep(span.thread, {now, span.time.end}, sight == Stints::Sight::read);
   PoolClock::Run& run = clock_.add(span, stake);
   Worker* worker = run.is_followed ? workers_.find(span.thread) : nullptr;
   // A handler that sleeps for each record gets on with every sleep.
@@ -155,8 +158,10 @@ void Pool::end_call(const Call& call) {
   if (doubtful_calls_.erase(call.id) > 0 && call.state == Call::State::answered &&
       now - call.sent > context_.thresholds().budget)
     books_.period.totals.doubts.insert(Doubt::call_of_unknown_owner);
-  if (const Worker* worker = workers_.find(call.id); worker != nullptr && call.kind == Call::Kind::request)
+  if (const Worker* worker = workers_.find(call.id); worker != nullptr && call.kind == Call::Kind::request) {
     books_.period.add_call(call.peer, now - worker->operation.time.begin);
+    context_.exchanges.count(call.id, books_.period.totals);
+  }
   if (call.kind != Call::Kind::commit && call.purpose != Purpose::background &&
       (workers_.find(call.id) != nullptr || now - start_ < kBetweenFetches))
     answered_at_ = now;

@@ -63,6 +63,8 @@ void PoolClock::spend(Instant end, bool is_held_up) {
     if (call.kind != Call::Kind::commit) shares_.push_back(overriding.value_or(call.peer));
   }
   if (shares_.empty()) shares_.push_back(overriding.value_or(reason_with_none_at_work(is_held_up)));
+  const auto is_wait = [](Reason each) { return each.cause == Cause::call || each.cause == Cause::sleep; };
+  if (end - now_ > kNextToNothing && std::ranges::count_if(shares_, is_wait) > 1) books_.overlapped_at = end;
   std::ranges::sort(shares_);
   const Interval time{now_, end};
   for (auto share = shares_.begin(); share != shares_.end();) {

@@ -95,7 +95,7 @@ void TaskTable::on_state(Instant time, const ClientState& state) {
 void TaskTable::end_answered_wait(Task& task, Instant time, TaskSeen& seen) const {
   if (seen.awaiting != Awaiting::peer || seen.socket == 0 || context_.has_goroutines) return;
   const Call* call = calls_.awaited_on(seen.socket);
-  if (call != nullptr && call->kind == Call::Kind::request && !call->shares_socket &&
+  if (call != nullptr && call->kind == Call::Kind::request && !call->shares_socket() &&
       call->sent > time - seen.still_for + kAnswerGrace) {
     seen.still_for = std::max(time - call->sent, Duration{});
     if (task.blocked && task.blocked->time.begin < call->sent)
@@ -158,7 +158,7 @@ Reason TaskTable::reason_of(Task& task, const TaskSeen& seen, Interval began) {
   const auto call =
       seen.awaiting == Awaiting::peer ? calls_.find_awaited(seen.socket, began, seen.protocol) : std::nullopt;
   task.call_sent = call ? std::optional{call->sent} : std::nullopt;
-  if (call && (is_handler(task) || (seen.socket != 0 && !call->shares_socket))) {
+  if (call && (is_handler(task) || (seen.socket != 0 && !call->shares_socket()))) {
     (call->id == CallId{} ? open_bounded(found_for_handler_, call->caller, kMostSockets)
                           : open_bounded(awaited_by_handler_, call->id, kMostCalls)) = is_handler(task);
   }

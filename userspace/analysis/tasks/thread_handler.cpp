@@ -46,11 +46,13 @@ void ThreadHandler::on(const ThreadSpan& span) {
   books_.book(thread_, rest, reason, is_idle ? 0 : span.count);
 
   note_sleep(span);
+  if (reason == reason::sleep) books_.backoffs.on_sleep(thread_, time);
   if (span.what.posture == Posture::awaiting_records || (is_idle && time.length() >= kReactionTime))
     woke_in_poll_ = time.end;
   if (reason == reason::lost_events) abandon(time.end);
   if (reason.cause == Cause::call && span.what.is_parked() && span.count > 0) {
     books_.period.add_call(reason, time.length());
+    books_.context.exchanges.count_awaited(reason, time, books_.period.totals);
     has_committed_ = books_.context.reasons.name(reason).kind == "commit";
   }
   // A callback may commit, and waits for that in a futex too.
@@ -93,6 +95,7 @@ void ThreadHandler::on(Instant time, const Call& call) {
   } else if (call.state == Call::State::answered ||
              books_.time_of(thread_, {call.sent, time}).total(Cause::call) > 0s) {
     books_.period.add_call(call.peer, time - call.sent);
+    books_.context.exchanges.count(call.id, books_.period.totals);
   }
 }
 

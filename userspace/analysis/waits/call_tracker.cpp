@@ -57,7 +57,7 @@ Reason CallTracker::send(Instant time, Tid thread, const Transfer& transfer, boo
   traits.is_sent_to_again |=
       target.datagram || (socket.is_awaited() && (is_new_request || time - socket.last_call->sent > kLongestRequest));
   const std::uint64_t caller = transfer.goroutine != 0 ? transfer.goroutine : target.inode;
-  const Call call{thread, reason, kind_of(transfer), caller, time, {}, Call::State::open, purpose};
+  const Call call{thread, reason, kind_of(transfer), caller, time, {}, Call::State::open, purpose, target.inode};
   // What it sent before it was known for HTTP/2 may have been no request, but the answer to a ping.
   if (!transfer.streams.empty() && !socket.streams.are_in_use()) end(socket, time);
   socket.streams.send(transfer, call, tell_);
@@ -144,7 +144,7 @@ std::vector<Call> CallTracker::end_period(Instant now) {
 std::vector<const Call*> CallTracker::may_be_awaited_on(const Socket& socket, Protocol protocol) const {
   std::vector<const Call*> calls = socket.open_calls();
   std::erase_if(calls, [&](const Call* call) {
-    const bool may_be_grpc = call->shares_socket || reasons_.name(call->peer).kind == name_of(Protocol::tls);
+    const bool may_be_grpc = call->shares_socket() || reasons_.name(call->peer).kind == name_of(Protocol::tls);
     return call->kind != Call::Kind::request || (protocol == Protocol::grpc && !may_be_grpc);
   });
   const bool may_be_found =

@@ -32,7 +32,7 @@ void Streams::send(const Transfer& transfer, const Call& call, const Tell& tell)
       if (stream.is_one_way) close(stream.call, call.sent, Call::State::abandoned, tell);
     } else if (!stream.is_one_way) {
       stream.call = call;
-      stream.call.shares_socket = true;
+      stream.call.stream = number;
       tell(call.sent, stream.call);
     }
   }

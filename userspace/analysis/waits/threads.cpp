@@ -131,7 +131,7 @@ std::optional<Reason> Threads::own_work_of(const Thread& helper, Interval time) 
 
 // Goes back through the threads whose wake-ups ended the wait, as from a future to an executor to a selector. A call
 // that one of them made for the waiter explains the wait if it lasted for most of it. Else the work of one that the
-// waiter had asked does.
+// waiter had asked does. A chain that ends in background work is a lock that this work held.
 std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const Wait& wait) const {
   const Interval time{thread.clock.held_since(wait.blocked), wait.woken};
   const auto lasted = [middle = time.part_way(0.5)](const Thread& helper) {
@@ -157,7 +157,10 @@ std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const
       if (is_produce || (is_its_own && lasted(*helper))) return call->peer;
       if (is_its_own && !brief_call) brief_call = call->peer;
     }
-    if (is_asked && awaits_result && !work) work = own_work_of(*helper, time);
+    if (awaits_result && !work && (is_asked || (depth > 0 && errands_.purpose_of(*next) == Purpose::background))) {
+      work = own_work_of(*helper, time);
+      if (work && !is_asked) return lock_for(*work);
+    }
     next = waker_of(*helper, wait, depth == 0);
   }
   return work ? work : brief_call;

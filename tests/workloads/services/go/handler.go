@@ -3,7 +3,6 @@ package main
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"log"
 	"net/http"
 	"os"
 	"strings"
@@ -38,7 +37,7 @@ func runSteps(value string) {
 		case "http":
 			readReply(http.Get("http://" + arguments["http"] + "/accounts/7/balance?ms=" + amount))
 		case "grpc":
-			quote(amount)
+			invoke("/shop.Pricing/Quote", amount)
 		case "redis":
 			awaitKey(milliseconds(amount))
 		case "sleep":
@@ -48,7 +47,7 @@ func runSteps(value string) {
 		case "lock":
 			readRates()
 		default:
-			log.Fatal("no such step: ", name)
+			order(name, amount)
 		}
 		tell("end", value, step)
 	}

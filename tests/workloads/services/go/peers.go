@@ -47,7 +47,7 @@ func awaitKey(duration time.Duration) {
 	}
 }
 
-func quote(delay string) {
-	call := metadata.AppendToOutgoingContext(context.Background(), "ms", delay)
-	check(pricing().Invoke(call, "/shop.Pricing/Quote", &emptypb.Empty{}, &emptypb.Empty{}))
+func invoke(method, delay string) {
+	call := metadata.AppendToOutgoingContext(context.Background(), "ms", delay, "authorization", arguments["secret"])
+	check(pricing().Invoke(call, method, &emptypb.Empty{}, &emptypb.Empty{}))
 }

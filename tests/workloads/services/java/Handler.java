@@ -44,12 +44,12 @@ final class Handler {
       case "row_lock": Database.debit(); break;
       case "connection": Database.borrowConnection(); break;
       case "http": web.get("http://" + Settings.text("http") + "/accounts/7/balance?ms=" + milliseconds); break;
-      case "grpc": Pricing.quote(milliseconds); break;
+      case "grpc": Pricing.call("shop.Pricing/Quote", milliseconds); break;
       case "redis": Cache.awaitKey(milliseconds); break;
       case "sleep": sleep(milliseconds); break;
       case "spin": score(milliseconds); break;
       case "lock": readRates(); break;
-      default: throw new IllegalArgumentException(step);
+      default: Orders.run(step, milliseconds);
     }
   }
 

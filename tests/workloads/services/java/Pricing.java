@@ -12,10 +12,6 @@ import java.io.InputStream;
 /** A gRPC service whose request and reply are empty messages, through grpc-java. */
 final class Pricing {
   private static final Channel CHANNEL = ManagedChannelBuilder.forTarget(Settings.text("grpc")).usePlaintext().build();
-  private static final MethodDescriptor<String, String> QUOTE = MethodDescriptor.newBuilder(new Empty(), new Empty())
-                                                                    .setType(MethodDescriptor.MethodType.UNARY)
-                                                                    .setFullMethodName("shop.Pricing/Quote")
-                                                                    .build();
 
   private static final class Empty implements MethodDescriptor.Marshaller<String> {
     @Override
@@ -31,10 +27,14 @@ final class Pricing {
 
   private Pricing() {}
 
-  static void quote(int milliseconds) {
+  static void call(String name, int milliseconds) {
+    MethodDescriptor.Builder<String, String> method = MethodDescriptor.newBuilder(new Empty(), new Empty());
+    method.setType(MethodDescriptor.MethodType.UNARY).setFullMethodName(name);
     Metadata headers = new Metadata();
     headers.put(Metadata.Key.of("ms", Metadata.ASCII_STRING_MARSHALLER), String.valueOf(milliseconds));
+    if (Settings.has("secret"))
+      headers.put(Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), Settings.text("secret"));
     Channel channel = ClientInterceptors.intercept(CHANNEL, MetadataUtils.newAttachHeadersInterceptor(headers));
-    ClientCalls.blockingUnaryCall(channel, QUOTE, CallOptions.DEFAULT, "");
+    ClientCalls.blockingUnaryCall(channel, method.build(), CallOptions.DEFAULT, "");
   }
 }

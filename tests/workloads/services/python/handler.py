@@ -6,6 +6,7 @@ import time
 import urllib.request
 
 import background
+import orders
 import peers
 from scoring import score
 from settings import ARGUMENTS, BALANCE, seconds
@@ -32,7 +33,7 @@ STEPS = {
     "subprocess": lambda milliseconds: subprocess.run(["curl", "-sf", f"{BALANCE}?ms={milliseconds}"], check=True),
     "child": lambda milliseconds: CHILDREN.apply(peers.get_balance, [milliseconds]),
     "visit": visit,
-}
+} | orders.STEPS
 
 
 def run_steps(value):

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// What TCP knows of the way to a peer. It is told once a second, and for each call that it has held up.
+#pragma once
+
+#include "targets.h"
+
+enum { BETWEEN_LINK_EVENTS_NS = 1000000000, SHORTEST_HOLD_US = 1000, NAGLE_OFF = 1 };
+// A live peer acknowledges within this, however long it takes to answer.
+enum { LONGEST_DELAYED_ACK_US = 190000 };
+
+static __always_inline void note_send_on_link(struct socket_state* socket, struct sock* sock, __u64 now) {
+  struct tcp_sock* tcp = (struct tcp_sock*)sock;
+  struct link_state* link = &socket->link;
+  if (link->written_at_us == 0) {
+    link->retransmissions = BPF_CORE_READ(tcp, total_retrans);
+    link->out_of_order = BPF_CORE_READ(tcp, rcv_ooopack);
+  }
+  link->written_at_us = now / 1000;
+  link->is_answered = false;
+  link->hold = WL_HOLD_NONE;
+  const __u32 unsent = BPF_CORE_READ(tcp, write_seq) - BPF_CORE_READ(tcp, snd_nxt);
+  if (unsent == 0) return;
+  const __u32 unacknowledged = BPF_CORE_READ(tcp, write_seq) - BPF_CORE_READ(tcp, snd_una);
+  const bool may_be_nagles =
+      unsent < BPF_CORE_READ(tcp, mss_cache) && !(BPF_CORE_READ_BITFIELD_PROBED(tcp, nonagle) & NAGLE_OFF);
+  link->hold = unacknowledged > BPF_CORE_READ(tcp, snd_wnd) ? WL_HOLD_ZERO_WINDOW
+               : may_be_nagles                              ? WL_HOLD_NAGLE
+                                                            : WL_HOLD_CONGESTION;
+}
+
+// TCP keeps when it sent the last bytes that have been acknowledged, and when they were.
+static __noinline void note_reply_on_link(struct thread* thread, struct socket_state* socket, struct sock* sock,
+                                          __u64 inode) {
+  struct tcp_sock* tcp = (struct tcp_sock*)sock;
+  struct link_state* link = &socket->link;
+  const __u64 now = bpf_ktime_get_ns();
+  const __u32 retransmissions = BPF_CORE_READ(tcp, total_retrans);
+  const __u64 sent_at = BPF_CORE_READ(tcp, first_tx_mstamp);
+  __s64 held = (__s64)(sent_at - link->written_at_us);
+  enum wl_hold hold = retransmissions != link->retransmissions ? WL_HOLD_LOSS : link->hold;
+  // A reply that was lost took the acknowledgement with it.
+  const __s64 unacknowledged = (__s64)(BPF_CORE_READ(tcp, delivered_mstamp) - link->written_at_us);
+  if (hold <= WL_HOLD_LOSS &&
+      unacknowledged > held + LONGEST_DELAYED_ACK_US + 2LL * BPF_CORE_READ(tcp, rtt_min.s[0].v)) {
+    hold = WL_HOLD_LOSS;
+    held = unacknowledged;
+  }
+  link->is_answered = true;
+  if (held < SHORTEST_HOLD_US) hold = WL_HOLD_NONE;
+  if (hold == WL_HOLD_NONE && now - link->told_at < BETWEEN_LINK_EVENTS_NS) return;
+
+  struct wl_link* event = &thread->link;
+  const __u32 out_of_order = BPF_CORE_READ(tcp, rcv_ooopack);
+  event->header.type = WL_EVENT_LINK;
+  event->header.time = link->told_at = now;
+  event->socket = inode;
+  event->round_trip_us = BPF_CORE_READ(tcp, rtt_min.s[0].v);
+  event->held_us = hold == WL_HOLD_NONE ? 0 : held;
+  event->retransmissions = retransmissions - link->retransmissions;
+  event->out_of_order = out_of_order - link->out_of_order;
+  event->peer = socket->peer;
+  event->hold = hold;
+  link->retransmissions = retransmissions;
+  link->out_of_order = out_of_order;
+  emit(thread, &event->header, sizeof(*event));
+}
+
+static __always_inline void follow_link(struct thread* thread, struct socket_state* socket, struct sock* sock,
+                                        __u64 inode, bool is_send) {
+  if (!socket->peer.type || socket->peer.type == WL_TARGET_UNIX || socket->is_accepted) return;
+  if (is_send) {
+    socket->caller = (struct caller){thread->pid, thread->tid, (__u32)(bpf_get_current_pid_tgid() >> 32), thread->role};
+    note_send_on_link(socket, sock, bpf_ktime_get_ns());
+  } else if (socket->link.written_at_us != 0 && !socket->link.is_answered) {
+    note_reply_on_link(thread, socket, sock, inode);
+  }
+}

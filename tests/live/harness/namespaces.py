@@ -1,0 +1,45 @@
+"""Network namespaces of the tests' own, with a link between them that can lose packets."""
+
+import contextlib
+import ctypes
+import subprocess
+
+from .processes import running, wait_until
+
+CLONE_NEWNET = 0x40000000
+NEAR, FAR = "10.9.0.1", "10.9.0.2"
+
+
+def run(command, prefix=()):
+    subprocess.run([*map(str, prefix), *command.split()], check=True)
+
+
+@contextlib.contextmanager
+def own_network():
+    """This thread, and all that it starts, is in it. Yields a prefix that runs a command at the link's far end."""
+    libc = ctypes.CDLL(None)
+    with open("/proc/thread-self/ns/net") as home:
+        assert libc.unshare(CLONE_NEWNET) == 0
+        try:
+            with running(["unshare", "--net", "sh", "-c", "echo; exec sleep infinity"], stdout=subprocess.PIPE) as far:
+                wait_until(far.stdout.readline, "the far namespace")
+                there = ["nsenter", "--net", "--target", far.pid]
+                run(f"ip link add near type veth peer name far netns {far.pid}")
+                for prefix, device, address in (((), "near", NEAR), (there, "far", FAR)):
+                    run("ip link set lo up", prefix)
+                    run(f"ip address add {address}/24 dev {device}", prefix)
+                    run(f"ip link set {device} up", prefix)
+                yield there
+        finally:
+            assert libc.setns(home.fileno(), CLONE_NEWNET) == 0
+
+
+@contextlib.contextmanager
+def losing(one_in, match, prefix=()):
+    """Drops that share of the packets that bring data and match, where TCP cannot tell."""
+    rule = f"INPUT -p tcp --tcp-flags PSH PSH {match} -m statistic --mode nth --every {one_in} --packet 0 -j DROP"
+    run(f"iptables -A {rule}", prefix)
+    try:
+        yield
+    finally:
+        run(f"iptables -D {rule}", prefix)

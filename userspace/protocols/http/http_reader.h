@@ -1,0 +1,12 @@
+#pragma once
+
+#include "protocols/calls/call_reader.h"
+
+namespace whylag::calls {
+
+class HttpReader final : public CallReader {
+ public:
+  Reading read(const Excerpt& excerpt) override;
+};
+
+}  // namespace whylag::calls
