@@ -58,7 +58,9 @@ void Process::classify(const Event& at, Told& told) {
       },
       [&](const RecordHanded& handed) {
         handed_.on_handed(at, handed);
-        if (handed.record) links_.on_handed(at);
+        if (!handed.record) return;
+        links_.on_handed(at);
+        errands_.on_handed(at.tid);
       },
       [&](const ChildFound& found) { errands_.on_child(at, found.child); },
       [&](const ThreadStarted& start) {

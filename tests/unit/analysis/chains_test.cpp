@@ -60,6 +60,13 @@ TEST(Chains, TheSleepOfAThreadThatWasAskedIsTheHandlersSleep) {
   EXPECT_EQ(verdict_after_poll(script).cause, Cause::sleep);
 }
 
+TEST(Chains, ThreadsThatALibraryStartsForOneRecordAreNoWorkers) {
+  Script script = with_a_record();
+  for (const Tid own : {Tid{21}, Tid{22}, kRefresher}) script.say(ThreadStarted{own});
+  script.pass(1ms).poll().as(kRefresher).call(cache(), 3s).as(kHandler).blocked_for(3s, Script::on_queue());
+  EXPECT_EQ(time_of(script.handler_time(), Cause::call), 0s);
+}
+
 TEST(Chains, AThreadThatIsStartedForARecordWorksForIt) {
   Script script = with_a_record();
   for (const Tid earlier : {Tid{21}, Tid{22}}) script.say(ThreadStarted{earlier});

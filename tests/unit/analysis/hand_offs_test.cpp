@@ -65,6 +65,22 @@ TEST(HandOffs, OneLateCallDoesNotHideASaturatedPool) {
   EXPECT_GT(time_of(report.handler_time, Cause::call, database().name), script.elapsed() * 0.9);
 }
 
+TEST(HandOffs, ARecordThatComesWhileItsWorkerRunsATimersJobIsNoBackground) {
+  constexpr Tid kTimer{3};
+  Script script;
+  script.poll();
+  for (Offset offset = 0; offset < 10; ++offset) {
+    const bool is_slow = offset == 9;
+    script.as(kHandler).idle(600ms).take(offset).poll();
+    if (is_slow) script.as(kTimer).blocked_for(600ms, {.activity = Activity::sleep});
+    script.as(kHelper).blocked_for(600ms, woken_by(is_slow ? kTimer : kHandler));
+    script.say(RecordHanded{RecordTaken{kClient, {"orders", 0}, offset}}).call(database(), is_slow ? 1500ms : 20ms);
+  }
+  const ConsumerReport report = script.as(kHandler).blocked_for(1500ms, Script::on_queue()).report();
+  EXPECT_THAT(report.background, testing::IsEmpty());
+  EXPECT_GT(time_of(report.handler_time, Cause::call), 1500ms);
+}
+
 // A goroutine polls behind TLS, and calls the database for each record or does nothing that can be seen.
 Script goroutine_behind_tls(bool calls, bool has_long_poll = false) {
   Script script{ProcessFound{"app", "/bin/app", false, "", Runtime::go, true, "use --tls."}};

@@ -56,6 +56,11 @@ void Errands::on_transfer(const Event& at, const Transfer& transfer) {
   }
 }
 
+void Errands::on_handed(Tid thread) {
+  Errand& errand = open_bounded(threads_, thread, kMostThreads);
+  errand = {.requests = std::move(errand.requests), .is_for_records = true};
+}
+
 Purpose Errands::purpose_of(Tid thread) const {
   const Errand* errand = find_in(threads_, thread);
   if (errand != nullptr && errand->calls_left_in_background > 0) return Purpose::background;

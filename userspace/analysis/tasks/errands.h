@@ -22,6 +22,8 @@ class Errands {
   void on_child(const Event& at, Pid child) {
     pass_on(at.time, at.tid, Part::other, Tid{static_cast<std::uint32_t>(child)});
   }
+  // A hook has seen it take up a record, whoever woke it.
+  void on_handed(Tid thread);
   void forget(Tid thread) { threads_.erase(thread); }
 
   [[nodiscard]] Purpose purpose_of(Tid thread) const;
