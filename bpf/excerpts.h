@@ -126,9 +126,9 @@ WL_INLINE enum wl_excerpt_step wl_first_step(enum wl_protocol protocol, bool is_
 
 // False once the walk is over. It is whole if it ends between two messages or fields.
 WL_INLINE bool wl_may_step(struct wl_excerpt_walk* walk) {
-  enum { MOST_KEPT_IN_A_STEP = 8 };
+  const int most_kept_in_a_step = 8;
   if (walk->step == WL_STEP_DONE) return false;
-  if (walk->at < walk->length && walk->excerpt.length <= WL_EXCERPT_BYTES - MOST_KEPT_IN_A_STEP) return true;
+  if (walk->at < walk->length && walk->excerpt.length <= WL_EXCERPT_BYTES - most_kept_in_a_step) return true;
   const bool is_between = walk->step == WL_STEP_HPACK_FIELD || walk->step == WL_STEP_POSTGRES_MESSAGE ||
                           walk->step == WL_STEP_MYSQL_COMMAND;
   walk->excerpt.is_cut = !is_between || walk->at != walk->length;

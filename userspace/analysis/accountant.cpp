@@ -146,8 +146,9 @@ Waits Accountant::waits_of(const Record& record, Tid handler, Instant created, I
     end = std::min(end, taken.end);
     if (end > now) waits.push_back({{std::exchange(now, end), end}, if_idle, is_apart});
   };
+  const Instant seen = record.arrived_by(taken.begin);
   const Delivery delivery =
-      record.delivery.value_or(Delivery{in_client == reason::batching ? fetched_by(record, taken.begin) : taken.begin});
+      record.delivery.value_or(Delivery{in_client == reason::batching ? fetched_by(record, seen) : seen});
   const Delay delay = delivery.delay != Delay::unknown
                           ? delivery.delay
                           : accounts.stated_delay(record.partition, {created, taken.begin});

@@ -205,10 +205,11 @@ Ownership::CallOwners Ownership::owners_by_timing(const Call& call, const Thread
   const bool is_second_peer = works_off_backlog && peer.prompted.weight() >= kConvincingCalls;
   if (!peer.is_prompted() || (peer.is_continuous && unprompting_.empty() && !is_second_peer))
     return {peer.is_continuous ? unprompting_ : Owners{}, works_off_backlog && traits.answers};
-  const bool is_convincing =
-      peer.prompted.weight() >= (peer.prompted.value() > kNearlyAll ? 1 : 2) * kConvincingCalls ||
-      peer.followed_lone_record;
-  return {owners_by_caller(call), (is_convincing || works_off_backlog || context.has_goroutines) && traits.answers};
+  const bool is_in_doubt = tasks.is_awaited_only_by_strangers(call.peer);
+  const double caution = is_in_doubt ? 4 : peer.prompted.value() > kNearlyAll ? 1 : 2;
+  const bool is_convincing = peer.prompted.weight() >= caution * kConvincingCalls || peer.followed_lone_record ||
+                             (context.has_goroutines && !is_in_doubt);
+  return {owners_by_caller(call), (is_convincing || works_off_backlog) && traits.answers};
 }
 
 Consumer::Roles Ownership::roles_of(const Consumer& consumer) const {

@@ -74,6 +74,11 @@ void hold_within(Latency& latency, Duration budget) {
     each->most = std::max(std::min(each->most.value_or(budget), budget), each->value);
 }
 
+// Where a pool's verdict is not known, its records may only seem to be finished.
+void leave_open(Latency& latency) {
+  for (Estimate* each : {&latency.p50, &latency.p95, &latency.p99}) each->most.reset();
+}
+
 // A first join is a restart if another process of the same program has left the group before it.
 void name_restarts(std::vector<ConsumerReport>& consumers) {
   std::set<decltype(program_of(consumers.front()))> exited;
@@ -97,6 +102,8 @@ void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& threshol
     const Case at{consumer, consumers, thresholds, trend, window};
     const Ruling ruling = judge(at);
     if (!ruling && consumer.latency) hold_within(*consumer.latency, thresholds.largest_budget());
+    if (ruling && ruling->state == State::unknown && consumer.latency && consumer.attribution == Attribution::process)
+      leave_open(*consumer.latency);
     consumer.verdict = ruling ? *ruling : healthy(at);
     consumer.verdict.trend = trend;
     consumer.notes = notes_on(consumer);

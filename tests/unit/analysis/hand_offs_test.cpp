@@ -104,6 +104,17 @@ TEST(HandOffs, BehindTlsOnlyCallsShowThatAGoroutinesRecordsAreFinished) {
   EXPECT_EQ(goroutine_behind_tls(true).diagnosed().verdict.state, State::healthy);
 }
 
+TEST(HandOffs, BehindTlsARecordThatHasBeenTakenNoLongerWaitsForDelivery) {
+  Script script = goroutine_behind_tls(true);
+  for (Offset offset = 150; offset < 170; ++offset)
+    script.take(offset).pass(10us).poll().block(100ms, woken_by(kHelper));
+  for (int call = 0; call < 20; ++call)
+    script.send(database()).block(5ms, {.activity = Activity::multiplex}).receive(database()).pass(100us);
+  const ConsumerReport report = script.block(50ms, woken_by(kHelper)).report();
+  EXPECT_EQ(time_of(report.evidence.late_time, Cause::delivery), 0s);
+  EXPECT_GT(total_of(report.evidence.late_time), 0s);
+}
+
 TEST(HandOffs, BehindTlsALongPollIsNotTheHandlers) {
   const ConsumerReport report = goroutine_behind_tls(true, true).diagnosed();
   EXPECT_EQ(report.verdict.state, State::healthy);

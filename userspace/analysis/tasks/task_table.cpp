@@ -161,6 +161,7 @@ Reason TaskTable::reason_of(Task& task, const TaskSeen& seen, Interval began) {
   if (call && (is_handler(task) || (seen.socket != 0 && !call->shares_socket()))) {
     (call->id == CallId{} ? open_bounded(found_for_handler_, call->caller, kMostSockets)
                           : open_bounded(awaited_by_handler_, call->id, kMostCalls)) = is_handler(task);
+    open_bounded(awaited_peers_, call->peer, kMostLinks) |= is_handler(task);
   }
   if (call) return call->peer;
   if (const auto peer = seen.protocol == Protocol::grpc ? calls_.only_peer_with_streams() : std::nullopt) return *peer;
@@ -297,6 +298,11 @@ std::optional<bool> TaskTable::is_handlers(const Call& call) const {
   const bool* known = is_found ? find_in(found_for_handler_, call.caller) : find_in(awaited_by_handler_, call.id);
   const bool are_handlers_known = do_takers_work() || has_workers();
   return known != nullptr && (*known || are_handlers_known) ? std::optional{*known} : std::nullopt;
+}
+
+bool TaskTable::is_awaited_only_by_strangers(Reason peer) const {
+  const bool* has_handler_waited = find_in(awaited_peers_, peer);
+  return has_handler_waited != nullptr && !*has_handler_waited;
 }
 
 std::optional<Reason> TaskTable::hung_strangers() const {

@@ -72,6 +72,8 @@ class TaskTable {
   }
   // Whether the task that was seen to wait for the call handles records. Nothing if that is not known.
   [[nodiscard]] std::optional<bool> is_handlers(const Call& call) const;
+  // By tasks that nothing has tied to the records, though they may be workers all the same.
+  [[nodiscard]] bool is_awaited_only_by_strangers(Reason peer) const;
   // Several threads that are nobody's have hung at one line since before whylag came, in this.
   [[nodiscard]] std::optional<Reason> hung_strangers() const;
   // What most of the workers are blocked in.
@@ -112,6 +114,7 @@ class TaskTable {
   bool has_taker_called_ = false;
   std::set<std::uint64_t> locks_;  // by futex
   std::map<CallId, bool> awaited_by_handler_;
+  std::map<Reason, bool> awaited_peers_;             // whether a handler was among those that waited
   std::map<std::uint64_t, bool> found_for_handler_;  // by socket, of the calls from before whylag came
 };
 
