@@ -59,6 +59,7 @@ struct PeerTotals {
   // Largest first.
   [[nodiscard]] std::vector<std::pair<std::string, const OperationTotals*>> ranked_operations() const {
     std::vector<std::pair<std::string, const OperationTotals*>> ranked;
+    ranked.reserve(operations.size());
     for (const auto& [operation, totals] : operations) ranked.emplace_back(operation, &totals);
     std::ranges::stable_sort(ranked, std::greater{}, [](const auto& each) { return each.second->time; });
     return ranked;

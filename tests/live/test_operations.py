@@ -1,6 +1,7 @@
 """Which operation a record waited for, against real servers."""
 
 import pytest
+from harness import monitoring
 from harness.cases import thorough
 from harness.daemon import serving
 from harness.processes import wait_until
@@ -78,7 +79,7 @@ def check_named(shop, operations, slow_work, names):
     slowest = max(operations, key=lambda each: each["p99"])
     assert (slowest["operation"], slowest["p99"]) == (names[0], approx(0.95, abs=0.1))
     assert names[0] in shop.outcome.consumer["verdict"]["summary"]
-    assert names[0][:20] in shop.replayed("text")
+    assert all(name[:12] in shop.replayed(form) for name in names for form in ("text", "html"))
     counts = {each["operation"]: each["count"] for each in operations}
     # To prepare a statement is a call too: once for each connection of a pool, or each time.
     assert all(81 <= counts[name] <= 81 + 8 or counts[name] == 2 * 81 for name in names), counts
@@ -113,6 +114,29 @@ def test_a_quick_operation_that_is_made_fifty_times_for_a_record_stands_out(shop
         shop.send_at(1.2, [";".join(["order_redis 1", *["http 12"] * 50])] * 4)
     assert shop.outcome.verdict == ("slow", "call", shop.addresses["http"])
     assert "GET /accounts/*/balance, which it calls 50 times for each record" in shop.says()
+
+
+def test_spans_have_opentelemetrys_attributes(shop):
+    shop.open(web=f"http://{shop.addresses['http']}".replace("127.0.0.1", "localhost"))
+    url, spans = monitoring.collector(shop.stage)
+    shop.stage.enter_context(serving(["--pid", shop.stage.consumer.pid, "--operations", "--otlp", url]))
+    shop.send_at(1, ["order_postgres 300;order_http 300;order_grpc 300"] * 2)
+    expected = {
+        ("db.system.name", "postgresql"),
+        ("db.operation.name", "UPDATE"),
+        ("db.query.text", OPERATIONS["postgres"][0]),
+        ("http.request.method", "PUT"),
+        ("url.template", "/stock/*"),
+        ("server.address", "localhost"),
+        ("rpc.service", "shop.Stock"),
+        ("rpc.method", "Hold"),
+    }
+
+    def attributes():
+        return {(each["key"], each["value"].get("stringValue")) for span in spans() for each in span["attributes"]}
+
+    wait_until(lambda: expected <= attributes(), "the spans' attributes", 20)
+    assert shop.secret not in str(spans())
 
 
 @pytest.mark.parametrize("flags", [[], ["--operations"]])

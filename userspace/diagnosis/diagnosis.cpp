@@ -22,7 +22,7 @@ std::optional<Trend> trend_of(const ConsumerReport& consumer) {
   const double change = rates->in - rates->out;
   const double noise =
       std::max(kSteadyShare * std::max(rates->in, rates->out), kSteadyRecords / to_seconds(rates->measured_over));
-  const auto is_caught_up = [](const PartitionLag& each) { return each.state == PartitionState::caught_up; };
+  const auto is_caught_up = [](const PartitionLag& each) { return each.records == 0; };
   const bool has_no_lag = !consumer.partitions.empty() && std::ranges::all_of(consumer.partitions, is_caught_up);
   if (std::abs(change) <= noise || (change > 0 && has_no_lag)) return Trend::steady;
   return change > 0 ? Trend::growing : Trend::shrinking;
@@ -74,7 +74,15 @@ void hold_within(Latency& latency, Duration budget) {
     each->most = std::max(std::min(each->most.value_or(budget), budget), each->value);
 }
 
-// Where a pool's verdict is not known, its records may only seem to be finished.
+// Where a pool's verdict is not known, its records may only seem to be finished, unless one call is all that is in
+// doubt.
+bool are_ends_in_doubt(const ConsumerReport& consumer) {
+  const auto is_open_call = [](const SlowWork& work) {
+    return work.in_progress && total_of(work.causes, Cause::call) > work.time / 2;
+  };
+  return consumer.attribution == Attribution::process && std::ranges::none_of(consumer.slow_work, is_open_call);
+}
+
 void leave_open(Latency& latency) {
   for (Estimate* each : {&latency.p50, &latency.p95, &latency.p99}) each->most.reset();
 }
@@ -102,7 +110,7 @@ void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& threshol
     const Case at{consumer, consumers, thresholds, trend, window};
     const Ruling ruling = judge(at);
     if (!ruling && consumer.latency) hold_within(*consumer.latency, thresholds.largest_budget());
-    if (ruling && ruling->state == State::unknown && consumer.latency && consumer.attribution == Attribution::process)
+    if (ruling && ruling->state == State::unknown && consumer.latency && are_ends_in_doubt(consumer))
       leave_open(*consumer.latency);
     consumer.verdict = ruling ? *ruling : healthy(at);
     consumer.verdict.trend = trend;

@@ -44,11 +44,11 @@ TEST(Chains, ALockStaysALockWithItsHoldersCall) {
 }
 
 TEST(Chains, AWorkerThatWaitsForALockIsNotInTheQuickCallThatItMadeBefore) {
-  Script script = with_a_record();
+  Script script = with_a_record().call(database(), 20ms);
   script.as(kRefresher).blocked_for(1s, {.activity = Activity::sleep}).send(cache());
-  script.as(kHelper).blocked_for(1s, woken_by(kHandler)).call(database(), 5ms).pass(2s);
-  script.as(kRefresher).blocked_for(2005ms, {.activity = Activity::read, .target = cache()}).receive(cache());
-  script.as(kHelper).blocked_for(2s, woken_by(kRefresher)).as(kHandler).blocked_for(2005ms, on_future(kHelper));
+  script.as(kHelper).blocked_for(1s, woken_by(kHandler)).call(database(), 5ms).pass(800ms);
+  script.as(kRefresher).blocked_for(805ms, {.activity = Activity::read, .target = cache()}).receive(cache());
+  script.as(kHelper).blocked_for(800ms, woken_by(kRefresher)).as(kHandler).blocked_for(805ms, on_future(kHelper));
   const Verdict verdict = verdict_after_poll(script);
   EXPECT_EQ(std::tuple(verdict.cause, verdict.target), std::tuple(Cause::lock, "call " + cache().name));
 }

@@ -105,14 +105,16 @@ TEST(HandOffs, BehindTlsOnlyCallsShowThatAGoroutinesRecordsAreFinished) {
 }
 
 TEST(HandOffs, BehindTlsARecordThatHasBeenTakenNoLongerWaitsForDelivery) {
-  Script script = goroutine_behind_tls(true);
-  for (Offset offset = 150; offset < 170; ++offset)
-    script.take(offset).pass(10us).poll().block(100ms, woken_by(kHelper));
-  for (int call = 0; call < 20; ++call)
-    script.send(database()).block(5ms, {.activity = Activity::multiplex}).receive(database()).pass(100us);
-  const ConsumerReport report = script.block(50ms, woken_by(kHelper)).report();
-  EXPECT_EQ(time_of(report.evidence.late_time, Cause::delivery), 0s);
-  EXPECT_GT(total_of(report.evidence.late_time), 0s);
+  const analysis::Settings settings{{}, kStart};
+  analysis::Context context{settings, kStart.monotonic};
+  const analysis::Accountant books{context};
+  const Instant made = kStart.monotonic + 1s;
+  const analysis::Record record{.partition = {"orders", 0}, .first_seen = made + 2ms};
+  Duration undelivered{};
+  for (const auto& part :
+       books.waits_of(record, analysis::kPool, made, {made + 3s, made + 4s}, analysis::reason::unknown))
+    undelivered += part.if_idle.cause == Cause::delivery ? part.time.length() : 0s;
+  EXPECT_EQ(undelivered, 2ms);
 }
 
 TEST(HandOffs, BehindTlsALongPollIsNotTheHandlers) {

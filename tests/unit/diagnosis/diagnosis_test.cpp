@@ -107,5 +107,12 @@ TEST(Verdict, TheTrendIgnoresNoise) {
   EXPECT_EQ(trend_at(0, 50), Trend::shrinking);
 }
 
+TEST(Verdict, NoLagIsNotGrowing) {
+  auto consumer = with_p99(10ms);
+  consumer.partitions.front().records = 0;
+  consumer.evidence.rates = Rates{18, 15, 5s};
+  EXPECT_EQ(verdict_on({consumer}).trend, Trend::steady);
+}
+
 }  // namespace
 }  // namespace whylag

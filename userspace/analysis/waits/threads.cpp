@@ -1,6 +1,13 @@
 #include "analysis/waits/threads.h"
 
 namespace whylag::analysis {
+namespace {
+
+bool is_in_turn(const Call& call, Instant work_start) {
+  return call.sent >= work_start && (call.purpose != Purpose::background || call.kind == Call::Kind::commit);
+}
+
+}  // namespace
 
 // With no room, the newest thread is forgotten.
 Threads::Thread& Threads::thread_at(const Event& at) {
@@ -129,6 +136,13 @@ std::optional<Reason> Threads::own_work_of(const Thread& helper, Interval time) 
   return doing.cause == Cause::lock || doing.cause == Cause::unknown ? std::nullopt : std::optional{doing};
 }
 
+// The waker itself may have been asked in a way that was not seen.
+std::optional<Reason> Threads::lock_in_background(Tid holder, std::size_t depth, Interval time) const {
+  const bool is_background = depth > 0 && errands_.purpose_of(holder) == Purpose::background;
+  const auto work = is_background ? own_work_of(threads_.at(holder), time) : std::nullopt;
+  return work ? std::optional{lock_for(*work)} : std::nullopt;
+}
+
 // Goes back through the threads whose wake-ups ended the wait, as from a future to an executor to a selector. A call
 // that one of them made for the waiter explains the wait if it lasted for most of it. Else the work of one that the
 // waiter had asked does. A chain that ends in background work is a lock that this work held.
@@ -140,9 +154,6 @@ std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const
   const Instant work_start = thread.turn_start.value_or(std::min(thread.last_wake.end, time.begin));
   const Instant asked_from = thread.polled_at.value_or(work_start);
   const bool awaits_result = (thread.polled_at && !thread.is_polling) || wait.activity == Activity::child;
-  const auto is_in_turn = [&](const Call& call) {
-    return call.sent >= work_start && (call.purpose != Purpose::background || call.kind == Call::Kind::commit);
-  };
   std::optional<Reason> brief_call;
   std::optional<Reason> work;
   std::optional<Tid> next = wait.waker;
@@ -153,14 +164,11 @@ std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const
     if (const auto& call = helper->last_answered; call && helper->last_answered_at >= time.begin) {
       // Room in a producer's buffer comes with any answer.
       const bool is_produce = awaits_result && context_.reasons.name(call->peer).kind == kProduce;
-      const bool is_its_own = is_asked ? call->sent >= work_start || awaits_result : is_in_turn(*call);
+      const bool is_its_own = is_asked ? call->sent >= work_start || awaits_result : is_in_turn(*call, work_start);
       if (is_produce || (is_its_own && lasted(*helper))) return call->peer;
       if (is_its_own && !brief_call) brief_call = call->peer;
     }
-    if (awaits_result && !work && (is_asked || (depth > 0 && errands_.purpose_of(*next) == Purpose::background))) {
-      work = own_work_of(*helper, time);
-      if (work && !is_asked) return lock_for(*work);
-    }
+    if (awaits_result && !work) work = is_asked ? own_work_of(*helper, time) : lock_in_background(*next, depth, time);
     next = waker_of(*helper, wait, depth == 0);
   }
   return work ? work : brief_call;

@@ -239,7 +239,7 @@ RC_GTEST_PROP(Calls, NoLiteralOutlivesMasking, ()) {
   for (const auto& pieces : *rc::gen::container<std::vector<std::vector<std::string>>>(
            4, rc::gen::container<std::vector<std::string>>(piece))) {
     const std::string text = fmt::format("{}", fmt::join(pieces, ""));
-    const std::string other = is_mysql ? " \"" + text + "\\\"SECRET\"" : " $a$ " + text + "'$a$";
+    const std::string other = is_mysql ? " \"" + text + R"(\"SECRET")" : " $a$ " + text + "'$a$";
     statement += *rc::gen::element(" '" + text + "'", " E'" + text + "\\'SECRET'", other, " -4711.4711e+4711"s,
                                    " 0x4711"s, " -- SECRET'\n"s, " /* SECRET' */"s, ", a"s);
   }
