@@ -80,7 +80,9 @@ bool are_ends_in_doubt(const ConsumerReport& consumer) {
   const auto is_open_call = [](const SlowWork& work) {
     return work.in_progress && total_of(work.causes, Cause::call) > work.time / 2;
   };
-  return consumer.attribution == Attribution::process && std::ranges::none_of(consumer.slow_work, is_open_call);
+  const bool is_clock_in_doubt = consumer.totals.records_from_the_future > 0;
+  return consumer.attribution == Attribution::process && !is_clock_in_doubt &&
+         std::ranges::none_of(consumer.slow_work, is_open_call);
 }
 
 void leave_open(Latency& latency) {

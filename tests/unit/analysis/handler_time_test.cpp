@@ -39,6 +39,12 @@ TEST(HandlerTime, OnlyAThreadThatIsSampledCanShowAStandstillWithNoSample) {
             CpuSample::kEvery);
 }
 
+TEST(HandlerTime, AGapFromARequestToItsReplyIsTheCallThoughItsWaitWasMissed) {
+  Script script;
+  script.take(7).say(CpuSample{}).send(database()).pass(900ms).receive(database()).poll();
+  EXPECT_EQ(time_of(script.handler_time(), Cause::call, database().name), 900ms);
+}
+
 TEST(HandlerTime, LostSamplesAreNoStandstill) {
   const auto time = Script{}.take(7).pass(400ms).lose_events().say(CpuSample{}).poll().handler_time();
   EXPECT_EQ(time_of(time, Cause::unknown, "lost_events"), 400ms);

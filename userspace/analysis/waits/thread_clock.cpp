@@ -9,8 +9,10 @@ constexpr std::uint64_t kLargestRead = std::uint64_t{1} << 32U;
 
 }  // namespace
 
+bool ThreadClock::lacks_samples_until(Instant end) const { return is_sampled_ && end - now_ > kLongestUnsampledRun; }
+
 void ThreadClock::run(Instant end) {
-  const Instant computed = is_sampled_ && end - now_ > kLongestUnsampledRun ? now_ + CpuSample::kEvery : end;
+  const Instant computed = lacks_samples_until(end) ? now_ + CpuSample::kEvery : end;
   const Duration parsed = std::clamp(computed - now_, Duration::zero(), parsing_.allowance);
   parsing_.allowance -= parsed;
   spend(now_ + parsed, {parsing_.reason});

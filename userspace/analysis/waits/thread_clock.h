@@ -14,6 +14,8 @@ class ThreadClock {
   // On the CPU: `parse` while a file's allowance lasts, then `cpu`. For a thread that is known to be sampled, a long
   // time with no sample means that the CPU itself stood still, as when a hypervisor takes it away.
   void run(Instant end);
+  // So it cannot have been running for all that time.
+  [[nodiscard]] bool lacks_samples_until(Instant end) const;
   // Returns what the sample found it doing.
   Cause run_to_sample(Instant end);
   // A wait that `is_deferred` can be explained only by what follows. It, and all after it, are held back until

@@ -143,6 +143,10 @@ std::optional<Reason> Threads::lock_in_background(Tid holder, std::size_t depth,
   return work ? std::optional{lock_for(*work)} : std::nullopt;
 }
 
+bool Threads::awaits_result(const Thread& thread, const Wait& wait) {
+  return (thread.polled_at && !thread.is_polling) || wait.activity == Activity::child;
+}
+
 // Goes back through the threads whose wake-ups ended the wait, as from a future to an executor to a selector. A call
 // that one of them made for the waiter explains the wait if it lasted for most of it. Else the work of one that the
 // waiter had asked does. A chain that ends in background work is a lock that this work held.
@@ -153,7 +157,7 @@ std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const
   };
   const Instant work_start = thread.turn_start.value_or(std::min(thread.last_wake.end, time.begin));
   const Instant asked_from = thread.polled_at.value_or(work_start);
-  const bool awaits_result = (thread.polled_at && !thread.is_polling) || wait.activity == Activity::child;
+  const bool is_awaited = awaits_result(thread, wait);
   std::optional<Reason> brief_call;
   std::optional<Reason> work;
   std::optional<Tid> next = wait.waker;
@@ -163,12 +167,12 @@ std::optional<Reason> Threads::end_of_chain(const Thread& thread, Tid tid, const
     const bool is_asked = errands_.works_for(*next, tid, asked_from);
     if (const auto& call = helper->last_answered; call && helper->last_answered_at >= time.begin) {
       // Room in a producer's buffer comes with any answer.
-      const bool is_produce = awaits_result && context_.reasons.name(call->peer).kind == kProduce;
-      const bool is_its_own = is_asked ? call->sent >= work_start || awaits_result : is_in_turn(*call, work_start);
+      const bool is_produce = is_awaited && context_.reasons.name(call->peer).kind == kProduce;
+      const bool is_its_own = is_asked ? call->sent >= work_start || is_awaited : is_in_turn(*call, work_start);
       if (is_produce || (is_its_own && lasted(*helper))) return call->peer;
       if (is_its_own && !brief_call) brief_call = call->peer;
     }
-    if (awaits_result && !work) work = is_asked ? own_work_of(*helper, time) : lock_in_background(*next, depth, time);
+    if (is_awaited && !work) work = is_asked ? own_work_of(*helper, time) : lock_in_background(*next, depth, time);
     next = waker_of(*helper, wait, depth == 0);
   }
   return work ? work : brief_call;
@@ -215,9 +219,13 @@ void Threads::transfer(const Event& at, const Transfer& transfer) {
   if (transfer.peer.name.empty() || transfer.peer.accepted) return;
   Thread& thread = thread_at(at);
   ThreadClock& clock = thread.clock;
+  const std::uint64_t socket = transfer.peer.inode;
+  // The kernel now and then misses a switch. A gap from its request straight to the reply was the wait for that reply.
+  const Call* awaited = !transfer.is_send && clock.lacks_samples_until(at.time) ? calls_.awaited_on(socket) : nullptr;
+  if (awaited != nullptr && awaited->thread == at.tid && clock.now() - awaited->sent <= kBackToBack)
+    clock.spend(at.time, {awaited->peer, Posture::on_socket});
   clock.run(at.time);
   clock.stop_parsing();
-  const std::uint64_t socket = transfer.peer.inode;
   if (transfer.is_send) {
     clock.settle();
     const bool is_new_request = !thread.asked.contains(socket);

@@ -59,6 +59,7 @@ class Threads {
   [[nodiscard]] WaitEvidence evidence_on(const Thread& thread, Tid tid, const Wait& wait, bool is_on_client_queue);
   [[nodiscard]] static std::optional<Tid> waker_of(const Thread& helper, const Wait& wait, bool has_ended_wait);
   [[nodiscard]] static std::optional<Reason> own_work_of(const Thread& helper, Interval time);
+  static bool awaits_result(const Thread& thread, const Wait& wait);
   [[nodiscard]] std::optional<Reason> lock_in_background(Tid holder, std::size_t depth, Interval time) const;
   [[nodiscard]] std::optional<Reason> end_of_chain(const Thread& thread, Tid tid, const Wait& wait) const;
   [[nodiscard]] std::optional<Reason> work_in_progress_for(Tid tid, Instant asked_from) const;
