@@ -46,6 +46,12 @@ static __always_inline bool affords_record(struct record_budget* budget, __u64 n
   return !budget->was_spent;
 }
 
+// To name a call costs about a third of the least that a record's hooks do.
+static __always_inline bool affords_name(struct thread* thread, __u64 now) {
+  return try_to_spend(&thread->names_paid_at, now, settings.record_interval / 3,
+                      RECORDS_ON_CREDIT * settings.record_interval);
+}
+
 // The hooks do nothing from here on, and userspace takes them out.
 static __always_inline void suspend_hooks(struct task_struct* task) {
   if (add_member(&hooks_suspended, task)) announce_process(task, WL_EVENT_HOOKS_SUSPENDED);

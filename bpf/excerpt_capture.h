@@ -2,11 +2,11 @@
 // Takes the excerpts of a watched process's calls.
 #pragma once
 
+#include "budget.h"
 #include "excerpts.h"
-#include "scope.h"
 #include "socket_table.h"
 
-enum { MOST_PIECE_STEPS = 192 };
+enum { MOST_PIECE_STEPS = 192, ALWAYS_NAMED_NS = 1000000 };
 
 struct excerpting {
   struct excerpt_source source;
@@ -71,6 +71,8 @@ __noinline __weak int take_excerpt(__u64 socket_id, const struct excerpt_source*
   struct wl_excerpt* excerpt = &walk->excerpt;
   state->source = *source;
   wl_begin_walk(walk, wl_first_step(source->protocol, source->is_request), source->bytes.call_left - source->skipped);
+  if (source->late_time)
+    bpf_probe_read_kernel(walk->window, at_most(wl_move_window(walk), DEFERRED_BYTES), socket->deferred.head);
   walk->wants_text = settings.read_operations;
   walk->wants_host = !socket->has_told_host;
   excerpt->is_request = source->is_request;
@@ -80,7 +82,7 @@ __noinline __weak int take_excerpt(__u64 socket_id, const struct excerpt_source*
 
   socket->has_told_host |= source->is_request && source->protocol == WL_PROTOCOL_HTTP;
   excerpt->header.type = WL_EVENT_EXCERPT;
-  excerpt->header.time = bpf_ktime_get_ns();
+  excerpt->header.time = source->late_time ? source->late_time : bpf_ktime_get_ns();
   excerpt->socket = socket->socket_inode ? socket->socket_inode : socket_id;
   excerpt->stream = source->stream;
   excerpt->sequence = source->sequence;
@@ -106,16 +108,41 @@ static __always_inline bool may_begin_message(const struct socket_state* socket,
   return is_send != (socket->unanswered_since != 0) || (is_send && socket->protocol == WL_PROTOCOL_MYSQL);
 }
 
-// The stream holds the call's buffers.
-static __always_inline void take_call_excerpt(struct socket_state* socket, __u64 id, enum wl_protocol protocol,
-                                              bool is_send) {
-  const struct stream* stream = is_send ? &socket->sent : &socket->received;
+static __always_inline void defer_request(struct socket_state* socket, __u64 now) {
+  struct deferred_request* deferred = &socket->deferred;
+  const struct stream* sent = &socket->sent;
+  const __u64 length = at_most(sent->piece_left < sent->call_left ? sent->piece_left : sent->call_left, DEFERRED_BYTES);
+  deferred->sent_at = now;
+  deferred->length = bpf_probe_read_user(deferred->head, length, (const void*)sent->piece) ? 0 : length;
+  deferred->is_cut = length < sent->call_left;
+}
+
+// The stream holds the call's buffers, and the thread has just told of its transfer.
+static __always_inline void take_call_excerpt(struct thread* thread, struct socket_state* socket, __u64 id,
+                                              enum wl_protocol protocol, bool is_send) {
   const bool is_first = may_begin_message(socket, is_send) || protocol == WL_PROTOCOL_DNS;
   if (!is_first || wl_first_step(protocol, is_send) == WL_STEP_DONE) return;
   if (protocol == WL_PROTOCOL_TLS && socket->sends > 2) return;
+  const __u64 now = thread->io.header.time;
+  const __u64 deferred_at = socket->deferred.sent_at;
+  socket->deferred.sent_at = 0;
+  if (is_send && !affords_name(thread, now)) return defer_request(socket, now);
+
   struct excerpt_source* source = &socket->header_blocks[0];
+  if (!is_send && deferred_at) {
+    if (now < deferred_at + ALWAYS_NAMED_NS) return;
+    *source = (struct excerpt_source){
+        .bytes.call_left = socket->deferred.length,
+        .late_time = now - 1,
+        .sequence = socket->sends,
+        .protocol = protocol,
+        .is_request = true,
+        .is_cut = socket->deferred.is_cut,
+    };
+    take_excerpt(id, source);
+  }
   *source = (struct excerpt_source){
-      .bytes = *stream,
+      .bytes = is_send ? socket->sent : socket->received,
       .sequence = socket->sends,
       .protocol = protocol,
       .is_request = is_send,

@@ -165,7 +165,7 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   if (settings.read_tls && may_be_tls && is_tcp_client(sock)) note_tls_socket(task, sock, inode, is_send);
   struct thread* thread = watched_thread(task);
   if (thread && capture.socket && BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP)
-    follow_link(thread, capture.socket, sock, inode, is_send);
+    follow_link(thread, capture.socket, sock, inode, length, is_send);
   if (capture.socket && capture.socket->is_read_at_tls_library) return;
   const bool is_worth_an_event = !capture.socket || inspect_transfer(task, sock, length, is_send, &capture);
   if (capture.saw_consumer_request) watch(task);
@@ -173,7 +173,11 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
     ignore_if_fruitless(&capture);
 
   if (!thread) thread = watched_thread(task);
-  if (!thread || !is_worth_an_event) return;
+  if (!thread) return;
+  // A reply's headers may come before its body.
+  if (!is_worth_an_event && capture.has_frames && capture.socket && !capture.socket->is_accepted)
+    take_header_excerpts(capture.socket, inode);
+  if (!is_worth_an_event) return;
   clear_target(&thread->io.target);
   describe_socket(sock, inode, &thread->io.target);
   thread->io.api_key = capture.call_api_key;
@@ -186,7 +190,7 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   }
   if (!capture.socket || thread->io.target.accepted) return;
   if (capture.has_frames) take_header_excerpts(capture.socket, inode);
-  if (capture.has_call_bytes) take_call_excerpt(capture.socket, inode, thread->io.target.protocol, is_send);
+  if (capture.has_call_bytes) take_call_excerpt(thread, capture.socket, inode, thread->io.target.protocol, is_send);
   time_call(context, thread, &capture.socket->unanswered_since, is_send);
 }
 

@@ -130,6 +130,7 @@ struct tcp_sock {
   struct minmax rtt_min;
   __u32 total_retrans;
   __u32 rcv_ooopack;
+  __u32 chrono_stat[3];
   __u32 snd_nxt;
   __u32 snd_una;
   __u32 snd_wnd;

@@ -72,7 +72,12 @@ struct link_state {
   __u64 connecting_since;
   __u64 written_at_us;
   __u64 told_at;
+  __u64 drained_at;     // by the last read, if it left nothing
+  __u64 trickling;      // how long the reader has waited for small parts of Fetch responses, since it was last told
+  __u64 first_sent_at;  // these two give the length of a tick
+  __u64 first_tick;
   __u32 retransmissions;  // as last told
+  __u32 window_ticks;
   __u32 out_of_order;
   __u8 hold;
   bool is_answered;
@@ -81,6 +86,7 @@ struct link_state {
 // Bytes of a process's, of which an excerpt is to be taken.
 struct excerpt_source {
   struct stream bytes;
+  __u64 late_time;  // if they are the socket's deferred request: the time that its excerpt is to bear
   __u32 skipped;
   __u32 stream;
   __u32 sequence;
@@ -90,7 +96,15 @@ struct excerpt_source {
   bool is_told_if_empty;
 };
 
-enum { MOST_HEADER_BLOCKS = 4 };
+enum { MOST_HEADER_BLOCKS = 4, DEFERRED_BYTES = 128 };
+
+// The start of a request that its thread could not afford to name. It stays in the kernel, in case the call is slow.
+struct deferred_request {
+  __u64 sent_at;  // 0 if there is none
+  __u32 length;
+  bool is_cut;
+  __u8 head[DEFERRED_BYTES];
+};
 
 struct socket_state {
   __u8 protocol;
@@ -109,6 +123,7 @@ struct socket_state {
   __u32 sends;
   __u32 header_block_count;  // of HTTP/2, in the present transfer
   struct excerpt_source header_blocks[MOST_HEADER_BLOCKS];
+  struct deferred_request deferred;
   struct wl_serving serving;
   struct stream sent;
   struct stream received;

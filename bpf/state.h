@@ -70,6 +70,7 @@ struct thread {
   __u64 read_inode;
   __u64 read_first_page;
   __u64 read_last_page;
+  __u64 names_paid_at;
   __u64 java_thread;
   __u64 next_java_thread_search;
   struct wl_wait wait;

@@ -97,7 +97,8 @@ static __always_inline void on_other_plaintext(struct socket_state* session, __u
     take_header_excerpts(session, id);
   } else {
     session->sends += is_send;
-    take_call_excerpt(session, id, session->protocol, is_send);
+    struct thread* thread = known_thread(bpf_get_current_task_btf());
+    if (thread) take_call_excerpt(thread, session, id, session->protocol, is_send);
     session->unanswered_since = is_send;
   }
 }

@@ -27,6 +27,9 @@ struct Interval {
 
   [[nodiscard]] Duration length() const { return end - begin; }
   [[nodiscard]] bool contains(Instant time) const { return begin <= time && time <= end; }
+  [[nodiscard]] Duration overlap(Interval other) const {
+    return std::max(std::min(end, other.end) - std::max(begin, other.begin), Duration{});
+  }
   [[nodiscard]] Instant part_way(double share) const { return begin + std::chrono::round<Duration>(length() * share); }
 };
 

@@ -5,6 +5,7 @@ import time
 
 import load
 from harness.daemon import serving
+from harness.namespaces import with_mount
 from harness.processes import cpu_seconds, wait_until
 from measuring import print_heading, print_row
 
@@ -15,7 +16,7 @@ SECONDS = 20
 
 
 def without_memory_of(pid):
-    return ["unshare", "--mount", "sh", "-c", f'mount --bind /dev/null /proc/{pid}/mem && exec "$@"', "sh"]
+    return with_mount("/dev/null", f"/proc/{pid}/mem")
 
 
 def has_read_memory(daemon):

@@ -4,7 +4,8 @@ import pytest
 from harness import monitoring
 from harness.cases import thorough
 from harness.daemon import serving
-from harness.processes import wait_until
+from harness.paths import WORKLOADS
+from harness.processes import free_ports, wait_for_port, wait_until
 from harness.rings import contents_of_rings
 from pytest import approx
 from scenes import peers
@@ -79,7 +80,7 @@ def check_named(shop, operations, slow_work, names):
     slowest = max(operations, key=lambda each: each["p99"])
     assert (slowest["operation"], slowest["p99"]) == (names[0], approx(0.95, abs=0.1))
     assert names[0] in shop.outcome.consumer["verdict"]["summary"]
-    assert all(name[:12] in shop.replayed(form) for name in names for form in ("text", "html"))
+    assert all(name[:12] in shop.replayed(form) for name in names for form in ("text", "html", "trace"))
     counts = {each["operation"]: each["count"] for each in operations}
     # To prepare a statement is a call too: once for each connection of a pool, or each time.
     assert all(81 <= counts[name] <= 81 + 8 or counts[name] == 2 * 81 for name in names), counts
@@ -114,6 +115,42 @@ def test_a_quick_operation_that_is_made_fifty_times_for_a_record_stands_out(shop
         shop.send_at(1.2, [";".join(["order_redis 1", *["http 12"] * 50])] * 4)
     assert shop.outcome.verdict == ("slow", "call", shop.addresses["http"])
     assert "GET /accounts/*/balance, which it calls 50 times for each record" in shop.says()
+
+
+def test_past_its_budget_for_names_a_slow_call_is_still_named(shop):
+    shop.open(first_step="order_redis 1")
+    with shop.watched("--overhead", "0.1%"):
+        shop.handle("rush 40000;order_redis 900")
+    operations = {each["operation"]: each for each in shop.calls_to(shop.addresses["redis"])["operations"]}
+    assert operations["BLPOP"]["seconds"] == approx(0.95, abs=0.1)
+    assert operations[None]["count"] > 1000
+    assert operations[None]["count"] + operations["GET"]["count"] == approx(40000, abs=2)
+
+
+def test_real_servers_errors_are_counted(shop):
+    shop.open(first_step="order_redis 1")
+    with shop.watched():
+        shop.send_at(5, ["impossible 0"] * 3)
+    errors = {kind: shop.calls_to(shop.addresses[kind])["errors"] for kind in ("postgres", "mysql", "redis", "grpc")}
+    assert errors == {
+        "postgres": {"22012": 3},
+        "mysql": {"42S02": 3},
+        "redis": {"ERR": 3},
+        "grpc": {"UNIMPLEMENTED": 3},
+    }
+
+
+@pytest.mark.thorough
+def test_http2_is_read(shop):
+    (port,) = free_ports(1)
+    wait_for_port(port, shop.stage.start(["node", WORKLOADS / "services" / "node" / "http2_server.mjs", port]))
+    shop.open(GO, web=f"http://127.0.0.1:{port}", http2="yes")
+    with shop.watched("--operations"):
+        shop.send_at(1.2, ["order_http 700"] * 3 + ["insist 503"])
+    calls = shop.calls_to(f"127.0.0.1:{port}")
+    assert (calls["kind"], calls["errors"]) == ("http2", {"503": 4})
+    assert {each["operation"] for each in calls["operations"]} == set(OPERATIONS["http"])
+    shop.check_nothing_leaks()
 
 
 def test_spans_have_opentelemetrys_attributes(shop):

@@ -1,13 +1,14 @@
 """A peer's name and kind, as the application knows them."""
 
 import socket
-import subprocess
 import threading
 
 import pytest
+from harness import servers
+from harness.namespaces import with_mount
 from harness.processes import free_ports, wait_for_port
 from scenes import peers
-from scenes.shop import Shop
+from scenes.shop import JAVA, Shop
 
 NAME = "stock.shop.test"
 SLOW = ["order_http 700"] * 3
@@ -22,14 +23,12 @@ def with_file(stage, path, text):
     """A prefix that runs a command with its own copy of that file."""
     own = stage.directory / path.rpartition("/")[2]
     own.write_text(text)
-    return ["unshare", "--mount", "sh", "-c", f'mount --bind {own} {path} && exec "$@"', "sh"]
+    return with_mount(own, path)
 
 
 def certificate_for_name(stage):
-    both = stage.directory / "stock.pem"
-    request = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={NAME} -addext subjectAltName=DNS:{NAME} -keyout -"
-    both.write_bytes(subprocess.run(request.split(), check=True, capture_output=True).stdout)
-    return both
+    servers.make_certificate(stage.directory, f"DNS:{NAME}")
+    return stage.directory / "key-and-certificate.pem"
 
 
 def start_web(stage, hosts, certificate=None):
@@ -114,4 +113,16 @@ def test_with_tls_an_encrypted_call_is_read(shop, stage):
     calls = shop.calls_to(target)
     assert (calls["kind"], calls["name"], calls["errors"]) == ("http", NAME, {"503": 4})
     assert calls["operations"][0]["operation"] == "PUT /stock/*"
+    shop.check_nothing_leaks()
+
+
+@pytest.mark.thorough
+def test_with_tls_and_the_agent_a_call_on_a_java_socket_is_read(shop, stage):
+    address = stage.enter_context(peers.postgres(certificate_for_name(stage)))
+    shop.open(JAVA, postgres=address, first_step="order_postgres 1")
+    with shop.watched("--tls", "--jvm-attach", "--operations"):
+        shop.send_at(1.2, ["order_postgres 700"] * 3 + ["impossible 0"])
+    calls = shop.calls_to(address)
+    assert (calls["kind"], calls["errors"]) == ("postgres", {"22012": 1})
+    assert calls["operations"][0]["operation"].startswith("UPDATE stock SET held = held + ?")
     shop.check_nothing_leaks()

@@ -5,7 +5,7 @@ import socket
 import pytest
 from harness import network, servers
 from harness.cases import thorough
-from harness.namespaces import FAR, losing, own_network
+from harness.namespaces import FAR, losing, narrow, own_network
 from harness.processes import running, wait_until
 from scenes import peers
 from scenes.shop import GO, JAVA, PYTHON, Shop
@@ -88,6 +88,37 @@ def test_a_lossy_link(shop, there, client):
     assert "It is the network, and not the peer" in shop.says()
 
 
+@pytest.mark.parametrize("client", CLIENTS)
+def test_lost_replies_do_not_clear_the_network(shop, client):
+    shop.open(client, "order_http 0")
+    with losing(2, "--sport 80"), shop.watched():
+        shop.send_at(1, [";".join(["order_http 0"] * 2)] * 3)
+    assert shop.outcome.verdict == ("slow", "call", WEB)
+    assert "The network is fine" not in shop.says()
+
+
+def test_a_peer_that_hangs_up(shop):
+    play(shop, PYTHON, ["hang_up 700"] * 3)
+    assert shop.calls_to(WEB)["errors"] == {"reset": 3}
+    assert "hangs up on its calls" in shop.says()
+
+
+def test_a_peer_that_does_not_read(shop):
+    play(shop, PYTHON, ["upload 700"] * 3)
+    assert shop.outcome.verdict == ("slow", "call", WEB)
+    assert "a zero window" in shop.says()
+
+
+def test_a_retried_record_names_the_errors_that_it_gets(shop, stage):
+    shop.open(PYTHON, "insist 200")
+    watch = stage.watch(["--pid", stage.consumer.pid], 7, ["--stuck-after", "3s"])
+    shop.send("insist 503;again 0")
+    (consumer,) = watch.report()["consumers"]
+    assert consumer["verdict"]["state"] == "stuck"
+    assert f"errors from http {WEB}: 503" in consumer["verdict"]["summary"]
+    assert f"Find why http {WEB} answers 503." in consumer["verdict"]["advice"]
+
+
 def test_nagles_delay(shop):
     play(shop, PYTHON, [";".join(["write_twice 0"] * 18)] * 3)
     assert shop.outcome.verdict == ("slow", "call", WEB)
@@ -99,3 +130,11 @@ def test_a_lossy_link_to_the_broker_is_not_a_slow_broker(shop, stage):
     with losing(2, f"--dport {stage.broker.ports['relay']}"), shop.watched("--budget", "100ms"):
         shop.send_at(10, ["sleep 0"] * 50)
     assert shop.outcome.verdict == ("starved", "delivery", "network")
+
+
+def test_a_narrow_link_to_the_broker_is_not_a_slow_broker(shop, stage):
+    shop.open(brokers=stage.enter_context(network.distant(stage.broker, 0)))
+    with narrow(stage.broker.ports["relay"], "1mbit"), shop.watched():
+        shop.send_at(10, [";".join(["sleep " + "0" * 4000] * 6)] * 25)
+    assert shop.outcome.verdict == ("starved", "delivery", "network")
+    assert "too narrow" in shop.says()

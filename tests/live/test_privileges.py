@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness import kernels
 from harness.daemon import serving
+from harness.namespaces import with_mount
 from harness.paths import WHYLAG
 from harness.stage import Scenario
 
@@ -71,6 +72,6 @@ def test_a_rigged_perf_map(stage, kind):
             "link": lambda: path.symlink_to(planted),
         }[kind]()
 
-    prefix = ["unshare", "--mount", "sh", "-c", f'mount --bind {stage.directory}/tmp /tmp && exec "$@"', "sh"]
+    prefix = with_mount(stage.directory / "tmp", "/tmp")
     outcome = stage.play(Scenario("c++", prefix=prefix, each="generated 100000000", rate=10, seconds=3, before=rig))
     assert ("canary" in str(outcome.report)) == (kind == "plain")

@@ -120,7 +120,7 @@ def test_top_in_tmux(stage, no_color):
         top.shows(rf"SLOW .*{stage.group[-8:]} .* call {stage.redis}\s+HEALTHY +\\x1b\[31m")
         assert top.has_colour() == (not no_color)
 
-        top.shows(rf"\[causes\].*HANDLER TIME.*redis {stage.redis}", "Enter")
+        top.shows(rf"\[causes\].*HANDLER TIME.*redis {stage.redis}.*BLPOP +p99", "Enter")
         top.shows(rf"\[partitions\].*{stage.topic}/0", "Tab")
         (fault,) = (record for record in stage.traffic.sent if record.is_fault)
         top.shows(rf"\[slow records\].*@{fault.offset} .*{fault.trace_id}", "Tab")

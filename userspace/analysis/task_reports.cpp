@@ -8,10 +8,6 @@ namespace {
 using Task = TaskTable::Task;
 using Blocked = TaskTable::Blocked;
 
-Duration overlap_of(Interval one, Interval other) {
-  return std::max(std::min(one.end, other.end) - std::max(one.begin, other.begin), Duration::zero());
-}
-
 struct TaskReporter : Observations {
   const Consumer& consumer;
   Instant now;
@@ -207,9 +203,9 @@ struct TaskReporter : Observations {
   // long.
   [[nodiscard]] bool is_in(const SlowWork& work, const Blocked& wait) const {
     const Interval time{work.start, work.start + work.time};
-    if (work.task == wait.task) return overlap_of(time, wait.time) > Duration::zero();
+    if (work.task == wait.task) return time.overlap(wait.time) > Duration::zero();
     if (work.task != TaskId{} && is_own(work.task)) return false;
-    if (work.causes.empty() || !is_own(wait.task) || overlap_of(time, wait.time) < work.time / 2) return false;
+    if (work.causes.empty() || !is_own(wait.task) || time.overlap(wait.time) < work.time / 2) return false;
     const CauseTime waited = context.reasons.describe(wait.reason, {});
     return waited.cause == work.causes.front().cause && waited.target == work.causes.front().target;
   }
@@ -219,7 +215,7 @@ struct TaskReporter : Observations {
     if (work.was_reported || (work.stack && work.stack->code)) return;
     std::map<Stack, Duration> stacks;
     for (const Blocked* wait : waits) {
-      if (is_in(work, *wait)) stacks[wait->stack] += overlap_of({work.start, work.start + work.time}, wait->time);
+      if (is_in(work, *wait)) stacks[wait->stack] += wait->time.overlap({work.start, work.start + work.time});
     }
     const auto longest = std::ranges::max_element(stacks, {}, [](const auto& entry) { return entry.second; });
     if (longest != stacks.end() && longest->second >= work.time / 3 && (is_own(work.task) || stacks.size() == 1))
@@ -238,7 +234,7 @@ struct TaskReporter : Observations {
         wait.time.length() <= context.thresholds().largest_budget())
       return;
     const auto covers_it = [&](const SlowWork& work) {
-      return overlap_of({work.start, work.start + work.time}, wait.time) > wait.time.length() / 2;
+      return wait.time.overlap({work.start, work.start + work.time}) > wait.time.length() / 2;
     };
     if (std::ranges::none_of(report.slow_work, covers_it)) report.totals.doubts.insert(Doubt::task_held);
   }
@@ -247,7 +243,7 @@ struct TaskReporter : Observations {
     Profile profile;
     profile.add(report);
     for (const Blocked* wait : waits) {
-      const auto samples = overlap_of(wait->time, {context.period_start, now}) / CpuSample::kEvery;
+      const auto samples = wait->time.overlap({context.period_start, now}) / CpuSample::kEvery;
       if (samples > 0 && is_own(wait->task))
         profile.add_stack({wait->reason.cause, wait->stack, static_cast<std::uint64_t>(samples)});
     }

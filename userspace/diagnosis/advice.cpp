@@ -214,7 +214,8 @@ std::optional<HotPartition> find_hot_partition(const ConsumerReport& consumer) {
   return HotPartition{busiest->partition, *busiest->produced_per_second / all};
 }
 
-void advise(Verdict& verdict, const CauseTime& cause, const ConsumerReport& consumer, const Thresholds& thresholds) {
+void advise(Verdict& verdict, const CauseTime& cause, const ConsumerReport& consumer, const Thresholds& thresholds,
+            Duration window) {
   if (verdict.state == State::unknown) return;
   if (cause.cause == Cause::call) {
     advise_on_call(verdict, cause, consumer, thresholds);
@@ -223,7 +224,7 @@ void advise(Verdict& verdict, const CauseTime& cause, const ConsumerReport& cons
     verdict.advice = change_for(cause, words_of(consumer.evidence.client));
   }
   if (cause.cause == Cause::sleep) explain_backoff(verdict, consumer);
-  if (cause.cause == Cause::delivery) explain_link_to_brokers(verdict, consumer, thresholds);
+  if (cause.cause == Cause::delivery) explain_link_to_brokers(verdict, consumer, thresholds, window);
   const auto top = std::ranges::find(consumer.functions, cause.cause, &SampledFunction::cause);
   if (top != consumer.functions.end() && top->is_named())
     append(verdict.summary, fmt::format("Its top function is {}.", top->name));

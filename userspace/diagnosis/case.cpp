@@ -10,7 +10,7 @@ Verdict verdict(State state, std::string summary, std::string advice) {
 
 Verdict blaming(const Case& at, State state, const CauseTime& cause, std::string summary) {
   Verdict blamed{state, at.trend, cause.cause, cause.target, std::move(summary)};
-  advise(blamed, cause, at.consumer, at.thresholds);
+  advise(blamed, cause, at.consumer, at.thresholds, at.window);
   return blamed;
 }
 

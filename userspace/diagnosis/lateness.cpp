@@ -79,7 +79,7 @@ Ruling late(const Case& at) {
   const auto loop = std::ranges::find_if(evidence.stalls, &Stall::is_loop);
   if (state == State::starved && loop != evidence.stalls.end())
     return verdict(State::unknown, describe(*loop, evidence.stalls) + " " + lateness);
-  if (state == State::starved && is_link_at_fault(at.consumer, *cause, at.thresholds))
+  if (state == State::starved && is_link_at_fault(at.consumer, *cause, at.thresholds, at.window))
     cause->target = name_of(Delay::network);
   const std::string share = show_share(cause->time, total_of(time));
   return blaming(

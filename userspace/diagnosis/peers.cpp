@@ -10,6 +10,7 @@ using Hold = LinkSeen::Hold;
 
 constexpr double kManyCallsARecord = 5;
 constexpr std::uint64_t kFewestLosses = 3;
+constexpr Duration kFirstResend = std::chrono::milliseconds{200};
 
 std::uint64_t count_of(const std::map<std::string, std::uint64_t>& errors) {
   std::uint64_t count = 0;
@@ -106,13 +107,22 @@ bool blame_network(Verdict& verdict, const std::string& name, const PeerTotals& 
                fmt::format("The peer is quick, but far away: make fewer calls to {}, or move nearer to it.", name));
 }
 
-const std::pair<const std::string, LinkTotals>* worst_link(const ConsumerReport& consumer,
-                                                           const Thresholds& thresholds) {
+bool is_narrow(const LinkTotals& link, Duration window) { return link.held_by(Hold::congestion) > window / 3; }
+
+// A reply that is lost after its request was acknowledged leaves no other sign than TCP's shortest timeout.
+bool may_have_lost_replies(const PeerTotals& peer) {
+  const auto ranked = peer.ranked_operations();
+  const Duration p99 = ranked.empty() ? Duration{} : ranked.front().second->p99();
+  return p99 >= kFirstResend && p99 <= kFirstResend * 6 / 5;
+}
+
+const std::pair<const std::string, LinkTotals>* worst_link(const ConsumerReport& consumer, const Thresholds& thresholds,
+                                                           Duration window) {
   for (const auto& entry : consumer.totals.broker_links) {
     const LinkTotals& link = entry.second;
     const bool is_lossy =
         link.retransmissions + link.out_of_order >= kFewestLosses && link.held_by(Hold::loss) >= thresholds.budget;
-    if (is_lossy || link.round_trip >= thresholds.budget / 4) return &entry;
+    if (is_lossy || is_narrow(link, window) || link.round_trip >= thresholds.budget / 4) return &entry;
   }
   return nullptr;
 }
@@ -140,6 +150,11 @@ void explain_calls(Verdict& verdict, const CauseTime& call, const ConsumerReport
     append(verdict.advice,
            fmt::format("It opened {}{}: reuse them.", show_count(peer.connections, "connection"),
                        peer.operations.contains(std::string{kHandshake}) ? ", each with a TLS handshake" : ""));
+  if (peer.link.retransmissions + peer.link.out_of_order > 0)
+    return append(verdict.advice,
+                  "Some packets were lost, and a lost reply looks like a slow one: check the network too.");
+  if (!is_stuck && may_have_lost_replies(peer))
+    return append(verdict.advice, "A lost reply takes just that long to be sent again: check the network too.");
   if (peer.link.round_trip && (is_stuck || peer.network_time() < peer.time() / 5) &&
       !peer.errors.contains(std::string{kTimeout}))
     append(verdict.advice, fmt::format("The network is fine ({}).", show(*peer.link.round_trip)));
@@ -165,16 +180,21 @@ void explain_retries(Verdict& verdict, const ConsumerReport& consumer) {
   verdict.advice = change_for_errors(name, most->second) + " " + verdict.advice;
 }
 
-bool is_link_at_fault(const ConsumerReport& consumer, const CauseTime& delivery, const Thresholds& thresholds) {
+bool is_link_at_fault(const ConsumerReport& consumer, const CauseTime& delivery, const Thresholds& thresholds,
+                      Duration window) {
   const bool may_be_links = delivery.target.empty() || delivery.target == name_of(Delay::broker) ||
                             delivery.target == name_of(Delay::producer);
-  return may_be_links && worst_link(consumer, thresholds) != nullptr;
+  return may_be_links && worst_link(consumer, thresholds, window) != nullptr;
 }
 
-void explain_link_to_brokers(Verdict& verdict, const ConsumerReport& consumer, const Thresholds& thresholds) {
-  const auto* worst = worst_link(consumer, thresholds);
+void explain_link_to_brokers(Verdict& verdict, const ConsumerReport& consumer, const Thresholds& thresholds,
+                             Duration window) {
+  const auto* worst = worst_link(consumer, thresholds, window);
   if (verdict.target == name_of(Delay::network) && worst != nullptr) {
     const auto& [broker, link] = *worst;
+    if (is_narrow(link, window))
+      return append(verdict.summary, fmt::format("The way from {} is too narrow: its answers took {} to trickle in.",
+                                                 broker, show(link.held_by(Hold::congestion))));
     append(verdict.summary,
            fmt::format("The way to {} has a round trip of {}, and had {}.", broker,
                        show(link.round_trip.value_or(Duration{})), show_count(link.retransmissions, "retransmission")));

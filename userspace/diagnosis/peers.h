@@ -11,7 +11,9 @@ void explain_backoff(Verdict& verdict, const ConsumerReport& consumer);
 void explain_retries(Verdict& verdict, const ConsumerReport& consumer);
 
 // Whether the way to a broker explains what seemed to be the broker's delay, or nobody's.
-bool is_link_at_fault(const ConsumerReport& consumer, const CauseTime& delivery, const Thresholds& thresholds);
-void explain_link_to_brokers(Verdict& verdict, const ConsumerReport& consumer, const Thresholds& thresholds);
+bool is_link_at_fault(const ConsumerReport& consumer, const CauseTime& delivery, const Thresholds& thresholds,
+                      Duration window);
+void explain_link_to_brokers(Verdict& verdict, const ConsumerReport& consumer, const Thresholds& thresholds,
+                             Duration window);
 
 }  // namespace whylag::diagnosis

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "output/formats.h"
+#include "output/hosts.h"
 #include "output/phrases.h"
 #include "output/printable.h"
 #include "whylag/units.h"
@@ -65,6 +66,17 @@ void add_slow_work(TraceProcess& process, const ConsumerReport& consumer) {
   }
 }
 
+// These are sums, laid end to end from the window's start, and not events.
+void add_operations(TraceProcess& process, const ConsumerReport& consumer, Instant start) {
+  for (const HostTime& host : by_host(consumer)) {
+    if (!host.operations.empty()) process.begin_track("in all: " + label_of(host.cause));
+    for (Instant from = start; const auto& [name, totals] : host.operations) {
+      process.add(name, "operation", from, totals.time, {{"count", totals.count()}, {"p99", show(totals.p99())}});
+      from += totals.time;
+    }
+  }
+}
+
 }  // namespace
 
 std::string to_trace(const Report& report) {
@@ -80,6 +92,7 @@ std::string to_trace(const Report& report) {
         process.add(label_of(what), name_of(what.cause), start, what.time, nlohmann::json::object());
     }
     add_slow_work(process, consumer);
+    add_operations(process, consumer, report.start.monotonic);
     if (!consumer.rebalances.empty()) process.begin_track("rebalances");
     for (const Rebalance& each : consumer.rebalances) {
       process.add(fmt::format("rebalance: {}", name_of(each.trigger)), "rebalance", each.start, each.time,

@@ -1,4 +1,4 @@
-"""Network namespaces of the tests' own, with a link between them that can lose packets."""
+"""Namespaces of the tests' own: for mounts, and for networks with a link that can be narrow or lose packets."""
 
 import contextlib
 import ctypes
@@ -32,6 +32,25 @@ def own_network():
                 yield there
         finally:
             assert libc.setns(home.fileno(), CLONE_NEWNET) == 0
+
+
+def with_mount(source, target):
+    """A prefix that runs a command which sees `source` at `target`."""
+    return ["unshare", "--mount", "sh", "-c", f'mount --bind {source} {target} && exec "$@"', "sh"]
+
+
+@contextlib.contextmanager
+def narrow(port, rate):
+    """What this port sends on loopback comes at that rate, in packets of the usual size."""
+    run("ip link set lo mtu 1500")
+    run("tc qdisc add dev lo root handle 1: htb")
+    try:
+        run(f"tc class add dev lo parent 1: classid 1:1 htb rate {rate}")
+        run(f"tc qdisc add dev lo parent 1:1 tbf rate {rate} burst 3k latency 10s")
+        run(f"tc filter add dev lo parent 1: u32 match ip sport {port} 0xffff flowid 1:1")
+        yield
+    finally:
+        run("tc qdisc del dev lo root")
 
 
 @contextlib.contextmanager

@@ -6,6 +6,8 @@ import socketserver
 import threading
 import time
 
+from .namespaces import with_mount
+
 FETCH = 1
 
 
@@ -71,7 +73,4 @@ def silent_dns(directory, random):
     settings.write_text(f"nameserver {host}\nsearch .\noptions timeout:1 attempts:1\n")
     with socket.socket(type=socket.SOCK_DGRAM) as server:
         server.bind((host, 53))
-        yield (
-            f"{host}:53",
-            ["unshare", "--mount", "sh", "-c", f'mount --bind {settings} /etc/resolv.conf && exec "$@"', "sh"],
-        )
+        yield f"{host}:53", with_mount(settings, "/etc/resolv.conf")

@@ -151,9 +151,10 @@ class Broker:
             deleted.result(60)
 
 
-def make_certificate(directory):
+def make_certificate(directory, subject="IP:127.0.0.1"):
     key, certificate = directory / "key.pem", directory / "certificate.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
+    name = subject.partition(":")[2]
+    request = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -addext subjectAltName={subject}"
     subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     (directory / "key-and-certificate.pem").write_text(key.read_text() + certificate.read_text())
     return certificate

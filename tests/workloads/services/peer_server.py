@@ -1,7 +1,8 @@
 """The HTTP and gRPC servers that services call: peer_server.py GRPC_ADDRESS HTTP_ADDRESS...
 
 Each answers after as many milliseconds as the request's `ms` says: a query parameter, or gRPC metadata. A `status`
-in the query is the answer's. An address that ends with `=FILE` serves HTTPS, with the key and certificate in that file.
+in the query is the answer's, `unread_ms` delays the reading of its body, and with `hang_up` there is no answer.
+An address that ends with `=FILE` serves HTTPS, with the key and certificate in that file.
 """
 
 import asyncio
@@ -15,8 +16,12 @@ METHODS = {"shop.Pricing": "Quote", "shop.Stock": "Hold", "shop.Orders": "Add"}
 
 
 async def answer(request):
-    await request.read()
+    await asyncio.sleep(int(request.query.get("unread_ms", 0)) / 1000)
+    async for _ in request.content.iter_any():
+        pass
     await asyncio.sleep(int(request.query["ms"]) / 1000)
+    if "hang_up" in request.query:
+        request.transport.abort()
     return web.Response(status=int(request.query.get("status", 200)))
 
 

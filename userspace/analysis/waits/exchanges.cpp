@@ -8,10 +8,6 @@ namespace {
 constexpr std::size_t kKeptExchanges = 2048;
 constexpr Duration kShortestTimeout = 50ms;
 
-Duration overlap(Interval some, Interval other) {
-  return std::max(std::min(some.end, other.end) - std::max(some.begin, other.begin), Duration{});
-}
-
 }  // namespace
 
 Exchanges::Exchange* Exchanges::find(CallId id) {
@@ -172,7 +168,7 @@ void Exchanges::count_awaited(Reason peer, Interval wait, Totals& totals) {
   for (auto each = std::ranges::lower_bound(exchanges_, wait.begin - kReactionTime, {}, begin_of);
        each != exchanges_.end() && each->time.begin <= wait.end; ++each) {
     if (each->peer != peer || each->is_counted || each->time.end > wait.end + kBackToBack) continue;
-    if (likeliest == nullptr || overlap(each->time, wait) > overlap(likeliest->time, wait)) likeliest = &*each;
+    if (likeliest == nullptr || each->time.overlap(wait) > likeliest->time.overlap(wait)) likeliest = &*each;
   }
   if (likeliest != nullptr) count(*likeliest, totals);
 }
@@ -255,7 +251,7 @@ void Exchanges::label(Causes& causes, Interval time, Tid thread) const {
       const bool is_within = each.time.end >= time.begin && each.time.begin >= time.begin - kAnswerGrace &&
                              (each.is_open || each.is_counted);
       if (is_within && reasons_.name(each.peer).target == cause.target)
-        times[{each.thread == thread, each.operation ? *each.operation : ""}] += overlap(each.time, time);
+        times[{each.thread == thread, each.operation ? *each.operation : ""}] += each.time.overlap(time);
     }
     if (!times.empty() && times.rbegin()->first.first)
       std::erase_if(times, [](const auto& entry) { return !entry.first.first; });

@@ -57,10 +57,19 @@ func inMongodb(delay time.Duration) {
 	must(orders.InsertOne(context.Background(), buyer))
 }
 
+var web = sync.OnceValue(func() *http.Client {
+	if arguments["http2"] == "" {
+		return http.DefaultClient
+	}
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	return &http.Client{Transport: transport}
+})
+
 func send(method, path string) (isOK bool) {
 	request := must(http.NewRequest(method, arguments["web"]+path, strings.NewReader(arguments["secret"])))
 	request.Header.Set("Cookie", "id="+arguments["secret"])
-	response, err := http.DefaultClient.Do(request)
+	response, err := web().Do(request)
 	if err != nil {
 		return false
 	}

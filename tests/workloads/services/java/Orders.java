@@ -32,6 +32,7 @@ final class Orders {
         case "order_mongodb": inMongodb(amount); break;
         case "order_http": overHttp(amount); break;
         case "order_grpc": overGrpc(amount); break;
+        case "impossible": askTheImpossible(); break;
         case "insist": insist(amount); break;
         default: throw new IllegalArgumentException(step);
       }
@@ -53,6 +54,14 @@ final class Orders {
       hold.execute(); // holds stock in SQL
       add.setString(1, SECRET);
       add.execute();
+    }
+  }
+
+  private static void askTheImpossible() {
+    try (Statement division = database.createStatement()) {
+      division.execute("SELECT 1 / 0");
+    } catch (SQLException expected) {
+      // The error is the step's purpose.
     }
   }
 

@@ -34,7 +34,7 @@ def values_of(messages):
 class Service:
     def __init__(self):
         self.open()
-        STEPS.update(produce=produce, pause=self.pause, reopen=self.reopen)
+        STEPS.update(produce=produce, pause=self.pause, reopen=self.reopen, again=self.seek_back)
 
     def open(self):
         settings = {"bootstrap.servers": ARGUMENTS["brokers"], "group.id": ARGUMENTS["group"]}
@@ -52,6 +52,9 @@ class Service:
     def pause(self, _):
         self.consumer.pause([TopicPartition(ARGUMENTS["topic"], self.message.partition())])
         tell("begin", b"", "paused")
+
+    def seek_back(self, _):
+        self.consumer.seek(TopicPartition(ARGUMENTS["topic"], self.message.partition(), self.message.offset()))
 
     def take_batch(self):
         if SHAPE == "fifty_polls":

@@ -89,6 +89,30 @@ def give_up(milliseconds):
         peers.session().put(f"{WEB}/stock/42?ms=60000", timeout=seconds(milliseconds))
 
 
+def be_hung_up_on(milliseconds):
+    with contextlib.suppress(OSError):
+        peers.session().put(f"{WEB}/stock/42?ms={milliseconds}&hang_up")
+
+
+def upload(milliseconds):
+    peers.session().post(f"{WEB}/orders?ms=0&unread_ms={milliseconds}", bytes(16 << 20))
+
+
+def ask_the_impossible(_):
+    def of_postgres():
+        with peers.database().connection() as connection:
+            connection.execute("SELECT 1 / 0")
+
+    for ask in (
+        of_postgres,
+        lambda: mysql().cursor().execute("SELECT * FROM nothing"),
+        lambda: peers.cache().execute_command("INCRBY", SECRET, "x"),
+        lambda: call("/shop.Stock/Steal", "0"),
+    ):
+        with contextlib.suppress(Exception):
+            ask()
+
+
 def call_afresh(_):
     over_http("0")
     peers.session().close()
@@ -114,6 +138,10 @@ STEPS = {
     "order_grpc": over_grpc,
     "insist": insist,
     "give_up": give_up,
+    "hang_up": be_hung_up_on,
+    "upload": upload,
+    "impossible": ask_the_impossible,
+    "rush": lambda count: [peers.cache().get(SECRET) for _ in range(int(count))],
     "afresh": call_afresh,
     "write_twice": write_twice,
 }

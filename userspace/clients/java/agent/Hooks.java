@@ -190,6 +190,16 @@ public final class Hooks {
       POLLERS.get().events.sendPlaintext(HookEvents.TLS_READ, handleOf(session), (ByteBuffer) buffer, count);
   }
 
+  public static void readFromSocket(Object socket, byte[] bytes, int offset, int count) throws IOException {
+    if (tellsPlaintext && count > 0)
+      decrypted(socket, ByteBuffer.wrap(bytes).position(offset + count), count);
+  }
+
+  public static void wroteToSocket(Object socket, byte[] bytes, int offset, int count) throws IOException {
+    if (tellsPlaintext)
+      encrypted(socket, ByteBuffer.wrap(bytes).position(offset + count), count);
+  }
+
   public static void encrypted(Object session, Object buffer, int count) throws IOException {
     if (tellsPlaintext)
       POLLERS.get().events.sendPlaintext(HookEvents.TLS_WRITE, handleOf(session), (ByteBuffer) buffer, count);

@@ -14,11 +14,11 @@ import org.objectweb.asm.tree.ClassNode;
 import org.objectweb.asm.tree.MethodNode;
 
 /**
- * Puts calls to Hooks into Kafka's classes and ThreadPoolExecutor, once each. None of them holds the program's loop: a
+ * Puts calls to Hooks into Kafka's classes and a few of the JDK's, once each. None of them holds the program's loop: a
  * method that is on the stack when its class is rewritten stays in the interpreter, with its old code.
  */
 final class Rewriter implements ClassFileTransformer {
-  private enum Kind { CONSUMER, RECORD, ITERATOR, STREAM_TASK, EXECUTOR, TLS }
+  private enum Kind { CONSUMER, RECORD, ITERATOR, STREAM_TASK, EXECUTOR, TLS, TLS_STREAM }
 
   private final Instrumentation instrumentation;
   private final Set<String> rewritten = ConcurrentHashMap.newKeySet();
@@ -32,7 +32,7 @@ final class Rewriter implements ClassFileTransformer {
   /** Returns whether more is wanted than before. */
   boolean want(boolean tls) {
     Set<Kind> before = wanted;
-    wanted = tls || before.contains(Kind.TLS) ? EnumSet.allOf(Kind.class) : EnumSet.complementOf(EnumSet.of(Kind.TLS));
+    wanted = EnumSet.range(Kind.CONSUMER, tls || before.contains(Kind.TLS) ? Kind.TLS_STREAM : Kind.EXECUTOR);
     return !wanted.equals(before);
   }
 
@@ -56,6 +56,8 @@ final class Rewriter implements ClassFileTransformer {
   private static Kind kindOf(String name) {
     if ("java/util/concurrent/ThreadPoolExecutor".equals(name))
       return Kind.EXECUTOR;
+    if (name != null && name.startsWith("sun/security/ssl/SSLSocketImpl$App"))
+      return Kind.TLS_STREAM;
     if (name == null || !name.contains("kafka/"))
       return null;
     if (name.endsWith("/clients/consumer/KafkaConsumer"))
@@ -122,6 +124,14 @@ final class Rewriter implements ClassFileTransformer {
       case "TLS.write":
         if (takesBuffer)
           splicer.atReturns("encrypted", true);
+        break;
+      case "TLS_STREAM.read":
+        if (method.desc.equals("([BII)I"))
+          splicer.atReturnsOfStream("readFromSocket");
+        break;
+      case "TLS_STREAM.write":
+        if (method.desc.equals("([BII)V"))
+          splicer.atReturnsOfStream("wroteToSocket");
         break;
       default: break;
     }

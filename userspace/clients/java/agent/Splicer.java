@@ -6,6 +6,7 @@ import java.util.List;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
+import org.objectweb.asm.tree.FieldInsnNode;
 import org.objectweb.asm.tree.FrameNode;
 import org.objectweb.asm.tree.InsnList;
 import org.objectweb.asm.tree.InsnNode;
@@ -71,6 +72,32 @@ final class Splicer {
       method.instructions.insertBefore(exit, code);
     }
     return this;
+  }
+
+  /** In an inner class's read or write of an array: calls hook(outer instance, array, offset, count). */
+  void atReturnsOfStream(String hook) {
+    boolean isRead = Type.getReturnType(method.desc).equals(Type.INT_TYPE);
+    int count = isRead ? method.maxLocals++ : 3;
+    Object[] locals = new Object[count + 1];
+    Arrays.fill(locals, Opcodes.TOP);
+    locals[count] = Opcodes.INTEGER;
+    String outer = "L" + owner.substring(0, owner.lastIndexOf('$')) + ";";
+
+    for (AbstractInsnNode exit : method.instructions.toArray()) {
+      if (exit.getOpcode() != (isRead ? Opcodes.IRETURN : Opcodes.RETURN))
+        continue;
+      List<AbstractInsnNode> recovery = isRead
+          ? List.of(new VarInsnNode(Opcodes.ILOAD, count), new InsnNode(Opcodes.IRETURN))
+          : List.of(new InsnNode(Opcodes.RETURN));
+      InsnList code = guarded(hook, OBJECT + "[BII", locals, recovery, new VarInsnNode(Opcodes.ALOAD, 0),
+          new FieldInsnNode(Opcodes.GETFIELD, owner, "this$0", outer), new VarInsnNode(Opcodes.ALOAD, 1),
+          new VarInsnNode(Opcodes.ILOAD, 2), new VarInsnNode(Opcodes.ILOAD, count));
+      if (isRead) {
+        code.insert(new VarInsnNode(Opcodes.ISTORE, count));
+        code.add(new VarInsnNode(Opcodes.ILOAD, count));
+      }
+      method.instructions.insertBefore(exit, code);
+    }
   }
 
   /** Returns the call. Its handler goes at the method's end, outside the method's own try blocks. */
