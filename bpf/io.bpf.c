@@ -205,7 +205,7 @@ static __always_inline void on_file_read(struct task_struct* task, struct thread
 // Every transfer on the host comes here, so this reads the socket directly, with no helper.
 static __always_inline bool is_worth_a_look(struct task_struct* task, struct sock* sock) {
   if (is_member(&watched, task)) return true;
-  if (!settings.whole_host && !settings.cgroup_id && !is_member(&in_pid_scope, task)) return false;
+  if (!settings.whole_host && !settings.has_cgroup && !is_member(&in_pid_scope, task)) return false;
   if (sock->sk_protocol != IPPROTO_TCP || (sock->sk_max_ack_backlog != 0 && !is_tried_as_server(task))) return false;
   const __u64 inode = inode_of_socket(sock);
   if (inode == 0 || is_ignored(inode)) return false;

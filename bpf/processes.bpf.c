@@ -11,6 +11,7 @@ const volatile struct wl_settings settings = {};
 __u64 lost_events = 0, ring_full_from = 0, ring_full_until = 0;
 __u64 emulated_hit_interval = 0, stepped_hit_interval = 0;
 __u32 window_open = 0;
+__u64 scope_cgroup = 0;
 struct wl_pid_set in_pid_scope = {}, watched = {}, hooks_suspended = {}, kafka_servers = {};
 
 enum { MOST_ANCESTORS = 64, MOST_WATCHED_ON_SIGHT = 32 };

@@ -48,7 +48,7 @@ static __noinline struct cgroup* cgroup_of(struct task_struct* task, __u32 hiera
 static __noinline bool in_cgroup_scope(struct task_struct* task) {
   struct cgroup* cgroup = cgroup_of(task, settings.cgroup_hierarchy);
   for (int level = 0; level < MOST_CGROUP_LEVELS && cgroup; level++) {
-    if (BPF_CORE_READ(cgroup, kn, id) == settings.cgroup_id) return true;
+    if (BPF_CORE_READ(cgroup, kn, id) == scope_cgroup) return true;
     cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
   }
   return false;
@@ -65,7 +65,7 @@ static __noinline bool in_named_pod(struct task_struct* task, __u32 hierarchy) {
 }
 
 static __always_inline bool in_scope(struct task_struct* task) {
-  if (!settings.whole_host && !is_member(&in_pid_scope, task) && !(settings.cgroup_id && in_cgroup_scope(task))) {
+  if (!settings.whole_host && !is_member(&in_pid_scope, task) && !(settings.has_cgroup && in_cgroup_scope(task))) {
     return false;
   }
   if ((task->flags & PF_KTHREAD) || is_member(&kafka_servers, task)) return false;

@@ -10,6 +10,8 @@ extern __u64 lost_events;
 // When the timing ring first and last had no room, since userspace last looked.
 extern __u64 ring_full_from, ring_full_until;
 extern __u32 window_open;
+// The ID of the one that is now at the path that the user named.
+extern __u64 scope_cgroup;
 // The processes under --pid; those known to be consumers; and of these, those whose hooks have cost too much.
 extern struct wl_pid_set in_pid_scope, watched, hooks_suspended;
 // Brokers and proxies, which are out of scope whatever the user named.

@@ -25,7 +25,8 @@ install_packages() {
 
 libraries=(libbpf-dev libelf-dev librdkafka-dev libcli11-dev libexpected-dev libfmt-dev nlohmann-json3-dev zlib1g-dev
   libsnappy-dev liblz4-dev libzstd-dev libncurses-dev libzydis-dev prometheus-cpp-dev libcpp-httplib-dev
-  libmsgpack-cxx-dev libdw-dev libnghttp2-dev)
+  libmsgpack-cxx-dev libdw-dev libnghttp2-dev libmicrohttpd-dev libssl-dev libcap-dev libutfcpp-dev libinih-dev
+  libyaml-cpp-dev)
 
 install_build_packages() {
   install_packages g++ cmake ninja-build pkg-config clang-16 bpftool openjdk-17-jdk-headless libasm-java libjarjar-java \

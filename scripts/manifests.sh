@@ -9,7 +9,7 @@ PATH=$PATH:$tools/kubernetes/bin
 render() {
   {
     echo "# Rendered by scripts/manifests.sh. Change the chart, not this."
-    helm template whylag deploy/helm/whylag --namespace whylag "${@:2}"
+    helm template whylag deploy/helm/whylag --namespace whylag --kube-version 1.30.0 "${@:2}"
   } >"$directory/$1.yaml"
 }
 

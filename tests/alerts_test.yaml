@@ -1,9 +1,9 @@
-# promtool test rules. `calm` is a group that must never alert.
+# promtool test rules, at Prometheus's default of a scrape a minute. `calm` is a group that must never alert.
 rule_files: [../deploy/helm/whylag/files/alerts.yaml]
-evaluation_interval: 30s
+evaluation_interval: 1m
 tests:
   - name: a slow peer
-    interval: 30s
+    interval: 1m
     input_series:
       - {series: 'whylag_record_latency_seconds_bucket{consumergroup="billing", topic="orders", le="0.75"}', values: 0+50x60}
       - {series: 'whylag_record_latency_seconds_bucket{consumergroup="billing", topic="orders", le="2.5"}', values: 0+100x60}
@@ -71,7 +71,7 @@ tests:
       - {series: 'whylag_consumer_state{consumergroup="calm", state="stuck"}', values: 0 1 0x18}
     alert_rule_test:
       - alertname: WhylagConsumerStuck
-        eval_time: 90s
+        eval_time: 2m
         exp_alerts:
           - exp_labels: {consumergroup: billing, consumer_pod: a, severity: critical}
             exp_annotations:
@@ -162,7 +162,18 @@ tests:
       - {series: 'up{job="whylag", instance="node-2"}', values: 1x10}
       - {series: 'whylag_probe_lost_events_total{instance="node-2"}', values: 0+600x10}
       - {series: 'whylag_probe_lost_events_total{instance="node-3"}', values: 0+1x10}
+      - {series: 'whylag_probe_scope_empty{instance="node-2"}', values: 1x20}
+      - {series: 'whylag_probe_scope_empty{instance="node-3"}', values: 1x10 0 1x10}
     alert_rule_test:
+      - alertname: WhylagProbeScopeEmpty
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {instance: node-2, severity: warning}
+            exp_annotations:
+              summary: A probe has nothing to watch under its --pid or --cgroup.
+              cause: probe
+              target: node-2
+              runbook_url: docs/runbook.md#the-probe
       - alertname: WhylagProbeDown
         eval_time: 7m
         exp_alerts:

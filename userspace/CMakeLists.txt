@@ -15,10 +15,10 @@ add_subdirectory(clients/java/agent)
 
 # Sources of events.
 add_folder(runtimes PkgConfig::bpf PkgConfig::dw Zydis::Zydis)
-add_folder(probe whylag_runtimes bpf_skeleton Threads::Threads)
+add_folder(probe whylag_runtimes bpf_skeleton PkgConfig::cap Threads::Threads)
 add_folder(clients whylag_probe agent_jar)
 add_folder(protocols PkgConfig::codecs PkgConfig::nghttp2 resolv)
-add_folder(lookup PkgConfig::rdkafka Threads::Threads)
+add_folder(lookup PkgConfig::rdkafka PkgConfig::crypto Threads::Threads)
 add_folder(metadata nlohmann_json::nlohmann_json)
 add_folder(capture msgpack PkgConfig::codecs)
 
@@ -31,11 +31,13 @@ target_compile_definitions(whylag_session PUBLIC WHYLAG_VERSION="${PROJECT_VERSI
 
 # What the user sees.
 add_folder(output nlohmann_json::nlohmann_json PkgConfig::ncurses PkgConfig::prometheus)
-add_folder(http PkgConfig::httplib Threads::Threads)
+add_folder(http PkgConfig::microhttpd PkgConfig::crypto PkgConfig::httplib nlohmann_json::nlohmann_json Threads::Threads)
+# The kernel's tcp.h clashes with the C library's, which httplib includes.
+set_source_files_properties(http/listener.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_folder(compare nlohmann_json::nlohmann_json)
 add_folder(demo PkgConfig::rdkafka nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_options(whylag_demo PRIVATE -fno-omit-frame-pointer)
-add_folder(cli CLI11::CLI11 whylag_session whylag_output whylag_http whylag_compare whylag_demo)
+add_folder(cli CLI11::CLI11 PkgConfig::settings whylag_session whylag_output whylag_http whylag_compare whylag_demo)
 
 add_executable(whylag cli/main.cpp)
 target_link_libraries(whylag PRIVATE whylag_cli)

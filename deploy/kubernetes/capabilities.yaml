@@ -1,5 +1,31 @@
 # Rendered by scripts/manifests.sh. Change the chart, not this.
 ---
+# Source: whylag/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: whylag
+  namespace: whylag
+  labels:
+    app.kubernetes.io/name: whylag
+    app.kubernetes.io/instance: whylag
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: whylag
+      app.kubernetes.io/instance: whylag
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - {port: 9737, protocol: TCP}
+      from:
+        - namespaceSelector:
+            matchExpressions:
+              - key: kubernetes.io/metadata.name
+                operator: In
+                values: ["monitoring","prometheus","observability","whylag"]
+
+---
 # Source: whylag/templates/config.yaml
 apiVersion: v1
 kind: ConfigMap
@@ -80,30 +106,16 @@ spec:
             seccompProfile: {type: Unconfined}
           volumeMounts:
             - {name: config, mountPath: /etc/whylag, readOnly: true}
+            # Only the names of these links are read. They lead nowhere in this pod.
+            - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
             - name: cgroups
               mountPath: /host/sys/fs/cgroup
               readOnly: true
-              mountPropagation: HostToContainer
-            - name: container-logs
-              mountPath: /host/var/log/containers
-              readOnly: true
-              mountPropagation: HostToContainer
-            - name: pod-logs
-              mountPath: /host/var/log/pods
-              readOnly: true
-              mountPropagation: HostToContainer
-            - name: runtime
-              mountPath: /host/run/containerd/io.containerd.runtime.v2.task/k8s.io
-              readOnly: true
-              mountPropagation: HostToContainer
+              recursiveReadOnly: IfPossible
       volumes:
         - name: config
           configMap: {name: whylag}
-        - name: cgroups
-          hostPath: {path: /sys/fs/cgroup, type: Directory}
         - name: container-logs
           hostPath: {path: /var/log/containers, type: Directory}
-        - name: pod-logs
-          hostPath: {path: /var/log/pods, type: Directory}
-        - name: runtime
-          hostPath: {path: /run/containerd/io.containerd.runtime.v2.task/k8s.io, type: Directory}
+        - name: cgroups
+          hostPath: {path: /sys/fs/cgroup, type: Directory}

@@ -39,12 +39,12 @@ struct wl_settings {
   __u64 record_interval;  // the budget: how long it takes to earn the hook events of a record,
   __u64 byte_interval;    // and the copying of a fetched byte
   __u64 page_bytes;
-  __u64 cgroup_id;         // 0 without a cgroup scope
   __u32 cgroup_hierarchy;  // 0 is the v2 hierarchy
   __u32 pod_hierarchy;     // the v1 hierarchy that holds pods, or 0
   __u32 pid_namespace;     // the inode of the probe's own
   __u32 own_pid;
   __u8 whole_host;
+  __u8 has_cgroup;
   __u8 only_pods;
   __u8 read_payload;
   __u8 read_tls;

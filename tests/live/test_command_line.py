@@ -52,6 +52,7 @@ def public_copy():
         (["--duration", "30"], ["unit"]),
         (["--duration", "0s"], ["above zero"]),
         (["--budget", "orders=x"], ["--budget"]),
+        (["--budget", "500ms orders=5s"], ["names no topic", "comma"]),
         (["--format", "yaml"], ["text, json, html, trace"]),
         (["--fail-on", "slow,sad"], ["'sad'", "stuck"]),
         (["--pid", "-1"], ["process ID"]),

@@ -1,6 +1,7 @@
 """The probe as its DaemonSet describes it, and consumers in containers of their own."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -19,8 +20,13 @@ def run_consumer(stage, node, pod, truth="truth", arguments=None, profile=None):
     return node.run(pod, command, {"consumer": BUILD / "tests" / "consumer"}, mounts, profile=profile)
 
 
+def manifests_of(variant):
+    manifests = yaml.safe_load_all((ROOT / "deploy" / "kubernetes" / f"{variant}.yaml").read_text())
+    return {each["kind"]: each for each in manifests}
+
+
 def run_daemon_set(stage, node, variant, flags):
-    config, daemon_set = yaml.safe_load_all((ROOT / "deploy" / "kubernetes" / f"{variant}.yaml").read_text())
+    config, daemon_set = (manifests_of(variant)[kind] for kind in ("ConfigMap", "DaemonSet"))
     pod = daemon_set["spec"]["template"]["spec"]
     (container,) = pod["containers"]
     (stage.directory / "config").mkdir()
@@ -77,7 +83,19 @@ def test_the_daemon_set_names_the_pod_and_the_file(stage, variant):
     assert seconds_of(work["causes"], "parse", "/data/rates.json") > 0
     assert daemon.metrics().total("whylag_records_total", consumer_namespace="shop", consumer_pod=POD[1]) > 0
     assert all(works for _, works in daemon.metrics().series("whylag_probe_feature"))
+    mounted = Path(f"/proc/{subprocess.check_output(['pgrep', '-P', str(daemon.pid)], text=True).split()[0]}/root/host")
+    assert [each.name for each in (mounted / "var" / "log").iterdir()] == ["containers"]
+    assert not (mounted / "run").exists()
     daemon.stop()
+
+
+@pytest.mark.parametrize("variant", ["privileged", "capabilities"])
+def test_only_the_scrapers_namespaces_reach_the_pod(variant):
+    policy, daemon_set = (manifests_of(variant)[kind]["spec"] for kind in ("NetworkPolicy", "DaemonSet"))
+    assert policy["podSelector"] == daemon_set["selector"]
+    (rule,) = policy["ingress"]
+    assert [each["port"] for each in rule["ports"]] == [9737]
+    assert all(each["namespaceSelector"]["matchExpressions"] for each in rule["from"])
 
 
 @pytest.mark.parametrize("unknown_call", ["SCMP_ACT_ERRNO", "SCMP_ACT_KILL_PROCESS"])

@@ -40,11 +40,53 @@ def test_a_lookup_over_tls_gives_the_name_and_joins_no_group(stage):
     assert [each.group_id for each in groups if stage.group in each.group_id] == [stage.group]
 
 
-def test_a_lookup_gives_the_end_of_a_client_that_has_stopped_fetching(stage):
-    flags = ["--brokers", stage.broker.address]
+def java_properties(stage, module, store_type):
+    login, store = stage.broker.login, stage.directory / "trust store"
+    if store_type == "PEM":
+        store.write_text(stage.broker.certificate.read_text())
+    else:
+        keytool = ["keytool", "-importcert", "-noprompt", "-storepass", "changeit", "-storetype", store_type]
+        subprocess.run(
+            [*keytool, "-file", stage.broker.certificate, "-keystore", store], check=True, capture_output=True
+        )
+    config = stage.directory / "client.properties"
+    config.write_text(f"""bootstrap.servers=elsewhere:9092
+key.deserializer=org.apache.kafka.common.serialization.StringDeserializer
+auto.offset.reset=none
+security.protocol: SASL_SSL
+sasl.mechanism={"PLAIN" if "Plain" in module else "SCRAM-SHA-256"}
+sasl.jaas.config=org.apache.kafka.common.security.{module} required \\
+    username="{login["user"]}" \\
+    password='{login["password"]}';
+ssl.truststore.location={store}
+ssl.truststore.type={store_type}
+ssl.truststore.password=changeit
+ssl.endpoint.identification.algorithm=
+""")
+    return ["--brokers", login["brokers"], "--kafka-config", config]
+
+
+@pytest.mark.parametrize(
+    ("module", "store_type"), [("scram.ScramLoginModule", "PKCS12"), ("plain.PlainLoginModule", "PEM")]
+)
+def test_with_a_java_clients_properties_it_learns_the_end_of_a_client_that_has_stopped_fetching(
+    stage, module, store_type
+):
+    flags = java_properties(stage, module, store_type)
     full = {"queued.min.messages": 1, "fetch.queue.backoff.ms": 60000}
     outcome = stage.play(Scenario(arguments=full, each="call 10", backlog=1500, seconds=4, flags=flags))
+    assert "lookup_failed" not in outcome.notes
     assert outcome.consumer["partitions"][0]["end"] == 1500
+
+
+def test_for_a_jks_store_it_gives_a_command_that_works(stage):
+    command = [WHYLAG, "report", *java_properties(stage, "plain.PlainLoginModule", "JKS"), "--", "true"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2
+    conversion = result.stderr[result.stderr.index("keytool") :].strip()
+    subprocess.run(f"{conversion} -srcstorepass changeit -deststorepass changeit", shell=True, check=True)
+    (stage.directory / "trust store.p12").rename(stage.directory / "trust store")
+    assert subprocess.run(command).returncode == 4
 
 
 def test_a_broker_that_is_not_there_costs_only_the_lookup(stage):

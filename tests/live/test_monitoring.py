@@ -16,10 +16,35 @@ EXAMPLES = ROOT / "deploy" / "examples"
 
 
 def dashboard_queries():
+    """Grafana's range for a rate is four of the query's least steps, or by default a minute."""
     dashboard = json.loads((monitoring.CHART_FILES / "dashboard.json").read_text())
-    queries = [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])]
-    queries += [each["expr"] for each in dashboard["annotations"]["list"]]
-    return [re.sub(r"\$(namespace|group)", ".*", each).replace("$__rate_interval", "1m") for each in queries]
+    queries = [target for panel in dashboard["panels"] for target in panel.get("targets", [])]
+    for query in queries + dashboard["annotations"]["list"]:
+        rate_interval = {None: "1m", "1m": "4m"}[query.get("interval")]
+        yield re.sub(r"\$(namespace|group)", ".*", query["expr"]).replace("$__rate_interval", rate_interval)
+
+
+def check_panels_at_a_scrape_a_minute(stage, scrape):
+    """Each counter grows by its present value in a minute. A panel is drawn between two scrapes."""
+    series = [
+        {
+            "series": name,
+            "values": f"0+{float(value):f}x9" if re.match(r"\w+_(total|bucket|sum|count)\b", name) else f"{value}x9",
+        }
+        for name, value in re.findall(r"^(whylag\S+(?:.*})?) (\S+)$", scrape, re.MULTILINE)
+    ]
+    has_data = [{"labels": "{}", "value": 1}]
+    checks = [
+        {
+            "expr": f"count({each}) > bool 0",
+            "eval_time": "90s" if " offset " in each else "330s",
+            "exp_samples": has_data,
+        }
+        for each in dashboard_queries()
+    ]
+    path = stage.directory / "panels.yaml"
+    path.write_text(json.dumps({"tests": [{"interval": "1m", "input_series": series, "promql_expr_test": checks}]}))
+    subprocess.run(["promtool", "test", "rules", path], check=True)
 
 
 def attributes_of(span):
@@ -63,6 +88,7 @@ def test_a_slow_call_pages_with_its_peer_and_lands_in_its_trace(stage):
     outcome = stage.outcome(daemon.report())
     check_span(outcome, outcome.faults[0], spans(), stage.redis)
     subprocess.run(["promtool", "check", "metrics"], input=daemon.get("/metrics")[1], text=True, check=True)
+    check_panels_at_a_scrape_a_minute(stage, daemon.get("/metrics")[1])
     (trigger,) = yaml.safe_load((EXAMPLES / "autoscaling.yaml").read_text())["spec"]["triggers"]
     (lag,) = query(trigger["metadata"]["query"].replace("billing", stage.group))
     assert float(lag["value"][1]) < float(trigger["metadata"]["threshold"])

@@ -10,7 +10,7 @@ import pytest
 from harness import cgroups, churn
 from harness.daemon import serving
 from harness.outcome import seconds_of
-from harness.paths import WHYLAG
+from harness.paths import BUILD, WHYLAG
 from harness.processes import free_ports, wait_until
 from harness.stage import Scenario
 from pytest import approx
@@ -52,6 +52,72 @@ def test_a_consumer_is_found_counted_and_remembered_after_its_death(stage, clien
     assert [each["group"] for each in daemon.logged("exited")] == [stage.group]
 
 
+def is_ready(daemon):
+    return daemon.get("/readyz")[0] == 200
+
+
+def test_a_cgroup_that_is_made_again_is_followed(stage):
+    group = stage.enter_context(cgroups.plain())
+    daemon = stage.enter_context(serving(["--cgroup", group, "--budget", "1s,odrers=5s"]))
+    wait_until(lambda: daemon.metrics().total("whylag_probe_scope_empty") == 1, "the gauge")
+    assert is_ready(daemon)
+    group.rmdir()
+    try:
+        wait_until(lambda: not is_ready(daemon) and daemon.logged("is gone"), "it to say so", 5)
+    finally:
+        group.mkdir()
+    stage.begin(Scenario("c++", prefix=cgroups.inside(group)))
+    with stage.traffic.flowing(20, "call 2"):
+        wait_until(lambda: daemon.metrics().total("whylag_records_total") > 0, "its records", 10)
+        wait_until(lambda: daemon.logged("--budget names odrers"), "the warning", 15)
+    assert is_ready(daemon)
+    assert daemon.metrics().total("whylag_probe_scope_empty") == 0
+    assert [note["code"] for note in daemon.report()["probe"]["notes"]] == ["budget_unused"]
+
+
+def test_it_outlives_a_hangup_and_says_when_its_last_process_has_gone(stage):
+    process = stage.start(["sleep", "60"])
+    daemon = stage.enter_context(serving(["--pid", process.pid]))
+    daemon.process.send_signal(signal.SIGHUP)
+    assert is_ready(daemon)
+    process.kill()
+    wait_until(lambda: not is_ready(daemon) and daemon.logged("scope is empty"), "it to say so", 5)
+    wait_until(lambda: [note["code"] for note in daemon.report()["probe"]["notes"]] == ["scope_empty"], "the note", 5)
+    assert daemon.get("/healthz")[0] == 200
+    daemon.stop()
+
+
+def test_answers_that_have_frozen_say_so(stage):
+    """Collection waits for a capture's reader."""
+    stage.begin(Scenario("c++"))
+    reader, writer = os.pipe()
+    stage.callback(os.close, writer)
+    stage.callback(os.close, reader)
+    daemon = stage.enter_context(
+        serving(["--pid", stage.consumer.pid, "--record", f"/dev/fd/{writer}"], pass_fds=[writer])
+    )
+    with stage.traffic.flowing(20, "call 2"):
+        wait_until(lambda: daemon.metrics().total("whylag_consumer_state", state="healthy"), "a verdict")
+        stage.start(["head", "--bytes=1M", "/dev/zero"], stdout=writer)
+        wait_until(lambda: not is_ready(daemon) and daemon.logged("are stale"), "it to say so", 15)
+        assert daemon.metrics().total("whylag_probe_collection_age_seconds") > 4
+        assert daemon.metrics().total("whylag_consumer_state", state="healthy") == 0
+        assert "stale" in stage.outcome(daemon.report()).notes
+        stage.start(["cat"], stdin=reader, stdout=subprocess.DEVNULL)
+        wait_until(lambda: is_ready(daemon) and daemon.logged("fresh again"), "it to recover", 15)
+
+
+def test_shedding_shows_in_the_log_and_the_report(stage):
+    stage.begin(Scenario("c++"))
+    crowded = os.environ | {"LD_PRELOAD": BUILD / "tests" / "libballast.so"}
+    daemon = stage.enter_context(serving(["--pid", stage.consumer.pid, "--max-memory", "64MiB"], env=crowded))
+    for _ in range(20_000):
+        stage.traffic.send("sleep 5000")
+    wait_until(lambda: daemon.logged("Records and their lag were shed"), "the log line", 30)
+    assert daemon.metrics().total("whylag_probe_sheddings_total") > 0
+    wait_until(lambda: "memory_limit" in {note["code"] for note in daemon.report()["probe"]["notes"]}, "the note", 5)
+
+
 def test_a_revoked_partitions_series_go(stage):
     stage.begin(Scenario("c++", churn.QUICK_SESSIONS, partitions=2))
     daemon = stage.enter_context(serving(["--pid", stage.consumer.pid]))
@@ -80,9 +146,9 @@ def test_a_dead_endpoint_and_stalled_scrapers_are_counted(stage):
     for _ in range(100):
         stage.enter_context(socket.create_connection((host, int(port)))).send(b"GET /metr")
     with stage.traffic.flowing(5, "call 150"):
-        wait_until(lambda: daemon.metrics().total("whylag_probe_spans_total", result="failed") > 10, "failures")
+        wait_until(lambda: daemon.metrics().total("whylag_probe_spans_total", result="retried") > 10, "retries")
+        wait_until(lambda: daemon.metrics().total("whylag_records_total") > 10, "collection to go on")
     assert daemon.metrics().total("whylag_probe_failed_requests_total") > 80
-    assert daemon.metrics().total("whylag_records_total") > 10
     assert len(daemon.logged("cannot be sent")) == 1
     daemon.stop()
 

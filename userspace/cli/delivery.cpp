@@ -19,6 +19,9 @@ ExitStatus deliver(const Report& report, const ReportOptions& options, Destinati
                    const std::string& if_empty) {
   const auto written = destination.write(render(report, options.format));
   if (!written) return complain(written.error(), ExitStatus::could_not_observe);
+  for (const Note& note : report.probe.notes) {
+    if (note.code == "budget_unused") say("warning: " + note.message);
+  }
   if (report.consumers.empty()) {
     return complain(
         {fmt::format("no consumer{} was found in {}", options.group ? " of group " + *options.group : "", if_empty)},
@@ -30,10 +33,6 @@ ExitStatus deliver(const Report& report, const ReportOptions& options, Destinati
 
 ExitStatus complain(const session::Failure& failure) {
   return complain(failure.error, failure.is_bad_usage ? ExitStatus::bad_usage : ExitStatus::could_not_observe);
-}
-
-std::string describe_recording_failure(const std::string& path, const Error& error) {
-  return fmt::format("the capture '{}' is not complete: {}. It replays up to where it ends.", path, error.message);
 }
 
 }  // namespace whylag::cli

@@ -11,6 +11,5 @@ namespace whylag::cli {
 ExitStatus deliver(const Report& report, const ReportOptions& options, Destination& destination,
                    const std::string& if_empty);
 ExitStatus complain(const session::Failure& failure);
-std::string describe_recording_failure(const std::string& path, const Error& error);
 
 }  // namespace whylag::cli

@@ -3,18 +3,17 @@
 #include <optional>
 #include <string>
 
-#include "whylag/descriptor.h"
-#include "whylag/result.h"
+#include "cli/safe_path.h"
 
 namespace whylag::cli {
 
-// Where a report or a capture goes. A file is opened before any watching starts, and keeps its contents until there is
-// something to put in their place.
+// Where a report or a capture goes. That it can be written is checked before any watching starts. A file is replaced
+// whole or not at all.
 class Destination {
  public:
   // Stdout without a path.
   static Result<Destination> for_report(const std::optional<std::string>& path);
-  // Nowhere without a path. A file that exists is made private too.
+  // Nowhere without a path.
   static Result<Destination> for_capture(const std::optional<std::string>& path);
   Destination(Destination&& other) noexcept = default;
   Destination& operator=(Destination&&) = delete;
@@ -22,19 +21,28 @@ class Destination {
 
   // If the file fails now, the report goes to stdout rather than being lost.
   Result<> write(const std::string& report);
-  // For what is written piece by piece.
-  Descriptor release_emptied();
 
-  [[nodiscard]] const Descriptor& file() const { return file_; }
+  // A capture that is to replace a file is written beside it, and takes its place at `end_capture` if it is whole.
+  Descriptor begin_capture();
+  Result<> end_capture(const std::optional<Error>& failure);
+  [[nodiscard]] std::string describe_capture_failure(const Error& failure) const;
+
   [[nodiscard]] bool is_same_file(const Descriptor& other) const;
+  [[nodiscard]] bool is_same_file(const Destination& other) const;
 
  private:
   Destination() = default;
-  bool open_file(const std::string& path);
+  Result<> open(const std::string& path);
+  [[nodiscard]] bool is_stream() const;
+  bool begin_draft(bool keeps_mode);
+  bool put_draft_in_place();
+  void discard_draft();
 
-  Descriptor file_;
   std::string path_;
-  bool is_new_and_empty_ = false;
+  SafePath place_;
+  Descriptor file_;
+  std::string draft_;  // the name of `file_`, while nothing in it is worth keeping
+  std::string capture_;
 };
 
 }  // namespace whylag::cli

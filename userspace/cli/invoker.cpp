@@ -11,15 +11,28 @@
 namespace whylag::cli {
 namespace {
 
-std::optional<unsigned> id_in(const char* variable) {
-  const char* value = secure_getenv(variable);
-  const std::string_view text = value == nullptr ? "" : value;
+std::optional<unsigned> number_in(std::string_view text) {
   unsigned id = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
   return error == std::errc{} && end == text.data() + text.size() ? std::optional{id} : std::nullopt;
 }
 
+std::optional<unsigned> id_in(const char* variable) { return number_in(environment_variable(variable)); }
+
 }  // namespace
+
+std::string environment_variable(const std::string& name) {
+  const char* value = secure_getenv(name.c_str());
+  return value == nullptr ? "" : value;
+}
+
+std::optional<uid_t> user_named(const std::string& name) {
+  passwd entry{};
+  passwd* account = nullptr;
+  std::array<char, 16384> text{};
+  getpwnam_r(name.c_str(), &entry, text.data(), text.size(), &account);
+  return account == nullptr ? number_in(name) : account->pw_uid;
+}
 
 std::optional<User> sudo_user() {
   const auto uid = id_in("SUDO_UID");

@@ -16,5 +16,9 @@ struct User {
 
 // The user who called sudo. Nothing if whylag was not started that way.
 std::optional<User> sudo_user();
+// Empty if it is not set.
+std::string environment_variable(const std::string& name);
+// By a name or a number.
+std::optional<uid_t> user_named(const std::string& name);
 
 }  // namespace whylag::cli

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <exception>
 #include <iostream>
 
@@ -6,6 +9,14 @@
 
 namespace whylag::cli {
 namespace {
+
+// Otherwise the next file to be opened would get what is meant for one of them. A report to a closed stdout still
+// fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDERR_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
 
 ExitStatus run(const std::vector<std::string>& arguments) {
   const auto invocation = parse_arguments(arguments);
@@ -26,6 +37,7 @@ ExitStatus run(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   using whylag::cli::ExitStatus;
+  whylag::cli::occupy_closed_streams();
   try {
     return static_cast<int>(whylag::cli::run({argv + 1, argv + argc}));
   } catch (const std::exception& error) {

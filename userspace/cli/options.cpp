@@ -8,8 +8,10 @@
 #include <cmath>
 #include <utility>
 
+#include "cli/invoker.h"
 #include "cli/quantities.h"
 #include "cli/settings.h"
+#include "whylag/small_file.h"
 
 namespace whylag::cli {
 namespace {
@@ -65,9 +67,18 @@ Result<> add_pid(std::vector<Pid>& pids, std::string_view text) {
 
 Result<> set_budget(Thresholds& thresholds, const std::string& text) {
   const std::size_t equals = text.find('=');
-  if (equals == 0) return fail(fmt::format("'{}' names no topic. Write 500ms, or orders=2s.", text));
-  Duration& budget = equals == std::string::npos ? thresholds.budget : thresholds.topic_budgets[text.substr(0, equals)];
-  return parse_duration(text.substr(equals + 1)).map([&](Duration parsed) { budget = parsed; });
+  const std::string topic{trimmed(std::string_view{text}.substr(0, equals))};
+  // A topic that is known only by its ID is spelt with a colon.
+  const auto is_of_topic = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view{"._-:"}.find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (equals != std::string::npos && (topic.empty() || !std::ranges::all_of(topic, is_of_topic)))
+    return fail(fmt::format("'{}' names no topic. Write 500ms, orders=2s, or both with a comma between.", text));
+  Duration& budget = equals == std::string::npos ? thresholds.budget : thresholds.topic_budgets[topic];
+  return parse_duration(trimmed(std::string_view{text}.substr(equals + 1))).map([&](Duration parsed) {
+    budget = parsed;
+  });
 }
 
 Result<> add_state(std::set<State>& states, const std::string& text) {
@@ -157,11 +168,25 @@ void add_watch_options(CLI::App& command, ReportOptions& options) {
   command.add_flag_callback(
       "--jvm-attach", [&] { options.jvm_attach = true; }, "Load an agent into JVMs, for exact records");
   add_text(command, "--brokers", "HOST:PORT", options.brokers, "Ask these brokers about the group's partitions");
-  add_text(command, "--kafka-config", "FILE", options.kafka_config, "librdkafka properties for --brokers: TLS, SASL");
+  add_text(command, "--kafka-config", "FILE", options.kafka_config, "Client properties for --brokers: TLS, SASL");
   add_parsed(command, "--overhead", "N%", options.budget.share, parse_overhead,
              "The share of a handler's time that whylag may cost (1%)");
   add_parsed(command, "--max-memory", "SIZE", options.max_memory, parse_memory,
              "Shed state to stay below this (200MiB)");
+}
+
+void add_security_options(CLI::App& command, const std::string& prefix, http::Security& files) {
+  add_text(command, prefix + "tls-cert", "FILE", files.certificate, "Speak TLS there, with this certificate in PEM");
+  add_text(command, prefix + "tls-key", "FILE", files.key, "And this key");
+  add_text(command, prefix + "token-file", "FILE", files.token, "Answer there to this bearer token");
+}
+
+Result<> add_ui_user(ServeOptions& options, const std::string& name) {
+  const auto user = user_named(name);
+  if (user) options.ui_users.insert(*user);
+  options.is_ui_for_all |= name == "all";
+  if (user || name == "all") return {};
+  return fail(fmt::format("there is no user '{}'. Give a name, a number, or `all`.", name));
 }
 
 void add_serve_options(CLI::App& command, ServeOptions& options) {
@@ -169,8 +194,13 @@ void add_serve_options(CLI::App& command, ServeOptions& options) {
   add_record(command, options.report);
   add_parsed(command, "--listen", "IP:PORT", options.listen, http::parse_address,
              "For /metrics, /healthz and /readyz (127.0.0.1:9737)");
+  add_security_options(command, "--", options.security);
   add_parsed(command, "--ui-listen", "IP:PORT|off", options.ui_listen, parse_optional_address,
              "For reports (127.0.0.1:9738)");
+  add_security_options(command, "--ui-", options.ui_security);
+  add_option(command, "--ui-user", "USER|all", "Serve reports to this user as well as to root; repeatable",
+             [&](const std::string& name) { return add_ui_user(options, name); })
+      ->delimiter(',');
   add_option(command, "--ui-host", "NAME", "Answer for reports under this host name too; repeatable",
              [&](const std::string& name) {
                options.ui_hosts.insert(name);

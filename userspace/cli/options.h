@@ -51,7 +51,11 @@ struct ServeOptions {
   ReportOptions report;
   http::Address listen{"127.0.0.1", 9737};
   std::optional<http::Address> ui_listen = http::Address{"127.0.0.1", 9738};
+  http::Security security;
+  http::Security ui_security;
   std::set<std::string> ui_hosts;
+  std::set<uid_t> ui_users;
+  bool is_ui_for_all = false;
   Duration retention = std::chrono::minutes{15};
   std::size_t max_series = 5000;
   std::optional<http::Endpoint> otlp;

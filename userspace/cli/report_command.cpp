@@ -34,7 +34,7 @@ ExitStatus run_report(const ReportOptions& options, const std::function<void()>&
   if (!destination) return complain(destination.error(), ExitStatus::bad_usage);
   auto capture = Destination::for_capture(options.record);
   if (!capture) return complain(capture.error(), ExitStatus::bad_usage);
-  if (capture->is_same_file(destination->file()))
+  if (capture->is_same_file(*destination))
     return complain({"--record and --output name the same file. Give each its own."}, ExitStatus::bad_usage);
   std::unique_ptr<Command> command;
   if (!options.command.empty()) {
@@ -50,13 +50,13 @@ ExitStatus run_report(const ReportOptions& options, const std::function<void()>&
     return complain(released.error(), ExitStatus::could_not_observe);
   }
 
-  if (options.record) (*watch)->record_to(capture->release_emptied());
+  if (options.record) (*watch)->record_to(capture->begin_capture());
   say(fmt::format("watching {} for {}", describe_scope(options), show(options.duration)));
   on_watching();
   ExitStatus status = deliver(watch_for_duration(**watch, options), options, *destination,
                               describe_scope(options) + ". Check the scope, or watch for longer with --duration.");
-  if (const auto failure = (*watch)->recording_failure()) {
-    say(describe_recording_failure(*options.record, *failure));
+  if (const auto recorded = capture->end_capture((*watch)->recording_failure()); !recorded) {
+    say(recorded.error().message);
     if (status == ExitStatus::reported) status = ExitStatus::could_not_observe;
   }
   if (command) Command::stop([&] { return (*watch)->probe().pids_in_scope(); });

@@ -2,6 +2,7 @@
 
 #include "cli/quantities.h"
 #include "diagnosis/diagnosis.h"
+#include "http/peer_user.h"
 #include "output/formats.h"
 #include "output/printable.h"
 #include "probe/probe.h"
@@ -15,15 +16,21 @@ constexpr Duration kLongestSilence = std::chrono::seconds{60};
 
 }  // namespace
 
-void Routes::add(const Report& period, output::DaemonStatus status) {
+Routes::Routes(const ServeOptions& options, const session::History& history, const Freshness& freshness)
+    : options_(options),
+      history_(history),
+      freshness_(freshness),
+      counters_(options.max_series, std::bind_front(&session::PublicPaths::cut, &public_paths_)) {}
+
+void Routes::add(const Report& period) {
   const std::scoped_lock lock{mutex_};
   counters_.add(period);
-  status_ = std::move(status);
 }
 
-void Routes::set_status(output::DaemonStatus status) {
+void Routes::set_status(output::DaemonStatus status, std::string why_blind) {
   const std::scoped_lock lock{mutex_};
   status_ = std::move(status);
+  why_blind_ = std::move(why_blind);
 }
 
 // Restarts may be minutes apart, so older crashes count too.
@@ -37,6 +44,7 @@ std::vector<ConsumerReport> Routes::recent_verdicts() const {
   std::erase_if(consumers, [](const ConsumerReport& each) {
     return each.first_seen == Instant{} && each.verdict.state != State::crashing;
   });
+  freshness_.cast_doubt(consumers);
   return consumers;
 }
 
@@ -48,24 +56,42 @@ http::Response Routes::metrics() {
   output::DaemonStatus status = status_;
   lock.unlock();
   status.cpu = session::cpu_time();
-  status.since_collection = probe::now() - collected_at_.load();
+  status.since_collection = freshness_.age();
   return {200, output::to_metrics(counters, recent, status), "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+http::Response Routes::readiness() {
+  if (freshness_.is_stale()) return {503, "not keeping up\n"};
+  const std::scoped_lock lock{mutex_};
+  return why_blind_.empty() ? http::Response{200, "ok\n"} : http::Response{503, output::printable(why_blind_) + "\n"};
 }
 
 http::Response Routes::for_scrapers(const http::Request& request) {
   if (request.path != "/metrics" && request.path != "/healthz" && request.path != "/readyz")
     return {404, "Here are /metrics, /healthz and /readyz.\n"};
-  const Instant collected = collected_at_;
-  if (collected == Instant{}) return {request.path == "/healthz" ? 200 : 503, "starting\n"};
+  if (request.path == "/metrics" && options_.security.token && !request.has_token)
+    return {401, "Send the token of --token-file, as `Authorization: Bearer TOKEN`.\n"};
+  if (!freshness_.has_started()) return {request.path == "/healthz" ? 200 : 503, "starting\n"};
   if (request.path == "/metrics") return metrics();
-  return probe::now() - collected > kLongestSilence ? http::Response{503, "not collecting\n"}
-                                                    : http::Response{200, "ok\n"};
+  if (request.path == "/readyz") return readiness();
+  return freshness_.since_collection() > kLongestSilence ? http::Response{503, "not collecting\n"}
+                                                         : http::Response{200, "ok\n"};
+}
+
+bool Routes::may_read_reports(const http::Request& request) const {
+  if (request.has_token || options_.is_ui_for_all) return true;
+  const auto user = http::user_at_other_end(request.socket);
+  return user && (user == 0U || user == geteuid() || options_.ui_users.contains(*user));
 }
 
 http::Response Routes::for_people(const http::Request& request) {
   if (!http::is_address_or_local(request.host) &&
       !options_.ui_hosts.contains(std::string{http::host_in(request.host)})) {
     return {403, "Reports are not served under that host name. Use an address, or allow the name with --ui-host.\n"};
+  }
+  if (!may_read_reports(request)) {
+    return {options_.ui_security.token ? 401 : 403,
+            "Reports are for root on this host. Use sudo, or allow others with --ui-user or --ui-token-file.\n"};
   }
   const bool is_page = request.path == "/";
   if (!is_page && request.path != "/api/v1/report") return {404, "Here are / and /api/v1/report.\n"};
@@ -77,6 +103,7 @@ http::Response Routes::for_people(const http::Request& request) {
   const std::scoped_lock one_at_a_time{reporting_};
   Report report = history_.last(*since).value_or(Report{{probe::now(), std::chrono::system_clock::now()}});
   diagnosis::diagnose(report, options_.report.thresholds);
+  freshness_.cast_doubt(report);
   if (const auto group = request.parameters.find("group"); group != request.parameters.end()) {
     std::erase_if(report.consumers, [&](const ConsumerReport& each) { return each.group != group->second; });
   }

@@ -1,23 +1,23 @@
 #pragma once
 
-#include <atomic>
 #include <mutex>
 
+#include "cli/freshness.h"
 #include "cli/options.h"
 #include "output/metrics.h"
 #include "session/history.h"
+#include "session/public_paths.h"
 
 namespace whylag::cli {
 
 // What the daemon's listeners answer. The collecting thread updates it, and theirs read it.
 class Routes {
  public:
-  Routes(const ServeOptions& options, const session::History& history)
-      : options_(options), history_(history), counters_(options.max_series) {}
+  Routes(const ServeOptions& options, const session::History& history, const Freshness& freshness);
 
-  void add(const Report& period, output::DaemonStatus status);
-  void set_status(output::DaemonStatus status);
-  void on_collected(Instant now) { collected_at_ = now; }
+  void add(const Report& period);
+  // `why_blind` is empty while there is something to watch, or may be.
+  void set_status(output::DaemonStatus status, std::string why_blind);
 
   http::Response for_scrapers(const http::Request& request);
   http::Response for_people(const http::Request& request);
@@ -25,10 +25,13 @@ class Routes {
  private:
   [[nodiscard]] std::vector<ConsumerReport> recent_verdicts() const;
   [[nodiscard]] http::Response metrics();
+  [[nodiscard]] http::Response readiness();
+  [[nodiscard]] bool may_read_reports(const http::Request& request) const;
 
   const ServeOptions& options_;
   const session::History& history_;
-  std::atomic<Instant> collected_at_{};
+  const Freshness& freshness_;
+  session::PublicPaths public_paths_;
   // Answers are made one at a time, so that many requests take no more memory than one.
   std::mutex scraping_;
   std::mutex reporting_;
@@ -36,6 +39,7 @@ class Routes {
   std::mutex mutex_;
   output::Counters counters_;
   output::DaemonStatus status_;
+  std::string why_blind_;
 };
 
 }  // namespace whylag::cli

@@ -1,7 +1,9 @@
 #include <csignal>
 
 #include "cli/commands.h"
+#include "cli/daemon_log.h"
 #include "cli/delivery.h"
+#include "cli/invoker.h"
 #include "cli/privileges.h"
 #include "cli/routes.h"
 #include "cli/span_export.h"
@@ -13,28 +15,77 @@ namespace {
 using session::Failure;
 using session::Watch;
 
+constexpr Duration kPeriod = std::chrono::seconds{2};
+
 class Daemon {
  public:
   explicit Daemon(const ServeOptions& options)
-      : options_(options), history_(options.retention), routes_(options, history_) {}
+      : options_(options),
+        history_(options.retention),
+        routes_(options, history_, freshness_),
+        log_(options.report.thresholds) {}
 
   tl::expected<void, Failure> start() {
-    constexpr Duration kPeriod = std::chrono::seconds{2};
-    const auto listening = listen(scrapers_, "--listen", options_.listen, &Routes::for_scrapers).and_then([&] {
-      return options_.ui_listen ? listen(people_, "--ui-listen", *options_.ui_listen, &Routes::for_people) : Result<>{};
-    });
-    if (!listening) return tl::unexpected{Failure{listening.error()}};
-    if (options_.otlp) spans_.emplace(*options_.otlp, options_.otlp_rate);
-    return Watch::start(options_.report, std::nullopt,
-                        session::Periods{kPeriod, history_, std::bind_front(&Daemon::end_period, this)})
+    return listen(scrapers_, "--listen", options_.listen, options_.security, &Routes::for_scrapers)
+        .and_then([&] {
+          return listen(people_, "--ui-listen", options_.ui_listen, options_.ui_security, &Routes::for_people);
+        })
+        .and_then([&] { return start_spans(); })
+        .and_then([&] {
+          return Watch::start(options_.report, std::nullopt,
+                              session::Periods{kPeriod, history_, std::bind_front(&Daemon::end_period, this)});
+        })
         .map([this](std::unique_ptr<Watch> watch) { watch_ = std::move(watch); });
   }
 
   void run(Destination& capture) {
     constexpr Duration kCollectEvery = std::chrono::milliseconds{250};
-    if (options_.report.record) watch_->record_to(capture.release_emptied());
-    routes_.set_status(status());
-    routes_.on_collected(probe::now());
+    if (options_.report.record) watch_->record_to(capture.begin_capture());
+    freshness_.on_period(probe::now());
+    publish_status();
+    log_start();
+    for (bool has_recording_failed = false; !session::is_interrupted();) {
+      watch_->collect(kCollectEvery);
+      publish_status();
+      log_.on_collected(*watch_);
+      if (const auto failure = watch_->recording_failure(); failure && !std::exchange(has_recording_failed, true))
+        log("warning", capture.describe_capture_failure(*failure));
+    }
+    const bool was_recording = options_.report.record && !watch_->recording_failure();
+    if (was_recording) watch_->finish();
+    if (const auto recorded = was_recording ? capture.end_capture(watch_->recording_failure()) : Result<>{}; !recorded)
+      log("warning", recorded.error().message);
+    if (spans_) spans_->flush();
+    log("info", "stopping");
+  }
+
+ private:
+  tl::expected<void, Failure> listen(std::unique_ptr<http::Listener>& listener, const std::string& flag,
+                                     const std::optional<http::Address>& address, const http::Security& security,
+                                     http::Response (Routes::*answer)(const http::Request&)) {
+    if (!address) return {};
+    auto secrets = http::read_secrets(security);
+    auto opened = std::move(secrets).and_then([&](http::Secrets read) {
+      return http::Listener::open(*address, std::bind_front(answer, &routes_), std::move(read));
+    });
+    if (!opened) {
+      const std::string& why = opened.error().message;
+      return tl::unexpected{Failure{{flag + ": " + why}, !why.starts_with("cannot listen")}};
+    }
+    listener = std::move(*opened);
+    return {};
+  }
+
+  // The variables may be meant for other programs, so without --otlp a bad one costs only the spans.
+  tl::expected<void, Failure> start_spans() {
+    auto settings = http::otlp_settings(options_.otlp, environment_variable);
+    if (!settings && options_.otlp) return tl::unexpected{Failure{settings.error(), true}};
+    if (!settings) log("warning", "no spans are sent: " + settings.error().message);
+    if (settings && *settings) spans_.emplace(std::move(**settings), options_.otlp_rate);
+    return {};
+  }
+
+  void log_start() const {
     for (const probe::Feature& feature : watch_->probe().features()) {
       if (!feature.failure.empty()) log("warning", feature.failure, {{"feature", feature.name}});
     }
@@ -42,82 +93,45 @@ class Daemon {
         {{"listen", show(scrapers_->address())},
          {"ui_listen", people_ ? show(people_->address()) : ""},
          {"version", WHYLAG_VERSION}});
-    while (!session::is_interrupted()) {
-      watch_->collect(kCollectEvery);
-      routes_.on_collected(probe::now());
-      log_recording_failure();
-    }
-    if (options_.report.record) watch_->finish();
-    log_recording_failure();
-    log("info", "stopping");
   }
 
- private:
-  Result<> listen(std::unique_ptr<http::Listener>& listener, const std::string& flag, const http::Address& address,
-                  http::Response (Routes::*answer)(const http::Request&)) {
-    auto opened = http::Listener::open(address, std::bind_front(answer, &routes_));
-    if (!opened) return fail(flag + ": " + opened.error().message);
-    listener = std::move(*opened);
-    return {};
-  }
-
-  [[nodiscard]] output::DaemonStatus status() const {
+  void publish_status() {
     output::DaemonStatus status{WHYLAG_VERSION};
     for (const probe::Feature& feature : watch_->probe().features())
       status.features[feature.name] = feature.failure.empty();
     if (spans_) status.spans = spans_->counts();
     status.failed_requests = scrapers_->failed_requests() + (people_ ? people_->failed_requests() : 0);
     status.sheddings = watch_->sheddings();
+    status.is_scope_empty = watch_->occupancy() != session::Occupancy::occupied;
     status.memory_bytes = watch_->memory();
-    return status;
+    routes_.set_status(std::move(status),
+                       watch_->occupancy() == session::Occupancy::gone ? watch_->describe_emptiness() : "");
+    freshness_.on_collected(probe::now());
   }
 
   void end_period(const Report& period) {
     if (spans_) spans_->add(period);
-    routes_.add(period, status());
-    log_changes(period);
-  }
-
-  void log_recording_failure() {
-    const auto failure = watch_->recording_failure();
-    if (failure && !std::exchange(has_recording_failed_, true))
-      log("warning", describe_recording_failure(*options_.report.record, *failure));
-  }
-
-  void log_changes(const Report& period) {
-    const auto known = std::exchange(running_, {});
-    for (const ConsumerReport& each : period.consumers) {
-      const std::pair key{each.pid, each.group};
-      if (!each.exit) running_.insert(key);
-      if (!each.exit && known.contains(key)) continue;
-      log("info", each.exit ? "a consumer exited" : "found a consumer",
-          {{"group", each.group.value_or("")},
-           {"pid", std::to_string(static_cast<std::uint32_t>(each.pid))},
-           {"namespace", each.place.name_space},
-           {"pod", each.place.pod},
-           {"reason", each.exit ? std::string{name_of(each.exit->reason)} : ""}});
-    }
-    const bool is_losing = period.probe.lost_events > 0;
-    if (!std::exchange(was_losing_, is_losing) && is_losing) log("warning", "events are being lost");
+    routes_.add(period);
+    freshness_.on_period(period.start.monotonic + period.length);
+    log_.on_period(period);
   }
 
   const ServeOptions& options_;
   session::History history_;
+  Freshness freshness_{kPeriod};
   Routes routes_;
+  DaemonLog log_;
   std::unique_ptr<http::Listener> scrapers_;
   std::unique_ptr<http::Listener> people_;
   std::optional<SpanExport> spans_;
   std::unique_ptr<Watch> watch_;
-  std::set<std::pair<Pid, std::optional<std::string>>> running_;
-  bool was_losing_ = false;
-  bool has_recording_failed_ = false;
 };
 
 }  // namespace
 
 ExitStatus run_serve(const ServeOptions& options) {
-  // A log reader or an OTLP endpoint may go away.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  // A log reader, an OTLP endpoint or the terminal may go away.
+  for (const int signal : {SIGPIPE, SIGHUP}) static_cast<void>(std::signal(signal, SIG_IGN));
   auto capture = Destination::for_capture(options.report.record);
   if (!capture) return complain(capture.error(), ExitStatus::bad_usage);
   drop_privileges(options.report);

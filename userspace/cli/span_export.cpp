@@ -18,8 +18,13 @@ std::uint64_t seed() {
 
 }  // namespace
 
-SpanExport::SpanExport(const http::Endpoint& endpoint, std::size_t works_a_second)
-    : works_a_second_(works_a_second), random_(seed()), sender_(endpoint, log_sending) {}
+SpanExport::SpanExport(http::OtlpSettings settings, std::size_t works_a_second)
+    : works_a_second_(works_a_second), random_(seed()), sender_(std::move(settings), log_sending) {}
+
+void SpanExport::flush() {
+  if (const std::size_t left = sender_.flush(std::chrono::milliseconds{500}); left > 0)
+    log("warning", "spans were still waiting, and are lost", {{"count", std::to_string(left)}});
+}
 
 void SpanExport::add(const Report& period) {
   std::vector<std::pair<const ConsumerReport*, const SlowWork*>> works;

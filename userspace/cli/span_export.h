@@ -10,9 +10,11 @@ namespace whylag::cli {
 // Sends the slowest of each period's slow work, up to a rate.
 class SpanExport {
  public:
-  SpanExport(const http::Endpoint& endpoint, std::size_t works_a_second);
+  SpanExport(http::OtlpSettings settings, std::size_t works_a_second);
 
   void add(const Report& period);
+  // Before whylag exits.
+  void flush();
   [[nodiscard]] auto counts() const { return sender_.counts(); }
 
  private:

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <istream>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 
 #include "whylag/result.h"
 
@@ -24,7 +24,7 @@ struct Group {
 using Groups = std::map<std::string, Group>;
 
 // An error says what is wrong with the file.
-Result<Groups> parse_saved_report(std::string_view text);
+Result<Groups> parse_saved_report(std::istream& file);
 Result<Groups> read_saved_report(const std::string& path);
 
 }  // namespace whylag::compare

@@ -123,6 +123,8 @@ void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& threshol
 
 void diagnose(Report& report, const Thresholds& thresholds) {
   diagnose(report.consumers, thresholds, report.length);
+  if (auto unused = note_on_unused_budgets(report.consumers, thresholds))
+    report.probe.notes.push_back(std::move(*unused));
   for (ConsumerReport& each : report.consumers)
     each.notes.insert(each.notes.end(), report.probe.notes.begin(), report.probe.notes.end());
 }

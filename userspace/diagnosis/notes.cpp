@@ -101,6 +101,22 @@ void note_gaps_in_wire(const ConsumerReport& consumer, std::vector<Note>& notes)
 
 }  // namespace
 
+std::optional<Note> note_on_unused_budgets(const std::vector<ConsumerReport>& consumers, const Thresholds& thresholds) {
+  std::set<std::string> seen;
+  for (const ConsumerReport& consumer : consumers) {
+    for (const PartitionLag& lag : consumer.partitions) seen.insert(lag.partition.topic);
+    for (const auto& [topic, totals] : consumer.totals.topics) seen.insert(topic);
+  }
+  std::vector<std::string> unseen;
+  for (const auto& [topic, budget] : thresholds.topic_budgets) {
+    if (!seen.contains(topic)) unseen.push_back(topic);
+  }
+  if (unseen.empty() || consumers.empty()) return std::nullopt;
+  return Note{"budget_unused",
+              fmt::format("--budget names {}, which no consumer here was seen to read. Check the spelling.",
+                          fmt::join(unseen, " and "))};
+}
+
 std::vector<Note> notes_on(const ConsumerReport& consumer) {
   const Evidence& evidence = consumer.evidence;
   std::vector<Note> notes;

@@ -1,200 +1,189 @@
 #include "http/listener.h"
 
 #include <fmt/format.h>
-#include <httplib.h>
-#include <poll.h>
+#include <linux/tcp.h>
+#include <microhttpd.h>
+#include <netdb.h>
+#include <openssl/crypto.h>
 
-#include <future>
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <list>
-#include <optional>
-#include <thread>
 
-#include "whylag/descriptor.h"
+#include "whylag/small_file.h"
 
 namespace whylag::http {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr std::size_t kMostConnections = 16;
-constexpr std::size_t kLargestRequest = 16384;
-constexpr std::chrono::seconds kTimeToAsk{5};
-constexpr std::chrono::seconds kTimeToRead{10};
+constexpr std::size_t kBytesOfConnection = 32 << 10;
+constexpr unsigned kLongestSilenceSeconds = 5;
+constexpr std::size_t kShortestToken = 16;
 
-// The library bounds neither a request's size nor its whole time, so the request is read here before it parses it.
-class Exchange : public httplib::Stream {
- public:
-  explicit Exchange(int socket) : socket_(socket) {}
+std::string header_of(MHD_Connection* connection, const char* name) {
+  const char* value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+  return value == nullptr ? "" : value;
+}
 
-  bool read_request() {
-    const auto deadline = Clock::now() + kTimeToAsk;
-    std::array<char, 2048> part{};
-    while (request_.find("\r\n\r\n") == std::string::npos) {
-      if (request_.size() >= kLargestRequest) return refuse("431 Request Header Fields Too Large");
-      const ssize_t size = is_ready(POLLIN, deadline) ? recv(socket_, part.data(), part.size(), MSG_DONTWAIT) : -1;
-      // A health check may only connect.
-      has_failed_ = size < 0 || (size == 0 && !request_.empty());
-      if (size <= 0) return false;
-      request_.append(part.data(), static_cast<std::size_t>(size));
-    }
-    drop_ranges();
-    return true;
-  }
+// NOLINTBEGIN(cppcoreguidelines-pro-type-union-access)
+int socket_of(MHD_Connection* connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
 
-  [[nodiscard]] bool has_failed() const { return has_failed_; }
+void* context_of(MHD_Connection* connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
 
-  [[nodiscard]] bool is_readable() const override { return read_ < request_.size(); }
-  [[nodiscard]] bool is_writable() const override { return !has_failed_; }
-  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  [[nodiscard]] int socket() const override { return socket_; }
+std::uint16_t port_of(MHD_Daemon* daemon) { return MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_BIND_PORT)->port; }
+// NOLINTEND(cppcoreguidelines-pro-type-union-access)
 
-  ssize_t read(char* bytes, std::size_t size) override {
-    const std::size_t count = request_.copy(bytes, size, read_);
-    read_ += count;
-    return static_cast<ssize_t>(count);
-  }
+// A health check may only connect, and its FIN counts as a byte.
+bool has_asked(int socket) {
+  tcp_info info{};
+  socklen_t size = sizeof(info);
+  return getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 && info.tcpi_bytes_received > 1;
+}
 
-  ssize_t write(const char* bytes, std::size_t size) override {
-    if (!write_by_) write_by_ = Clock::now() + kTimeToRead;
-    for (std::string_view rest{bytes, size}; !rest.empty() && !has_failed_;) {
-      const ssize_t sent =
-          is_ready(POLLOUT, *write_by_) ? send(socket_, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL) : 0;
-      has_failed_ = sent == 0 || (sent < 0 && errno != EAGAIN);
-      rest.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
-    }
-    return has_failed_ ? -1 : static_cast<ssize_t>(size);
-  }
+bool bears(const std::string& authorization, const std::string& token) {
+  constexpr std::string_view kScheme = "Bearer ";
+  return !token.empty() && authorization.size() == kScheme.size() + token.size() &&
+         strncasecmp(authorization.c_str(), kScheme.data(), kScheme.size()) == 0 &&
+         CRYPTO_memcmp(&authorization[kScheme.size()], token.data(), token.size()) == 0;
+}
 
- private:
-  [[nodiscard]] bool is_ready(short event, Clock::time_point deadline) const {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-    pollfd wanted{socket_, event, 0};
-    return left > 0 && poll(&wanted, 1, static_cast<int>(left)) == 1;
-  }
-
-  bool refuse(std::string_view status) {
-    const std::string answer = fmt::format("HTTP/1.1 {}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n", status);
-    write(answer.data(), answer.size());
-    has_failed_ = true;
-    return false;
-  }
-
-  // The library parses them by recursion, and answers each with a copy of the body.
-  void drop_ranges() {
-    for (std::size_t at = request_.find('\n'); at != std::string::npos; at = request_.find('\n', at + 1)) {
-      if (strncasecmp(&request_[at + 1], "range:", 6) == 0) request_[at + 1] = 'X';
-    }
-  }
-
-  int socket_;
-  std::string request_;
-  std::size_t read_ = 0;
-  std::optional<Clock::time_point> write_by_;
-  bool has_failed_ = false;
-};
+MHD_Result respond(MHD_Connection* connection, Response answer) {
+  auto* body = std::make_unique<std::string>(std::move(answer.body)).release();
+  const std::unique_ptr<MHD_Response, decltype(&MHD_destroy_response)> response{
+      MHD_create_response_from_buffer_with_free_callback_cls(
+          body->size(), body->data(),
+          [](void* sent) { std::default_delete<std::string>{}(static_cast<std::string*>(sent)); }, body),
+      MHD_destroy_response};
+  if (!response) return MHD_NO;
+  const auto add = [&](const char* name, const char* value) { MHD_add_response_header(response.get(), name, value); };
+  add("Content-Type", answer.type.c_str());
+  add("X-Content-Type-Options", "nosniff");
+  add("Cache-Control", "no-store");
+  add("Connection", "close");
+  if (answer.status == MHD_HTTP_METHOD_NOT_ALLOWED) add("Allow", "GET, HEAD");
+  if (answer.status == MHD_HTTP_UNAUTHORIZED) add("WWW-Authenticate", "Bearer");
+  return MHD_queue_response(connection, static_cast<unsigned>(answer.status), response.get());
+}
 
 }  // namespace
 
-class Listener::Server : public httplib::Server {
- public:
-  Server(Descriptor socket, Listener::Handler handler) : socket_(std::move(socket)), handler_(std::move(handler)) {
-    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
-      answer(request, response);
-      return HandlerResponse::Handled;
-    });
-    accepting_ = std::jthread{[this](const std::stop_token& stop) { accept_until(stop); }};
-  }
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
-  ~Server() override {
-    accepting_.request_stop();
-    shutdown(socket_.get(), SHUT_RDWR);
-  }
-
-  std::atomic<std::uint64_t> failed_requests = 0;
-
- private:
+struct Listener::Server {
   struct Connection {
-    Descriptor socket;
-    std::future<void> served;
+    explicit Connection(int its_socket) : socket(its_socket) {}
+
+    int socket;
+    std::atomic<bool> is_answered = false;
+    bool is_cut_off = false;
   };
 
-  void accept_until(const std::stop_token& stop) {
-    std::list<Connection> connections;
-    while (!stop.stop_requested()) {
-      Descriptor socket{accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
-      connections.remove_if(
-          [](const Connection& each) { return each.served.wait_for(Clock::duration{}) == std::future_status::ready; });
-      if (!socket) {
-        std::this_thread::sleep_for(std::chrono::milliseconds{10});
-        continue;
-      }
-      if (connections.size() >= kMostConnections) {
-        ++failed_requests;
-        shutdown(connections.front().socket.get(), SHUT_RDWR);
-        connections.pop_front();
-      }
-      const int number = socket.get();
-      try {
-        connections.push_back({std::move(socket), std::async(std::launch::async, [this, number] { serve(number); })});
-      } catch (const std::system_error&) {
-        ++failed_requests;
-      }
-    }
-    for (const Connection& each : connections) shutdown(each.socket.get(), SHUT_RDWR);
-  }
-
-  void serve(int socket) {
-    Exchange exchange{socket};
-    bool is_closed = false;
-    // The library would rather use Brotli, at a level that takes seconds.
-    const auto allow_only_gzip = [](httplib::Request& request) {
-      const bool takes_gzip = request.get_header_value("Accept-Encoding").find("gzip") != std::string::npos;
-      request.headers.erase("Accept-Encoding");
-      if (takes_gzip) request.set_header("Accept-Encoding", "gzip");
+  static MHD_Result on_request(void* server, MHD_Connection* connection, const char* path, const char* method,
+                               const char* /*version*/, const char* /*body*/, std::size_t* /*size*/,
+                               void** /*state*/) try {
+    const Server& self = *static_cast<Server*>(server);
+    if (std::string_view{method} != "GET" && std::string_view{method} != "HEAD")
+      return respond(connection, {MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n"});
+    Request request{path,
+                    header_of(connection, "Host"),
+                    {},
+                    socket_of(connection),
+                    bears(header_of(connection, "Authorization"), self.secrets.token)};
+    const auto add = [](void* to, MHD_ValueKind /*kind*/, const char* name, const char* value) {
+      static_cast<Request*>(to)->parameters.emplace(name, value == nullptr ? "" : value);
+      return MHD_YES;
     };
-    if (exchange.read_request()) process_request(exchange, true, is_closed, allow_only_gzip);
-    failed_requests += exchange.has_failed() ? 1 : 0;
-    shutdown(socket, SHUT_RDWR);
+    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add, &request);
+    return respond(connection, self.handler(request));
+  } catch (const std::exception&) {
+    return MHD_NO;
   }
 
-  void answer(const httplib::Request& request, httplib::Response& response) const {
-    const bool only_reads = request.method == "GET" || request.method == "HEAD";
-    Response answer = only_reads ? handler_({request.path, request.get_header_value("Host"), request.params})
-                                 : Response{405, "Use GET.\n"};
-    response.status = answer.status;
-    response.body = std::move(answer.body);
-    response.headers = {
-        {"Content-Type", answer.type}, {"X-Content-Type-Options", "nosniff"}, {"Cache-Control", "no-store"}};
-    if (!only_reads) response.set_header("Allow", "GET, HEAD");
+  static void on_end(void* /*unused*/, MHD_Connection* connection, void** /*state*/, MHD_RequestTerminationCode how) {
+    static_cast<Connection*>(context_of(connection))->is_answered = how == MHD_REQUEST_TERMINATED_COMPLETED_OK;
   }
 
-  Descriptor socket_;
-  Listener::Handler handler_;
-  std::jthread accepting_;
+  // The library calls this from one thread, and while the socket is still open.
+  static void on_connection(void* server, MHD_Connection* connection, void** context,
+                            MHD_ConnectionNotificationCode what) {
+    Server& self = *static_cast<Server*>(server);
+    if (what == MHD_CONNECTION_NOTIFY_STARTED) {
+      self.make_room();
+      *context = &self.connections.emplace_back(socket_of(connection));
+      return;
+    }
+    const auto* closed = static_cast<Connection*>(*context);
+    self.failed_requests += !closed->is_answered && !closed->is_cut_off && has_asked(closed->socket) ? 1 : 0;
+    self.connections.remove_if([&](const Connection& each) { return &each == closed; });
+  }
+
+  void make_room() {
+    const auto is_open = [](const Connection& each) { return !each.is_cut_off && !each.is_answered; };
+    if (static_cast<std::size_t>(std::ranges::count_if(connections, is_open)) < kMostConnections) return;
+    Connection& oldest = *std::ranges::find_if(connections, is_open);
+    oldest.is_cut_off = true;
+    shutdown(oldest.socket, SHUT_RDWR);
+    ++failed_requests;
+  }
+
+  Handler handler;
+  Secrets secrets;
+  std::list<Connection> connections;
+  std::atomic<std::uint64_t> failed_requests = 0;
+  std::unique_ptr<MHD_Daemon, decltype(&MHD_stop_daemon)> daemon{nullptr, MHD_stop_daemon};
 };
 
-Result<std::unique_ptr<Listener>> Listener::open(const Address& address, Handler handler) {
+Result<Secrets> read_secrets(const Security& files) {
+  if (files.certificate.has_value() != files.key.has_value()) return fail("TLS takes both a certificate and its key.");
+  Secrets secrets;
+  for (const auto& [path, text] : {std::pair{files.certificate, &secrets.certificate},
+                                   std::pair{files.key, &secrets.key}, std::pair{files.token, &secrets.token}}) {
+    const auto read = path ? read_small_file(*path).and_then(as_text) : "";
+    if (!read) return fail(fmt::format("{}: {}", *path, read.error().message));
+    *text = trimmed(*read);
+    if (path && text->size() < kShortestToken) return fail(*path + ": it holds fewer than 16 characters.");
+  }
+  if (secrets.token.find_first_of(" \t\n") != std::string::npos) return fail(*files.token + ": a token is one word.");
+  return secrets;
+}
+
+Result<std::unique_ptr<Listener>> Listener::open(const Address& address, Handler handler, Secrets secrets) {
   const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found) != 0)
     return fail(show(address) + " is not an address.");
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> place{found, freeaddrinfo};
-  Descriptor socket{::socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-  const int yes = 1;
-  if (!socket || setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) != 0 ||
-      bind(socket.get(), place->ai_addr, place->ai_addrlen) != 0 || listen(socket.get(), SOMAXCONN) != 0 ||
-      getsockname(socket.get(), place->ai_addr, &place->ai_addrlen) != 0) {
+  std::unique_ptr<Listener> listener{new Listener};
+  Server& server = *listener->server_;
+  server.handler = std::move(handler);
+  server.secrets = std::move(secrets);
+  const bool has_tls = !server.secrets.key.empty();
+  std::array<MHD_OptionItem, 3> tls{
+      {{has_tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, server.secrets.certificate.data()},
+       {MHD_OPTION_HTTPS_MEM_KEY, 0, server.secrets.key.data()},
+       {MHD_OPTION_END, 0, nullptr}}};
+  const unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+                         (has_tls ? MHD_USE_TLS : 0) | (place->ai_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0);
+  errno = 0;
+  server.daemon.reset(MHD_start_daemon(
+      flags, address.port, nullptr, nullptr, Server::on_request, &server, MHD_OPTION_SOCK_ADDR, place->ai_addr,
+      MHD_OPTION_CONNECTION_MEMORY_LIMIT, kBytesOfConnection, MHD_OPTION_CONNECTION_TIMEOUT, kLongestSilenceSeconds,
+      MHD_OPTION_CONNECTION_LIMIT, static_cast<unsigned>(16 * kMostConnections), MHD_OPTION_NOTIFY_CONNECTION,
+      Server::on_connection, &server, MHD_OPTION_NOTIFY_COMPLETED, Server::on_end, nullptr, MHD_OPTION_ARRAY,
+      tls.data(), MHD_OPTION_END));
+  if (!server.daemon && has_tls && errno != EADDRINUSE && errno != EADDRNOTAVAIL && errno != EACCES)
+    return fail("the certificate and the key are not a pair in PEM, or the key has a password.");
+  if (!server.daemon)
     return fail(
         fmt::format("cannot listen on {}: {}. Choose another address or port.", show(address), describe_errno(errno)));
-  }
-  std::unique_ptr<Listener> listener{new Listener};
-  // The port lies at the same place in both families' addresses.
-  listener->address_ = {address.host, ntohs(reinterpret_cast<const sockaddr_in*>(place->ai_addr)->sin_port)};
-  listener->server_ = std::make_unique<Server>(std::move(socket), std::move(handler));
+  listener->address_ = {address.host, port_of(server.daemon.get())};
   return listener;
 }
+
+Listener::Listener() : server_(std::make_unique<Server>()) {}
 
 Listener::~Listener() = default;
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "whylag/result.h"
 
@@ -25,6 +26,8 @@ struct Request {
   std::string path;
   std::string host;
   std::multimap<std::string, std::string> parameters;
+  int socket = -1;
+  bool has_token = false;  // the listener's own, as a bearer token
 };
 
 struct Response {
@@ -33,13 +36,29 @@ struct Response {
   std::string type = "text/plain; charset=utf-8";
 };
 
-// Answers GET and HEAD on threads of its own. A connection gets one request, of bounded size and time, and when there
-// are too many the oldest is cut off.
+// The paths of files.
+struct Security {
+  std::optional<std::string> certificate;
+  std::optional<std::string> key;
+  std::optional<std::string> token;
+};
+
+// What is in them.
+struct Secrets {
+  std::string certificate;
+  std::string key;
+  std::string token;
+};
+
+Result<Secrets> read_secrets(const Security& files);
+
+// Answers GET and HEAD on threads of its own. A connection gets one request, of bounded size, and when there are too
+// many the oldest is cut off.
 class Listener {
  public:
   using Handler = std::function<Response(const Request&)>;
 
-  static Result<std::unique_ptr<Listener>> open(const Address& address, Handler handler);
+  static Result<std::unique_ptr<Listener>> open(const Address& address, Handler handler, Secrets secrets = {});
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -49,9 +68,9 @@ class Listener {
   [[nodiscard]] std::uint64_t failed_requests() const;
 
  private:
-  class Server;
+  struct Server;
 
-  Listener() = default;
+  Listener();
 
   Address address_;
   std::unique_ptr<Server> server_;

@@ -137,6 +137,16 @@ Result<Offsets> ends_of(rd_kafka_t* client, const std::map<std::int32_t, std::ve
   return ends;
 }
 
+// Before 2.6.1 the library repeats its nonce, which only older brokers forgive.
+std::string remark_on(const std::string& complaint) {
+  constexpr int kFirstWithRightNonce = 0x02060100;
+  if (complaint.find("mechanism SCRAM") == std::string::npos || rd_kafka_version() >= kFirstWithRightNonce) return {};
+  return fmt::format(
+      ". Kafka 4 refuses the SCRAM of this build's librdkafka {}, whatever the password: use PLAIN, a client "
+      "certificate, or a build with 2.6.1 or later",
+      rd_kafka_version_str());
+}
+
 std::optional<Offset> offset_in(const Offsets& offsets, const TopicPartition& partition) {
   const auto found = offsets.find(partition);
   return found == offsets.end() ? std::nullopt : std::optional{found->second};
@@ -178,7 +188,7 @@ Result<LookedUp> Broker::look_up(const Wanted& wanted) {
   rd_kafka_poll(client_.get(), 0);
   if (!found) {
     leaders_.clear();
-    return fail(last_complaint_.empty() ? found.error().message : last_complaint_);
+    return fail(last_complaint_.empty() ? found.error().message : last_complaint_ + remark_on(last_complaint_));
   }
   last_complaint_.clear();
   return found;

@@ -1,51 +1,96 @@
 #include "lookup/properties.h"
 
 #include <fmt/format.h>
+#include <utf8cpp/utf8.h>
 
-#include <fstream>
+#include <algorithm>
+#include <charconv>
+#include <sstream>
+
+#include "lookup/java_client.h"
+#include "lookup/stores.h"
+#include "whylag/small_file.h"
 
 namespace whylag::lookup {
 namespace {
 
-constexpr std::size_t kLargestProperties = std::size_t{1} << 20U;
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\f";
-  const std::size_t first = text.find_first_not_of(kSpace);
-  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(kSpace) - first + 1);
-}
-
-}  // namespace
-
-Result<std::vector<Property>> parse_properties(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (text.find('\0') != std::string_view::npos) return fail("it is not UTF-8 text. Save it as UTF-8.");
-  std::vector<Property> properties;
-  for (int number = 1; !text.empty(); ++number) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    const std::string_view line = trimmed(text.substr(0, end));
-    text.remove_prefix(end);
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
+// librdkafka's tools know no escapes, so a password may hold a backslash.
+Result<Properties> read_plainly(const std::string& text) {
+  Properties properties;
+  std::istringstream lines{text};
+  int number = 0;
+  for (std::string whole; std::getline(lines, whole);) {
+    ++number;
+    const std::string_view line = trimmed(whole);
     if (line.empty() || line.front() == '#' || line.front() == '!') continue;
     const std::size_t equals = line.find('=');
     const std::string_view name = trimmed(line.substr(0, equals));
-    if (equals == std::string_view::npos || name.empty() || name.find_first_of(" \t:") != std::string_view::npos) {
+    if (equals == std::string_view::npos || name.empty() || name.find_first_of(" \t:") != std::string_view::npos)
       return fail(fmt::format("line {} is not of the form name=value.", number));
-    }
     properties.push_back({std::string{name}, std::string{trimmed(line.substr(equals + 1))}, number});
   }
   return properties;
 }
 
-Result<std::vector<Property>> read_properties(const std::string& path) {
-  std::ifstream file{path, std::ios::binary};
-  std::string text(kLargestProperties + 1, '\0');
-  if (file) file.read(text.data(), std::ssize(text));
-  if (!file.is_open() || file.bad()) return fail(fmt::format("it cannot be read: {}.", describe_errno(errno)));
-  text.resize(static_cast<std::size_t>(file.gcount()));
-  if (text.size() > kLargestProperties) return fail("it is larger than 1 MiB. Give a file of name=value lines.");
-  return parse_properties(text);
+// Kafka's tools take each byte for a character, and so must whylag if it is to send the same password.
+std::string unescaped(std::string_view text) {
+  constexpr std::string_view kEscapes = "tnrf";
+  constexpr std::string_view kEscaped = "\t\n\r\f";
+  std::u16string units;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool is_escape = text[i] == '\\' && i + 1 < text.size();
+    const char letter = text[is_escape ? ++i : i];
+    std::uint16_t unit = static_cast<std::uint8_t>(letter);
+    if (is_escape && letter == 'u') {
+      const std::string_view digits = text.substr(i + 1, 4);
+      std::from_chars(digits.begin(), digits.end(), unit, 16);
+      i += digits.size();
+    } else if (is_escape && kEscapes.find(letter) != std::string_view::npos) {
+      unit = static_cast<std::uint8_t>(kEscaped[kEscapes.find(letter)]);
+    }
+    units += static_cast<char16_t>(unit);
+  }
+  // The library would read past a lone surrogate at the end.
+  units += u' ';
+  std::string bytes;
+  utf8::unchecked::utf16to8(units.begin(), units.end(), std::back_inserter(bytes));
+  return std::string{trimmed(bytes)};
 }
+
+bool is_continued(std::string_view line) { return (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1; }
+
+Properties read_as_java(const std::string& text) {
+  Properties properties;
+  std::istringstream lines{text};
+  int number = 0;
+  for (std::string whole; std::getline(lines, whole);) {
+    const int first = ++number;
+    std::string line{trimmed(whole)};
+    if (line.empty() || line.front() == '#' || line.front() == '!') continue;
+    while (is_continued(line)) {
+      line.pop_back();
+      if (!std::getline(lines, whole)) break;
+      ++number;
+      line += trimmed(whole);
+    }
+    const std::size_t end = std::min(line.find_first_of("=: \t"), line.size());
+    std::string_view value = trimmed(std::string_view{line}.substr(end));
+    if (value.find_first_of("=:") == 0) value.remove_prefix(1);
+    properties.push_back({line.substr(0, end), unescaped(value), first});
+  }
+  return properties;
+}
+
+}  // namespace
+
+Result<Properties> parse_properties(std::string_view bytes) {
+  const auto text = as_text(bytes);
+  if (!text) return fail(text.error());
+  const Properties as_java = read_as_java(*text);
+  return (std::ranges::any_of(as_java, is_only_javas) ? from_java_client(as_java) : read_plainly(*text))
+      .and_then(open_stores);
+}
+
+Result<Properties> read_properties(const std::string& path) { return read_small_file(path).and_then(parse_properties); }
 
 }  // namespace whylag::lookup

@@ -13,9 +13,10 @@ struct Property {
   std::string value;
   int line = 0;
 };
+using Properties = std::vector<Property>;
 
-// `name=value` lines, with # or ! comments. An error never quotes a line, which may hold a password.
-Result<std::vector<Property>> parse_properties(std::string_view text);
-Result<std::vector<Property>> read_properties(const std::string& path);
+// librdkafka's properties, from a file of those or from a Java client's. An error never quotes a value.
+Result<Properties> parse_properties(std::string_view bytes);
+Result<Properties> read_properties(const std::string& path);
 
 }  // namespace whylag::lookup

@@ -15,6 +15,7 @@ constexpr std::size_t kContainerIdDigits = 64;
 constexpr std::size_t kShortestPodId = 32;
 constexpr std::uintmax_t kLargestDescription = 4 << 20;
 constexpr int kMostLevelsAbovePods = 6;
+constexpr int kMostAncestors = 32;
 constexpr std::string_view kHex = "0123456789abcdef";
 
 // A runtime's description of a container: where it lies, and where in it the names are.
@@ -70,6 +71,33 @@ std::string text_at(const nlohmann::json& description, const std::string& pointe
   return description.contains(place) && description[place].is_string() ? description[place].get<std::string>() : "";
 }
 
+fs::path proc_of(Pid pid) { return fmt::format("/proc/{}", static_cast<std::uint32_t>(pid)); }
+
+ContainerId container_of(Pid pid) {
+  std::ifstream file{proc_of(pid) / "cgroup"};
+  std::string cgroups;
+  std::getline(file, cgroups, '\0');
+  return container_in(cgroups);
+}
+
+std::optional<std::uint32_t> status_field(Pid pid, std::string_view name) {
+  std::ifstream status{proc_of(pid) / "status"};
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(name)) return std::strtoul(&line[name.size()], nullptr, 10);
+  }
+  return std::nullopt;
+}
+
+// The directory in /proc of the first ancestor outside the container, if that is root's: containerd's shim, or conmon.
+std::optional<fs::path> supervisor_of(Pid pid, const std::string& container) {
+  for (int level = 0; level < kMostAncestors && pid != Pid{}; ++level) {
+    pid = Pid{status_field(pid, "PPid:").value_or(0)};
+    if (container_of(pid).container != container)
+      return status_field(pid, "Uid:") == 0U ? std::optional{proc_of(pid)} : std::nullopt;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 // A container may make cgroups of any name inside its own, so only the first name of each kind is believed. A pod
@@ -101,14 +129,12 @@ std::string revision_in(std::string_view pod) {
 }
 
 Place Containers::place_of(Pid pid) const {
-  std::ifstream file{fmt::format("/proc/{}/cgroup", static_cast<std::uint32_t>(pid))};
-  std::string cgroups;
-  std::getline(file, cgroups, '\0');
-  return place_of(container_in(cgroups));
+  const ContainerId id = container_of(pid);
+  return place_of(id, id.container.empty() ? std::nullopt : supervisor_of(pid, id.container));
 }
 
-Place Containers::place_of(const ContainerId& id) const {
-  Place place = id.container.empty() ? Place{} : from_runtime(id.container);
+Place Containers::place_of(const ContainerId& id, const std::optional<fs::path>& supervisor) const {
+  Place place = id.container.empty() ? Place{} : from_runtime(id.container, supervisor);
   if (place.pod.empty() && !id.pod.empty()) {
     const Place logged = from_logs(id);
     place = {logged.name_space, logged.pod, logged.container, place.image};
@@ -117,9 +143,17 @@ Place Containers::place_of(const ContainerId& id) const {
   return place;
 }
 
-Place Containers::from_runtime(const std::string& container) const {
+// A pod does not mount the runtime's directory, which holds every container's files. The supervisor can see it, and
+// works in this container's folder there, or in that of another of its pod.
+Place Containers::from_runtime(const std::string& container, const std::optional<fs::path>& supervisor) const {
   for (const Description& kind : kDescriptions) {
-    const nlohmann::json description = read_description(root_ / kind.directory / container / kind.file);
+    std::vector directories{root_ / kind.directory};
+    if (supervisor)
+      directories.insert(directories.end(), {*supervisor / "root" / kind.directory, *supervisor / "cwd/.."});
+    nlohmann::json description;
+    for (const fs::path& directory : directories) {
+      if (!description.is_object()) description = read_description(directory / container / kind.file);
+    }
     if (!description.is_object()) continue;
     const auto label = [&](std::string_view containerds, std::string_view others) {
       const std::string text = text_at(description, fmt::format("{}/io.kubernetes.cri.{}", kind.labels, containerds));

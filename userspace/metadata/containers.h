@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "whylag/basics.h"
@@ -25,7 +26,8 @@ class Containers {
   explicit Containers(std::filesystem::path host_root) : root_(std::move(host_root)) {}
 
   [[nodiscard]] Place place_of(Pid pid) const;
-  [[nodiscard]] Place place_of(const ContainerId& id) const;
+  [[nodiscard]] Place place_of(const ContainerId& id,
+                               const std::optional<std::filesystem::path>& supervisor = {}) const;
 
   // The directories of the v2 hierarchy and of v1's `cpu`, of those that are mounted.
   [[nodiscard]] std::vector<std::filesystem::path> hierarchies() const;
@@ -35,7 +37,8 @@ class Containers {
  private:
   using Namespaces = std::map<std::filesystem::path, std::string>;
 
-  [[nodiscard]] Place from_runtime(const std::string& container) const;
+  [[nodiscard]] Place from_runtime(const std::string& container,
+                                   const std::optional<std::filesystem::path>& supervisor) const;
   [[nodiscard]] Place from_logs(const ContainerId& id) const;
   void find_pods(const std::filesystem::path& directory, int levels, Namespaces& found) const;
 

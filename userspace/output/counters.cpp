@@ -23,27 +23,6 @@ std::size_t series_apart_from_targets(const Counters::Consumer& consumer) {
   return count + consumer.names_and_kinds.size();
 }
 
-void add_peers(Counters::Consumer& counted, const ConsumerReport& consumer) {
-  constexpr std::size_t kMostErrorsOfATarget = 6;
-  const auto calls = counted.handler_time.find(Cause::call);
-  for (const CauseTime& entry : consumer.handler_time) {
-    const PeerTotals* peer = totals_of_peer(entry, consumer);
-    if (peer == nullptr) continue;
-    std::string target = target_label(entry.target, entry.kind);
-    if (!calls->second.all().contains(target)) {
-      target = kOtherLabel;
-    } else if (!peer->name.empty()) {
-      counted.names_and_kinds[target] = {label_value(peer->name), entry.kind};
-    }
-    for (const auto& [error, count] : peer->errors) {
-      auto& errors = counted.call_errors[target];
-      const std::string label = label_value(error);
-      errors[errors.size() < kMostErrorsOfATarget || errors.contains(label) ? label : std::string{kOtherLabel}] +=
-          static_cast<double>(count);
-    }
-  }
-}
-
 void forget_peers_with_no_series(Counters::Consumer& counted) {
   const auto calls = counted.handler_time.find(Cause::call);
   if (calls == counted.handler_time.end()) return;
@@ -114,6 +93,27 @@ void Counters::add(const Report& period) {
   }
 }
 
+void Counters::add_peers(Consumer& counted, const ConsumerReport& consumer) const {
+  constexpr std::size_t kMostErrorsOfATarget = 6;
+  const auto calls = counted.handler_time.find(Cause::call);
+  for (const CauseTime& entry : consumer.handler_time) {
+    const PeerTotals* peer = totals_of_peer(entry, consumer);
+    if (peer == nullptr) continue;
+    std::string target = label_of(consumer.pid, entry.target, entry.kind);
+    if (!calls->second.all().contains(target)) {
+      target = kOtherLabel;
+    } else if (!peer->name.empty()) {
+      counted.names_and_kinds[target] = {label_value(peer->name), entry.kind};
+    }
+    for (const auto& [error, count] : peer->errors) {
+      auto& errors = counted.call_errors[target];
+      const std::string label = label_value(error);
+      errors[errors.size() < kMostErrorsOfATarget || errors.contains(label) ? label : std::string{kOtherLabel}] +=
+          static_cast<double>(count);
+    }
+  }
+}
+
 void Counters::add_records(Consumer& counted, const ConsumerReport& consumer, Instant now) {
   const auto topic_named = [&](const std::string& name) -> Topic& {
     const std::string label = label_value(name);
@@ -147,14 +147,14 @@ void Counters::add_targets(Consumer& counted, const ConsumerReport& consumer, Ro
   for (const CauseTime& entry : consumer.handler_time) {
     const double seconds = to_seconds(entry.time);
     Targets<double>& targets = counted.handler_time[entry.cause];
-    dropped_series_ +=
-        targets.add(target_label(entry.target, entry.kind), seconds, seconds, room.for_targets_of(entry.cause), now)
-            ? 0
-            : 1;
+    dropped_series_ += targets.add(label_of(consumer.pid, entry.target, entry.kind), seconds, seconds,
+                                   room.for_targets_of(entry.cause), now)
+                           ? 0
+                           : 1;
   }
   for (const auto& [target, kind, buckets] : consumer.totals.calls) {
     dropped_series_ +=
-        counted.calls.add(target_label(target, kind), buckets, buckets.seconds, room.for_calls, now) ? 0 : 1;
+        counted.calls.add(label_of(consumer.pid, target, kind), buckets, buckets.seconds, room.for_calls, now) ? 0 : 1;
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "output/targets.h"
 #include "whylag/report.h"
 
@@ -15,6 +17,10 @@ struct Owner {
 };
 
 Owner owner_of(const ConsumerReport& consumer);
+
+// Leaves of a process's target what anyone may see.
+using Censor = std::function<std::string(Pid, const std::string& target)>;
+inline std::string uncensored(Pid /*pid*/, const std::string& target) { return target; }
 
 // What has added up since the probe started, in a bounded number of series.
 class Counters {
@@ -45,11 +51,15 @@ class Counters {
   };
 
   // Targets get what the other series leave of `most_series`.
-  explicit Counters(std::size_t most_series) : most_series_(most_series) {}
+  explicit Counters(std::size_t most_series, Censor censor = uncensored)
+      : most_series_(most_series), censor_(std::move(censor)) {}
 
   void add(const Report& period);
 
   [[nodiscard]] const std::map<Owner, Consumer>& consumers() const { return consumers_; }
+  [[nodiscard]] std::string label_of(Pid pid, const std::string& target, std::string_view kind) const {
+    return target_label(censor_(pid, target), kind);
+  }
   [[nodiscard]] const ProbeHealth& probe() const { return probe_; }
   [[nodiscard]] std::uint64_t dropped_series() const { return dropped_series_; }
 
@@ -66,7 +76,10 @@ class Counters {
   void add_records(Consumer& counted, const ConsumerReport& consumer, Instant now);
   void add_targets(Consumer& counted, const ConsumerReport& consumer, Room room, Instant now);
 
+  void add_peers(Consumer& counted, const ConsumerReport& consumer) const;
+
   std::size_t most_series_;
+  Censor censor_;
   std::map<Owner, Consumer> consumers_;
   ProbeHealth probe_;
   std::uint64_t dropped_series_ = 0;

@@ -159,7 +159,10 @@ std::string to_html(const Report& report) {
       fmt::format("whylag: {} from {}", show(report.length), to_iso8601(report.start.to_wall(report.start.monotonic)));
   Markup page;
   page.add("<title>{0}</title></head><body><h1>{0}</h1>", title);
-  if (report.consumers.empty()) page.add("<p>No Kafka consumer was found.</p>");
+  if (report.consumers.empty()) {
+    page.add("<p>No Kafka consumer was found.</p>");
+    for (const Note& note : report.probe.notes) page.add("<p><small>{}</small></p>", note.message);
+  }
   for (int number = 0; const ConsumerReport& each :
                        first_of(report.consumers, report.consumers.size() > 1 ? report.consumers.size() : 0)) {
     page.add(R"(<p data-state="{}"><b class="state">{}</b> <a href="#c{}">{}</a> <small>pid {}</small></p>)",

@@ -265,7 +265,8 @@ std::string to_json(const Report& report) {
       {"probe",
        {{"lost_events", report.probe.lost_events},
         {"decode_errors", report.probe.decode_errors},
-        {"cpu_seconds", json_of(report.probe.cpu)}}}};
+        {"cpu_seconds", json_of(report.probe.cpu)},
+        {"notes", json_of(report.probe.notes)}}}};
   // ASCII only, so that a name's control codes do nothing in the terminal that shows the JSON.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }

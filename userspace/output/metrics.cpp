@@ -58,7 +58,9 @@ constexpr Family kFailedRequests{"probe_failed_requests_total", Type::Counter,
 constexpr Family kSheddings{"probe_sheddings_total", Type::Counter,
                             "Times that state was dropped to stay within the memory limit."};
 constexpr Family kFeature{"probe_feature", Type::Gauge, "Whether a wanted feature works on this kernel."};
-constexpr Family kSilence{"probe_collection_age_seconds", Type::Gauge, "Time since events were last collected."};
+constexpr Family kSilence{"probe_collection_age_seconds", Type::Gauge,
+                          "How far the metrics and the reports are behind."};
+constexpr Family kScopeEmpty{"probe_scope_empty", Type::Gauge, "Whether --pid and --cgroup hold no process."};
 constexpr Family kCpu{"probe_cpu_seconds_total", Type::Counter, "The probe's own CPU time."};
 constexpr Family kMemory{"probe_memory_bytes", Type::Gauge, "The probe's memory, with its BPF maps."};
 constexpr Family kBuild{"build_info", Type::Gauge, "The probe's version."};
@@ -168,13 +170,14 @@ void add_running(Exposition& out, const Labels& own, const ConsumerReport& consu
   out.add_largest(kInfo, own + what, 1);
 }
 
-void add_verdict(Exposition& out, const Labels& own, const ConsumerReport& worst) {
+void add_verdict(Exposition& out, const Labels& own, const ConsumerReport& worst, const Counters& counters) {
   const Verdict& verdict = worst.verdict;
   for (const std::string_view state : kNames<State>)
     out.add(kState, own + Labels{{"state", std::string{state}}}, state == name_of(verdict.state));
   if (verdict.cause) {
     const auto entry = std::ranges::find(worst.handler_time, verdict.target, &CauseTime::target);
-    const std::string target = target_label(verdict.target, entry == worst.handler_time.end() ? "" : entry->kind);
+    const std::string target =
+        counters.label_of(worst.pid, verdict.target, entry == worst.handler_time.end() ? "" : entry->kind);
     out.add(kCause, own + label("cause", *verdict.cause) + Labels{{"target", target}}, 1);
   }
   if (verdict.more_consumers_help) out.add(kMoreHelp, own, *verdict.more_consumers_help);
@@ -190,6 +193,7 @@ void add_probe(Exposition& out, const Counters& counters, const DaemonStatus& st
   out.add(kFailedRequests, {}, status.failed_requests);
   out.add(kSheddings, {}, status.sheddings);
   out.add(kSilence, {}, to_seconds(status.since_collection));
+  out.add(kScopeEmpty, {}, status.is_scope_empty);
   out.add(kCpu, {}, to_seconds(status.cpu));
   out.add(kMemory, {}, status.memory_bytes);
   out.add(kBuild, {{"version", status.version}}, 1);
@@ -213,7 +217,7 @@ std::string to_metrics(const Counters& counters, const std::vector<ConsumerRepor
     const ConsumerReport*& known = worst[owner];
     if (known == nullptr || rank(&consumer) < rank(known)) known = &consumer;
   }
-  for (const auto& [owner, consumer] : worst) add_verdict(out, labels_of(owner), *consumer);
+  for (const auto& [owner, consumer] : worst) add_verdict(out, labels_of(owner), *consumer, counters);
   add_probe(out, counters, status);
   return std::move(out).text();
 }

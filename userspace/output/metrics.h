@@ -12,6 +12,7 @@ struct DaemonStatus {
   std::uint64_t failed_requests = 0;
   std::uint64_t sheddings = 0;
   Duration since_collection{};
+  bool is_scope_empty = false;
   Duration cpu{};
   std::uint64_t memory_bytes = 0;
 };

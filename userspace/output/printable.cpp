@@ -1,35 +1,28 @@
 #include "output/printable.h"
 
 #include <fmt/format.h>
+#include <utf8cpp/utf8.h>
 
-#include <array>
-#include <bit>
 #include <cstdint>
 
 namespace whylag::output {
 namespace {
 
+constexpr std::size_t kLongestCharacter = 4;
+
 bool is_harmless(std::uint32_t point) {
   const auto within = [point](std::uint32_t first, std::uint32_t last) { return point >= first && point <= last; };
   const bool is_control = point < 0x20 || within(0x7f, 0x9f);
   const bool reorders = within(0x200e, 0x200f) || within(0x2028, 0x202e) || within(0x2066, 0x2069);
-  return !is_control && !reorders && !within(0xd800, 0xdfff) && point <= 0x10ffff;
+  return !is_control && !reorders;
 }
 
 // The length of the first character if it may be printed, else 0.
 std::size_t printable_length(std::string_view text) {
-  constexpr std::array<std::uint32_t, 5> kLowestOfLength{0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<std::uint8_t>(text.front());
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) return is_harmless(lead) ? 1 : 0;
-  if (length == 1 || length > 4 || length > text.size()) return 0;
-  std::uint32_t point = lead & (0x7fU >> length);
-  for (const char each : text.substr(1, length - 1)) {
-    const auto byte = static_cast<std::uint8_t>(each);
-    if (std::countl_one(byte) != 1) return 0;
-    point = point << 6U | (byte & 0x3fU);
-  }
-  return point >= kLowestOfLength.at(length) && is_harmless(point) ? length : 0;
+  const std::string_view start = text.substr(0, kLongestCharacter);
+  if (utf8::find_invalid(start.begin(), start.end()) == start.begin()) return 0;
+  const auto* end = start.begin();
+  return is_harmless(utf8::unchecked::next(end)) ? static_cast<std::size_t>(end - start.begin()) : 0;
 }
 
 }  // namespace

@@ -7,7 +7,10 @@ std::string to_text(const Report& report) {
   constexpr std::size_t kWidth = 100;
   constexpr std::size_t kMostRows = 10;
   Page page{kWidth, kMostRows};
-  if (report.consumers.empty()) page.line("No Kafka consumer was found in {}.", show(report.length));
+  if (report.consumers.empty()) {
+    page.line("No Kafka consumer was found in {}.", show(report.length));
+    for (const Note& note : report.probe.notes) page.paragraph("NOTE", note.message);
+  }
   for (const ConsumerReport& consumer : report.consumers) {
     if (!page.lines().empty()) {
       page.line("");

@@ -2,9 +2,9 @@
 
 #include <bpf/btf.h>
 #include <fmt/format.h>
-#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -20,6 +20,8 @@
 
 namespace whylag::probe {
 namespace {
+
+using Capabilities = std::unique_ptr<std::remove_pointer_t<cap_t>, decltype(&cap_free)>;
 
 constexpr const char* kKernelTypes = "/sys/kernel/btf/vmlinux";
 constexpr auto kUretprobeSyscall = static_cast<unsigned>(WL_URETPROBE_SYSCALL);
@@ -48,25 +50,23 @@ bool uretprobe_syscall_fails_with(int expected, bool under_filter) {
 
 }  // namespace
 
-Capabilities capabilities(std::initializer_list<unsigned> numbers) {
-  Capabilities set;
-  for (const unsigned number : numbers) set.set(number);
-  return set;
+bool holds_capability(int capability) {
+  const Capabilities held{cap_get_proc(), cap_free};
+  cap_flag_value_t value = CAP_CLEAR;
+  cap_get_flag(held.get(), capability, CAP_EFFECTIVE, &value);
+  return value == CAP_SET;
 }
 
-Capabilities held_capabilities() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, 2> halves{};
-  syscall(SYS_capget, &header, halves.data());
-  return std::uint64_t{halves[1].effective} << 32U | halves[0].effective;
-}
-
-void hold_capabilities(Capabilities kept) {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  const auto low = static_cast<std::uint32_t>(kept.to_ullong());
-  const auto high = static_cast<std::uint32_t>(kept.to_ullong() >> 32U);
-  std::array<__user_cap_data_struct, 2> halves{{{low, low, 0}, {high, high, 0}}};
-  syscall(SYS_capset, &header, halves.data());
+void keep_only_capabilities(const std::set<int>& wanted) {
+  const Capabilities kept{cap_init(), cap_free};
+  for (cap_value_t each = 0; each < cap_max_bits(); ++each) {
+    if (!wanted.contains(each)) {
+      cap_drop_bound(each);
+    } else if (holds_capability(each)) {
+      for (const cap_flag_t set : {CAP_EFFECTIVE, CAP_PERMITTED}) cap_set_flag(kept.get(), set, 1, &each, CAP_SET);
+    }
+  }
+  cap_set_proc(kept.get());
 }
 
 bool perf_events_need_admin(bool with_uprobes) {
@@ -76,10 +76,9 @@ bool perf_events_need_admin(bool with_uprobes) {
 }
 
 Result<> check_privileges() {
-  const auto has = [held = held_capabilities()](unsigned capability) { return held.test(capability); };
   std::vector<std::string_view> missing;
-  if (!has(CAP_BPF) && !has(CAP_SYS_ADMIN)) missing.emplace_back("CAP_BPF");
-  if (!has(CAP_PERFMON) && !has(CAP_SYS_ADMIN)) missing.emplace_back("CAP_PERFMON");
+  if (!holds_capability(CAP_BPF) && !holds_capability(CAP_SYS_ADMIN)) missing.emplace_back("CAP_BPF");
+  if (!holds_capability(CAP_PERFMON) && !holds_capability(CAP_SYS_ADMIN)) missing.emplace_back("CAP_PERFMON");
   if (missing.empty()) return {};
   return fail(fmt::format("cannot load BPF programs: {} {} missing. Run as root, with sudo.",
                           fmt::join(missing, " and "), missing.size() == 1 ? "is" : "are"));

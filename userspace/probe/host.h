@@ -1,10 +1,9 @@
 // What this host allows, found by asking it rather than by its version.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
-
-#include <bitset>
 
 #include "whylag/result.h"
 
@@ -17,12 +16,9 @@ struct KernelFeatures {
   bool uprobes = false;
 };
 
-using Capabilities = std::bitset<64>;
-
-Capabilities capabilities(std::initializer_list<unsigned> numbers);
-// Of the calling thread.
-Capabilities held_capabilities();
-void hold_capabilities(Capabilities kept);
+// These are of the calling thread. The second narrows the bounding set too.
+bool holds_capability(int capability);
+void keep_only_capabilities(const std::set<int>& wanted);
 
 Result<> check_privileges();
 // Debian's kernels ask for CAP_SYS_ADMIN for any perf event, and the uprobes of older ones are perf events.

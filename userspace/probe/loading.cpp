@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <bitset>
 #include <cstdio>
 
 #include "probe/host.h"
@@ -39,12 +40,12 @@ wl_settings settings_of(const Options& options, Optionals chosen, std::uint32_t 
       .record_interval = static_cast<__u64>(options.budget.record_interval().count()),
       .byte_interval = static_cast<__u64>(options.budget.byte_interval().count()),
       .page_bytes = static_cast<__u64>(getpagesize()),
-      .cgroup_id = cgroup.id,
       .cgroup_hierarchy = cgroup.hierarchy,
       .pod_hierarchy = options.scope.pod_hierarchy.value_or(0),
       .pid_namespace = pid_namespace,
       .own_pid = static_cast<__u32>(getpid()),
       .whole_host = static_cast<__u8>(options.scope.whole_host),
+      .has_cgroup = static_cast<__u8>(options.scope.cgroup.has_value()),
       .only_pods = static_cast<__u8>(options.scope.pod_hierarchy.has_value()),
       .read_payload = static_cast<__u8>(options.payload),
       .read_tls = static_cast<__u8>(options.tls),
@@ -59,6 +60,7 @@ tl::expected<Skeleton, int> try_loading(const Options& options, Optionals chosen
   Skeleton skeleton{whylag_bpf__open(), whylag_bpf__destroy};
   if (!skeleton) return tl::unexpected{ENOMEM};
   skeleton->rodata->settings = settings_of(options, chosen, pid_namespace);
+  skeleton->bss->scope_cgroup = options.scope.cgroup.value_or(Cgroup{}).id;
   const auto& all = skeleton->progs;
   const std::initializer_list<std::pair<bpf_program*, Optional>> optional{
       {all.on_socket_send, kSockets},    {all.on_socket_receive, kSockets},

@@ -19,6 +19,7 @@ constexpr Duration kReorderWindow = 100ms;
 constexpr int kFirstRefreshes = 3;
 // Followers read their processes' memory about this often.
 constexpr Duration kBetweenRefreshes = 105ms;
+constexpr Duration kLongestPostponement = 500ms;
 constexpr std::size_t kKeptCapacity = 4096;
 
 }  // namespace
@@ -160,7 +161,8 @@ void Probe::watch_consumers() {
     needs_snapshot_ = true;
   }
   if (std::exchange(needs_snapshot_, false)) programs_->snapshot(WL_SNAPSHOT_NEW_THREADS);
-  if (now() >= next_interim_snapshot_ && !is_behind_) take_snapshot();
+  // A snapshot adds to the load, but no period ends without one.
+  if (now() >= next_interim_snapshot_ + (is_behind_ ? kLongestPostponement : Duration{})) take_snapshot();
 }
 
 // On the wire's view all of a process's threads are read together, so none may stay silent in a long wait.

@@ -34,11 +34,15 @@ class Probe {
   void set_pods(const std::set<Cgroup>& pods) {
     if (programs_->set_pods(pods)) programs_->survey();
   }
+  void set_cgroup(Cgroup cgroup) {
+    if (programs_->set_cgroup(cgroup)) programs_->survey();
+  }
   // Drops what the followers can read again. False if that was done only lately.
   bool shed();
 
   [[nodiscard]] std::uint64_t lost_events() const { return programs_->lost_events(); }
   [[nodiscard]] std::vector<Pid> pids_in_scope() const { return programs_->pids_in_scope(); }
+  [[nodiscard]] bool has_pids_in_scope() const { return programs_->has_pids_in_scope(); }
   [[nodiscard]] const std::vector<Feature>& features() const { return programs_->features(); }
   [[nodiscard]] std::uint64_t kernel_memory() const { return programs_->kernel_memory(); }
 

@@ -134,6 +134,14 @@ bool Programs::set_pods(const std::set<Cgroup>& pods) {
   return !std::ranges::includes(std::exchange(pods_, pods), pods);
 }
 
+bool Programs::set_cgroup(Cgroup cgroup) const {
+  if (cgroup.hierarchy != loaded_.skeleton->rodata->settings.cgroup_hierarchy ||
+      std::atomic_ref{loaded_.skeleton->bss->scope_cgroup}.exchange(cgroup.id) == cgroup.id)
+    return false;
+  reconsider_sockets();
+  return true;
+}
+
 void Programs::open_window() const {
   loaded_.skeleton->bss->named_processes = loaded_.skeleton->bss->announces_clients = 0;
   loaded_.skeleton->bss->window_open = 1;
@@ -237,6 +245,11 @@ std::vector<Pid> Programs::pids_in_scope() const {
     if (Pid pid{}; bpf_map_lookup_elem(set, &key, &pid) == 0) pids.push_back(pid);
   }
   return pids;
+}
+
+bool Programs::has_pids_in_scope() const {
+  std::uint32_t key = 0;
+  return bpf_map_get_next_key(bpf_map__fd(loaded_.skeleton->maps.pid_scope), nullptr, &key) == 0;
 }
 
 // The kernel skips a program that is already running on the same CPU, and counts that itself. A skipped socket

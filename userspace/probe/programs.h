@@ -30,6 +30,8 @@ class Programs {
   // Returns whether any is new.
   bool set_pods(const std::set<Cgroup>& pods);
   // From here on consumers are watched, and so are the first of the processes that the scope names.
+  // Returns whether it is another than before.
+  [[nodiscard]] bool set_cgroup(Cgroup cgroup) const;
   void open_window() const;
   void watch(std::uint32_t kernel_pid) const;
   void unwatch(std::uint32_t kernel_pid) const;
@@ -62,6 +64,7 @@ class Programs {
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const std::vector<Feature>& features() const { return loaded_.features; }
   [[nodiscard]] std::vector<Pid> pids_in_scope() const;
+  [[nodiscard]] bool has_pids_in_scope() const;
   [[nodiscard]] std::uint64_t lost_events() const;
   // Of the maps and rings.
   [[nodiscard]] std::uint64_t kernel_memory() const { return kernel_memory_; }

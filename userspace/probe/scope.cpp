@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include <array>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 #include <sstream>
@@ -40,6 +41,14 @@ std::optional<std::uint32_t> v1_hierarchy_on(dev_t device) {
   return std::nullopt;
 }
 
+std::array<std::string, 3> places_of(const std::string& path) {
+  return {path, "/sys/fs/cgroup/" + path, "/sys/fs/cgroup/unified/" + path};
+}
+
+bool lists_process(const std::filesystem::path& cgroup) {
+  return std::ifstream{cgroup / "cgroup.procs"}.peek() != std::char_traits<char>::eof();
+}
+
 }  // namespace
 
 Result<> check_process(Pid pid) {
@@ -51,8 +60,21 @@ Result<> check_process(Pid pid) {
   return {};
 }
 
+bool has_processes(const std::string& cgroup) {
+  for (const std::string& top : places_of(cgroup)) {
+    std::error_code error;
+    if (!std::filesystem::exists(top + "/cgroup.procs", error)) continue;
+    if (lists_process(top)) return true;
+    for (std::filesystem::recursive_directory_iterator each{top, error}; each != end(each); each.increment(error)) {
+      if (each->is_directory(error) && lists_process(*each)) return true;
+    }
+    break;
+  }
+  return false;
+}
+
 Result<Cgroup> find_cgroup(const std::string& path) {
-  for (const std::string& candidate : {path, "/sys/fs/cgroup/" + path, "/sys/fs/cgroup/unified/" + path}) {
+  for (const std::string& candidate : places_of(path)) {
     struct stat status {};
     struct statfs file_system {};
     if (path.empty() || stat(candidate.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) continue;

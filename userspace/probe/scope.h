@@ -30,5 +30,7 @@ struct Scope {
 Result<> check_process(Pid pid);
 // Takes a directory in a mounted hierarchy, or a path as /proc/PID/cgroup shows it for v2.
 Result<Cgroup> find_cgroup(const std::string& path);
+// In it or below it.
+bool has_processes(const std::string& cgroup);
 
 }  // namespace whylag::probe

@@ -51,6 +51,11 @@ bool History::shed() {
   Periods all = periods();
   if (all.size() < 2 || end_of(*all.back()) - end_of(*all.front()) < kShortestHistory) return false;
   all.erase(all.begin(), all.begin() + std::max<std::ptrdiff_t>(std::ssize(all) / 4, 1));
+  Report oldest = *all.front();
+  oldest.probe.notes.push_back(
+      {"memory_limit",
+       "What came before this window was dropped to stay within --max-memory. Raise it, or lower --retention."});
+  all.front() = std::make_shared<const Report>(std::move(oldest));
   replace(std::move(all));
   return true;
 }

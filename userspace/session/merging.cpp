@@ -213,9 +213,14 @@ void extend(Report& report, const Report& later, Detail detail) {
   }
   report.length = later.start.monotonic + later.length - report.start.monotonic;
   report.start.wall = later.start.wall - (later.start.monotonic - report.start.monotonic);
+  // What was shed stays missing, where the other notes are of the present.
+  std::vector<Note> notes = later.probe.notes;
+  const auto shed = std::ranges::find(report.probe.notes, "memory_limit", &Note::code);
+  if (shed != report.probe.notes.end() && std::ranges::count(notes, shed->code, &Note::code) == 0)
+    notes.push_back(*shed);
   report.probe = {report.probe.lost_events + later.probe.lost_events,
                   report.probe.decode_errors + later.probe.decode_errors, report.probe.cpu + later.probe.cpu,
-                  later.probe.notes};
+                  std::move(notes)};
 }
 
 void settle(Report& report) {

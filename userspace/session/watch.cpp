@@ -14,6 +14,7 @@ namespace whylag::session {
 namespace {
 
 constexpr Duration kBetweenPodSearches = std::chrono::seconds{1};
+constexpr Duration kBetweenScopeChecks = std::chrono::milliseconds{200};
 constexpr Duration kBetweenMemoryChecks = std::chrono::milliseconds{100};
 constexpr Duration kSmallestClockStep = std::chrono::milliseconds{50};
 
@@ -24,6 +25,11 @@ void catch_interrupts() {
   action.sa_handler = [](int) { interrupted = true; };
   action.sa_flags = static_cast<int>(SA_RESETHAND);
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  // Both the kernel and the shell tell of a terminal that has gone. Under nohup, neither matters.
+  action.sa_flags = 0;
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
+  // A closed pipe or a limit on file sizes must end only what is written there.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
 }
 
 // Each hooked process takes a descriptor for each breakpoint on older kernels.
@@ -37,8 +43,7 @@ void raise_descriptor_limit() {
 // Null without --brokers.
 Result<std::unique_ptr<lookup::Lookups>> open_lookups(const WatchOptions& options) {
   if (!options.brokers) return nullptr;
-  const auto properties =
-      options.kafka_config ? lookup::read_properties(*options.kafka_config) : std::vector<lookup::Property>{};
+  const auto properties = options.kafka_config ? lookup::read_properties(*options.kafka_config) : lookup::Properties{};
   auto broker = properties.and_then([&](const auto& read) { return lookup::Broker::open(*options.brokers, read); });
   if (broker) return std::make_unique<lookup::Lookups>(std::move(*broker));
   return fail(fmt::format("{}: {}", options.kafka_config ? "--kafka-config " + *options.kafka_config : "--brokers",
@@ -86,8 +91,6 @@ tl::expected<std::unique_ptr<Watch>, Failure> Watch::start(const WatchOptions& o
 }
 
 void Watch::record_to(Descriptor file) {
-  // A closed pipe or a limit on file sizes must end only the capture.
-  for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
   recorder_.emplace(std::move(file), capture::Header{probe_->window_start(), "whylag " WHYLAG_VERSION});
   add(health());
 }
@@ -99,6 +102,10 @@ void Watch::collect(Duration timeout) {
   if (lookups_) {
     for (Event& answer : lookups_->collect(now, [&] { return session_->wanted(); })) probe_->add(std::move(answer));
   }
+  if (now >= next_scope_check_) {
+    next_scope_check_ = now + kBetweenScopeChecks;
+    follow_scope();
+  }
   if (options_.name_space && now >= next_pod_search_) {
     next_pod_search_ = now + kBetweenPodSearches;
     probe_->set_pods(find_pods(*options_.name_space, containers_));
@@ -107,6 +114,24 @@ void Watch::collect(Duration timeout) {
     next_memory_check_ = now + kBetweenMemoryChecks;
     limit_memory();
   }
+}
+
+// A service's cgroup is made again when it restarts, and the kernel then knows it by another number.
+void Watch::follow_scope() {
+  const auto cgroup = options_.cgroup ? probe::find_cgroup(*options_.cgroup) : Result<probe::Cgroup>{fail("")};
+  if (cgroup) probe_->set_cgroup(*cgroup);
+  const bool has_processes = (options_.pids.empty() && !options_.cgroup) || probe_->has_pids_in_scope() ||
+                             (cgroup && probe::has_processes(*options_.cgroup));
+  occupancy_ = has_processes ? Occupancy::occupied : cgroup ? Occupancy::empty : Occupancy::gone;
+}
+
+std::string Watch::describe_emptiness() const {
+  if (occupancy_ == Occupancy::occupied) return {};
+  if (!options_.cgroup)
+    return "The scope is empty: every process under --pid has exited. To follow restarts, use --cgroup.";
+  return fmt::format(
+      "The scope is empty: the cgroup {} {}.", *options_.cgroup,
+      occupancy_ == Occupancy::gone ? "is gone, and will be watched if it is made again" : "has no process");
 }
 
 void Watch::finish() {
@@ -155,7 +180,12 @@ void Watch::limit_memory() {
   while (is_tight()) {
     release_free_memory();
     if (!is_tight()) return;
-    if (!probe_->shed() && (history_ == nullptr || !history_->shed()) && !shed_evidence()) return;
+    const std::string_view shed = probe_->shed()                            ? "Symbols"
+                                  : history_ != nullptr && history_->shed() ? "The oldest periods of the history"
+                                  : shed_evidence()                         ? "Records and their lag"
+                                                                            : "";
+    if (shed.empty()) return;
+    last_shed_ = shed;
     ++sheddings_;
   }
 }
@@ -176,6 +206,9 @@ ProbeHealth Watch::health() const {
   }
   if (has_dropped_frames_)
     health.notes.push_back({"memory_limit", "Kafka's responses were dropped to stay within --max-memory. Raise it."});
+  // A report whose processes exit says that of each.
+  if (occupancy_ != Occupancy::occupied && (history_ != nullptr || (options_.cgroup && consumer_count() == 0)))
+    health.notes.push_back({"scope_empty", describe_emptiness()});
   for (const probe::Feature& feature : probe_->features()) {
     if (!feature.failure.empty())
       health.notes.push_back({"feature_missing", fmt::format("{} See `whylag doctor`.", feature.failure)});

@@ -5,9 +5,6 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Whose files name the pods and their images: containerd, k3s, crio or docker.
-runtime: containerd
-
 # If false, the pod gets only the capabilities below. docs/security.md says which a kernel or a flag adds.
 privileged: true
 capabilities: [BPF, PERFMON, CHECKPOINT_RESTORE, SYS_PTRACE, DAC_READ_SEARCH]
@@ -19,7 +16,22 @@ capabilities: [BPF, PERFMON, CHECKPOINT_RESTORE, SYS_PTRACE, DAC_READ_SEARCH]
 config:
   max-memory: 200MiB
 
+# More variables, such as OTEL_EXPORTER_OTLP_HEADERS from a Secret.
+env: []
+
 port: 9737
+# For that port. The Secret has tls.crt, tls.key and ca.crt, or token, or all of them.
+listener:
+  secretName: ""
+  tls: false
+  serverName: whylag  # in the certificate
+  token: false
+# Who may reach that port, besides this namespace. `kubectl port-forward` and the kubelet always can.
+networkPolicy:
+  enabled: true
+  scraperNamespaces: [monitoring, prometheus, observability]
+  morePeers: []  # as in a NetworkPolicy's `from`
+
 resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {cpu: "1", memory: 256Mi}

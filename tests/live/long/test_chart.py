@@ -71,6 +71,17 @@ def test_install_upgrade_and_uninstall(run):
     run("helm", "install", "whylag", CHART, "--set", EVERYTHING)
     assert container()["securityContext"]["privileged"]
     assert len(run("kubectl", "get", "podmonitor,prometheusrule,configmap", "-o", "name").stdout.split()) == 4
+    assert run("kubectl", "get", "networkpolicy/whylag").stdout
+    run(
+        "helm",
+        "upgrade",
+        "whylag",
+        CHART,
+        "--set",
+        f"{EVERYTHING},listener.secretName=whylag,listener.tls=true,listener.token=true",
+    )
+    assert container()["readinessProbe"]["httpGet"]["scheme"] == "HTTPS"
+    assert {"WHYLAG_TLS_KEY", "WHYLAG_TOKEN_FILE"} < {each["name"] for each in container()["env"]}
     run("helm", "upgrade", "whylag", CHART, "--set", "privileged=false,runtime=crio,config.budget={1s,orders=2s}")
     assert container()["securityContext"]["capabilities"]["drop"] == ["ALL"]
     assert 'budget = ["1s","orders=2s"]' in run("kubectl", "get", "configmap/whylag", "-o", "yaml").stdout

@@ -27,6 +27,16 @@ TEST(Settings, AFileAsPeopleSaveIt) {
   EXPECT_TRUE(options.report.tls && options.report.payload);
 }
 
+TEST(Settings, QuotesListsAndCommentsKeepTheirText) {
+  for (const char* value : {R"(/a\x2db #c)", R"("/a\x2db")", R"('/a\x2db' # c)", R"(["/a\x2db"])"})
+    EXPECT_EQ(configured(std::string{"cgroup = "} + value).value().report.cgroup, R"(/a\x2db)") << value;
+  EXPECT_EQ(configured("group = \"a #b, c\"").value().report.group, "a #b, c");
+  EXPECT_EQ(configured("group = " + std::string(5000, 'g')).value().report.group, std::string(5000, 'g'));
+  EXPECT_EQ(configured("budget = 1s, orders = 2s").value().report.thresholds.budget_of("orders"), 2s);
+  for (const char* line : {"[serve]", "retention 5m", "group = \"a\" b", "group = \"a\", b", "budget = [1s", "= 5m"})
+    EXPECT_FALSE(configured(line)) << line;
+}
+
 TEST(Settings, AnErrorNamesItsLineAndCause) {
   EXPECT_THAT(configured("tls = true\nretension = 5m").error().message,
               HasSubstr("whylag.conf, line 2: 'retension' is not a setting"));

@@ -18,13 +18,16 @@ std::string saved(Duration call_time, int records = 3) {
   return output::to_json({kStart, script.elapsed(), script.reports(), {}});
 }
 
-compare::GroupChange change(const std::string& before, const std::string& after, compare::Tolerance tolerance) {
-  return compare::compare(compare::parse_saved_report(before).value(), compare::parse_saved_report(after).value(),
-                          tolerance)
-      .at(0);
+Result<compare::Groups> groups_in(const std::string& text) {
+  std::istringstream file{text};
+  return compare::parse_saved_report(file);
 }
 
-std::string fault_in(const std::string& text) { return compare::parse_saved_report(text).error().message; }
+compare::GroupChange change(const std::string& before, const std::string& after, compare::Tolerance tolerance) {
+  return compare::compare(groups_in(before).value(), groups_in(after).value(), tolerance).at(0);
+}
+
+std::string fault_in(const std::string& text) { return groups_in(text).error().message; }
 
 TEST(Compare, GrowthPastTheThresholdIsARegression) {
   EXPECT_TRUE(change(saved(20ms), saved(30ms), {.share = 0.4}).is_regression);
@@ -57,8 +60,7 @@ TEST(Compare, AReportAsEditorsSaveIt) {
   for (const char letter : plain) windows += letter == '\n' ? "\r\n" : std::string{letter};
   for (const std::string& text :
        {windows, nlohmann::json::parse(plain).dump(), nlohmann::json::parse(plain).dump(1, '\t')}) {
-    EXPECT_EQ(compare::parse_saved_report(text).value().at("billing").latency,
-              compare::parse_saved_report(plain).value().at("billing").latency);
+    EXPECT_EQ(groups_in(text).value().at("billing").latency, groups_in(plain).value().at("billing").latency);
   }
 }
 
@@ -69,6 +71,13 @@ TEST(Compare, AForeignFileIsNamedForWhatItIs) {
   EXPECT_THAT(fault_in(R"({"schema": 2, "consumers": []})"), HasSubstr("schema"));
   EXPECT_THAT(fault_in(R"({"schema": 1, "consumers": 3})"), HasSubstr("not a list"));
   EXPECT_THAT(fault_in(R"({"schema": 1, "consumers": [{"group": 3}]})"), HasSubstr("consumer 1, `group`"));
+}
+
+TEST(Compare, WhatWouldTakeMuchMemoryIsRefused) {
+  EXPECT_THAT(fault_in(std::string(1000, '[')), HasSubstr("nested"));
+  EXPECT_THAT(fault_in(R"({"other": ")" + std::string(2 << 20, 'a')), HasSubstr("over 1 MiB"));
+  const nlohmann::json figures(std::vector(300'000, 1));
+  EXPECT_THAT(fault_in(R"({"consumers": [{"handler_time": )" + figures.dump()), HasSubstr("100,000 figures"));
 }
 
 RC_GTEST_PROP(Compare, AReportCutAnywhereIsCutOff, ()) {

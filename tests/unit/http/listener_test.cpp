@@ -40,7 +40,8 @@ std::string answer_of(const http::Listener& listener, const std::string& request
 
 TEST(Listener, RefusesWhatIsTooLargeOrWouldChangeAnything) {
   const auto listener = echoing_the_path();
-  EXPECT_THAT(answer_of(*listener, "GET /" + std::string(20'000, 'a')), StartsWith("HTTP/1.1 431"));
+  EXPECT_THAT(answer_of(*listener, "GET / HTTP/1.1\r\nCookie: " + std::string(40'000, 'a')),
+              StartsWith("HTTP/1.1 431"));
   EXPECT_THAT(answer_of(*listener, "POST / HTTP/1.1\r\nContent-Length: 999999999999\r\n\r\n"),
               StartsWith("HTTP/1.1 405"));
   EXPECT_THAT(answer_of(*listener, "GET /whole HTTP/1.1\r\nRange: bytes=0-1,0-1\r\n\r\n"),
@@ -67,26 +68,47 @@ TEST(Hosts, OnlyAddressesAndLocalhostAreKnownNotToBeRebound) {
     EXPECT_FALSE(http::is_address_or_local(host)) << host;
 }
 
-TEST(SpanSender, WhileTheEndpointIsBusyOnlyABoundedNumberWait) {
-  std::promise<void> asked;
-  std::promise<void> may_answer;
-  std::once_flag once;
-  const auto listener = echoing_the_path();
-  // The listener refuses a POST, and the sender is held while it tells of that.
-  http::SpanSender sender{http::parse_endpoint("http://" + http::show(listener->address())).value(),
-                          [&](const std::string&) {
-                            std::call_once(once, [&] {
-                              asked.set_value();
-                              may_answer.get_future().wait();
-                            });
+TEST(SpanSender, WhileTheEndpointIsDeadTheSlowestWaitAndNoneFails) {
+  const http::Address closed = echoing_the_path()->address();
+  std::promise<void> failed;
+  std::promise<void> may_go_on;
+  http::SpanSender sender{{http::parse_endpoint("http://" + http::show(closed)).value()}, [&](const std::string&) {
+                            failed.set_value();
+                            may_go_on.get_future().wait();
                           }};
   sender.add(1s, "{}");
-  asked.get_future().wait();
+  failed.get_future().wait();
   for (int i = 0; i < 1000; ++i) sender.add(1ms * i, "{}");
   EXPECT_EQ(sender.counts().at("dropped"), 1000 - 256);
-  may_answer.set_value();
-  while (sender.counts().at("failed") < 257) std::this_thread::sleep_for(1ms);
-  EXPECT_EQ(sender.counts().at("sent"), 0);
+  may_go_on.set_value();
+  while (sender.counts().at("retried") == 0) std::this_thread::sleep_for(1ms);
+  EXPECT_EQ(sender.flush({}), 256);
+  EXPECT_EQ(sender.counts().at("failed"), 0);
+}
+
+auto settings_in(std::map<std::string, std::string> variables) {
+  return http::otlp_settings(std::nullopt, [&](const std::string& name) { return variables[name]; });
+}
+
+TEST(OtlpSettings, TheVariablesAreReadAsTheSpecificationSays) {
+  const std::pair<std::string, std::string> for_all{"OTEL_EXPORTER_OTLP_ENDPOINT", "https://collector/base/"};
+  EXPECT_FALSE(settings_in({}).value());
+  EXPECT_FALSE(settings_in({for_all, {"OTEL_SDK_DISABLED", "TRUE"}}).value());
+  EXPECT_EQ(settings_in({for_all}).value().value().endpoint.path, "/base/v1/traces");
+  EXPECT_EQ(settings_in({for_all, {"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "http://jaeger:4318"}})
+                .value()
+                .value()
+                .endpoint.path,
+            "/");
+  EXPECT_EQ(settings_in({for_all, {"OTEL_EXPORTER_OTLP_TIMEOUT", "250"}}).value().value().timeout, 250ms);
+  for (const auto& [ending, value] : {std::pair{"PROTOCOL", "grpc"},
+                                      {"TIMEOUT", "5s"},
+                                      {"HEADERS", "key"},
+                                      {"HEADERS", "a=b%0d%0aHost: c"},
+                                      {"CERTIFICATE", "/absent"}}) {
+    const std::string name = std::string{"OTEL_EXPORTER_OTLP_"} + ending;
+    EXPECT_THAT(settings_in({for_all, {name, value}}).error().message, StartsWith(name));
+  }
 }
 
 }  // namespace

@@ -61,5 +61,13 @@ TEST(History, AProcessThatExitedStaysForTheRetention) {
   EXPECT_TRUE(consumers_after(15).empty());
 }
 
+TEST(History, WhatWasShedIsNotedInAReportThatReachesThatFar) {
+  session::History history{15min};
+  for (int i = 0; i < 60; ++i) history.add({{kStart.monotonic + i * 2s, kStart.wall + i * 2s}, 2s});
+  ASSERT_TRUE(history.shed());
+  EXPECT_EQ(history.last(5min).value().probe.notes.at(0).code, "memory_limit");
+  EXPECT_TRUE(history.last(4s).value().probe.notes.empty());
+}
+
 }  // namespace
 }  // namespace whylag::test

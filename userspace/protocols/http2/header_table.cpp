@@ -74,8 +74,10 @@ std::optional<HeaderTable::Field> HeaderTable::read_field(Bytes& rest) {
   const auto name = *index == 0 ? take_string(rest) : at(*index).name;
   const auto value = name ? take_string(rest) : std::nullopt;
   if (!value) return std::nullopt;
-  const Field field =
+  Field field =
       std::ranges::count(kWantedNames, *name) > 0 ? Field{*name, value->substr(0, value->find('?'))} : Field{};
+  // HTTP/2 allows it no other value.
+  if (name == "te") field = {*name, "trailers"};
   if (first < 0x40) return field;
   weight_ += entries_.emplace_front(field).weight();
   if (entries_.size() > kMostEntries) {

@@ -36,7 +36,8 @@ Reading Http2Reader::read(const Excerpt& excerpt) {
     const std::string status = error_status_in(fields[":status"]);
     return {.error = status.empty() ? grpc_error_in(fields["grpc-status"]) : status};
   }
-  const bool may_be_grpc = excerpt.protocol == Protocol::grpc && fields[":method"] != "GET";
+  // A connection's first headers may be sent before the message that shows it to be gRPC's.
+  const bool may_be_grpc = (excerpt.protocol == Protocol::grpc || fields.contains("te")) && fields[":method"] != "GET";
   Reading reading{may_be_grpc ? grpc_method_in(fields[":path"]) : ""};
   // Every call of gRPC's is a POST, which says nothing.
   if (reading.operation.empty() && (!may_be_grpc || !fields[":path"].empty()))

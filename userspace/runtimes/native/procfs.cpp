@@ -73,11 +73,21 @@ bool has_thread_named(Pid pid, std::string_view name) {
   return false;
 }
 
-Descriptor open_in_root(Pid pid, const std::string& path, int flags) {
+namespace {
+
+Descriptor resolve_in_root(Pid pid, const std::string& path, int flags, unsigned how_else) {
   const Descriptor root{open(proc_path(pid, "root").c_str(), O_PATH | O_CLOEXEC)};
   const open_how how{.flags = static_cast<unsigned>(flags | O_CLOEXEC),
-                     .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+                     .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS | how_else};
   return Descriptor{static_cast<int>(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof(how)))};
+}
+
+}  // namespace
+
+Descriptor open_in_root(Pid pid, const std::string& path, int flags) { return resolve_in_root(pid, path, flags, 0); }
+
+Descriptor find_cached_in_root(Pid pid, const std::string& path) {
+  return resolve_in_root(pid, path, O_PATH, RESOLVE_CACHED);
 }
 
 std::string executable_of(Pid pid) {

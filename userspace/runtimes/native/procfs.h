@@ -37,6 +37,8 @@ std::vector<std::string> arguments_of(Pid pid);
 bool has_thread_named(Pid pid, std::string_view name);
 // Resolves the path, and every link in it, inside the process's root.
 Descriptor open_in_root(Pid pid, const std::string& path, int flags);
+// The same, as O_PATH, but it fails where it would have to ask a disk or a server.
+Descriptor find_cached_in_root(Pid pid, const std::string& path);
 // Of the file's start, whether or not it is executable.
 std::optional<Mapping> find_mapping(Pid pid, std::string_view part_of_path);
 std::string executable_of(Pid pid);

@@ -1,3 +1,4 @@
+# No range is under 3 minutes, so that each holds two samples even at one scrape a minute.
 groups:
   - name: whylag
     rules:
@@ -12,7 +13,7 @@ groups:
       - record: whylag:latency_seconds:p99
         expr: |
           histogram_quantile(0.99,
-            sum by (consumergroup, consumer_namespace, topic, le) (rate(whylag_record_latency_seconds_bucket[1m]))) >= 0
+            sum by (consumergroup, consumer_namespace, topic, le) (rate(whylag_record_latency_seconds_bucket[3m]))) >= 0
       - record: whylag:records:rate5m
         expr: sum by (consumergroup, consumer_namespace, topic) (rate(whylag_record_latency_seconds_count[5m]))
       - record: whylag:records_over_budget:rate5m
@@ -124,7 +125,7 @@ groups:
 
       # One rebalance fails a commit or two.
       - alert: WhylagCommitsFailing
-        expr: sum by (consumergroup, consumer_namespace, error) (increase(whylag_commit_failures_total[2m])) > 0
+        expr: sum by (consumergroup, consumer_namespace, error) (increase(whylag_commit_failures_total[3m])) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -143,6 +144,16 @@ groups:
           target: "{{ $labels.instance }}"
           runbook_url: docs/runbook.md#the-probe
 
+      - alert: WhylagProbeScopeEmpty
+        expr: whylag_probe_scope_empty == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A probe has nothing to watch under its --pid or --cgroup.
+          cause: probe
+          target: "{{ $labels.instance }}"
+          runbook_url: docs/runbook.md#the-probe
+
       - alert: WhylagProbeBlind
         expr: min by (consumergroup, consumer_namespace, instance) (whylag_consumer_state{state="unknown"}) == 1
         for: 15m
@@ -154,7 +165,7 @@ groups:
           runbook_url: docs/runbook.md#the-probe
 
       - alert: WhylagProbeLosingEvents
-        expr: rate(whylag_probe_lost_events_total[2m]) > 1 or rate(whylag_probe_sheddings_total[2m]) > 0
+        expr: rate(whylag_probe_lost_events_total[3m]) > 1 or rate(whylag_probe_sheddings_total[3m]) > 0
         for: 5m
         labels: {severity: warning}
         annotations:

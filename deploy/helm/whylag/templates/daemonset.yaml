@@ -1,4 +1,4 @@
-{{- $hostPaths := include "whylag.hostPaths" . | fromYaml -}}
+{{- $hasSecret := or .Values.listener.tls .Values.listener.token -}}
 apiVersion: apps/v1
 kind: DaemonSet
 {{ include "whylag.metadata" (list . "" dict) }}
@@ -16,6 +16,9 @@ spec:
       annotations:
         checksum/config: {{ toJson .Values.config | sha256sum }}
         prometheus.io/scrape: "true"
+        {{- if .Values.listener.tls }}
+        prometheus.io/scheme: https
+        {{- end }}
         prometheus.io/port: {{ .Values.port | quote }}
     spec:
       hostPID: true
@@ -41,14 +44,24 @@ spec:
                 fieldRef: {fieldPath: status.podIP}
             - name: WHYLAG_LISTEN
               value: "[$(POD_IP)]:{{ .Values.port }}"
+            {{- if .Values.listener.tls }}
+            - {name: WHYLAG_TLS_CERT, value: /run/secrets/whylag/tls.crt}
+            - {name: WHYLAG_TLS_KEY, value: /run/secrets/whylag/tls.key}
+            {{- end }}
+            {{- if .Values.listener.token }}
+            - {name: WHYLAG_TOKEN_FILE, value: /run/secrets/whylag/token}
+            {{- end }}
+            {{- range .Values.env }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: {{ .Values.port }}}
           livenessProbe:
-            httpGet: {path: /healthz, port: metrics}
+            httpGet: {path: /healthz, port: metrics{{ if .Values.listener.tls }}, scheme: HTTPS{{ end }}}
             periodSeconds: 20
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: metrics}
+            httpGet: {path: /readyz, port: metrics{{ if .Values.listener.tls }}, scheme: HTTPS{{ end }}}
             timeoutSeconds: 5
           resources: {{ toJson .Values.resources }}
           securityContext:
@@ -67,16 +80,25 @@ spec:
             {{- end }}
           volumeMounts:
             - {name: config, mountPath: /etc/whylag, readOnly: true}
-            {{- range $name, $path := $hostPaths }}
-            - name: {{ $name }}
-              mountPath: /host{{ $path }}
+            # Only the names of these links are read. They lead nowhere in this pod.
+            - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
+            - name: cgroups
+              mountPath: /host/sys/fs/cgroup
               readOnly: true
-              mountPropagation: HostToContainer
+              {{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
+              recursiveReadOnly: IfPossible
+              {{- end }}
+            {{- if $hasSecret }}
+            - {name: listener, mountPath: /run/secrets/whylag, readOnly: true}
             {{- end }}
       volumes:
         - name: config
           configMap: {name: {{ .Release.Name }}}
-        {{- range $name, $path := $hostPaths }}
-        - name: {{ $name }}
-          hostPath: {path: {{ $path }}, type: Directory}
+        - name: container-logs
+          hostPath: {path: /var/log/containers, type: Directory}
+        - name: cgroups
+          hostPath: {path: /sys/fs/cgroup, type: Directory}
+        {{- if $hasSecret }}
+        - name: listener
+          secret: {secretName: {{ required "listener.secretName is needed" .Values.listener.secretName }}, defaultMode: 256}
         {{- end }}

@@ -11,6 +11,18 @@ spec:
   podMetricsEndpoints:
     - port: metrics
       interval: {{ .Values.podMonitor.interval }}
+      {{- with .Values.listener }}
+      {{- if .tls }}
+      scheme: https
+      tlsConfig:
+        serverName: {{ .serverName | quote }}
+        ca: {secret: {name: {{ .secretName }}, key: ca.crt}}
+      {{- end }}
+      {{- if .token }}
+      authorization:
+        credentials: {name: {{ .secretName }}, key: token}
+      {{- end }}
+      {{- end }}
       relabelings:
         - {sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}
 {{- end }}

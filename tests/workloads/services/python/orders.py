@@ -95,6 +95,8 @@ def be_hung_up_on(milliseconds):
 
 
 def upload(milliseconds):
+    """On a new connection, whose window has not grown to hold it all."""
+    peers.session().close()
     peers.session().post(f"{WEB}/orders?ms=0&unread_ms={milliseconds}", bytes(16 << 20))
 
 
