@@ -10,6 +10,9 @@ enum { RECORDS_ON_CREDIT = 10000, RECORDS_ON_TRIAL = 500, BYTES_ON_CREDIT = 16 <
 // How long it takes to earn a hit of each kind of breakpoint.
 extern __u64 emulated_hit_interval, stepped_hit_interval;
 
+// Of the Fetch responses that are being copied, what is yet to come. Userspace forgives it, as some never does.
+extern __s64 promised_bytes;
+
 struct record_budget {
   __u64 paid_at;
   __u64 owed_for_hits;
@@ -46,6 +49,13 @@ static __always_inline bool affords_record(struct record_budget* budget, __u64 n
   return !budget->was_spent;
 }
 
+// It has a breakpoint at each end, and its bytes are walked.
+static __always_inline bool affords_tls_call(__u64* paid_at, struct pt_regs* regs) {
+  const __u64 entry = bpf_get_attach_cookie(regs) & WL_STEPPED_SITE ? stepped_hit_interval : emulated_hit_interval;
+  return try_to_spend(paid_at, bpf_ktime_get_ns(), entry + stepped_hit_interval + settings.record_interval / 3,
+                      RECORDS_ON_CREDIT * settings.record_interval);
+}
+
 // To name a call costs about a third of the least that a record's hooks do.
 static __always_inline bool affords_name(struct thread* thread, __u64 now) {
   return try_to_spend(&thread->names_paid_at, now, settings.record_interval / 3,
@@ -60,7 +70,8 @@ static __always_inline void suspend_hooks(struct task_struct* task) {
 // Nor is a response copied that would fill the ring.
 static __always_inline bool affords_copy(__u64 now, __u64 bytes) {
   if (bytes <= ALWAYS_COPIED_BYTES) return true;
-  if (bytes + bpf_ringbuf_query(&byte_ring, BPF_RB_AVAIL_DATA) > BYTE_RING_BYTES / 2) return false;
+  const __u64 promised = promised_bytes > 0 ? promised_bytes : 0;
+  if (bytes + promised + bpf_ringbuf_query(&byte_ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 2) return false;
   const __u32 key = bpf_get_current_pid_tgid() >> 32;
   __u64* paid_at = bpf_map_lookup_elem(&byte_budgets, &key);
   if (paid_at)

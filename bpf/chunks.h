@@ -46,7 +46,7 @@ static __always_inline bool copy_chunk(const struct capture* capture, const stru
     bpf_ringbuf_discard(chunk, BPF_RB_NO_WAKEUP);
     return false;
   }
-  bpf_ringbuf_submit(chunk, wakeup_flag(&byte_ring, BYTE_RING_BYTES));
+  bpf_ringbuf_submit(chunk, wakeup_flag(&byte_ring));
   return true;
 }
 
@@ -64,6 +64,7 @@ static __always_inline __u64 copy_body(const struct capture* capture, struct wl_
     length = at_most(length, LARGE_CHUNK);
     copied = copy_chunk(capture, flow, is_request, source, length, LARGE_CHUNK);
   }
+  if (!is_request && flow->frame.api_key == WL_API_FETCH) __sync_fetch_and_sub(&promised_bytes, length);
   if (!copied) {
     count_loss();
     flow->copy = false;

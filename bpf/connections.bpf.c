@@ -37,7 +37,7 @@ static __always_inline void emit_for_caller(const struct caller* caller, enum wl
   event->tid = caller->tid;
   event->role = caller->role;
   event->type = type;
-  if (bpf_ringbuf_output(&timing_ring, event, size, wakeup_flag(&timing_ring, TIMING_RING_BYTES))) count_loss();
+  if (bpf_ringbuf_output(&timing_ring, event, size, wakeup_flag(&timing_ring))) count_loss();
 }
 
 // A peer that sends its reply and its FIN together has not hung up on the call.

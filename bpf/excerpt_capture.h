@@ -108,11 +108,8 @@ static __always_inline bool may_begin_message(const struct socket_state* socket,
   return is_send != (socket->unanswered_since != 0) || (is_send && socket->protocol == WL_PROTOCOL_MYSQL);
 }
 
-static __always_inline void defer_request(struct socket_state* socket, __u64 now) {
-  struct deferred_request* deferred = &socket->deferred;
-  const struct stream* sent = &socket->sent;
+static __always_inline void defer_request(struct deferred_request* deferred, const struct stream* sent) {
   const __u64 length = at_most(sent->piece_left < sent->call_left ? sent->piece_left : sent->call_left, DEFERRED_BYTES);
-  deferred->sent_at = now;
   deferred->length = bpf_probe_read_user(deferred->head, length, (const void*)sent->piece) ? 0 : length;
   deferred->is_cut = length < sent->call_left;
 }
@@ -126,7 +123,10 @@ static __always_inline void take_call_excerpt(struct thread* thread, struct sock
   const __u64 now = thread->io.header.time;
   const __u64 deferred_at = socket->deferred.sent_at;
   socket->deferred.sent_at = 0;
-  if (is_send && !affords_name(thread, now)) return defer_request(socket, now);
+  if (is_send && !affords_name(thread, now)) {
+    socket->deferred.sent_at = now;
+    return defer_request(&socket->deferred, &socket->sent);
+  }
 
   struct excerpt_source* source = &socket->header_blocks[0];
   if (!is_send && deferred_at) {

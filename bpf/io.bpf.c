@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // Socket and file I/O. Each handler sits behind a tracepoint where the kernel has one, and behind sys_exit where not.
 #include "arch.h"
+#include "call_sums.h"
 #include "links.h"
 #include "stacks.h"
 #include "tls_capture.h"
@@ -153,17 +154,60 @@ static __always_inline void time_call(void* context, struct thread* thread, __u6
   if (!is_send || !sent) *unanswered_since = is_send ? thread->io.header.time : 0;
 }
 
+static __always_inline bool is_summed(struct task_struct* task, struct thread* thread, __u64 inode, __u32 length,
+                                      bool is_send) {
+  struct call_sums* sums = &thread->sums;
+  if (!sums->round_ends_at) return false;
+  if (!is_send) return sum_reply(sums, inode);
+  // It is more of the same request.
+  if (sums->is_call_open && current_sum(sums)->socket == inode) return bpf_ktime_get_ns() < sums->round_ends_at;
+  if (!sum_request(sums, inode)) return false;
+  struct system_call call;
+  struct stream sent = {};
+  read_system_call(task, &call);
+  locate_buffers(&call, &sent, length);
+  defer_request(&sums->request, &sent);
+  return true;
+}
+
+// The socket's own state knows nothing of the calls that were summed, of which the last may still be open.
+static __noinline void catch_up_with_sums(struct thread* thread, struct socket_state* socket, __u64 inode) {
+  struct call_sums* sums = &thread->sums;
+  if (sums->round_ends_at) end_round(thread, bpf_ktime_get_ns());
+  const __u32 place = place_of_sum(sums, inode);
+  if (place >= SUMMED_SOCKETS || sums->sockets[place].untold == 0) return;
+  socket->sends += sums->sockets[place].untold;
+  sums->sockets[place].untold = 0;
+  if (sums->told_call_on != inode || sums->request.sent_at == 0) return;
+  bpf_probe_read_kernel(&socket->deferred, sizeof(socket->deferred), &sums->request);
+  socket->unanswered_since = sums->request.sent_at;
+  socket->link.written_at_us = sums->request.sent_at / 1000;
+  socket->link.is_answered = false;
+  sums->request.sent_at = 0;
+}
+
+// Streams, datagrams and what a TLS hook reads need each transfer, and a goroutine may go on in another thread.
+static __always_inline bool may_be_summed(const struct thread* thread, const struct capture* capture) {
+  const struct socket_state* socket = capture->socket;
+  const bool may_be_kafka = socket->kafka.confirmed || socket->kafka.requests.in_step;
+  return thread->role == WL_ROLE_APPLICATION && !capture->has_frames && !may_be_kafka && !thread->io.target.datagram &&
+         !thread->io.goroutine && !(settings.read_tls && socket->protocol == WL_PROTOCOL_TLS);
+}
+
 static __always_inline void on_transfer(void* context, struct task_struct* task, struct sock* sock, __u64 inode,
                                         __u32 length, bool is_send) {
   struct capture capture = {.inode = inode, .call_api_key = -1};
   if (capture.inode == 0 || (!is_member(&watched, task) && is_ignored(capture.inode))) return;
+  struct thread* thread = watched_thread(task);
+  if (thread && is_summed(task, thread, inode, length, is_send)) return;
   capture.socket = state_of_socket(capture.inode, is_send);
+  if (thread && capture.socket) catch_up_with_sums(thread, capture.socket, inode);
+  if (capture.socket && capture.socket->is_read_at_tls_library && is_tls_suspended(task)) hide_wire(capture.socket);
   if (!capture.socket && is_tried_as_server(task) && is_accepted(sock))
     capture.socket = state_of_socket(capture.inode, true);
   const bool may_be_tls = !capture.socket || capture.socket->protocol == WL_PROTOCOL_UNKNOWN ||
                           capture.socket->protocol == WL_PROTOCOL_TLS || capture.socket->is_read_at_tls_library;
   if (settings.read_tls && may_be_tls && is_tcp_client(sock)) note_tls_socket(task, sock, inode, is_send);
-  struct thread* thread = watched_thread(task);
   if (thread && capture.socket && BPF_CORE_READ(sock, sk_protocol) == IPPROTO_TCP)
     follow_link(thread, capture.socket, sock, inode, length, is_send);
   if (capture.socket && capture.socket->is_read_at_tls_library) return;
@@ -191,7 +235,10 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   if (!capture.socket || thread->io.target.accepted) return;
   if (capture.has_frames) take_header_excerpts(capture.socket, inode);
   if (capture.has_call_bytes) take_call_excerpt(thread, capture.socket, inode, thread->io.target.protocol, is_send);
+  const bool is_reply = !is_send && capture.socket->unanswered_since != 0;
   time_call(context, thread, &capture.socket->unanswered_since, is_send);
+  if (is_send) thread->sums.told_call_on = inode;
+  if (is_reply && may_be_summed(thread, &capture)) note_told_reply(&thread->sums, inode, thread->io.header.time);
 }
 
 static __always_inline void on_file_read(struct task_struct* task, struct thread* thread, struct file* file,

@@ -54,12 +54,16 @@ static __always_inline __u64 copy_topic_name(const struct client_message* messag
   return bpf_probe_read_user(record->text, length, (const void*)name.text) ? 0 : length;
 }
 
-static __always_inline __u64 describe_message(const struct client_message* message, struct wl_record* record) {
+static __always_inline void place_message(const struct client_message* message, struct wl_record* record) {
   const bool has_timestamp =
       message->timestamp_type == TIMESTAMP_CREATE_TIME || message->timestamp_type == TIMESTAMP_LOG_APPEND_TIME;
   record->offset = message->offset;
   record->partition = message->partition;
   record->timestamp = has_timestamp ? message->timestamp : -1;
+}
+
+static __always_inline __u64 describe_message(const struct client_message* message, struct wl_record* record) {
+  place_message(message, record);
   const __u64 topic_length = at_most(copy_topic_name(message, record), WL_TOPIC_BYTES);
   record->topic_length = topic_length;
   return topic_length;

@@ -10,6 +10,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 const volatile struct wl_settings settings = {};
 __u64 lost_events = 0, ring_full_from = 0, ring_full_until = 0;
 __u64 emulated_hit_interval = 0, stepped_hit_interval = 0;
+__s64 promised_bytes = 0;
 __u32 window_open = 0;
 __u64 scope_cgroup = 0;
 struct wl_pid_set in_pid_scope = {}, watched = {}, hooks_suspended = {}, kafka_servers = {};
@@ -140,6 +141,7 @@ int BPF_PROG(on_exit, struct task_struct* task) {
   if (is_member(&in_pid_scope, task)) bpf_map_delete_elem(&pid_scope, &key);
   // Its PID may be given to a process outside the scope.
   bpf_map_delete_elem(&scope_roots, &pid);
+  if (settings.read_tls) bpf_map_delete_elem(&tls_epochs, &key);
   if (kin_of(key)) bpf_map_delete_elem(&kin, &key);
   remove_member(&in_pid_scope, task);
   remove_member(&watched, task);

@@ -3,6 +3,7 @@
 // the handler blocks, is woken or is sampled, and so costs nothing for each record.
 #pragma once
 
+#include "emission.h"
 #include "librdkafka.h"
 
 enum { MOST_OTHER_OPERATIONS = 3, OPERATION_TYPE_OFFSET = 16, OPERATION_FETCH = 1 };
@@ -43,34 +44,32 @@ static __noinline void sample_queue(struct queue_sampler* sampler) {
   if (operation == sampler->operation &&
       (!operation || (message.offset == record->offset && message.partition == record->partition)))
     return;
-  if (operation) {
+  const __u64 partition = operation ? read_pointer(operation + sampler->layout.partition) : 0;
+  const bool is_same_partition = partition && partition == sampler->partition &&
+                                 message.partition == record->partition && record->topic_length > 0 &&
+                                 message.offset > record->offset;
+  if (operation && !is_same_partition) {
     // Another thread may be taking the operation and freeing it.
-    const __u64 topic = read_pointer(operation + sampler->layout.partition) + sampler->layout.topic_in_partition;
+    const __u64 topic = partition + sampler->layout.topic_in_partition;
     if (message.offset < 0 || (__s32)read_pointer(topic + sizeof(__u64)) != message.partition) return;
     message.topic = read_pointer(topic);
     if (!message.topic) return;
   }
   sampler->operation = operation;
+  sampler->partition = partition;
   sampler->has_news = true;
+  if (is_same_partition) return place_message(&message, record);
   record->offset = -1;
   record->topic_length = 0;
   if (operation) describe_message(&message, record);
 }
 
-static __always_inline void tell_of_queue_sample(struct thread* thread, __u64 now) {
-  struct queue_sampler* sampler = &thread->sampler;
-  struct wl_record* record = (struct wl_record*)sampler->event;
-  if (!sampler->has_news) return;
-  sampler->has_news = false;
-  record->event.header.type = WL_EVENT_QUEUE_SAMPLE;
-  record->event.header.time = now;
-  record->event.call = (struct wl_call){.handle = sampler->handle, .queue = sampler->head};
-  emit(thread, &record->event.header,
-       __builtin_offsetof(struct wl_record, text) + at_most(record->topic_length, WL_TOPIC_BYTES));
-}
-
+// In a round of summing, only the last sample is told.
 static __always_inline void sample_and_tell(struct task_struct* current, struct thread* thread, __u64 now) {
   if (!is_member(&hooks_suspended, current)) return;
+  const bool had_news = thread->sampler.has_news;
+  const __s64 offset = ((struct wl_record*)thread->sampler.event)->offset;
   sample_queue(&thread->sampler);
-  tell_of_queue_sample(thread, now);
+  if (!had_news || offset != ((struct wl_record*)thread->sampler.event)->offset) thread->sampler.sampled_at = now;
+  if (!thread->sums.round_ends_at) tell_of_queue_sample(thread, now, now);
 }

@@ -46,7 +46,9 @@ int on_cpu_clock(void* context) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread* thread = known_thread(task);
   if (!thread || (task->flags & PF_EXITING) || thread->role != WL_ROLE_APPLICATION) return 0;
-  sample_and_tell(task, thread, bpf_ktime_get_ns());
+  const __u64 now = bpf_ktime_get_ns();
+  end_round(thread, now);
+  sample_and_tell(task, thread, now);
   emit_stack(context, thread, WL_EVENT_CPU_SAMPLE);
   return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // One event for each time that a watched thread is off the CPU: block, wake and run, and what it waited on.
 #include "arch.h"
+#include "call_sums.h"
 #include "open_calls.h"
 #include "queue_sampler.h"
 #include "scope.h"
@@ -148,9 +149,11 @@ static __always_inline void fill_wait(struct wl_wait* wait, const struct thread*
 
 static __always_inline void end_wait(struct thread* thread, __u64 now) {
   struct wl_wait* wait = &thread->wait;
-  fill_wait(wait, thread, now);
-  emit(thread, &wait->header, SIZE_WITH_TARGET(wait));
-  tell_of_queue_sample(thread, now);
+  if (!thread->sums.round_ends_at || !sum_wait(&thread->sums, wait, now)) {
+    fill_wait(wait, thread, now);
+    emit(thread, &wait->header, SIZE_WITH_TARGET(wait));
+    tell_of_queue_sample(thread, now, now);
+  }
   if (wait->activity != WL_ACTIVITY_RUNNABLE) thread->last_waker = wait->waker;
   // These are cleared here and not when a wait begins, because a wake-up can overtake the switch.
   wait->blocked = 0;
@@ -167,13 +170,30 @@ static __always_inline void tell_of_parking(struct thread* thread) {
   wait->snapshot = 0;
 }
 
+// In a round, one read of a reply is like the last.
+static __always_inline bool waits_as_before(struct task_struct* task, struct thread* thread, __u32 state, __u64 now) {
+  struct call_sums* sums = &thread->sums;
+  struct wl_wait* wait = &thread->wait;
+  if (!sums->is_call_open || state != TASK_INTERRUPTIBLE || is_stopped(task, state)) return false;
+  struct system_call call;
+  read_system_call(task, &call);
+  const __u64 descriptor = activity_of(call.number) == WL_ACTIVITY_READ ? call.argument[0] : ~1ULL;
+  const bool is_same = descriptor == sums->read_descriptor && wait->activity == WL_ACTIVITY_READ &&
+                       wait->target.descriptor == (__s32)descriptor && wait->target.inode == current_sum(sums)->socket;
+  sums->read_descriptor = descriptor;
+  if (is_same) wait->blocked = now;
+  return is_same;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct task_struct* next, unsigned int state) {
   struct thread* leaving = watched_thread(previous);
   if (leaving) {
     const __u64 now = bpf_ktime_get_ns();
     sample_and_tell(previous, leaving, now);
-    begin_wait(previous, leaving, preempted ? 0 : state, now, false);
+    if (preempted || !waits_as_before(previous, leaving, state, now))
+      begin_wait(previous, leaving, preempted ? 0 : state, now, false);
+    if (leaving->sums.round_ends_at && !is_part_of_round(&leaving->sums, &leaving->wait)) end_round(leaving, now);
     const bool parks = leaving->wait.activity == WL_ACTIVITY_FUTEX || leaving->wait.activity == WL_ACTIVITY_STOPPED;
     if (leaving->role == WL_ROLE_COLLECTOR && parks) tell_of_parking(leaving);
   }
@@ -262,6 +282,11 @@ int snapshot_tasks(struct bpf_iter__task* context) {
     if (thread->seen_by_scheduler) end_wait(thread, began);
     begin_wait(task, thread, task->__state, began, true);
   }
+
+  // One that is running will end its round by itself.
+  const __u64 blocked = thread->wait.blocked;
+  if (thread->sums.round_ends_at && (!blocked || bpf_ktime_get_ns() - blocked < LONGEST_SUMMED_NS)) return 0;
+  end_round(thread, bpf_ktime_get_ns());
 
   // A copy, because the thread may be switched meanwhile.
   struct wl_wait* wait = bpf_ringbuf_reserve(&timing_ring, sizeof(*wait), 0);

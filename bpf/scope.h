@@ -2,7 +2,7 @@
 // Which processes may be observed, and which of those are consumers whose threads are followed.
 #pragma once
 
-#include "state.h"
+#include "emission.h"
 
 enum { MOST_PID_NAMESPACES = 8, MOST_CGROUP_LEVELS = 24, MOST_LEVELS_IN_POD = 6, MOST_CGROUP_CONTROLLERS = 20 };
 
@@ -83,9 +83,8 @@ static __always_inline void announce(struct task_struct* task, struct wl_process
   event->header.tid = visible_id(task);
   event->kernel_pid = task->tgid;
   BPF_CORE_READ_STR_INTO(&event->command, task, group_leader, comm);
-  const __u64 wakeup = type == WL_EVENT_PROCESS_EXIT && !is_member(&watched, task)
-                           ? wakeup_flag(&timing_ring, TIMING_RING_BYTES)
-                           : BPF_RB_FORCE_WAKEUP;
+  const __u64 wakeup =
+      type == WL_EVENT_PROCESS_EXIT && !is_member(&watched, task) ? wakeup_flag(&timing_ring) : BPF_RB_FORCE_WAKEUP;
   if (bpf_ringbuf_output(&timing_ring, event, sizeof(*event), wakeup)) count_loss();
 }
 
@@ -127,8 +126,7 @@ static __always_inline void adopt(struct task_struct* child, struct task_struct*
   event.header.tid = visible_id(parent);
   event.pid = visible_pid(child);
   event.kernel_pid = key;
-  if (bpf_ringbuf_output(&timing_ring, &event, sizeof(event), wakeup_flag(&timing_ring, TIMING_RING_BYTES)))
-    count_loss();
+  if (bpf_ringbuf_output(&timing_ring, &event, sizeof(event), wakeup_flag(&timing_ring))) count_loss();
 }
 
 // The caller has checked the scope. A consumer's child may turn out to be a consumer itself.

@@ -6,7 +6,7 @@
 #include "http2_frames.h"
 #include "kernel_types.h"
 #include "serving.h"
-#include "whylag/kernel_events.h"
+#include "state.h"
 
 // How far the bytes of one system call have been walked. It lives in the map, where the verifier does not
 // track its values from one turn of a loop to the next.
@@ -96,15 +96,7 @@ struct excerpt_source {
   bool is_told_if_empty;
 };
 
-enum { MOST_HEADER_BLOCKS = 4, DEFERRED_BYTES = 128 };
-
-// The start of a request that its thread could not afford to name. It stays in the kernel, in case the call is slow.
-struct deferred_request {
-  __u64 sent_at;  // 0 if there is none
-  __u32 length;
-  bool is_cut;
-  __u8 head[DEFERRED_BYTES];
-};
+enum { MOST_HEADER_BLOCKS = 4 };
 
 struct socket_state {
   __u8 protocol;

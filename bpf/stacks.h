@@ -50,5 +50,5 @@ static __always_inline void emit_stack(void* context, struct thread* thread, enu
   walk_frame_pointers(context, thread, type, &stack->native);
   __builtin_memset(&stack->links, 0, __builtin_offsetof(struct wl_stack_links, words));
   find_stack_links(&stack->links);
-  bpf_ringbuf_submit(stack, wakeup_flag(&timing_ring, TIMING_RING_BYTES));
+  bpf_ringbuf_submit(stack, wakeup_flag(&timing_ring));
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-// The maps and variables that the programs share, and how an event gets to userspace.
+// The maps and variables that the programs share.
 #pragma once
 
 #include "kernel_types.h"
@@ -17,17 +17,15 @@ extern struct wl_pid_set in_pid_scope, watched, hooks_suspended;
 // Brokers and proxies, which are out of scope whatever the user named.
 extern struct wl_pid_set kafka_servers;
 
-enum { TIMING_RING_BYTES = 8 << 20, BYTE_RING_BYTES = 8 << 20, MOST_PROCESSES = 16384 };
+enum { MOST_PROCESSES = 16384 };
 
-// Two rings, so that a large fetch cannot crowd out the scheduler.
+// Two rings, so that a large fetch cannot crowd out the scheduler. Userspace sets their size.
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
-  __uint(max_entries, TIMING_RING_BYTES);
 } timing_ring SEC(".maps") __weak;
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
-  __uint(max_entries, BYTE_RING_BYTES);
 } byte_ring SEC(".maps") __weak;
 
 // To the PID that the probe sees.
@@ -37,6 +35,16 @@ struct process_set {
   __type(key, __u32);
   __type(value, __u32);
 };
+
+// By the kernel's PID: how often a process's TLS hooks have been suspended and resumed. The kernel makes it odd, and
+// userspace even.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, MOST_PROCESSES);
+  __type(key, __u32);
+  __type(value, __u32);
+} tls_epochs SEC(".maps") __weak;
 
 // Offsets in librdkafka's private structures, which differ between its versions.
 struct operation_layout {
@@ -51,8 +59,44 @@ struct queue_sampler {
   __u64 head;
   struct operation_layout layout;
   __u64 operation;
+  __u64 partition;  // the client's structure for that of `event`
+  __u64 sampled_at;
   bool has_news;
   __u64 event[(__builtin_offsetof(struct wl_record, text) + WL_TOPIC_BYTES) / sizeof(__u64) + 1];
+};
+
+enum { SUMMED_SOCKETS = 4, DEFERRED_BYTES = 128 };
+
+// The start of a request that its thread could not afford to name. It stays in the kernel, in case the call is slow.
+struct deferred_request {
+  __u64 sent_at;  // 0 if there is none
+  __u32 length;
+  bool is_cut;
+  __u8 head[DEFERRED_BYTES];
+};
+
+struct socket_sum {
+  __u64 socket;
+  __u32 calls_in_a_row;  // that the thread both made and read the replies of
+  __u32 untold;          // since the socket's own state was last brought up to date
+  __u32 count;
+  __u32 in_calls;
+  __u32 blocked;
+  __u32 runnable;
+};
+
+// bpf/call_sums.h says how these are used.
+struct call_sums {
+  __u64 paid_at;
+  __u64 round_ends_at;  // 0 between rounds
+  __u64 answered_at;
+  __u64 told_call_on;  // the socket
+  __u64 read_descriptor;
+  __u32 current;
+  bool is_call_open;
+  struct deferred_request request;
+  struct socket_sum sockets[SUMMED_SOCKETS];
+  struct wl_calls_summed event;
 };
 
 // Events are built here and not in per-CPU memory, which a preempted program would lose.
@@ -79,6 +123,7 @@ struct thread {
   struct wl_io io;
   struct wl_link link;
   struct queue_sampler sampler;
+  struct call_sums sums;
 };
 
 struct {
@@ -121,8 +166,8 @@ static __always_inline bool is_stopped(struct task_struct* task, __u32 state) {
 static __always_inline __u32 hook_of(struct pt_regs* regs) { return bpf_get_attach_cookie(regs) & ~WL_STEPPED_SITE; }
 
 // Userspace reads on a timer, so it is woken only when a ring starts to fill.
-static __always_inline __u64 wakeup_flag(void* ring, __u64 capacity) {
-  return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > capacity / 8 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+static __always_inline __u64 wakeup_flag(void* ring) {
+  return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 8 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 // `start` holds a name's first bytes. The prefix is a literal, so this folds to one comparison.
@@ -166,19 +211,6 @@ static __noinline enum wl_role role_named(const char* name) {
   const bool is_runtime = starts_with(start, "C1 Comp") || starts_with(start, "C2 Comp") || starts_with(start, "G1 ") ||
                           starts_with(start, "VM ") || is_jvm_housekeeper(name);
   return is_runtime ? WL_ROLE_RUNTIME : WL_ROLE_APPLICATION;
-}
-
-// The caller has set the header's type and time.
-static __always_inline void emit(struct thread* thread, struct wl_header* event, __u64 size) {
-  event->pid = thread->pid;
-  event->tid = thread->tid;
-  event->role = thread->role;
-  event->after_loss = thread->lost_event;
-  thread->lost_event = bpf_ringbuf_output(&timing_ring, event, size, wakeup_flag(&timing_ring, TIMING_RING_BYTES)) != 0;
-  if (!thread->lost_event) return;
-  count_loss();
-  ring_full_until = event->time;
-  if (!ring_full_from) ring_full_from = event->time;
 }
 
 // Clamps in a way that the compiler cannot hide from the verifier.

@@ -12,6 +12,8 @@ static __always_inline void choose_how_to_copy(struct capture* capture) {
   struct summariser* summariser = &capture->socket->summariser;
   summariser->is_active =
       flow->frame.api_key == WL_API_FETCH && !(settings.read_payload && affords_copy(capture->time, flow->body_length));
+  if (flow->frame.api_key == WL_API_FETCH && !summariser->is_active)
+    __sync_fetch_and_add(&promised_bytes, flow->body_length);
   if (!summariser->is_active) return;
   const __s16 version = flow->frame.api_version;
   flow->copy = version >= WL_OLDEST_WALKED_FETCH && version <= WL_NEWEST_WALKED_FETCH;
@@ -41,7 +43,7 @@ static __noinline void emit_walked(struct capture* capture, bool is_summary) {
     bpf_probe_read_user(chunk + 1, at_most(covers, LONGEST_RUN),
                         (const void*)(capture->socket->received.piece - covers));
   }
-  bpf_ringbuf_submit(chunk, wakeup_flag(&byte_ring, BYTE_RING_BYTES));
+  bpf_ringbuf_submit(chunk, wakeup_flag(&byte_ring));
 }
 
 static __always_inline __u32 least(__u32 one, __u32 other) { return one < other ? one : other; }

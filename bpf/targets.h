@@ -4,8 +4,8 @@
 
 #include <linux/magic.h>
 
+#include "emission.h"
 #include "socket_table.h"
-#include "state.h"
 
 enum { MOST_PATH_STEPS = 48, DNS_PORT = 53 };
 

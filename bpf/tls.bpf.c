@@ -32,6 +32,10 @@ int on_tls_entry(struct pt_regs* regs) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct tls_thread* thread = tls_thread_of(task);
   if (!thread) return 0;
+  if (!affords_tls_call(&thread->paid_at, regs)) {
+    suspend_tls(task);
+    return 0;
+  }
 
   struct tls_call call = {native.argument[0], native.argument[1], native.argument[3], native.stack, hook};
   if (is_in_go(hook)) call = (struct tls_call){go.word[0], go.word[1], 0, 0, hook};

@@ -19,6 +19,7 @@ struct tls_call {
 
 struct tls_thread {
   struct tls_call call;
+  __u64 paid_at;
   // The socket of its last send or receive, until a session claims it.
   bool has_socket;
   bool was_send;
@@ -32,8 +33,29 @@ struct {
   __type(value, struct tls_thread);
 } tls_threads SEC(".maps") __weak;
 
+static __always_inline __u32 tls_epoch_of(const struct task_struct* task) {
+  const __u32 key = task->tgid;
+  const __u32* epoch = bpf_map_lookup_elem(&tls_epochs, &key);
+  return epoch ? *epoch : 0;
+}
+
+static __always_inline bool is_tls_suspended(const struct task_struct* task) { return tls_epoch_of(task) % 2; }
+
+// The hooks do nothing from here on, and userspace takes them out.
+static __always_inline void suspend_tls(struct task_struct* task) {
+  const __u32 key = task->tgid;
+  const __u32 epoch = tls_epoch_of(task) | 1;
+  if (bpf_map_update_elem(&tls_epochs, &key, &epoch, BPF_ANY) == 0) announce_process(task, WL_EVENT_TLS_SUSPENDED);
+}
+
+static __always_inline void hide_wire(struct socket_state* socket) {
+  socket->is_read_at_tls_library = false;
+  socket->protocol = WL_PROTOCOL_TLS;
+  socket->waiter.socket = 0;
+}
+
 static __always_inline struct tls_thread* tls_thread_of(struct task_struct* task) {
-  if (!is_member(&watched, task) && !in_scope(task)) return 0;
+  if ((!is_member(&watched, task) && !in_scope(task)) || is_tls_suspended(task)) return 0;
   return bpf_task_storage_get(&tls_threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
@@ -47,9 +69,9 @@ static __always_inline void note_tls_socket(struct task_struct* task, struct soc
 }
 
 // Addresses are aligned and below 2^47, and PIDs below 2^22, so two sessions rarely share an ID. If they do, their
-// sockets differ.
+// sockets differ. One whose bytes have gone by unseen starts afresh.
 static __always_inline __u64 session_id(struct task_struct* task, __u64 address) {
-  return WL_TLS_SESSION_BIT | (((__u64)task->tgid << 41) ^ (address >> 3));
+  return WL_TLS_SESSION_BIT | (((__u64)task->tgid << 41) ^ ((address >> 3) + tls_epoch_of(task)));
 }
 
 static __always_inline void claim_socket(struct tls_thread* thread, __u64 id, bool is_send) {

@@ -80,6 +80,16 @@ struct Transfer {
   bool may_have_more_streams = false;
 };
 
+// Short calls of the thread's that were like its last on that socket. Their waits are laid end to end up to the event.
+// With a count of 0, one more such call begins.
+struct CallsSummed {
+  std::uint64_t socket = 0;
+  std::uint32_t count = 0;
+  Duration in_calls{};  // from their requests to their replies
+  Duration blocked{};
+  Duration runnable{};
+};
+
 // Closed, or connecting: no call is in flight on it.
 struct SocketReset {
   std::uint64_t inode = 0;
@@ -338,6 +348,9 @@ struct AddressRange {
 // The process's hooks cost too much, and stop until each thread's next hook event.
 struct HooksSuspended {};
 
+// Its TLS library is no longer read, for that cost too much.
+struct WireHidden {};
+
 // Meanwhile: the head of a handler's queue has changed, and is now this record or none.
 struct QueueSampled {
   std::optional<RecordTaken> next;
@@ -457,8 +470,10 @@ struct Event {
                LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
                ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked,
-               RecordHanded, ThreadStarted, Excerpt, CallDescribed, PeerNamed, LinkSeen, ConnectionChanged>
+               RecordHanded, ThreadStarted, Excerpt, CallDescribed, PeerNamed, LinkSeen, ConnectionChanged, CallsSummed,
+               WireHidden>
       what;
+  Duration late_by{};  // it happened so long before its time, and is its thread's first since then
 };
 
 }  // namespace whylag

@@ -39,6 +39,7 @@ struct wl_settings {
   __u64 record_interval;  // the budget: how long it takes to earn the hook events of a record,
   __u64 byte_interval;    // and the copying of a fetched byte
   __u64 page_bytes;
+  __u64 ring_bytes;        // of each
   __u32 cgroup_hierarchy;  // 0 is the v2 hierarchy
   __u32 pod_hierarchy;     // the v1 hierarchy that holds pods, or 0
   __u32 pid_namespace;     // the inode of the probe's own
@@ -87,6 +88,8 @@ enum wl_event_type {
   WL_EVENT_EXCERPT,
   WL_EVENT_LINK,
   WL_EVENT_CONNECTION_CHANGED,
+  WL_EVENT_CALLS_SUMMED,
+  WL_EVENT_TLS_SUSPENDED,
 };
 
 enum wl_role {
@@ -110,6 +113,7 @@ struct wl_header {
   __u8 type;
   __u8 role;
   __u8 after_loss;  // an event of this thread was dropped since its last one
+  __u32 late_us;    // it happened this long before its time, and nothing else of its thread's has been told since
 };
 
 enum wl_target_type {
@@ -212,6 +216,17 @@ struct wl_io {
   __s16 api_key;  // on a Kafka socket, else -1
   struct wl_streams streams;
   struct wl_target target;
+};
+
+// Short calls that were like the last one told on their socket, laid end to end up to the event's moment.
+// With a count of 0, one such call began at that moment, and is not over.
+struct wl_calls_summed {
+  struct wl_header header;
+  __u64 socket;
+  __u32 count;
+  __u32 in_calls_ns;  // from their requests to their replies
+  __u32 blocked_ns;
+  __u32 runnable_ns;
 };
 
 // What whylag needs of a request or a reply, cut out of it as bpf/excerpts.h says. Only `length` of the bytes are sent.

@@ -1,44 +1,58 @@
 """What a process that is no consumer loses. It is in scope, as it would be on a whole host."""
 
-import os
+import functools
 
+import load
 import observers
 from harness import cgroups
 from harness.kernels import refusing
 from harness.paths import BUILD
 from harness.processes import wait_until
-from measuring import (
-    ON_ONE_CORE,
-    Counted,
-    cpu_added,
-    cpu_each,
-    interleave,
-    nothing,
-    print_heading,
-    print_row,
-    summarise,
-)
+from measuring import ON_ONE_CORE, Counted, cpu_added, interleave, nothing, print_heading, print_row, summarise
+
+KINDS = ("syscalls", "switches", "loopback")
 
 
-def measure(stage, kind, rounds):
-    group = stage.enter_context(cgroups.plain())
-    command = [*ON_ONE_CORE, BUILD / "tests" / "bystander", kind, stage.directory / "count"]
-    subject = Counted(stage.start([*cgroups.inside(group), *command]).pid, stage.directory / "count")
+def tools_on(stage, group):
+    """The consumer is a JVM that has nothing to do."""
+    stage.open_topic(stage.topic)
+    consumer = load.start_racer(stage, "java-racer", {})
+    load.warm_up(consumer, "java")
+    alone, both = ["--cgroup", group], ["--cgroup", group, "--pid", consumer.pid]
+    at_exit = functools.partial(observers.empty, names=("on_exit", *observers.SCHEDULER))
+    return {
+        "Control": nothing,
+        "whylag, with no consumer in scope": lambda _: observers.whylag(alone),
+        "Empty programs on the socket tracepoints": functools.partial(observers.empty, names=observers.SOCKETS),
+        "whylag, with a consumer": lambda _: observers.whylag(both),
+        "Empty programs on those and the scheduler's": observers.empty,
+        "whylag, with `--jvm-attach` and no JVM": lambda _: observers.whylag(alone, "--jvm-attach"),
+        "whylag, with `--jvm-attach` and a JVM": lambda _: observers.whylag(both, "--jvm-attach"),
+        "whylag at `sys_exit`, as on 6.1, with a consumer": lambda _: observers.whylag(
+            both, env=refusing("on_socket_send")
+        ),
+        "Empty programs at `sys_exit` and the scheduler's": at_exit,
+    }
+
+
+def losses_of(stage, group, kind, tools, rounds):
+    command = [*ON_ONE_CORE, BUILD / "tests" / "bystander", kind, stage.directory / kind]
+    process = stage.start([*cgroups.inside(group), *command])
+    subject = Counted(process.pid, stage.directory / kind)
     wait_until(subject.count, "the bystander")
-    tools = [
-        nothing,
-        lambda _: observers.whylag(["--cgroup", group]),
-        lambda _: observers.whylag(["--cgroup", group], env=refusing("on_socket_send")),
-        lambda _: observers.offcputime(os.getpid()),
+    losses = [
+        summarise([cpu_added(*each) for each in interleave(subject, tool, rounds, seconds=0.15)]) for tool in tools
     ]
-    losses = (summarise([cpu_added(*each) for each in interleave(subject, tool, rounds)]) for tool in tools)
-    print_row(kind, f"{cpu_each(subject.window()) * 1e9:,.0f} ns", *losses)
+    process.kill()
+    return losses
 
 
 def run(new_stage, options):
-    print_heading(
-        "Bound by", "Each takes", "Control", "whylag", "whylag at `sys_exit`, as on 6.1", "offcputime, of another"
-    )
-    for kind in filter(options.only.search, ("syscalls", "switches", "loopback")):
-        with new_stage() as stage:
-            measure(stage, kind, options.rounds)
+    kinds = list(filter(options.only.search, KINDS))
+    with new_stage() as stage:
+        group = stage.enter_context(cgroups.plain())
+        tools = tools_on(stage, group)
+        columns = [losses_of(stage, group, kind, tools.values(), options.rounds) for kind in kinds]
+    print_heading("Under", *(f"Bound by {kind}" for kind in kinds))
+    for row in zip(tools, *columns, strict=True):
+        print_row(*row)

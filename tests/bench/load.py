@@ -9,7 +9,8 @@ from confluent_kafka import Producer
 from harness.processes import wait_until
 from measuring import Counted
 
-HEADERS = [("traceparent", b"00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01")]
+HEADER = ("traceparent", "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01")
+HEADERS = [HEADER]
 
 
 def values_of(size, random):

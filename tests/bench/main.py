@@ -32,7 +32,7 @@ def main():
     parser = argparse.ArgumentParser("scripts/bench.sh")
     parser.add_argument("parts", nargs="*", choices=[[], *PARTS], help="all, if none is named")
     parser.add_argument("--only", type=re.compile, default="", help="the cases that match this pattern")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--rivals", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)

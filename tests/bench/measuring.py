@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness.processes import cpu_seconds
 
-WINDOW = 1.0
+WINDOW = 0.5
 # Where a process's threads happen to run changes its CPU time more than any tool does.
 ON_ONE_CORE = ["taskset", "--cpu-list", 0]
 
@@ -23,6 +23,7 @@ class Window:
     cpu: float
     tool_cpu: float
     share_in_programs: float = 0
+    pace: float = 1  # what the twin took for each piece of its work meanwhile
 
 
 def seconds_compiling(pid):
@@ -37,22 +38,29 @@ def seconds_compiling(pid):
 
 @dataclass
 class Counted:
-    """A process that counts its work in a file."""
+    """A process that counts its work in a file. Its twin does the same on the same core, and is never watched."""
 
     pid: int
     file: Path
+    twin: "Counted | None" = None
 
     def count(self):
         return int.from_bytes(self.file.read_bytes(), "little") if self.file.exists() else 0
 
-    def window(self, tool=None, seconds=WINDOW):
-        def read():
-            compiling = seconds_compiling(self.pid)
-            return self.count(), time.monotonic(), cpu_seconds(self.pid) - compiling, cpu_seconds(tool) if tool else 0
+    def read(self, tool=None):
+        compiling = seconds_compiling(self.pid)
+        return self.count(), time.monotonic(), cpu_seconds(self.pid) - compiling, cpu_seconds(tool) if tool else 0
 
-        before = read()
+    def since(self, before, tool=None):
+        return Window(*(later - earlier for earlier, later in zip(before, self.read(tool), strict=True)))
+
+    def window(self, tool=None, seconds=WINDOW):
+        before, twins_before = self.read(tool), self.twin and self.twin.read()
         time.sleep(seconds)
-        return Window(*(later - earlier for earlier, later in zip(before, read(), strict=True)))
+        window = self.since(before, tool)
+        if self.twin:
+            window.pace = cpu_each(self.twin.since(twins_before))
+        return window
 
 
 def seconds_in_programs(tool):
@@ -78,25 +86,21 @@ def nothing(_pid):
     return contextlib.nullcontext()
 
 
-def interleave(subject, tool, rounds, times_programs=False):
+def interleave(subject, tool, rounds, times_programs=False, seconds=WINDOW):
     """Each window under the tool, with the bare ones on either side. `tool` is a context that yields its PID."""
-    before = subject.window()
+    before = subject.window(seconds=seconds)
     for _ in range(rounds):
         with tool(subject.pid) as pid:
-            during = subject.window(pid)
-            if times_programs:
+            during = subject.window(pid, seconds)
+            if times_programs and pid:
                 during.share_in_programs = share_in_programs(subject, pid)
-        after = subject.window()
+        after = subject.window(seconds=seconds)
         yield before, during, after
         before = after
 
 
-def throughput_lost(before, during, after):
-    return 1 - during.count / during.seconds / ((before.count + after.count) / (before.seconds + after.seconds))
-
-
 def cpu_each(*windows):
-    return sum(each.cpu for each in windows) / max(sum(each.count for each in windows), 1)
+    return sum(each.cpu / each.pace for each in windows) / max(sum(each.count for each in windows), 1)
 
 
 def cpu_added(before, during, after):
@@ -106,13 +110,13 @@ def cpu_added(before, during, after):
 
 def time_added(before, during, after):
     """As a share of the time between records: what a consumer that can just keep up with them loses."""
-    return (cpu_each(during) - cpu_each(before, after)) * during.count / during.seconds
+    return cpu_added(before, during, after) * during.cpu / during.seconds
 
 
 def summarise(shares):
-    """The median, and half the distance between the quartiles."""
+    """The median, and its standard error, from the distance between the quartiles."""
     low, median, high = statistics.quantiles(shares, n=4, method="inclusive")
-    return f"{median:.1%} ±{(high - low) * 50:.1f}"
+    return f"{median:.1%} ±{93 * (high - low) / len(shares) ** 0.5:.1f}"
 
 
 def print_row(*cells):

@@ -1,6 +1,8 @@
 """whylag, and what a user would otherwise reach for. Each is a context that watches one process."""
 
 import contextlib
+import ctypes
+import functools
 import os
 import signal
 import subprocess
@@ -8,9 +10,11 @@ import time
 from pathlib import Path
 
 from harness.daemon import serving
+from harness.paths import BUILD
 from harness.processes import running, wait_until
 
-SETTLE = 0.4
+SETTLE = 0.2
+SOCKETS, SCHEDULER = ("on_send", "on_receive"), ("on_switch", "on_waking")
 WITH_TRACEFS = ["unshare", "--mount", "sh", "-c", 'mount -t tracefs none /sys/kernel/tracing && exec "$@"', "sh"]
 
 # Time off the CPU, time in socket reads, and each record's time from its hand-over to the next poll.
@@ -34,6 +38,33 @@ def whylag(scope, *flags, settle=SETTLE, **options):
         time.sleep(settle)
         yield daemon.pid
         daemon.stop()
+
+
+@functools.cache
+def empty_programs():
+    """The library, and its programs by name."""
+    libbpf = ctypes.CDLL("libbpf.so.1")
+    for function in ("bpf_object__open", "bpf_object__find_program_by_name", "bpf_program__attach"):
+        getattr(libbpf, function).restype = ctypes.c_void_p
+    built = BUILD / "tests" / "empty.bpf.o"
+    subprocess.run(
+        ["clang-16", "--target=bpf", "-O2", "-c", Path(__file__).with_name("empty.bpf.c"), "-o", built], check=True
+    )
+    loaded = ctypes.c_void_p(libbpf.bpf_object__open(bytes(built)))
+    assert libbpf.bpf_object__load(loaded) == 0
+    return libbpf, lambda name: ctypes.c_void_p(libbpf.bpf_object__find_program_by_name(loaded, name.encode()))
+
+
+@contextlib.contextmanager
+def empty(_pid, names=SOCKETS + SCHEDULER):
+    libbpf, program = empty_programs()
+    links = [libbpf.bpf_program__attach(program(name)) for name in names]
+    assert all(links)
+    try:
+        yield None
+    finally:
+        for link in links:
+            libbpf.bpf_link__destroy(ctypes.c_void_p(link))
 
 
 def is_attached(process):

@@ -1,10 +1,13 @@
 """A consumer too fast to be followed record by record loses precision, and no stall."""
 
+import json
 import signal
 import subprocess
 import time
 
 import pytest
+from harness import cgroups
+from harness.daemon import serving
 from harness.outcome import Outcome, epoch, holds, seconds_of
 from harness.processes import wait_until
 from harness.stage import Scenario
@@ -19,16 +22,30 @@ def produce(stage, partition, values):
     subprocess.run(command, input="\n".join(values), text=True, check=True)
 
 
+def with_stalls(stage, records):
+    lines, share = ["x" * 30] * records, records // (STALLS + 2)
+    for number in range(1, STALLS + 1):
+        lines[number * share + stage.random.randrange(share)] = "call 200"
+    return lines
+
+
+def check_stalls(stage, outcome):
+    assert len(outcome.works()) == STALLS
+    for stall in outcome.works():
+        (work,) = (each for each in outcome.consumer["slow_work"] if abs(epoch(each["start"]) - stall["start"]) < 0.1)
+        print(f"measured: flat out, range of {work['records']}")
+        assert holds(work, *stall["records"][0])
+        called = seconds_of(work["causes"][:1], "call", stage.redis)
+        assert 0.18 < called < stall["end"] - stall["start"] + 0.02
+
+
 @pytest.mark.parametrize(
     ("client", "partitions", "flags"),
     [("racer", 1, []), ("racer", 3, []), ("java-racer", 3, []), ("java-racer", 3, ["--jvm-attach"])],
 )
 def test_twenty_stalls_in_twenty(stage, client, partitions, flags):
     stage.traffic = stage.open_topic(stage.topic, partitions)
-    lines = ["x" * 30] * RECORDS
-    share = RECORDS // (STALLS + 2)
-    for number in range(1, STALLS + 1):
-        lines[number * share + stage.random.randrange(share)] = "call 200"
+    lines = with_stalls(stage, RECORDS)
     counted = stage.directory / "truth.count"
 
     def count():
@@ -48,19 +65,69 @@ def test_twenty_stalls_in_twenty(stage, client, partitions, flags):
     wait_until(lambda: count() > RECORDS, "the last record")
     outcome = Outcome(watch.interrupt(after=1), stage.truth(), [], stage.topic, stage.group)
 
-    assert len(outcome.works()) == STALLS
-    for stall in outcome.works():
-        (work,) = (each for each in outcome.consumer["slow_work"] if abs(epoch(each["start"]) - stall["start"]) < 0.1)
-        print(f"measured: flat out, range of {work['records']}")
-        assert holds(work, *stall["records"][0])
-        called = seconds_of(work["causes"][:1], "call", stage.redis)
-        assert 0.18 < called < stall["end"] - stall["start"] + 0.02
+    check_stalls(stage, outcome)
     assert "handed_off" not in outcome.notes
     assert seconds_of(outcome.consumer["handler_time"], "stopped") == approx(stopped, abs=0.5)
     assert outcome.consumer["records"] == approx(RECORDS, rel=0.02)
     assert outcome.consumer["coverage"]["sampled_fraction"] < 0.5
     assert outcome.report["probe"]["lost_events"] < 5
     assert outcome.report["probe"]["decode_errors"] == 0
+
+
+def test_three_consumers_with_a_call_for_each_record_lose_nothing(stage):
+    records, clients = 250_000, ["racer", "racer", "java-racer"]
+    stage.traffic = stage.open_topic(stage.topic)
+    group = stage.enter_context(cgroups.plain())
+    for number, client in enumerate(clients):
+        arguments = {"ping": 1, "group": f"{stage.group}-{number}"}
+        stage.start([*cgroups.inside(group), *stage.command(client, arguments, f"truth{number}")])
+
+    def have_counted(count):
+        files = [stage.directory / f"truth{number}.count" for number in range(len(clients))]
+        return all(each.exists() and int.from_bytes(each.read_bytes(), "little") >= count for each in files)
+
+    produce(stage, 0, ["x"])
+    wait_until(lambda: have_counted(1), "the first records")
+    watch = stage.watch(["--cgroup", group], 100)
+    time.sleep(1)
+    produce(stage, 0, with_stalls(stage, records))
+    wait_until(lambda: have_counted(records + 1), "the last records", 90)
+    report = watch.interrupt(after=1.5)
+
+    assert report["probe"]["lost_events"] < 5
+    for number in range(len(clients)):
+        outcome = Outcome(report, stage.truth(truth=f"truth{number}"), [], stage.topic, f"{stage.group}-{number}")
+        check_stalls(stage, outcome)
+        assert outcome.verdict == ("slow", "call", stage.redis)
+        (calls,) = (each for each in outcome.consumer["handler_time"] if each["target"] == stage.redis)
+        counts = {each["operation"]: each["count"] for each in calls["operations"]}
+        print(f"measured: {outcome.consumer['records']} records, {calls['count']} calls, {counts}")
+        assert outcome.consumer["records"] == approx(records, rel=0.001)
+        assert counts["BLPOP"] == STALLS
+        assert [calls["count"], counts["PING"]] == approx([records, records], rel=0.001)
+
+
+def test_past_its_budget_tls_is_left_alone_and_a_stall_is_still_found(stage):
+    stage.traffic = stage.open_topic(stage.topic)
+    tls = {"brokers": stage.broker.tls_address, "security.protocol": "SSL", "ssl.ca.location": stage.broker.certificate}
+    consumer = stage.start(
+        stage.command("racer", tls | {"queued.min.messages": 10**6, "queued.max.messages.kbytes": 10**6})
+    )
+    produce(stage, 0, ["x"])
+    wait_until(lambda: (stage.directory / "truth.count").exists(), "the consumer")
+    daemon = stage.enter_context(serving(["--pid", consumer.pid, "--tls", "--overhead", "0.1%"]))
+    produce(stage, 0, ["x" * 1000] * 150_000)
+    wait_until(lambda: "raise --overhead" in json.dumps(daemon.report("2s")), "the suspension")
+    wait_until(lambda: int.from_bytes((stage.directory / "truth.count").read_bytes(), "little") > 150_000, "the rest")
+    time.sleep(6)
+    produce(stage, 0, ["call 900"])
+    wait_until(lambda: stage.truth("work"), "the stall")
+    time.sleep(2.3)
+    outcome = Outcome(daemon.report("4s"), stage.truth(), [], stage.topic, stage.group)
+
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert holds(outcome.consumer["slow_work"][0], stage.topic, 0, 150_001)
+    assert len(daemon.report()["consumers"]) == 1
 
 
 def test_the_queue_of_a_recent_librdkafka_is_read_too(stage):

@@ -112,7 +112,7 @@ def test_shedding_shows_in_the_log_and_the_report(stage):
     crowded = os.environ | {"LD_PRELOAD": BUILD / "tests" / "libballast.so"}
     daemon = stage.enter_context(serving(["--pid", stage.consumer.pid, "--max-memory", "64MiB"], env=crowded))
     for _ in range(20_000):
-        stage.traffic.send("sleep 5000")
+        stage.traffic.send("call 5000")
     wait_until(lambda: daemon.logged("Records and their lag were shed"), "the log line", 30)
     assert daemon.metrics().total("whylag_probe_sheddings_total") > 0
     wait_until(lambda: "memory_limit" in {note["code"] for note in daemon.report()["probe"]["notes"]}, "the note", 5)

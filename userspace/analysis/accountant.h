@@ -44,7 +44,7 @@ class Accountant {
   [[nodiscard]] Progress progress(std::optional<Tid> handler) const;
 
   Context& context;
-  InFlight in_flight;
+  InFlight in_flight{context.settings.room_for_records};
   Accounts accounts{context, in_flight};
   Rebalances rebalances;
   Gathering gathering;

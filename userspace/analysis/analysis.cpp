@@ -9,22 +9,33 @@ void Analysis::add(Event&& event) {
     settings_.start.wall += stepped->step;
     settings_.clock_stepped_at = stepped->noticed;
   }
-  if (holds<MemoryShort>(event.what) && can_shed())
-    std::ranges::max_element(running_, {}, [](const auto& entry) { return entry.second.size(); })->second.shed(time);
+  if (holds<MemoryShort>(event.what) && can_shed()) shed(time);
   if (holds<ServesKafka>(event.what) && servers_.insert(pid).second) running_.erase(pid);
   if (holds<ProcessExited>(event.what)) servers_.erase(pid);
   if (tell_parent(event)) return;
   // These say nothing of a process that is not already known.
-  const bool is_aftermath = holds<ThreadExited, ProcessExited, LookedUp, RingFull, ConnectionLost>(event.what);
+  const bool is_aftermath =
+      holds<ThreadExited, ProcessExited, LookedUp, RingFull, ConnectionLost, WireHidden>(event.what);
   if (holds<ClockStepped, MemoryShort, SnapshotEnded>(event.what) || servers_.contains(pid) ||
       (is_aftermath && !running_.contains(pid)))
     return;
   Process& process = running_.try_emplace(pid, pid, settings_, time).first->second;
+  settings_.room_for_records = std::clamp(room_for_all_ / running_.size(), kFewestSingleRecords, kMostSingleRecords);
   process.add(std::move(event));
   if (!process.has_exited()) return;
   std::ranges::move(process.end_period(time, true), std::back_inserter(exited_));
   while (exited_.size() > kMostExitedConsumers) exited_.pop_front();
   running_.erase(pid);
+}
+
+// Records lose their trace IDs before any is forgotten.
+void Analysis::shed(Instant now) {
+  if (room_for_all_ == 0)
+    return std::ranges::max_element(running_, {}, [](const auto& entry) { return entry.second.size(); })
+        ->second.shed(now);
+  room_for_all_ = 0;
+  settings_.room_for_records = kFewestSingleRecords;
+  for (auto& [pid, process] : running_) process.coarsen(now);
 }
 
 bool Analysis::tell_parent(const Event& event) {
@@ -38,17 +49,22 @@ bool Analysis::tell_parent(const Event& event) {
   if (parent != nullptr && parent != own && !is_consumer) parent->add_from_child(event);
   if (parent == nullptr || is_consumer || holds<ProcessExited, ServesKafka>(event.what))
     consumers_of_children_.erase(event.pid);
-  return own == nullptr &&
-         holds<Wait, Transfer, SocketReset, FileRead, CallDescribed, PeerNamed, LinkSeen, ConnectionChanged>(
-             event.what);
+  return own == nullptr && holds<Wait, Transfer, CallsSummed, SocketReset, FileRead, CallDescribed, PeerNamed, LinkSeen,
+                                 ConnectionChanged>(event.what);
 }
 
 std::vector<ConsumerReport> Analysis::end_period(Interval snapshot, bool is_last) {
   std::vector<ConsumerReport> reports;
   std::ranges::move(std::exchange(exited_, {}), std::back_inserter(reports));
+  std::vector<Pid> renewed;
   for (auto& [pid, process] : running_) {
-    if (is_last || process.is_acquainted(snapshot.end))
-      std::ranges::move(process.end_period(snapshot.begin, is_last), std::back_inserter(reports));
+    if (!is_last && !process.is_acquainted(snapshot.end)) continue;
+    std::ranges::move(process.end_period(snapshot.begin, is_last), std::back_inserter(reports));
+    if (process.has_lost_wire()) renewed.push_back(pid);
+  }
+  for (const Pid pid : renewed) {
+    const auto old = running_.extract(pid);
+    old.mapped().introduce_to(running_.try_emplace(pid, pid, settings_, snapshot.begin).first->second, snapshot.begin);
   }
   return reports;
 }

@@ -8,8 +8,11 @@ namespace whylag::analysis {
 
 inline constexpr std::size_t kMostExitedConsumers = 1000;
 
+inline constexpr std::size_t kSingleRecordsOfAll = 100'000;
+
 // Of one process.
 inline constexpr std::size_t kSmallestShed = 2000;
+inline constexpr std::size_t kShortestJournal = 10'000;
 inline constexpr std::size_t kLongestJournal = 150'000;
 inline constexpr std::size_t kMostThreads = 8192;
 inline constexpr std::size_t kMostTasks = 2048;
@@ -38,8 +41,7 @@ inline constexpr std::size_t kMostHandlers = 1024;
 inline constexpr std::size_t kMostClientIds = 64;
 inline constexpr std::size_t kMostPartitions = 10'000;
 inline constexpr std::size_t kMostSingleRecords = 100'000;
-inline constexpr std::size_t kMostEntries = 200'000;
-inline constexpr std::size_t kMostFinishedEntries = 50'000;
+inline constexpr std::size_t kFewestSingleRecords = 1000;
 inline constexpr std::size_t kMostUncalled = 4096;
 inline constexpr std::size_t kMostRebalances = 1000;
 inline constexpr std::size_t kMostSlowWorks = 500;

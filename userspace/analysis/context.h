@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/bounds.h"
 #include "analysis/partitions/brokers.h"
 #include "analysis/partitions/topic_names.h"
 #include "analysis/waits/exchanges.h"
@@ -12,6 +13,8 @@ struct Settings {
   Thresholds thresholds;
   Clocks start;  // of the window
   std::optional<Instant> clock_stepped_at = {};
+  // How many records in flight a consumer may keep one by one. All share the memory.
+  std::size_t room_for_records = kMostSingleRecords;
 
   // A record's timestamp on the monotonic clock. Absurd ones are held to what that can express.
   [[nodiscard]] Instant instant_of(WallTime timestamp) const {

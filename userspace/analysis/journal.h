@@ -71,8 +71,13 @@ struct Call {
   std::uint64_t socket = 0;
   std::uint32_t stream = 0;  // of HTTP/2
   bool is_more_of_reply = false;
+  std::uint32_t count = 1;  // of the short calls that it stands for
+  Duration in_calls{};      // of all those, if it stands for several
 
   [[nodiscard]] bool is_open() const { return state == State::open; }
+  [[nodiscard]] Duration time_of_each(Duration length) const {
+    return in_calls > Duration::zero() ? in_calls / count : length;
+  }
   [[nodiscard]] bool shares_socket() const { return stream != 0; }
   // The wait for more of its reply.
   [[nodiscard]] Call continued_from(Instant time) const {

@@ -8,6 +8,7 @@
 namespace whylag::analysis {
 
 void Process::add(Event&& event) {
+  if (event.late_by > Duration::zero()) event.time = std::max(event.time - event.late_by, context_.first_seen);
   const Instant time = event.time;
   if (event.after_loss) {
     threads_.lose_events(event);
@@ -16,11 +17,12 @@ void Process::add(Event&& event) {
   Told told;
   if (polls_.follows(event.tid)) follow_polls(event);
   classify(event, told);
-  if (!holds<Wait, Transfer, FileRead, TaskSeen, CallFound, RecordHanded, ThreadStarted, CallDescribed, PeerNamed,
-             LinkSeen>(event.what))
+  if (!holds<Wait, Transfer, CallsSummed, FileRead, TaskSeen, CallFound, RecordHanded, ThreadStarted, CallDescribed,
+             PeerNamed, LinkSeen>(event.what))
     told.event = std::make_unique<const Event>(std::move(event));
   if (told.event) journal_.push_back({time, std::move(told)});
-  if (journal_.size() + journal_records_ > kLongestJournal) tell_consumers(time, false);
+  if (journal_.size() + journal_records_ > std::max(context_.settings.room_for_records * 3 / 2, kShortestJournal))
+    tell_consumers(time, false);
 }
 
 void Process::add_from_child(const Event& event) {
@@ -28,7 +30,8 @@ void Process::add_from_child(const Event& event) {
   if (holds<ProcessExited>(event.what))
     own = {event.time, {}, Tid{static_cast<std::uint32_t>(event.pid)}, {}, false, ThreadExited{}};
   own.pid = shared_.pid;
-  if (holds<Wait, Transfer, SocketReset, FileRead, ThreadExited, CallDescribed, PeerNamed, LinkSeen>(own.what))
+  if (holds<Wait, Transfer, CallsSummed, SocketReset, FileRead, ThreadExited, CallDescribed, PeerNamed, LinkSeen>(
+          own.what))
     add(std::move(own));
 }
 
@@ -37,6 +40,11 @@ void Process::classify(const Event& at, Told& told) {
   match(
       at.what, [&](const Wait& wait) { on_wait(at, wait); },
       [&](const Transfer& transfer) { on_transfer(at, transfer); }, [&](const KafkaFact& fact) { on_fact(at, fact); },
+      [&](const CallsSummed& sum) { threads_.add_summed(at, sum); },
+      [&](const WireHidden&) {
+        has_lost_wire_ = true;
+        lose_events(at.time);
+      },
       [&](const FileRead& read) { threads_.read_file(at, read); },
       [&](const SocketReset& reset) { on_reset(at.time, reset.inode); },
       [&](const CallDescribed& described) { context_.exchanges.on_described(at.time, described); },
@@ -269,7 +277,7 @@ void Process::on_state(Instant time, const ClientState& state) {
 
 void Process::follow_polls(const Event& at) {
   if (const auto* transfer = std::get_if<Transfer>(&at.what)) return polls_.on_transfer(at, *transfer);
-  if (holds<FileRead, CpuSample>(at.what)) return polls_.on_work(at.tid, at.time);
+  if (holds<FileRead, CpuSample, CallsSummed>(at.what)) return polls_.on_work(at.tid, at.time);
   const auto* wait = std::get_if<Wait>(&at.what);
   if (wait == nullptr) return;
   const TaskTable::Task* task = tasks_.on_lane(at.tid);
@@ -391,10 +399,25 @@ void Process::add_stack(SlowWork& work) const {
   if (stacks.size() == 1) work.stack = *stacks.begin();
 }
 
+void Process::introduce_to(Process& heir, Instant now) const {
+  heir.shared_.first_seen = shared_.first_seen;
+  heir.add({.time = now, .pid = shared_.pid, .what = identity_});
+  for (const auto& [handle, client] : consumers_.clients) {
+    if (!client.closed_at && client.identity.client == handle)
+      heir.add({.time = now, .pid = shared_.pid, .what = client.identity});
+  }
+}
+
+void Process::coarsen(Instant now) {
+  tell_consumers(now, false);
+  for (Consumer& consumer : consumers_.all) consumer.books.in_flight.coarsen();
+  journal_.shrink_to_fit();
+}
+
 void Process::shed(Instant now) {
   lose_events(now);
   tell_consumers(now, false);
-  for (Consumer& consumer : consumers_.all) consumer.books.in_flight = {};
+  for (Consumer& consumer : consumers_.all) consumer.books.in_flight.clear();
   journal_.shrink_to_fit();
 }
 

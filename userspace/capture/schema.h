@@ -23,7 +23,7 @@ auto members(Is<Clocks> auto& v) { return std::tie(v.monotonic, v.wall); }
 auto members(Is<WindowEnded> auto& v) { return std::tie(v.time); }
 auto members(Is<ProbeHealth> auto& v) { return std::tie(v.lost_events, v.decode_errors, v.cpu, v.notes); }
 auto members(Is<Note> auto& v) { return std::tie(v.code, v.message); }
-auto members(Is<Event> auto& v) { return std::tie(v.time, v.pid, v.tid, v.role, v.after_loss, v.what); }
+auto members(Is<Event> auto& v) { return std::tie(v.time, v.pid, v.tid, v.role, v.after_loss, v.what, v.late_by); }
 
 auto members(Is<TopicPartition> auto& v) { return std::tie(v.topic, v.partition); }
 auto members(Is<Place> auto& v) { return std::tie(v.name_space, v.pod, v.container, v.image, v.revision); }
@@ -41,6 +41,7 @@ auto members(Is<Transfer> auto& v) {
   return std::tie(v.is_send, v.peer, v.api_key, v.goroutine, v.streams, v.may_have_more_streams);
 }
 auto members(Is<Transfer::Stream> auto& v) { return std::tie(v.number, v.has_ended); }
+auto members(Is<CallsSummed> auto& v) { return std::tie(v.socket, v.count, v.in_calls, v.blocked, v.runnable); }
 auto members(Is<ThreadStarted> auto& v) { return std::tie(v.started); }
 auto members(Is<ChildFound> auto& v) { return std::tie(v.child); }
 auto members(Is<SocketReset> auto& v) { return std::tie(v.inode); }
@@ -136,7 +137,8 @@ struct Numbered<decltype(Event::what)> {
                  LoopEnded, HooksSuspended, QueueSampled, AssignmentSet, ClientClosed, ThreadExited, ProcessFound,
                  ClientIdentified, ProcessExited, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
                  ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked,
-                 RecordHanded, ThreadStarted, CallDescribed, PeerNamed, LinkSeen, ConnectionChanged>;
+                 RecordHanded, ThreadStarted, CallDescribed, PeerNamed, LinkSeen, ConnectionChanged, CallsSummed,
+                 WireHidden>;
 };
 
 template <>

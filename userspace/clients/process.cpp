@@ -76,6 +76,7 @@ class Process final : public probe::Follower {
 
   [[nodiscard]] bool shows_consumer() const override { return subject_.shows_consumer; }
   [[nodiscard]] bool has_client_at_work() const override { return subject_.speaks_kafka || subject_.shows_consumer; }
+  [[nodiscard]] bool may_have_agent() const override { return subject_.found.runtime == Runtime::jvm; }
   [[nodiscard]] bool is_attaching() const override { return std::ranges::any_of(clients_, &Client::is_attaching); }
 
   [[nodiscard]] bool is_bystander(Instant now) const override {

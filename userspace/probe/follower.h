@@ -25,6 +25,8 @@ class Follower {
   [[nodiscard]] virtual bool shows_consumer() const = 0;
   [[nodiscard]] virtual bool has_client_at_work() const = 0;
   [[nodiscard]] virtual bool is_attaching() const = 0;
+  // It is a JVM, into which an agent may be loaded.
+  [[nodiscard]] virtual bool may_have_agent() const = 0;
   // It is watched only because the scope names it, and has shown nothing of Kafka for all that this has cost.
   [[nodiscard]] virtual bool is_bystander(Instant now) const = 0;
 

@@ -40,6 +40,7 @@ wl_settings settings_of(const Options& options, Optionals chosen, std::uint32_t 
       .record_interval = static_cast<__u64>(options.budget.record_interval().count()),
       .byte_interval = static_cast<__u64>(options.budget.byte_interval().count()),
       .page_bytes = static_cast<__u64>(getpagesize()),
+      .ring_bytes = options.ring_bytes,
       .cgroup_hierarchy = cgroup.hierarchy,
       .pod_hierarchy = options.scope.pod_hierarchy.value_or(0),
       .pid_namespace = pid_namespace,
@@ -61,6 +62,8 @@ tl::expected<Skeleton, int> try_loading(const Options& options, Optionals chosen
   if (!skeleton) return tl::unexpected{ENOMEM};
   skeleton->rodata->settings = settings_of(options, chosen, pid_namespace);
   skeleton->bss->scope_cgroup = options.scope.cgroup.value_or(Cgroup{}).id;
+  for (bpf_map* ring : {skeleton->maps.timing_ring, skeleton->maps.byte_ring})
+    bpf_map__set_max_entries(ring, options.ring_bytes);
   const auto& all = skeleton->progs;
   const std::initializer_list<std::pair<bpf_program*, Optional>> optional{
       {all.on_socket_send, kSockets},    {all.on_socket_receive, kSockets},

@@ -15,6 +15,7 @@ struct Options {
   Budget budget = {};
   Duration snapshot_every = std::chrono::seconds{2};
   bool operations = false;
+  std::uint32_t ring_bytes = 8 << 20;  // of each of the two
 };
 
 }  // namespace whylag::probe

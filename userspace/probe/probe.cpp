@@ -20,6 +20,8 @@ constexpr int kFirstRefreshes = 3;
 // Followers read their processes' memory about this often.
 constexpr Duration kBetweenRefreshes = 105ms;
 constexpr Duration kLongestPostponement = 500ms;
+// A consumer that has exited is often started again.
+constexpr Duration kBeforeDisarming = 1s;
 constexpr std::size_t kKeptCapacity = 4096;
 
 }  // namespace
@@ -112,9 +114,19 @@ void Probe::on_sign(const wl_process& sign) {
                                                runtimes::open_process(pid) && lost_events() != losses_recovered_from_) {
     give_up(known, event_at(sign.header).time - Duration{1});
   }
+  arm(true);
   Process& process = processes_[pid];
   if (!process.follower) process = {sign.kernel_pid, runtimes::open_process(pid), follow_(*programs_, sign)};
   process.follower->on_sign(sign, pending_);
+}
+
+// A program that cannot be attached again is counted as a loss, for as long as that lasts.
+void Probe::arm(bool has_processes) {
+  const bool has_jvm =
+      std::ranges::any_of(processes_, [](const auto& entry) { return entry.second.follower->may_have_agent(); });
+  if (has_processes) last_needed_ = now();
+  if (!programs_->arm_for_threads(now() - last_needed_ < kBeforeDisarming) || !programs_->arm_for_agents(has_jvm))
+    ++refusals_;
 }
 
 Probe::Processes::iterator Probe::forget(Processes::iterator process) {
@@ -214,6 +226,7 @@ void Probe::read(Duration timeout) {
   watermark_ = std::min(asked, left_from.value_or(asked)) - kReorderWindow;
   refresh_followers();
   watch_consumers();
+  arm(!processes_.empty());
 }
 
 Instant Probe::finish() {

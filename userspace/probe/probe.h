@@ -40,7 +40,7 @@ class Probe {
   // Drops what the followers can read again. False if that was done only lately.
   bool shed();
 
-  [[nodiscard]] std::uint64_t lost_events() const { return programs_->lost_events(); }
+  [[nodiscard]] std::uint64_t lost_events() const { return programs_->lost_events() + refusals_; }
   [[nodiscard]] std::vector<Pid> pids_in_scope() const { return programs_->pids_in_scope(); }
   [[nodiscard]] bool has_pids_in_scope() const { return programs_->has_pids_in_scope(); }
   [[nodiscard]] const std::vector<Feature>& features() const { return programs_->features(); }
@@ -62,6 +62,7 @@ class Probe {
   bool is_of_kafka_server(const wl_header& event);
   void exclude(const wl_process& event);
   void on_sign(const wl_process& sign);
+  void arm(bool has_processes);
   void refresh_followers();
   void watch_consumers();
   void take_snapshot();
@@ -84,6 +85,8 @@ class Probe {
   Clocks start_;
   Instant next_interim_snapshot_;
   Instant next_shedding_;
+  Instant last_needed_;
+  std::uint64_t refusals_ = 0;
   std::uint64_t losses_recovered_from_ = 0;
   bool needs_snapshot_ = false;
   bool is_behind_ = false;

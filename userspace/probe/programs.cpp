@@ -21,8 +21,7 @@
 namespace whylag::probe {
 namespace {
 
-// Of one ring. An event takes a few times its size once it is translated.
-constexpr std::size_t kMostBytesAtOnce = 4 << 20;
+// An event takes a few times its size once it is translated.
 constexpr std::size_t kLeastEventCost = 320;
 
 // The programs write nothing to the iterator's file, but a read stops early on a host with very many tasks.
@@ -37,6 +36,12 @@ std::atomic_ref<__u64> word_of(wl_pid_set& set, std::uint32_t kernel_pid) {
   return std::atomic_ref{std::span{set.words}[kernel_pid / 64]};
 }
 __u64 bit_of(std::uint32_t kernel_pid) { return 1ULL << kernel_pid % 64; }
+
+bool arm(bpf_program* program, bpf_link*& link, bool is_wanted) {
+  if (bpf_program__fd(program) < 0 || (link != nullptr) == is_wanted) return true;
+  bpf_link__destroy(std::exchange(link, is_wanted ? bpf_program__attach(program) : nullptr));
+  return (link != nullptr) == is_wanted;
+}
 
 // Some kernels leave a ring's pages out of its account.
 std::uint64_t memory_of(const bpf_map* map) {
@@ -68,7 +73,7 @@ Result<std::unique_ptr<Programs>> Programs::load(const Options& options, EventSi
     self.sink_({static_cast<const std::uint8_t*>(event), size});
     self.drained_until_ = Instant{Duration{static_cast<const wl_header*>(event)->time}};
     self.drained_bytes_ += std::max(size, kLeastEventCost);
-    return self.drained_bytes_ < kMostBytesAtOnce ? 0 : -EAGAIN;
+    return self.drained_bytes_ < self.options_.ring_bytes / 2 ? 0 : -EAGAIN;
   };
   programs->wake_ups_ = Descriptor{epoll_create1(EPOLL_CLOEXEC)};
   epoll_event wanted{.events = EPOLLIN | EPOLLET};
@@ -142,6 +147,34 @@ bool Programs::set_cgroup(Cgroup cgroup) const {
   return true;
 }
 
+bool Programs::arm_for_threads(bool is_wanted) const {
+  const auto& programs = loaded_.skeleton->progs;
+  auto& links = loaded_.skeleton->links;
+  // Where it shows sockets too, consumers are found by it.
+  const bool is_exit_wanted = is_wanted || loaded_.skeleton->rodata->settings.sockets_at_syscall_exit != 0;
+  return arm(programs.on_waking, links.on_waking, is_wanted) && arm(programs.on_switch, links.on_switch, is_wanted) &&
+         arm(programs.on_fault, links.on_fault, is_wanted) &&
+         arm(programs.on_cached_read, links.on_cached_read, is_wanted) &&
+         arm(programs.on_syscall_exit, links.on_syscall_exit, is_exit_wanted);
+}
+
+bool Programs::arm_for_agents(bool is_wanted) const {
+  return arm(loaded_.skeleton->progs.on_agent_write, loaded_.skeleton->links.on_agent_write, is_wanted);
+}
+
+bool Programs::is_tls_suspended(std::uint32_t kernel_pid) const {
+  std::uint32_t epoch = 0;
+  return bpf_map_lookup_elem(bpf_map__fd(loaded_.skeleton->maps.tls_epochs), &kernel_pid, &epoch) == 0 &&
+         epoch % 2 == 1;
+}
+
+void Programs::resume_tls(std::uint32_t kernel_pid) const {
+  const int epochs = bpf_map__fd(loaded_.skeleton->maps.tls_epochs);
+  std::uint32_t epoch = 0;
+  if (bpf_map_lookup_elem(epochs, &kernel_pid, &epoch) == 0 && epoch++ % 2 == 1)
+    bpf_map_update_elem(epochs, &kernel_pid, &epoch, BPF_EXIST);
+}
+
 void Programs::open_window() const {
   loaded_.skeleton->bss->named_processes = loaded_.skeleton->bss->announces_clients = 0;
   loaded_.skeleton->bss->window_open = 1;
@@ -194,6 +227,7 @@ void Programs::remove_stack_guide(std::uint32_t kernel_pid) const {
 }
 
 void Programs::snapshot(wl_snapshot kind) const {
+  if (kind == WL_SNAPSHOT_INTERIM) loaded_.skeleton->bss->promised_bytes = 0;
   loaded_.skeleton->bss->snapshot_kind = kind;
   run_iterator(loaded_.skeleton->links.snapshot_tasks);
 }

@@ -33,6 +33,12 @@ class Programs {
   // Returns whether it is another than before.
   [[nodiscard]] bool set_cgroup(Cgroup cgroup) const;
   void open_window() const;
+  // The programs that every context switch, fault and file read on the host would run, and the JVM agent's at every
+  // system call. Each returns false if the kernel refuses.
+  [[nodiscard]] bool arm_for_threads(bool is_wanted) const;
+  [[nodiscard]] bool arm_for_agents(bool is_wanted) const;
+  [[nodiscard]] bool is_tls_suspended(std::uint32_t kernel_pid) const;
+  void resume_tls(std::uint32_t kernel_pid) const;
   void watch(std::uint32_t kernel_pid) const;
   void unwatch(std::uint32_t kernel_pid) const;
   // Its children are watched as they start, and those that it has already from the next snapshot.

@@ -195,7 +195,13 @@ ProcessExited exit_of(const wl_process& event) {
 }  // namespace
 
 Event event_at(const wl_header& header) {
-  return {instant_of(header.time), Pid{header.pid}, Tid{header.tid}, Role{header.role}, header.after_loss != 0, {}};
+  return {instant_of(header.time),
+          Pid{header.pid},
+          Tid{header.tid},
+          Role{header.role},
+          header.after_loss != 0,
+          {},
+          std::chrono::microseconds{header.late_us}};
 }
 
 std::optional<Event> translate(Bytes raw) {
@@ -230,6 +236,12 @@ std::optional<Event> translate(Bytes raw) {
     case WL_EVENT_EXCERPT: event.what = excerpt_of(read_event<wl_excerpt>(raw)); break;
     case WL_EVENT_LINK: event.what = link_of(read_event<wl_link>(raw)); break;
     case WL_EVENT_CONNECTION_CHANGED: event.what = change_of(read_event<wl_connection_changed>(raw)); break;
+    case WL_EVENT_CALLS_SUMMED: {
+      const auto sum = read_event<wl_calls_summed>(raw);
+      event.what = CallsSummed{sum.socket, sum.count, Duration{sum.in_calls_ns}, Duration{sum.blocked_ns},
+                               Duration{sum.runnable_ns}};
+      break;
+    }
     case WL_EVENT_CHUNK: event.what = chunk_of(raw); break;
     default: return std::nullopt;
   }

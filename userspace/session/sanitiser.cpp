@@ -1,6 +1,7 @@
 #include "session/sanitiser.h"
 
 #include "capture/format.h"
+#include "whylag/match.h"
 
 namespace whylag::session {
 namespace {
@@ -14,6 +15,9 @@ constexpr Duration kLargestClockStep = std::chrono::years{70};
 // An event that tells of a later time is stamped only as much earlier as the probe is behind.
 constexpr Duration kFurthestAhead = std::chrono::hours{1};
 constexpr WallTime kLatestTimestamp{std::chrono::years{200}};
+// A round of summing lasts a few milliseconds.
+constexpr Duration kLongestSum = std::chrono::milliseconds{10};
+constexpr std::uint32_t kMostSummedCalls = 4096;
 // The most that one system call reads.
 constexpr std::uint64_t kLargestRead = std::numeric_limits<std::int32_t>::max();
 
@@ -111,6 +115,12 @@ struct Bounds {
     hold(link.round_trip, {}, kLongestTimeout);
     hold(link.held, {}, kLongestTimeout);
   }
+  void operator()(CallsSummed& sum) const {
+    hold(sum.count, 0, kMostSummedCalls);
+    for (Duration* each : {&sum.in_calls, &sum.blocked, &sum.runnable})
+      *each =
+          std::chrono::floor<capture::Tick>(std::clamp(*each, {}, std::min(kLongestSum, time.time_since_epoch() / 4)));
+  }
   void operator()(FileRead& read) const { hold(read.bytes, 0, kLargestRead); }
   void operator()(SnapshotEnded& snapshot) const { hold(snapshot.began, Instant{}, time); }
   void operator()(RingFull& full) const { hold(full.until, time, time + kFurthestAhead); }
@@ -136,6 +146,8 @@ struct Bounds {
 
 void Sanitiser::sanitise(Event& event) {
   event.time = latest_ = std::max(latest_, capture::to_ticks(event.time));
+  hold(event.late_by, {},
+       holds<CallsSummed, QueueSampled>(event.what) ? event.time.time_since_epoch() / 2 : Duration{});
   std::visit(Bounds{event.time}, event.what);
   if (auto* stepped = std::get_if<ClockStepped>(&event.what)) {
     hold(stepped->step, -kLargestClockStep - clock_steps_, kLargestClockStep - clock_steps_);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <atomic>
+#include <bit>
 #include <csignal>
 
 #include "clients/process.h"
@@ -77,6 +78,8 @@ tl::expected<std::unique_ptr<Watch>, Failure> Watch::start(const WatchOptions& o
                        options.tls,   options.jvm_attach, options.thresholds.slow,
                        options.budget};
   asked.operations = options.operations;
+  asked.ring_bytes =
+      static_cast<std::uint32_t>(std::min<std::uint64_t>(std::bit_floor(options.max_memory / 24), asked.ring_bytes));
   if (periods) asked.snapshot_every = periods->length;
   auto probe = probe::Probe::start(asked, clients::follow_all_clients(), is_interrupted);
   if (!probe) return tl::unexpected{Failure{probe.error()}};

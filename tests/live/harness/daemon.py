@@ -13,7 +13,6 @@ from pathlib import Path
 from .paths import WHYLAG
 from .processes import running, wait_until
 
-RINGS = 16 << 20
 ON_FREE_PORTS = ["--listen", "127.0.0.1:0", "--ui-listen", "127.0.0.1:0"]
 
 
@@ -68,10 +67,12 @@ class Daemon:
 
     def memory(self):
         """By the kernel's account: its own pages, its code in use and its BPF maps. The rings are mapped twice."""
-        maps = sum(int(each) for each in re.findall(r"memlock:\s+(\d+)", self.descriptions()))
+        descriptions = self.descriptions()
+        maps = sum(int(each) for each in re.findall(r"memlock:\s+(\d+)", descriptions))
+        rings = sum(int(each) for each in re.findall(r"map_type:\s+27\n.*\n.*\nmax_entries:\s+(\d+)", descriptions))
         status = Path(f"/proc/{self.pid}/status").read_text()
         own, files = (int(re.search(rf"Rss{kind}:\s+(\d+)", status)[1]) << 10 for kind in ("Anon", "File"))
-        return maps + own + max(files - 2 * RINGS, 0)
+        return maps + own + max(files - 2 * rings, 0)
 
     def descriptions(self):
         return subprocess.run(f"cat /proc/{self.pid}/fdinfo/*", shell=True, capture_output=True, text=True).stdout

@@ -49,9 +49,9 @@ void InFlight::add(const TopicPartition& partition, const FetchedBatch& batch, c
     ++unfinished_;
   };
   // With little room one entry stands for the batch, and with none, for those before it too.
-  if (!batch.records.empty() && unfinished_ + batch.records.size() <= kMostSingleRecords) {
+  if (!batch.records.empty() && unfinished_ + batch.records.size() <= room_) {
     for (const FetchedRecord& record : batch.records) push(record, !batch.opened);
-  } else if (unfinished_ < kMostEntries || entries.empty()) {
+  } else if (unfinished_ < 2 * room_ || entries.empty()) {
     const auto timestamp = batch.records.empty() ? std::nullopt : batch.records.back().timestamp;
     push({first, timestamp, {}, {}, count_between(first, batch.last_offset + 1)}, true);
   } else {
@@ -60,7 +60,7 @@ void InFlight::add(const TopicPartition& partition, const FetchedBatch& batch, c
 }
 
 void InFlight::add_if_unseen(Instant time, const Record& record) {
-  if (find(record.partition, record.offset) != nullptr || unfinished_ >= kMostEntries ||
+  if (find(record.partition, record.offset) != nullptr || unfinished_ >= 2 * room_ ||
       (partitions_.size() >= kMostPartitions && !partitions_.contains(record.partition)))
     return;
   Entries& entries = partitions_[record.partition].unfinished;
@@ -93,12 +93,16 @@ void InFlight::complete(Record& record, bool wants_trace) const {
 }
 
 // With no room, one entry stands for the oldest.
-void InFlight::retire(Entries& finished, const Entry& entry) const {
+void InFlight::shorten(Entries& finished) const {
   while (!finished.empty() && finished.front().arrived < forgotten_before_) finished.pop_front();
-  if (finished.size() > kMostFinishedEntries / partitions_.size() + 1) {
+  while (finished.size() > room_ / 2 / partitions_.size() + 1) {
     finished[1].record = {first_of(finished[0]), {}, {}, {}, count_between(first_of(finished[0]), end_of(finished[1]))};
     finished.pop_front();
   }
+}
+
+void InFlight::retire(Entries& finished, const Entry& entry) const {
+  shorten(finished);
   finished.insert(entry_from(finished, first_of(entry)), entry);
 }
 
@@ -150,6 +154,34 @@ void InFlight::rename(const TopicNames& topics) {
     unfinished_ -= named.unfinished.size();
     named = std::move(fetched);
   });
+}
+
+void InFlight::coarsen() {
+  unfinished_ = 0;
+  for (auto& [key, partition] : partitions_) {
+    Entries joined;
+    for (Entry& entry : partition.unfinished) {
+      if (unfinished_ + joined.size() <= room_ || joined.empty() || joined.back().arrived != entry.arrived ||
+          end_of(joined.back()) != first_of(entry)) {
+        joined.push_back(std::move(entry));
+        continue;
+      }
+      joined.back().record = {first_of(joined.back()),
+                              entry.record.timestamp,
+                              {},
+                              {},
+                              count_between(first_of(joined.back()), end_of(entry))};
+      joined.back().is_estimated = true;
+    }
+    unfinished_ += joined.size();
+    partition.unfinished = std::move(joined);
+    if (!partition.finished.empty()) shorten(partition.finished);
+  }
+}
+
+void InFlight::clear() {
+  partitions_.clear();
+  unfinished_ = 0;
 }
 
 std::size_t InFlight::size() const {

@@ -20,6 +20,9 @@ class InFlight {
   };
   using Chooser = std::function<bool(const TopicPartition&, const Entry&)>;
 
+  // `room` is for records one by one. As many entries again may stand for batches.
+  explicit InFlight(const std::size_t& room) : room_(room) {}
+
   void add(const TopicPartition& partition, const FetchedBatch& batch, const Delivery& delivery);
   // A record that a hook has seen, unless the wire has shown it.
   void add_if_unseen(Instant time, const Record& record);
@@ -36,6 +39,9 @@ class InFlight {
   // No range will reach back to the finished records that arrived before this.
   void forget_before(Instant time) { forgotten_before_ = time; }
   void rename(const TopicNames& topics);
+  // Past the room, joins the records that came together.
+  void coarsen();
+  void clear();
 
   [[nodiscard]] Arrival next_arrival() const { return arrivals_; }
   [[nodiscard]] bool empty() const { return unfinished_ == 0; }
@@ -61,8 +67,10 @@ class InFlight {
     Entries finished;
   };
 
+  void shorten(Entries& finished) const;
   void retire(Entries& finished, const Entry& entry) const;
 
+  const std::size_t& room_;
   std::map<TopicPartition, Partition> partitions_;
   std::uint64_t arrivals_ = 0;
   std::size_t unfinished_ = 0;

@@ -146,11 +146,12 @@ void Pool::begin_call(const Call& call, bool is_sure) {
   if (is_fetching()) workers_.note_fetch_during_call();
   clock_.calls[call.id] = call;
   const auto kind = call.kind == Call::Kind::request ? Operation::Kind::call : Operation::Kind::wait;
-  workers_.begin(call.id, {kind, {now, now}}, call.caller, may_hold_unseen());
+  workers_.begin(call.id, {kind, {now, now}}, call.caller, may_hold_unseen(), call.count);
+  if (call.count > 1) books_.stints.lose_track();
   books_.stints.begin(call.id, kind, now, call.peer);
   turn_has_call_ = true;
   insert_bounded(calling_threads_, call.thread, 2);
-  if (call.kind == Call::Kind::request) books_.book(kPool, {now, now}, call.peer, 1);
+  if (call.kind == Call::Kind::request) books_.book(kPool, {now, now}, call.peer, call.count);
 }
 
 void Pool::end_call(const Call& call) {
@@ -159,7 +160,7 @@ void Pool::end_call(const Call& call) {
       now - call.sent > context_.thresholds().budget)
     books_.period.totals.doubts.insert(Doubt::call_of_unknown_owner);
   if (const Worker* worker = workers_.find(call.id); worker != nullptr && call.kind == Call::Kind::request) {
-    books_.period.add_call(call.peer, now - worker->operation.time.begin);
+    books_.period.add_call(call.peer, call.time_of_each(now - worker->operation.time.begin), call.count);
     context_.exchanges.count(call.id, books_.period.totals);
   }
   if (call.kind != Call::Kind::commit && call.purpose != Purpose::background &&

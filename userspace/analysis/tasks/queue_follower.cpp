@@ -27,7 +27,9 @@ void QueueFollower::on_sample(Instant time, Instant unmoved_until, std::optional
   }
   head_ = std::move(head);
   still_since_ = time;
-  if (head_) pass_to(time, *head_);
+  if (!head_) return;
+  idle_since_.reset();
+  pass_to(time, *head_);
 }
 
 void QueueFollower::on_idle(Interval idle) {
@@ -36,8 +38,25 @@ void QueueFollower::on_idle(Interval idle) {
   finish(books_.in_flight.take_while(is_done), idle.begin);
   head_.reset();
   moving_since_ = idle.end;
-  if (idle.length() >= kReactionTime)
-    books_.in_flight.forget_before(in_hand_arrived_after_ = std::max(in_hand_arrived_after_, idle.end - kAnswerGrace));
+  if (idle.length() < kReactionTime) return;
+  books_.in_flight.forget_before(in_hand_arrived_after_ = std::max(in_hand_arrived_after_, idle.end - kAnswerGrace));
+  idle_since_ = idle_since_.value_or(idle.begin);
+  pass_last_unseen(*idle_since_);
+}
+
+// With no fetch to go by, and no later record to be sampled, the client's position says how many there were.
+void QueueFollower::pass_last_unseen(Instant time) {
+  for (const auto& [key, last] : last_samples_) {
+    const Account* account = books_.accounts.find(key);
+    if (account == nullptr || account->fetches.first_offset || !account->finished_to) continue;
+    const Offset count = account->in_client.position.value_or(0) - *account->finished_to;
+    if (count > 0 && count <= std::numeric_limits<std::uint32_t>::max())
+      books_.finish_estimated(
+          {handler_,
+           std::min(last.time, time),
+           time,
+           {{key, *account->finished_to, last.timestamp, static_cast<std::uint32_t>(count), true}}});
+  }
 }
 
 void QueueFollower::pass_to(Instant time, const Record& record) {

@@ -36,6 +36,7 @@ class QueueFollower {
   [[nodiscard]] std::vector<OffsetRange> ranges_in_hand() const;
 
   [[nodiscard]] SlowWork closed(SlowWork stall) const;
+  void pass_last_unseen(Instant time);
   void pass_unseen(Instant time, const Record& head);
   void finish(std::vector<Record> records, Instant by);
 
@@ -43,6 +44,7 @@ class QueueFollower {
   Tid handler_;
   std::uint64_t most_in_hand_;
   std::optional<Record> head_;
+  std::optional<Instant> idle_since_;  // for the first time since the last record that was sampled
   std::optional<Instant> still_since_;
   Instant moving_since_;
   // No record below these, or that arrived before this, can be in hand.

@@ -94,7 +94,7 @@ void ThreadHandler::on(Instant time, const Call& call) {
     if (has_committed_) books_.gathering.on_commit(time);
   } else if (call.state == Call::State::answered ||
              books_.time_of(thread_, {call.sent, time}).total(Cause::call) > 0s) {
-    books_.period.add_call(call.peer, time - call.sent);
+    books_.period.add_call(call.peer, call.time_of_each(time - call.sent), call.count);
     books_.context.exchanges.count(call.id, books_.period.totals);
   }
 }

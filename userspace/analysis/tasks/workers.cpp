@@ -12,13 +12,15 @@ constexpr double kCallForEach = 0.95;
 
 }  // namespace
 
-void Workers::begin(OperationId id, Operation operation, std::uint64_t caller, bool may_hold_unseen) {
+void Workers::begin(OperationId id, Operation operation, std::uint64_t caller, bool may_hold_unseen,
+                    std::uint32_t repeats) {
   auto worker = std::ranges::find_if(workers_, [&](const Worker& each) { return !each.open && each.caller == caller; });
   if (worker == workers_.end()) worker = std::ranges::find_if_not(workers_, &Worker::is_open);
   overlapping_.add(has_open_operation() ? 4 : 0, 1);
   if (worker == workers_.end()) worker = workers_.insert(workers_.end(), start_worker(may_hold_unseen));
   worker->open = id;
   worker->operation = operation;
+  worker->repeats = repeats;
   worker->progressed_at = operation.time.begin;
   worker->caller = caller;
   worker->is_finished = false;
@@ -79,7 +81,11 @@ Worker* Workers::find(OperationId id) {
 void Workers::end(Worker& worker, Instant time) {
   if (worker.done.size() >= kMostSingleRecords)
     worker.done.erase(worker.done.begin(), worker.done.begin() + kMostSingleRecords / 2);
-  worker.done.push_back({worker.operation.kind, {worker.progressed_at, time}});
+  const auto end_of = [&](std::uint32_t part) {
+    return worker.progressed_at + (time - worker.progressed_at) * part / worker.repeats;
+  };
+  for (std::uint32_t part = 0; part < worker.repeats; ++part)
+    worker.done.push_back({worker.operation.kind, {end_of(part), end_of(part + 1)}});
   worker.open.reset();
   books_.note_progress(kPool, time);
 }

@@ -18,7 +18,8 @@ class Workers {
     [[nodiscard]] bool is_in_call() const { return open && operation.kind == Operation::Kind::call; }
 
     std::optional<OperationId> open;
-    Operation operation;  // the open one
+    std::uint32_t repeats = 1;  // of the open operation, one after another
+    Operation operation;        // the open one
     Instant progressed_at;
     std::uint64_t caller = 0;
     std::vector<Operation> done;
@@ -39,7 +40,8 @@ class Workers {
   // `is_released` is false for a record that a hook would have shown, had the application taken it.
   Workers(Accountant& books, InFlight::Chooser is_released) : books_(books), is_released_(std::move(is_released)) {}
 
-  void begin(OperationId id, Operation operation, std::uint64_t caller, bool may_hold_unseen);
+  void begin(OperationId id, Operation operation, std::uint64_t caller, bool may_hold_unseen,
+             std::uint32_t repeats = 1);
   // The worker is known to be the handler of these, and to have been at work since a little before it was seen.
   void place(Worker& worker, const std::set<TopicPartition>& partitions);
   // Null if the operation is not a worker's.

@@ -88,6 +88,18 @@ std::optional<Call> CallTracker::receive(Instant came, Tid thread, const Transfe
   return socket.last_call;
 }
 
+std::optional<Reason> CallTracker::repeat(Instant sent, Tid thread, const CallsSummed& sum) {
+  Socket* socket = find_in(sockets_, sum.socket);
+  if (socket == nullptr || !socket->last_call) return std::nullopt;
+  end(*socket, sent);
+  const Call& last = *socket->last_call;
+  Call call{thread, last.peer, Call::Kind::request, last.caller, sent, {}, Call::State::open, last.purpose, sum.socket};
+  std::tie(call.count, call.in_calls) = std::pair{std::max(sum.count, 1U), sum.in_calls};
+  begin(*socket, call);
+  if (sum.count > 0) end(*socket, socket->answered_at = sent + sum.blocked + sum.runnable, Call::State::answered);
+  return call.peer;
+}
+
 void CallTracker::block(Tid thread, const Wait& wait) {
   const Target& target = wait.target;
   if (target.accepted || target.protocol == Protocol::kafka) return;

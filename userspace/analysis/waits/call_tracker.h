@@ -31,6 +31,8 @@ class CallTracker {
   Reason send(Instant time, Tid thread, const Transfer& transfer, bool is_new_request, Purpose purpose);
   // `came` is when the bytes woke the reader. Returns the last call on the socket, which they answer or add to.
   std::optional<Call> receive(Instant came, Tid thread, const Transfer& transfer);
+  // Returns the peer, unless no call on that socket is known.
+  std::optional<Reason> repeat(Instant sent, Tid thread, const CallsSummed& sum);
   // A thread waits on this socket alone, as no goroutine or event loop does.
   void block(Tid thread, const Wait& wait);
   void on_found(Instant time, const CallFound& found);

@@ -42,6 +42,8 @@ void Exchanges::begin(const Call& call) {
       exchanges_.emplace_back(Exchange{call.id, call.peer, call.thread, call.socket, {call.sent, Instant::max()}});
   if (std::exchange(connection.described_early, std::nullopt) >= call.sent - kLongestRequest)
     exchange.operation = connection.last_operation;
+  std::tie(exchange.count, exchange.in_calls) = std::tie(call.count, call.in_calls);
+  if (call.in_calls > Duration::zero()) exchange.operation = connection.last_quick_operation;
   if (connection.connecting) exchange.more().connecting = std::exchange(connection.connecting, std::nullopt);
 }
 
@@ -51,6 +53,8 @@ void Exchanges::end(Exchange& exchange, Instant time) {
   Connection* connection = find_in(connections_, exchange.socket);
   if (connection == nullptr) return;
   LinkTotals& link = connection->link;
+  if (exchange.operation && exchange.time.length() < kNextToNothing)
+    connection->last_quick_operation = exchange.operation;
   exchange.name = connection->name;
   exchange.round_trip = link.round_trip.value_or(Duration{});
   link.is_unacknowledged = false;
@@ -147,13 +151,13 @@ void Exchanges::count(CallId call, Totals& totals) {
 void Exchanges::count(Exchange& exchange, Totals& totals) {
   if (exchange.is_open || std::exchange(exchange.is_counted, true)) return;
   static const std::string kUnnamed;
-  const Duration time = exchange.time.length();
+  const Duration time = exchange.in_calls > Duration::zero() ? exchange.in_calls : exchange.time.length();
   PeerTotals& peer = peer_in(totals.peers, reasons_.name(exchange.peer).target);
-  add_operation(peer, exchange.operation ? *exchange.operation : kUnnamed, time);
+  add_operation(peer, exchange.operation ? *exchange.operation : kUnnamed, time, exchange.count);
   if (exchange.name && time >= peer.longest_call)
     std::tie(peer.name, peer.longest_call) = std::tie(*exchange.name, time);
   if (exchange.round_trip > Duration::zero()) peer.link.round_trip = exchange.round_trip;
-  peer.round_trips += std::min(exchange.round_trip, time);
+  peer.round_trips += std::min(exchange.round_trip * exchange.count, time);
   if (!exchange.rare) return;
   const auto& [error, link, connecting] = *exchange.rare;
   if (!error.empty()) add_error(peer, error);

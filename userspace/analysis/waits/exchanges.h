@@ -62,6 +62,8 @@ class Exchanges {
     Text operation = {};
     Text name = {};
     Duration round_trip{};
+    std::uint32_t count = 1;
+    Duration in_calls{};  // if it stands for several
     // Only where there is more to say than the round trip.
     struct Rare {
       std::string error;
@@ -80,6 +82,7 @@ class Exchanges {
     std::map<std::uint32_t, CallId> last_calls;  // by stream, or under 0
     Text name;
     Text last_operation;
+    Text last_quick_operation;               // a sample of those that are summed
     std::optional<Instant> described_early;  // as where TLS encrypts into a buffer
     LinkTotals link;                         // that no call has taken yet
     std::optional<Duration> connecting;

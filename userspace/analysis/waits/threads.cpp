@@ -245,6 +245,21 @@ void Threads::transfer(const Event& at, const Transfer& transfer) {
   clock.settle(is_more_of_its_reply ? std::optional{call->peer} : std::nullopt);
 }
 
+void Threads::add_summed(const Event& at, const CallsSummed& sum) {
+  Thread& thread = thread_at(at);
+  ThreadClock& clock = thread.clock;
+  clock.run(at.time - sum.blocked - sum.runnable);
+  clock.stop_parsing();
+  clock.settle();
+  const Instant begin = clock.now();
+  const auto peer = calls_.repeat(begin, at.tid, sum);
+  if (!peer) return;
+  clock.spend(begin + sum.blocked, {*peer, sum.count > 0 ? Posture::on_socket : Posture::running},
+              std::max(sum.count, 1U));
+  clock.spend(clock.now() + sum.runnable, {reason::contended});
+  if (sum.count == 0) insert_bounded(thread.asked, sum.socket, kMostAskedSockets);
+}
+
 void Threads::read_file(const Event& at, const FileRead& read) {
   ThreadClock& clock = thread_at(at).clock;
   clock.run(at.time);

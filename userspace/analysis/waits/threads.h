@@ -17,6 +17,7 @@ class Threads {
   // `seen` is what was read of the thread during the wait, or null. Returns the wait's reason, as far as it is known.
   Reason wait(const Event& at, const Wait& wait, bool is_on_client_queue, const TaskSeen* seen);
   void transfer(const Event& at, const Transfer& transfer);
+  void add_summed(const Event& at, const CallsSummed& sum);
   void read_file(const Event& at, const FileRead& read);
   // Returns the cause of the thread's time on the CPU.
   Cause sample(const Event& at);

@@ -54,10 +54,10 @@ PeerTotals& peer_in(Peers& peers, const std::string& target) {
   return peers[target];
 }
 
-void add_operation(PeerTotals& peer, const std::string& operation, Duration time) {
+void add_operation(PeerTotals& peer, const std::string& operation, Duration time, std::uint32_t count) {
   OperationTotals& totals = peer.operations[operation];
   totals.time += time;
-  totals.times.add(time);
+  totals.times.add(time / count, count);
   if (peer.operations.size() > 2 * kMostOperations) keep_largest(peer, kMostOperations);
 }
 

@@ -7,7 +7,7 @@ namespace whylag::analysis {
 // With no room, the peers that have taken least time give way.
 PeerTotals& peer_in(Peers& peers, const std::string& target);
 // With no room, those that have taken least time are left only their verbs.
-void add_operation(PeerTotals& peer, const std::string& operation, Duration time);
+void add_operation(PeerTotals& peer, const std::string& operation, Duration time, std::uint32_t count = 1);
 void add_error(PeerTotals& peer, const std::string& error, std::uint64_t count = 1);
 void add_link(LinkTotals& totals, const LinkSeen& seen);
 void add_link(LinkTotals& totals, const LinkTotals& later);

@@ -34,7 +34,9 @@ class Period {
   void add_untimed(std::uint64_t records) { totals.untimed_records += records; }
   // A late record that is not finished. With no handler, any may be the one.
   void add_waiting(std::optional<Tid> handler, const Waits& waits);
-  void add_call(Reason peer, Duration time) { open_bounded(calls_, peer, kMostPeers).add(time); }
+  void add_call(Reason peer, Duration time, std::uint64_t count = 1) {
+    open_bounded(calls_, peer, kMostPeers).add(time, count);
+  }
 
   [[nodiscard]] bool has_task(Tid task) const { return tasks_.contains(task); }
   // With no handler, the mean of all.

@@ -43,7 +43,7 @@ void JavaClient::hook(const Sign& sign) {
 
 void JavaClient::attach_agent(Instant now) {
   std::string& why_unhooked = subject_.found.why_unhooked;
-  if (bpf_program__fd(subject_.programs.program(probe::Hooked::agent)) < 0) {
+  if (bpf_program__fd(subject_.programs.program(probe::Hooked::agent)) < 0 || !subject_.programs.arm_for_agents(true)) {
     why_unhooked = "the kernel refused the agent's program. See `whylag doctor`.";
   } else if (!subject_.shows_consumer && now - subject_.found_at < kProxyTrial && probe::listens_on_tcp(subject_.pid)) {
     why_unhooked = "it listens on a port, so it gets the agent only once it has been seen to be no Kafka proxy.";

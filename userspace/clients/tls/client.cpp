@@ -13,6 +13,8 @@ namespace {
 constexpr std::string_view kTlsRead = "crypto/tls.(*Conn).Read";
 constexpr std::string_view kTlsWrite = "crypto/tls.(*Conn).Write";
 constexpr std::string_view kTlsClose = "crypto/tls.(*Conn).Close";
+// Each suspension costs the analysis a few seconds of evidence.
+constexpr Duration kRetry = std::chrono::minutes{5};
 constexpr std::array kGoTlsFunctions{kTlsRead, kTlsWrite, kTlsClose};
 
 // Reading every library's symbols is slow.
@@ -25,7 +27,7 @@ bool may_hold_openssl(const runtimes::Mapping& mapping) {
 }  // namespace
 
 void TlsClient::hook(const Sign& sign) {
-  if (!subject_.programs.options().tls || subject_.found.runtime == Runtime::jvm) return;
+  if (!subject_.programs.options().tls || subject_.found.runtime == Runtime::jvm || resume_at_) return;
   if (!tried_at_) tried_at_ = sign.time;
   const Result<> hooked = hook_libraries();
   // If it is a consumer, its plaintext will show it.
@@ -33,7 +35,22 @@ void TlsClient::hook(const Sign& sign) {
   subject_.found.why_tls_is_unread = hooked ? "--tls saw no Kafka request at its TLS library." : hooked.error().message;
 }
 
+void TlsClient::refresh(Instant now, Events& out) {
+  if (!resume_at_ && is_hooked_ && subject_.programs.is_tls_suspended(subject_.kernel_pid)) {
+    resume_at_ = now + kRetry;
+    subject_.found.why_tls_is_unread = "raise --overhead, which reading at its TLS library has passed.";
+    subject_.found.may_consume |= subject_.speaks_kafka;
+    subject_.tell(now, out);
+    if (subject_.speaks_kafka) out.push_back({.time = now, .pid = subject_.pid, .what = WireHidden{}});
+  } else if (resume_at_ && now >= *resume_at_) {
+    resume_at_.reset();
+    subject_.programs.resume_tls(subject_.kernel_pid);
+    hook({.time = now});
+  }
+}
+
 Breakpoints TlsClient::release_spent_hooks(Instant now) {
+  if (resume_at_) return release_all_hooks();
   const bool is_of_interest = subject_.speaks_kafka || subject_.shows_consumer || subject_.is_watched;
   return tried_at_ && !is_of_interest && now - *tried_at_ > kLongestSilence ? release_all_hooks() : Breakpoints{};
 }

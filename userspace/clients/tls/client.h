@@ -13,6 +13,7 @@ class TlsClient final : public Client {
   explicit TlsClient(Subject& subject) : subject_(subject) {}
 
   void hook(const Sign& sign) override;
+  void refresh(Instant now, Events& out) override;
   [[nodiscard]] bool awaits_evidence() const override { return tried_at_.has_value(); }
   Breakpoints release_spent_hooks(Instant now) override;
   Breakpoints release_all_hooks() override;
@@ -28,6 +29,7 @@ class TlsClient final : public Client {
   Breakpoints hooks_;
   std::set<std::string> searched_files_;
   std::optional<Instant> tried_at_;
+  std::optional<Instant> resume_at_;  // while its hooks cost too much
   bool is_hooked_ = false;
 };
 

@@ -7,6 +7,9 @@ namespace {
 
 constexpr std::size_t kMostConnections = 4096;
 constexpr int kRecordsOnCredit = 20'000;
+// All the consumers of a host may catch up at once.
+constexpr int kRecordsOnAllCredit = 100'000;
+constexpr int kFewestOnCredit = 1000;
 
 std::int64_t opened_records(const Decoded& decoded) {
   std::int64_t count = 0;
@@ -27,8 +30,9 @@ std::vector<KafkaFact> Decoder::add(Pid pid, Chunk chunk, Instant time) {
   connection.last_frame = ++frames_;
   Instant& paid_at = paid_at_[pid];
   paid_at = std::max(paid_at, time);
-  Decoded decoded =
-      connection.conversation.read(*frame, inflater_, paid_at - time < kRecordsOnCredit * record_interval_);
+  const std::int64_t credit =
+      std::clamp<std::int64_t>(kRecordsOnAllCredit / std::ssize(paid_at_), kFewestOnCredit, kRecordsOnCredit);
+  Decoded decoded = connection.conversation.read(*frame, inflater_, paid_at - time < credit * record_interval_);
   paid_at += record_interval_ * opened_records(decoded);
   errors_ += decoded.errors;
   for (KafkaFact& fact : decoded.facts) {
