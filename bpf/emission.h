@@ -5,6 +5,7 @@
 #include "state.h"
 
 static __always_inline void put_in_ring(struct thread* thread, struct wl_header* event, __u64 size) {
+  thread->last_read_of_tls = 0;
   event->pid = thread->pid;
   event->tid = thread->tid;
   event->role = thread->role;

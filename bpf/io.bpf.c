@@ -117,12 +117,13 @@ static __always_inline bool inspect_transfer(struct task_struct* task, struct so
   const __u64 destination = locate_buffers(&call, is_send ? &socket->sent : &socket->received, length);
   if (is_send && destination && !socket->peer.type) remember_destination(socket, destination);
   if (is_send && socket->protocol == WL_PROTOCOL_UNKNOWN && !socket->kafka.requests.in_step) sniff(socket);
+  const bool is_client = socket->protocol == WL_PROTOCOL_KAFKA || is_tcp_client(sock);
   if (wl_has_frames(socket->protocol)) {
     capture->has_frames = true;
-    return walk_frames(socket, is_send, is_tcp_client(sock) && follows_gap(socket, sock, is_send));
+    return walk_frames(socket, is_send, is_client && follows_gap(socket, sock, is_send));
   }
-  capture->has_call_bytes = socket->protocol > WL_PROTOCOL_KAFKA || !is_tcp_client(sock);
-  if (!is_tcp_client(sock)) {
+  capture->has_call_bytes = socket->protocol > WL_PROTOCOL_KAFKA || !is_client;
+  if (!is_client) {
     if (is_tried_as_server(task) && is_accepted(sock)) inspect_served(task, socket, is_send);
     return true;
   }
@@ -170,6 +171,11 @@ static __always_inline bool is_summed(struct task_struct* task, struct thread* t
   return true;
 }
 
+// A TLS library reads twice for every 16 KiB, and only the first read of an answer says anything.
+static __always_inline bool reads_on(const struct thread* thread, __u64 inode) {
+  return thread->last_read_of_tls == inode && bpf_ktime_get_ns() - thread->io.header.time < LONGEST_SUMMED_NS;
+}
+
 // The socket's own state knows nothing of the calls that were summed, of which the last may still be open.
 static __noinline void catch_up_with_sums(struct thread* thread, struct socket_state* socket, __u64 inode) {
   struct call_sums* sums = &thread->sums;
@@ -199,7 +205,7 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   struct capture capture = {.inode = inode, .call_api_key = -1};
   if (capture.inode == 0 || (!is_member(&watched, task) && is_ignored(capture.inode))) return;
   struct thread* thread = watched_thread(task);
-  if (thread && is_summed(task, thread, inode, length, is_send)) return;
+  if (thread && (is_summed(task, thread, inode, length, is_send) || (!is_send && reads_on(thread, inode)))) return;
   capture.socket = state_of_socket(capture.inode, is_send);
   if (thread && capture.socket) catch_up_with_sums(thread, capture.socket, inode);
   if (capture.socket && capture.socket->is_read_at_tls_library && is_tls_suspended(task)) hide_wire(capture.socket);
@@ -238,6 +244,9 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   const bool is_reply = !is_send && capture.socket->unanswered_since != 0;
   time_call(context, thread, &capture.socket->unanswered_since, is_send);
   if (is_send) thread->sums.told_call_on = inode;
+  if (!is_send && capture.socket->protocol == WL_PROTOCOL_TLS && (!settings.read_tls || is_tls_suspended(task)) &&
+      !thread->io.goroutine)
+    thread->last_read_of_tls = inode;
   if (is_reply && may_be_summed(thread, &capture)) note_told_reply(&thread->sums, inode, thread->io.header.time);
 }
 

@@ -117,6 +117,7 @@ struct thread {
   __u64 read_first_page;
   __u64 read_last_page;
   __u64 names_paid_at;
+  __u64 last_read_of_tls;  // the socket, if that read is the last that it has told of
   __u64 java_thread;
   __u64 next_java_thread_search;
   struct wl_wait wait;

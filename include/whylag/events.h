@@ -348,8 +348,8 @@ struct AddressRange {
 // The process's hooks cost too much, and stop until each thread's next hook event.
 struct HooksSuspended {};
 
-// Its TLS library is no longer read, for that cost too much.
-struct WireHidden {};
+// Those in its TLS library, or the JVM agent's, cost too much. What they showed is no longer seen at all.
+struct HooksWithdrawn {};
 
 // Meanwhile: the head of a handler's queue has changed, and is now this record or none.
 struct QueueSampled {
@@ -471,7 +471,7 @@ struct Event {
                ClientIdentified, ProcessExited, Chunk, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
                ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked,
                RecordHanded, ThreadStarted, Excerpt, CallDescribed, PeerNamed, LinkSeen, ConnectionChanged, CallsSummed,
-               WireHidden>
+               HooksWithdrawn>
       what;
   Duration late_by{};  // it happened so long before its time, and is its thread's first since then
 };

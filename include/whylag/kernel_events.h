@@ -343,6 +343,7 @@ enum wl_moment {
   WL_MOMENT_RECORD_MARKED,
   WL_MOMENT_RECORD_HANDED,  // with no topic, the thread's task has ended
   WL_MOMENT_RECORD_READ,
+  WL_MOMENT_SPENT,
 };
 
 // Set in the ID of a socket that is a TLS session.

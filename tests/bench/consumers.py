@@ -51,9 +51,7 @@ def arguments_of(stage, case, filled):
     if topic not in filled:
         filled[topic] = load.fill(stage, topic, case.size, case.codec)
     arguments = {"topic": topic, "lap": filled[topic]} | ({"ping": 1} if case.ping else {})
-    if case.client == LIBRDKAFKA and not case.ping:
-        # It would rest for a second whenever its queue was full.
-        arguments |= {"queued.min.messages": 10**7, "queued.max.messages.kbytes": 2 * 10**6}
+    arguments["fetch.wait.max.ms" if case.client == LIBRDKAFKA else "fetch.max.wait.ms"] = 10
     if "--tls" in case.flags:
         arguments |= {"brokers": stage.broker.tls_address, "security.protocol": "SSL"}
         arguments["ssl.ca.location"] = stage.broker.certificate

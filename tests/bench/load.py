@@ -34,7 +34,8 @@ def fill(stage, topic, size, codec):
         producer_of(stage, **{"compression.type": codec, "linger.ms": 100}),
         values_of(size, stage.random),
     )
-    count = min((256 << 20) // size, 500_000)
+    # A short lap keeps a client from fetching far ahead in one window, and only consuming in the next.
+    count = (16 << 20) // max(size, 400)
     for number in range(count):
         producer.produce(topic, values[number % len(values)], headers=HEADERS)
         if number % 50_000 == 0:

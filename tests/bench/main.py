@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import random
 import re
 import signal
@@ -38,6 +39,8 @@ def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))
+        # The subjects ask for the first core. All else, the broker and the tools too, inherits the others.
+        os.sched_setaffinity(0, os.sched_getaffinity(0) - {0})
         broker = stack.enter_context(servers.kafka(directory))
         redis = stack.enter_context(servers.redis(directory, ON_ONE_CORE))
 

@@ -130,6 +130,27 @@ def test_past_its_budget_tls_is_left_alone_and_a_stall_is_still_found(stage):
     assert len(daemon.report()["consumers"]) == 1
 
 
+@pytest.mark.thorough
+def test_past_its_budget_streams_is_left_alone_and_a_stall_is_still_found(stage):
+    records = 40_000
+    stage.begin(Scenario("streams"))
+    daemon = stage.enter_context(serving(["--pid", stage.consumer.pid, "--jvm-attach", "--overhead", "0.1%"]))
+    wait_until(
+        lambda: [each["coverage"]["precision"] for each in daemon.report("2s")["consumers"]] == ["record"], "the agent"
+    )
+    produce(stage, 0, ["pad x"] * records)
+    wait_until(lambda: "more than --overhead" in json.dumps(daemon.report("2s")), "the withdrawal")
+    wait_until(lambda: len(stage.truth("work")) > records, "the rest")
+    time.sleep(6)
+    produce(stage, 0, ["call 900"])
+    wait_until(lambda: len(stage.truth("work")) > records + 1, "the stall")
+    time.sleep(2.3)
+    outcome = Outcome(daemon.report("4s"), stage.truth(), [], stage.topic, stage.group)
+
+    assert outcome.verdict == ("slow", "call", stage.redis)
+    assert holds(outcome.consumer["slow_work"][0], stage.topic, 0, records + 1)
+
+
 def test_the_queue_of_a_recent_librdkafka_is_read_too(stage):
     stage.begin(Scenario("confluent-kafka"))
     watch = stage.watch(["--pid", stage.consumer.pid], 100)

@@ -1,5 +1,7 @@
 """--brokers and --kafka-config."""
 
+import ctypes
+import json
 import subprocess
 
 import pytest
@@ -66,17 +68,26 @@ ssl.endpoint.identification.algorithm=
     return ["--brokers", login["brokers"], "--kafka-config", config]
 
 
-@pytest.mark.parametrize(
-    ("module", "store_type"), [("scram.ScramLoginModule", "PKCS12"), ("plain.PlainLoginModule", "PEM")]
-)
-def test_with_a_java_clients_properties_it_learns_the_end_of_a_client_that_has_stopped_fetching(
-    stage, module, store_type
-):
-    flags = java_properties(stage, module, store_type)
+def no_longer_fetching(flags):
     full = {"queued.min.messages": 1, "fetch.queue.backoff.ms": 60000}
-    outcome = stage.play(Scenario(arguments=full, each="call 10", backlog=1500, seconds=4, flags=flags))
+    return Scenario(arguments=full, each="call 10", backlog=1500, seconds=4, flags=flags)
+
+
+@pytest.mark.parametrize("store_type", ["PKCS12", "PEM"])
+def test_with_a_java_clients_properties_it_learns_the_end_of_a_client_that_has_stopped_fetching(stage, store_type):
+    outcome = stage.play(no_longer_fetching(java_properties(stage, "plain.PlainLoginModule", store_type)))
     assert "lookup_failed" not in outcome.notes
     assert outcome.consumer["partitions"][0]["end"] == 1500
+
+
+def test_scram_logs_in_or_else_the_library_that_cannot_is_named(stage):
+    outcome = stage.play(no_longer_fetching(java_properties(stage, "scram.ScramLoginModule", "PKCS12")))
+    if ctypes.CDLL("librdkafka.so.1").rd_kafka_version() >= 0x02060100:
+        assert "lookup_failed" not in outcome.notes
+        assert outcome.consumer["partitions"][0]["end"] == 1500
+    else:
+        assert "lookup_failed" in outcome.notes
+        assert "a build with 2.6.1 or later" in json.dumps(outcome.report)
 
 
 def test_for_a_jks_store_it_gives_a_command_that_works(stage):

@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import churn
+from harness import cgroups, churn
+from harness.daemon import serving
 from harness.paths import WHYLAG
 from harness.processes import running, wait_until
 from harness.stage import Scenario
@@ -134,3 +135,18 @@ def test_two_at_once_are_both_right(stage, client):
     stage.play(dataclasses.replace(STALL, client=client, before=watch)).check_faults("call", stage.redis)
     stage.outcome(others[0].interrupt()).check_faults("call", stage.redis)
     check_every_record_was_handled_once(stage)
+
+
+def test_the_scheduler_is_traced_only_while_there_is_a_consumer(stage):
+    group = stage.enter_context(cgroups.plain())
+    daemon = stage.enter_context(serving(["--cgroup", group]))
+
+    def is_armed():
+        return "sched_switch" in daemon.descriptions()
+
+    wait_until(lambda: not is_armed(), "the tracepoints to be left")
+    stage.traffic = stage.open_topic(stage.topic)
+    consumer = stage.start([*cgroups.inside(group), *stage.command("c++", {})])
+    wait_until(is_armed, "the tracepoints to be taken")
+    consumer.kill()
+    wait_until(lambda: not is_armed(), "the tracepoints to be left again")

@@ -15,7 +15,7 @@ void Analysis::add(Event&& event) {
   if (tell_parent(event)) return;
   // These say nothing of a process that is not already known.
   const bool is_aftermath =
-      holds<ThreadExited, ProcessExited, LookedUp, RingFull, ConnectionLost, WireHidden>(event.what);
+      holds<ThreadExited, ProcessExited, LookedUp, RingFull, ConnectionLost, HooksWithdrawn>(event.what);
   if (holds<ClockStepped, MemoryShort, SnapshotEnded>(event.what) || servers_.contains(pid) ||
       (is_aftermath && !running_.contains(pid)))
     return;
@@ -60,7 +60,7 @@ std::vector<ConsumerReport> Analysis::end_period(Interval snapshot, bool is_last
   for (auto& [pid, process] : running_) {
     if (!is_last && !process.is_acquainted(snapshot.end)) continue;
     std::ranges::move(process.end_period(snapshot.begin, is_last), std::back_inserter(reports));
-    if (process.has_lost_wire()) renewed.push_back(pid);
+    if (process.has_lost_source()) renewed.push_back(pid);
   }
   for (const Pid pid : renewed) {
     const auto old = running_.extract(pid);

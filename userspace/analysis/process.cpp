@@ -41,8 +41,8 @@ void Process::classify(const Event& at, Told& told) {
       at.what, [&](const Wait& wait) { on_wait(at, wait); },
       [&](const Transfer& transfer) { on_transfer(at, transfer); }, [&](const KafkaFact& fact) { on_fact(at, fact); },
       [&](const CallsSummed& sum) { threads_.add_summed(at, sum); },
-      [&](const WireHidden&) {
-        has_lost_wire_ = true;
+      [&](const HooksWithdrawn&) {
+        has_lost_source_ = true;
         lose_events(at.time);
       },
       [&](const FileRead& read) { threads_.read_file(at, read); },

@@ -24,8 +24,8 @@ class Process {
   std::vector<ConsumerReport> end_period(Instant now, bool is_last);
   // One entry then stands for each run of records in flight that came together.
   void coarsen(Instant now);
-  // What it knows of fetches would soon be wrong, so a new Process is to take its place at the period's end.
-  [[nodiscard]] bool has_lost_wire() const { return has_lost_wire_; }
+  // What it knows of fetches or polls would soon be wrong, so a new Process is to take its place at the period's end.
+  [[nodiscard]] bool has_lost_source() const { return has_lost_source_; }
   void introduce_to(Process& heir, Instant now) const;
   // Forgets the records in flight.
   void shed(Instant now);
@@ -90,7 +90,7 @@ class Process {
 
   ProcessFound identity_;
   bool has_hooks_ = false;
-  bool has_lost_wire_ = false;
+  bool has_lost_source_ = false;
   ConsumerReport shared_;  // what each of its consumers' reports begins with
 };
 

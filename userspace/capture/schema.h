@@ -138,7 +138,7 @@ struct Numbered<decltype(Event::what)> {
                  ClientIdentified, ProcessExited, KafkaFact, LookedUp, SnapshotEnded, RingFull, ConnectionLost,
                  ServesKafka, ClockStepped, MemoryShort, TaskSeen, CallFound, ClientState, ChildFound, RecordMarked,
                  RecordHanded, ThreadStarted, CallDescribed, PeerNamed, LinkSeen, ConnectionChanged, CallsSummed,
-                 WireHidden>;
+                 HooksWithdrawn>;
 };
 
 template <>

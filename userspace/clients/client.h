@@ -7,6 +7,9 @@
 
 namespace whylag::clients {
 
+// Hooks that cost too much are tried again only after this, since each withdrawal loses a few seconds of evidence.
+inline constexpr Duration kAfterWithdrawal = std::chrono::minutes{5};
+
 using probe::Breakpoints;
 using probe::Events;
 

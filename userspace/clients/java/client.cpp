@@ -37,7 +37,7 @@ void JavaClient::detect(const Sign& sign) {
 void JavaClient::hook(const Sign& sign) {
   const bool is_worth_an_agent = sign.type != WL_EVENT_TLS_CLIENT && sign.type != WL_EVENT_PROCESS_STOPPED;
   if (subject_.found.runtime == Runtime::jvm && subject_.programs.options().jvm_attach && is_worth_an_agent &&
-      state_ != State::attaching && !subject_.found.why_unhooked.empty())
+      state_ != State::attaching && !resume_at_ && !subject_.found.why_unhooked.empty())
     attach_agent(sign.time);
 }
 
@@ -66,6 +66,7 @@ void JavaClient::on_event(Bytes raw, Events& out) {
 }
 
 void JavaClient::on_agent_event(const wl_record& record, Events& out) {
+  if (record.event.hook == WL_MOMENT_SPENT) return withdraw_agent(probe::event_at(record.event.header).time, out);
   if (record.event.hook != WL_MOMENT_POLL_ENTRY && record.event.hook != WL_MOMENT_POLL_RETURN) return;
   const RecordTaken read = probe::translate_record(record);
   const std::string& group = read.partition.topic;
@@ -76,7 +77,19 @@ void JavaClient::on_agent_event(const wl_record& record, Events& out) {
                  .what = ClientIdentified{read.client, group}});
 }
 
+void JavaClient::withdraw_agent(Instant now, Events& out) {
+  if (std::exchange(resume_at_, now + kAfterWithdrawal)) return;
+  subject_.found.why_unhooked = "to follow each of its Streams records would cost more than --overhead.";
+  subject_.tell(now, out);
+  out.push_back({.time = now, .pid = subject_.pid, .what = HooksWithdrawn{}});
+}
+
 void JavaClient::refresh(Instant now, Events& out) {
+  if (resume_at_ && now >= *resume_at_) {
+    resume_at_.reset();
+    groups_.clear();
+    attach_agent(now);
+  }
   await_agent(now, out);
   const ProcessFound& found = subject_.found;
   if (found.runtime != Runtime::jvm || !(found.may_consume || subject_.is_watched || subject_.speaks_kafka)) return;

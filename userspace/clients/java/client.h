@@ -27,6 +27,7 @@ class JavaClient final : public Client {
  private:
   enum class State : std::uint8_t { settled, deferred, attaching };
 
+  void withdraw_agent(Instant now, Events& out);
   void attach_agent(Instant now);
   void await_agent(Instant now, Events& out);
   void open_consumers(Instant now);
@@ -41,6 +42,7 @@ class JavaClient final : public Client {
   std::unique_ptr<java::Consumers> consumers_;
   std::string why_unopened_;
   std::string why_unread_;
+  std::optional<Instant> resume_at_;
   Instant next_opening_;
   Duration between_openings_{};
 };

@@ -13,8 +13,6 @@ namespace {
 constexpr std::string_view kTlsRead = "crypto/tls.(*Conn).Read";
 constexpr std::string_view kTlsWrite = "crypto/tls.(*Conn).Write";
 constexpr std::string_view kTlsClose = "crypto/tls.(*Conn).Close";
-// Each suspension costs the analysis a few seconds of evidence.
-constexpr Duration kRetry = std::chrono::minutes{5};
 constexpr std::array kGoTlsFunctions{kTlsRead, kTlsWrite, kTlsClose};
 
 // Reading every library's symbols is slow.
@@ -37,11 +35,11 @@ void TlsClient::hook(const Sign& sign) {
 
 void TlsClient::refresh(Instant now, Events& out) {
   if (!resume_at_ && is_hooked_ && subject_.programs.is_tls_suspended(subject_.kernel_pid)) {
-    resume_at_ = now + kRetry;
+    resume_at_ = now + kAfterWithdrawal;
     subject_.found.why_tls_is_unread = "raise --overhead, which reading at its TLS library has passed.";
     subject_.found.may_consume |= subject_.speaks_kafka;
     subject_.tell(now, out);
-    if (subject_.speaks_kafka) out.push_back({.time = now, .pid = subject_.pid, .what = WireHidden{}});
+    if (subject_.speaks_kafka) out.push_back({.time = now, .pid = subject_.pid, .what = HooksWithdrawn{}});
   } else if (resume_at_ && now >= *resume_at_) {
     resume_at_.reset();
     subject_.programs.resume_tls(subject_.kernel_pid);

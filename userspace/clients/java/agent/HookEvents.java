@@ -19,6 +19,7 @@ final class HookEvents {
   static final int TLS_WRITE = 9;
   static final int RECORD_HANDED = 11;
   static final int RECORD_READ = 12;
+  static final int SPENT = 13;
 
   private static final long MAGIC = 0x317667616c796877L;
   private static final int OFFSET_AT = 16;

@@ -181,8 +181,14 @@ public final class Hooks {
   public static void processing(Object task) throws IOException, ReflectiveOperationException {
     Poller poller = tellsRecords ? POLLERS.get() : null;
     Object record = poller != null && poller.holdsRecords() ? Kafka.recordOf(task) : null;
-    if (record != null)
-      Kafka.describe(record, poller.begin(HookEvents.RECORD_REACHED)).send();
+    if (record == null)
+      return;
+    Kafka.describe(record, poller.begin(HookEvents.RECORD_REACHED)).send();
+    // Streams has no batches to fall back on, so the agent is silent until whylag asks again.
+    if (!poller.affords(1)) {
+      tellsRecords = false;
+      poller.begin(HookEvents.SPENT).send();
+    }
   }
 
   public static void decrypted(Object session, Object buffer, int count) throws IOException {
