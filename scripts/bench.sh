@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures what whylag costs, in about 50 minutes. --help says how to run a part of it.
+# Measures what whylag costs, in about 35 minutes. --help says how to run a part of it.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 

@@ -15,7 +15,9 @@ KINDS = ("syscalls", "switches", "loopback")
 
 def tools_on(stage, group):
     """The consumer is a JVM that has nothing to do."""
-    stage.open_topic(stage.topic)
+    traffic = stage.open_topic(stage.topic)
+    traffic.send("")
+    traffic.flush()
     consumer = load.start_racer(stage, "java-racer", {})
     load.warm_up(consumer, "java")
     alone, both = ["--cgroup", group], ["--cgroup", group, "--pid", consumer.pid]

@@ -37,7 +37,7 @@ CASES = [
     Case(LIBRDKAFKA, "flat out, a call each", size=100, ping=True, has_rivals=True),
     Case(JAVA, "10,000 a second", rate=10_000, credit_lasts=2.5),
     Case(JAVA, "flat out, 1 KiB"),
-    Case(JAVA, "flat out, `--jvm-attach`", flags=("--jvm-attach",), credit_lasts=1.5),
+    Case(JAVA, "flat out, `--jvm-attach`", flags=("--jvm-attach",), credit_lasts=7),
     Case(JAVA, "flat out, a call each", size=100, ping=True, has_rivals=True),
 ]
 
