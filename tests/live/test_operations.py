@@ -123,8 +123,8 @@ def test_past_its_budget_for_names_a_slow_call_is_still_named(shop):
         shop.handle("rush 40000;order_redis 900")
     operations = {each["operation"]: each for each in shop.calls_to(shop.addresses["redis"])["operations"]}
     assert operations["BLPOP"]["seconds"] == approx(0.95, abs=0.1)
-    assert operations[None]["count"] > 1000
-    assert operations[None]["count"] + operations["GET"]["count"] == approx(40000, abs=2)
+    assert operations["BLPOP"]["count"] == 1
+    assert operations["GET"]["count"] + operations.get(None, {"count": 0})["count"] == approx(40000, abs=2)
 
 
 def test_real_servers_errors_are_counted(shop):

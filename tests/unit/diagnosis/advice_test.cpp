@@ -15,7 +15,7 @@ Verdict advised(Cause cause, const std::vector<double>& produced, Duration idle 
     consumer.partitions.push_back({.partition = {"orders", number++}, .records = 500, .produced_per_second = rate});
   }
   Verdict verdict{State::slow, trend, cause};
-  diagnosis::advise(verdict, consumer.handler_time.front(), consumer, {});
+  diagnosis::advise(verdict, consumer.handler_time.front(), consumer, {}, 10s);
   return verdict;
 }
 
@@ -35,7 +35,7 @@ TEST(Advice, ALineIsNamedOnlyIfItHasMostOfTheTimeOnThePeer) {
     consumer.slow_work = {{.causes = {{Cause::call, "db:5432", {}, 3s}}, .stack = Stack{{"read"}, false, debit}},
                           {.causes = {{Cause::call, "cache:6379", {}, 9s}}, .stack = Stack{{"read"}, false, Code{}}}};
     Verdict verdict{State::slow};
-    diagnosis::advise(verdict, consumer.handler_time.front(), consumer, {});
+    diagnosis::advise(verdict, consumer.handler_time.front(), consumer, {}, 10s);
     return verdict.code;
   };
   EXPECT_EQ(code_given(5s), debit);
@@ -54,7 +54,7 @@ TEST(Advice, ItNamesOnlyTheSettingsOfTheConsumersOwnClient) {
     std::string all;
     for (const std::string_view delay : kNames<Delay>) {
       Verdict verdict{State::starved, Trend::steady, Cause::delivery, std::string{delay}};
-      diagnosis::advise(verdict, {Cause::delivery, verdict.target, {}, 10s}, consumer, {});
+      diagnosis::advise(verdict, {Cause::delivery, verdict.target, {}, 10s}, consumer, {}, 10s);
       all += verdict.advice;
     }
     return all;
@@ -71,7 +71,7 @@ TEST(Advice, TheTopFunctionIsMentionedOnlyIfItHasAName) {
     ConsumerReport consumer;
     consumer.functions = {{Cause::cpu, function, 9, 0.9}};
     Verdict verdict{State::slow, Trend::growing, Cause::cpu};
-    diagnosis::advise(verdict, {Cause::cpu, {}, {}, 10s}, consumer, {});
+    diagnosis::advise(verdict, {Cause::cpu, {}, {}, 10s}, consumer, {}, 10s);
     return verdict.summary;
   };
   EXPECT_THAT(summary_with("resize"), testing::HasSubstr("top function is resize."));
