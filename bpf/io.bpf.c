@@ -200,17 +200,48 @@ static __always_inline bool may_be_summed(const struct thread* thread, const str
          !thread->io.goroutine && !(settings.read_tls && socket->protocol == WL_PROTOCOL_TLS);
 }
 
+static __always_inline void tell_transfer(void* context, struct task_struct* task, struct thread* thread,
+                                          struct sock* sock, __u32 length, bool is_send,
+                                          const struct capture* capture) {
+  const __u64 inode = capture->inode;
+  clear_target(&thread->io.target);
+  describe_socket(sock, inode, &thread->io.target);
+  thread->io.api_key = capture->call_api_key;
+  thread->io.goroutine = goroutine_of(user_registers(task));
+  thread->io.streams = (struct wl_streams){};
+  if (capture->socket && capture->has_frames)
+    thread->io.streams = is_send ? capture->socket->http2.sent.told : capture->socket->http2.received.told;
+  if (thread->io.target.type != WL_TARGET_NONE) {
+    emit_io(thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, length);
+  }
+  if (!capture->socket || thread->io.target.accepted) return;
+  if (capture->has_frames) take_header_excerpts(capture->socket, inode);
+  if (capture->has_call_bytes) take_call_excerpt(thread, capture->socket, inode, thread->io.target.protocol, is_send);
+  const bool is_reply = !is_send && capture->socket->unanswered_since != 0;
+  time_call(context, thread, &capture->socket->unanswered_since, is_send);
+  if (is_send) thread->sums.told_call_on = inode;
+  if (!is_send && capture->socket->protocol == WL_PROTOCOL_TLS && (!settings.read_tls || is_tls_suspended(task)) &&
+      !thread->io.goroutine)
+    thread->last_read_of_tls = inode;
+  if (is_reply && may_be_summed(thread, capture)) note_told_reply(&thread->sums, inode, thread->io.header.time);
+}
+
+static __always_inline struct socket_state* current_state_of(struct task_struct* task, struct thread* thread,
+                                                             struct sock* sock, __u64 inode, bool is_send) {
+  struct socket_state* socket = state_of_socket(inode, is_send);
+  if (!socket) return is_tried_as_server(task) && is_accepted(sock) ? state_of_socket(inode, true) : 0;
+  if (thread) catch_up_with_sums(thread, socket, inode);
+  if (socket->is_read_at_tls_library && is_tls_suspended(task)) hide_wire(socket);
+  return socket;
+}
+
 static __always_inline void on_transfer(void* context, struct task_struct* task, struct sock* sock, __u64 inode,
                                         __u32 length, bool is_send) {
   struct capture capture = {.inode = inode, .call_api_key = -1};
   if (capture.inode == 0 || (!is_member(&watched, task) && is_ignored(capture.inode))) return;
   struct thread* thread = watched_thread(task);
   if (thread && (is_summed(task, thread, inode, length, is_send) || (!is_send && reads_on(thread, inode)))) return;
-  capture.socket = state_of_socket(capture.inode, is_send);
-  if (thread && capture.socket) catch_up_with_sums(thread, capture.socket, inode);
-  if (capture.socket && capture.socket->is_read_at_tls_library && is_tls_suspended(task)) hide_wire(capture.socket);
-  if (!capture.socket && is_tried_as_server(task) && is_accepted(sock))
-    capture.socket = state_of_socket(capture.inode, true);
+  capture.socket = current_state_of(task, thread, sock, inode, is_send);
   const bool may_be_tls = !capture.socket || capture.socket->protocol == WL_PROTOCOL_UNKNOWN ||
                           capture.socket->protocol == WL_PROTOCOL_TLS || capture.socket->is_read_at_tls_library;
   if (settings.read_tls && may_be_tls && is_tcp_client(sock)) note_tls_socket(task, sock, inode, is_send);
@@ -228,26 +259,7 @@ static __always_inline void on_transfer(void* context, struct task_struct* task,
   if (!is_worth_an_event && capture.has_frames && capture.socket && !capture.socket->is_accepted)
     take_header_excerpts(capture.socket, inode);
   if (!is_worth_an_event) return;
-  clear_target(&thread->io.target);
-  describe_socket(sock, inode, &thread->io.target);
-  thread->io.api_key = capture.call_api_key;
-  thread->io.goroutine = goroutine_of(user_registers(task));
-  thread->io.streams = (struct wl_streams){};
-  if (capture.socket && capture.has_frames)
-    thread->io.streams = is_send ? capture.socket->http2.sent.told : capture.socket->http2.received.told;
-  if (thread->io.target.type != WL_TARGET_NONE) {
-    emit_io(thread, is_send ? WL_EVENT_SEND : WL_EVENT_RECEIVE, length);
-  }
-  if (!capture.socket || thread->io.target.accepted) return;
-  if (capture.has_frames) take_header_excerpts(capture.socket, inode);
-  if (capture.has_call_bytes) take_call_excerpt(thread, capture.socket, inode, thread->io.target.protocol, is_send);
-  const bool is_reply = !is_send && capture.socket->unanswered_since != 0;
-  time_call(context, thread, &capture.socket->unanswered_since, is_send);
-  if (is_send) thread->sums.told_call_on = inode;
-  if (!is_send && capture.socket->protocol == WL_PROTOCOL_TLS && (!settings.read_tls || is_tls_suspended(task)) &&
-      !thread->io.goroutine)
-    thread->last_read_of_tls = inode;
-  if (is_reply && may_be_summed(thread, &capture)) note_told_reply(&thread->sums, inode, thread->io.header.time);
+  tell_transfer(context, task, thread, sock, length, is_send, &capture);
 }
 
 static __always_inline void on_file_read(struct task_struct* task, struct thread* thread, struct file* file,

@@ -65,7 +65,8 @@ Result<SafePath> resolve_safely(const std::string& path) {
     names.pop_front();
     // The kernel makes the links in /proc, and only it can follow them.
     const bool is_kernels = is_in_proc(place.directory);
-    if (is_kernels && names.empty() && (place.own_descriptor = own_descriptor_at(place))) return place;
+    if (is_kernels && names.empty()) place.own_descriptor = own_descriptor_at(place);
+    if (place.own_descriptor) return place;
     Descriptor entry{
         openat(place.directory.get(), place.name.c_str(), O_PATH | O_CLOEXEC | (is_kernels ? 0 : O_NOFOLLOW))};
     if (!entry && errno == ENOENT && names.empty()) return place;
