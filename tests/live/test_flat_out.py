@@ -7,6 +7,7 @@ import time
 
 import pytest
 from harness import cgroups
+from harness.cases import thorough
 from harness.daemon import serving
 from harness.outcome import Outcome, epoch, holds, seconds_of
 from harness.processes import wait_until
@@ -41,7 +42,7 @@ def check_stalls(stage, outcome):
 
 @pytest.mark.parametrize(
     ("client", "partitions", "flags"),
-    [("racer", 1, []), ("racer", 3, []), ("java-racer", 3, []), ("java-racer", 3, ["--jvm-attach"])],
+    [("racer", 3, []), ("java-racer", 3, ["--jvm-attach"]), *thorough(("racer", 1, []), ("java-racer", 3, []))],
 )
 def test_twenty_stalls_in_twenty(stage, client, partitions, flags):
     stage.traffic = stage.open_topic(stage.topic, partitions)

@@ -17,8 +17,8 @@ STALLS = Scenario(each="call 20", rate=10, faults=["call 1500"] * 2, partitions=
 @pytest.mark.parametrize(
     "client",
     [
-        *("java-3", "java-4-consumer", "java-newest", "spring-fat-jar", "streams"),
-        *thorough("java-opentelemetry", "spring-opentelemetry", "streams-opentelemetry"),
+        *("java-4-consumer", "java-newest", "spring-fat-jar", "streams"),
+        *thorough("java-3", "java-opentelemetry", "spring-opentelemetry", "streams-opentelemetry"),
     ],
 )
 def test_a_lookup_that_now_and_then_stalls(stage, client):
@@ -80,7 +80,7 @@ def test_flink_polls_on_one_thread_and_works_on_another(stage, flags):
 
 
 @pytest.mark.parametrize(
-    ("collector", "flags"), [("Parallel", []), ("G1", AGENT), *thorough(("Serial", AGENT), ("G1", []))]
+    ("collector", "flags"), [("Parallel", []), *thorough(("G1", AGENT), ("Serial", AGENT), ("G1", []))]
 )
 def test_long_collections_are_not_the_peers_fault(stage, collector, flags):
     log = stage.directory / "safepoints"

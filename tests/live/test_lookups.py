@@ -5,6 +5,7 @@ import json
 import subprocess
 
 import pytest
+from harness.cases import thorough
 from harness.clients import java
 from harness.paths import WHYLAG
 from harness.processes import free_ports
@@ -73,7 +74,7 @@ def no_longer_fetching(flags):
     return Scenario(arguments=full, each="call 10", backlog=1500, seconds=4, flags=flags)
 
 
-@pytest.mark.parametrize("store_type", ["PKCS12", "PEM"])
+@pytest.mark.parametrize("store_type", ["PKCS12", *thorough("PEM")])
 def test_with_a_java_clients_properties_it_learns_the_end_of_a_client_that_has_stopped_fetching(stage, store_type):
     outcome = stage.play(no_longer_fetching(java_properties(stage, "plain.PlainLoginModule", store_type)))
     assert "lookup_failed" not in outcome.notes

@@ -127,6 +127,7 @@ def test_past_its_budget_for_names_a_slow_call_is_still_named(shop):
     assert operations["GET"]["count"] + operations.get(None, {"count": 0})["count"] == approx(40000, abs=2)
 
 
+@pytest.mark.thorough
 def test_real_servers_errors_are_counted(shop):
     shop.open(first_step="order_redis 1")
     with shop.watched():

@@ -97,18 +97,21 @@ def test_lost_replies_do_not_clear_the_network(shop, client):
     assert "The network is fine" not in shop.says()
 
 
+@pytest.mark.thorough
 def test_a_peer_that_hangs_up(shop):
     play(shop, PYTHON, ["hang_up 700"] * 3)
     assert shop.calls_to(WEB)["errors"] == {"reset": 3}
     assert "hangs up on its calls" in shop.says()
 
 
+@pytest.mark.thorough
 def test_a_peer_that_does_not_read(shop):
     play(shop, PYTHON, ["upload 700"] * 3)
     assert shop.outcome.verdict == ("slow", "call", WEB)
     assert "a zero window" in shop.says()
 
 
+@pytest.mark.thorough
 def test_a_retried_record_names_the_errors_that_it_gets(shop, stage):
     shop.open(PYTHON, "insist 200")
     watch = stage.watch(["--pid", stage.consumer.pid], 7, ["--stuck-after", "3s"])
@@ -132,6 +135,7 @@ def test_a_lossy_link_to_the_broker_is_not_a_slow_broker(shop, stage):
     assert shop.outcome.verdict == ("starved", "delivery", "network")
 
 
+@pytest.mark.thorough
 def test_a_narrow_link_to_the_broker_is_not_a_slow_broker(shop, stage):
     shop.open(brokers=stage.enter_context(network.distant(stage.broker, 0)))
     with narrow(stage.broker.ports["relay"], "1mbit"), shop.watched():

@@ -35,6 +35,7 @@ def test_a_lookup_that_now_and_then_stalls(stage, client):
     check_wire(stage, outcome)
 
 
+@pytest.mark.thorough
 def test_kcat_whose_reader_now_and_then_stalls(stage):
     outcome = play(stage, STALLS, "kcat")
     assert outcome.verdict == ("slow", "pipe", "stdout")

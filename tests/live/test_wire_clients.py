@@ -12,7 +12,9 @@ from harness.transactions import READ_COMMITTED, leave_transaction_open
 CAPTURED = "java-4"
 CLIENTS = ["java-4-consumer", "franz-go", "kafkajs"]
 LIKE_THOSE = ["java-3", "sarama", "kafka-go", "kafka-python", "aiokafka"]
-each_client = pytest.mark.parametrize("client", [CAPTURED, *CLIENTS, *LIKE_THOSE])
+each_client = pytest.mark.parametrize(
+    "client", [*CLIENTS, "sarama", "aiokafka", *thorough(CAPTURED, "java-3", "kafka-go", "kafka-python")]
+)
 each_kind_of_client = pytest.mark.parametrize("client", [*CLIENTS, *thorough(CAPTURED, *LIKE_THOSE)])
 java_and_go = pytest.mark.parametrize("client", ["franz-go", *thorough(CAPTURED)])
 
