@@ -140,7 +140,7 @@ def test_the_whole_backlog_is_already_in_memory(stage, client, codec):
     producer = {"compression.type": codec, "linger.ms": 50}
     faults = ["call 300", "call 500"]
     scenario = Scenario(
-        client, producer=producer, each="call 10", backlog=2000, faults=faults, fault_span=(0.08, 0.12), seconds=5
+        client, producer=producer, each="call 10", backlog=2000, faults=faults, fault_span=(0.15, 0.18), seconds=6
     )
     outcome = stage.play(scenario)
     assert outcome.verdict == ("slow", "call", stage.redis)

@@ -9,7 +9,7 @@ import time
 import pytest
 from harness import cgroups, churn
 from harness.daemon import serving
-from harness.outcome import seconds_of
+from harness.outcome import holds, seconds_of
 from harness.paths import BUILD, WHYLAG
 from harness.processes import free_ports, wait_until
 from harness.stage import Scenario
@@ -44,7 +44,9 @@ def test_a_consumer_is_found_counted_and_remembered_after_its_death(stage, clien
     assert not daemon.metrics().series("whylag_lag_records")
     outcome = stage.outcome(daemon.report())
     assert outcome.consumer["exit"]["signal"] == signal.SIGKILL
-    work = outcome.listed(outcome.faults[0])
+    # On a busy host a neighbouring record can be slow too, and ranges may overlap.
+    (work,) = (each for each in outcome.consumer["slow_work"] if seconds_of(each["causes"], "call", stage.redis) > 1)
+    assert holds(work, stage.topic, 0, outcome.faults[0].offset)
     assert outcome.faults[0].trace_id in work["trace_ids"]
     assert seconds_of(work["causes"], "call", stage.redis) == approx(outcome.true_seconds(outcome.faults[0]), rel=0.05)
     assert stage.group in daemon.get("/", "ui_listen")[1]

@@ -104,8 +104,9 @@ class Outcome:
         return end - start
 
     def listed(self, record):
-        (work,) = (w for w in self.consumer["slow_work"] if holds(w, self.topic, record.partition, record.offset))
-        return work
+        works = [w for w in self.consumer["slow_work"] if holds(w, self.topic, record.partition, record.offset)]
+        assert len(works) == 1, self.consumer["slow_work"]
+        return works[0]
 
     def true_pauses(self):
         events = [e for e in self.truth if e["event"] in ("revoke", "assign") and self.start < e["time"] < self.end]
