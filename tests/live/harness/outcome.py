@@ -145,9 +145,12 @@ class Outcome:
         self.check_nothing_quick_is_listed()
 
     def check_nothing_quick_is_listed(self):
-        for work in self.works():
-            if work["end"] - work["start"] < SLOW / 2:
-                assert not any(holds(listed, *work["records"][0]) for listed in self.consumer["slow_work"])
+        """The workload's clock stops before its framework commits, and before a last pause or wait for a CPU."""
+        quick = [work["records"][0] for work in self.works() if work["end"] - work["start"] < SLOW / 2]
+        for listed in self.consumer["slow_work"]:
+            untimed = [e for e in listed["causes"] if e["cause"] in ("cpu_wait", "gc") or e.get("kind") == "commit"]
+            if any(holds(listed, *record) for record in quick):
+                assert listed["seconds"] - total(untimed) < SLOW <= listed["seconds"]
 
     def check_ranges(self, cause, target, is_tight=True):
         """Every planted record is in the range of a stall of its length."""

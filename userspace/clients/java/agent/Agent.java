@@ -63,6 +63,7 @@ public final class Agent {
 
   private static synchronized boolean activate(int options) throws IOException {
     HookEvents.open();
+    Hooks.warmUp();
     boolean wantsMore = rewriter.want((options & WANTS_TLS) != 0);
     if (wantsMore)
       rewriter.rewriteLoadedClasses();

@@ -58,6 +58,13 @@ public final class Hooks {
 
   private Hooks() {}
 
+  /** Loads and links what the hooks use, so that no handler waits for that. */
+  static void warmUp() throws IOException {
+    POLLERS.get();
+    HandOffs.endTask();
+    Kafka.warmUp();
+  }
+
   static void beginLease() {
     ThreadGroup root = Thread.currentThread().getThreadGroup();
     while (root.getParent() != null) root = root.getParent();

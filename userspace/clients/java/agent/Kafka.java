@@ -22,6 +22,10 @@ final class Kafka {
 
   private Kafka() {}
 
+  static void warmUp() {
+    groupOf(Kafka.class);
+  }
+
   /** Empty for none. Only the thread that polls may ask. */
   static String groupOf(Object consumer) {
     String group = GROUPS.get(consumer);
