@@ -35,9 +35,12 @@ void Accountant::finish(Work work) {
 }
 
 void Accountant::finish_estimated(const Work& work) {
-  if (!work.is_marked && untimed_.size() < kMostUncalled &&
+  // Work that outlasts the budget by itself has made its records late, whether others were gathered for it or not.
+  const bool is_late = work.handler != kPool && !gathering.is_established() &&
+                       work.end - work.start > context.thresholds().largest_budget();
+  if (!work.is_marked && !is_late && untimed_.size() < kMostUncalled &&
       (is_pools_estimate(work) || gathering.may_hold_records() || gathering.is_undecided(work.start, work.end))) {
-    untimed_.push_back(work);
+    for (Record& record : untimed_.emplace_back(work).records) record.moving = move_of(record.partition, work.start);
   } else {
     for (const Record& record : work.records) time(record, work);
   }
@@ -139,6 +142,14 @@ Instant Accountant::fetched_by(const Record& record, Instant taken) const {
   return std::min(taken, account != nullptr ? account->fetches.ends.present_at(record.offset).value_or(taken) : taken);
 }
 
+Interval Accountant::move_of(const TopicPartition& partition, Instant taken) const {
+  const auto settled = rebalances.last_finished_before(taken);
+  const Account* account = settled ? find_in(accounts.all(), partition) : nullptr;
+  if (account == nullptr) return {taken, taken};
+  const Interval gap = account->break_across(*settled, taken);
+  return {gap.begin, std::min(gap.end, *settled + kRestartTime)};
+}
+
 Waits Accountant::waits_of(const Record& record, Tid handler, Instant created, Interval taken, Reason in_client) const {
   Waits waits;
   Instant now = created;
@@ -161,11 +172,7 @@ Waits Accountant::waits_of(const Record& record, Tid handler, Instant created, I
     wait_until(std::min(*first_fetch, delivery.arrived), reason::unknown);
 
   // While its partition was being moved, it waited for the rebalance.
-  Interval moving{taken.begin, taken.begin};
-  if (const Account* account = settled ? find_in(accounts.all(), record.partition) : nullptr) {
-    moving = account->break_across(*settled, taken.begin);
-    moving.end = std::min(moving.end, *settled + kRestartTime);
-  }
+  const Interval moving = record.moving ? *record.moving : move_of(record.partition, taken.begin);
   const auto wait_for_handler = [&](Instant end) {
     for (const Instant cut : {std::min(moving.begin, end), std::min(moving.end, end), end}) {
       if (now >= moving.begin && cut <= moving.end) wait_until(cut, reason::rebalance);

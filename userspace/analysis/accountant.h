@@ -61,6 +61,7 @@ class Accountant {
   void time(const Record& record, const Work& work, std::optional<Instant> gathered_until = {});
   [[nodiscard]] Work written_in(Interval flush, Interval held, Work work) const;
   [[nodiscard]] Instant fetched_by(const Record& record, Instant taken) const;
+  [[nodiscard]] Interval move_of(const TopicPartition& partition, Instant taken) const;
   // Offsets that hold no record are passed without any work.
   [[nodiscard]] Offset passed() const { return finished_ + accounts.overview().undelivered_offsets; }
 

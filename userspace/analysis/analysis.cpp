@@ -19,8 +19,9 @@ void Analysis::add(Event&& event) {
   if (holds<ClockStepped, MemoryShort, SnapshotEnded>(event.what) || servers_.contains(pid) ||
       (is_aftermath && !running_.contains(pid)))
     return;
-  Process& process = running_.try_emplace(pid, pid, settings_, time).first->second;
-  settings_.room_for_records = std::clamp(room_for_all_ / running_.size(), kFewestSingleRecords, kMostSingleRecords);
+  const auto [entry, is_new] = running_.try_emplace(pid, pid, settings_, time);
+  if (is_new) share_room();
+  Process& process = entry->second;
   process.add(std::move(event));
   if (!process.has_exited()) return;
   std::ranges::move(process.end_period(time, true), std::back_inserter(exited_));
@@ -28,13 +29,17 @@ void Analysis::add(Event&& event) {
   running_.erase(pid);
 }
 
+void Analysis::share_room() {
+  const std::size_t share = short_at_ ? 0 : kMostSingleRecords / std::max<std::size_t>(running_.size(), 1);
+  settings_.room_for_records = std::max(share, kFewestSingleRecords);
+}
+
 // Records lose their trace IDs before any is forgotten.
 void Analysis::shed(Instant now) {
-  if (room_for_all_ == 0)
+  if (std::exchange(short_at_, now))
     return std::ranges::max_element(running_, {}, [](const auto& entry) { return entry.second.size(); })
         ->second.shed(now);
-  room_for_all_ = 0;
-  settings_.room_for_records = kFewestSingleRecords;
+  share_room();
   for (auto& [pid, process] : running_) process.coarsen(now);
 }
 
@@ -49,8 +54,7 @@ bool Analysis::tell_parent(const Event& event) {
   if (parent != nullptr && parent != own && !is_consumer) parent->add_from_child(event);
   if (parent == nullptr || is_consumer || holds<ProcessExited, ServesKafka>(event.what))
     consumers_of_children_.erase(event.pid);
-  return own == nullptr && holds<Wait, Transfer, CallsSummed, SocketReset, FileRead, CallDescribed, PeerNamed, LinkSeen,
-                                 ConnectionChanged>(event.what);
+  return own == nullptr && (is_threads_activity(event) || holds<ConnectionChanged>(event.what));
 }
 
 std::vector<ConsumerReport> Analysis::end_period(Interval snapshot, bool is_last) {
@@ -66,6 +70,8 @@ std::vector<ConsumerReport> Analysis::end_period(Interval snapshot, bool is_last
     const auto old = running_.extract(pid);
     old.mapped().introduce_to(running_.try_emplace(pid, pid, settings_, snapshot.begin).first->second, snapshot.begin);
   }
+  if (short_at_ && snapshot.end - *short_at_ > kMemory) short_at_.reset();
+  share_room();
   return reports;
 }
 

@@ -26,6 +26,7 @@ class Analysis {
  private:
   // Returns whether nothing else is to hear of the event.
   bool tell_parent(const Event& event);
+  void share_room();
   void shed(Instant now);
   std::vector<ConsumerReport> end_period(Interval snapshot, bool is_last);
 
@@ -34,7 +35,7 @@ class Analysis {
   std::map<Pid, Pid> consumers_of_children_;
   std::set<Pid> servers_;  // brokers and proxies, whose fetches are not their own
   std::deque<ConsumerReport> exited_;
-  std::size_t room_for_all_ = kSingleRecordsOfAll;
+  std::optional<Instant> short_at_;  // of memory, lately
 };
 
 }  // namespace whylag::analysis

@@ -8,7 +8,7 @@ namespace whylag::analysis {
 
 inline constexpr std::size_t kMostExitedConsumers = 1000;
 
-inline constexpr std::size_t kSingleRecordsOfAll = 100'000;
+inline constexpr std::size_t kMostSingleRecords = 100'000;  // shared among the processes
 
 // Of one process.
 inline constexpr std::size_t kSmallestShed = 2000;
@@ -40,7 +40,6 @@ inline constexpr std::size_t kMostRecordsInHand = 1 << 20;
 inline constexpr std::size_t kMostHandlers = 1024;
 inline constexpr std::size_t kMostClientIds = 64;
 inline constexpr std::size_t kMostPartitions = 10'000;
-inline constexpr std::size_t kMostSingleRecords = 100'000;
 inline constexpr std::size_t kFewestSingleRecords = 1000;
 inline constexpr std::size_t kMostUncalled = 4096;
 inline constexpr std::size_t kMostRebalances = 1000;

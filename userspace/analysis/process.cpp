@@ -30,9 +30,7 @@ void Process::add_from_child(const Event& event) {
   if (holds<ProcessExited>(event.what))
     own = {event.time, {}, Tid{static_cast<std::uint32_t>(event.pid)}, {}, false, ThreadExited{}};
   own.pid = shared_.pid;
-  if (holds<Wait, Transfer, CallsSummed, SocketReset, FileRead, ThreadExited, CallDescribed, PeerNamed, LinkSeen>(
-          own.what))
-    add(std::move(own));
+  if (is_threads_activity(own) || holds<ThreadExited>(own.what)) add(std::move(own));
 }
 
 void Process::classify(const Event& at, Told& told) {

@@ -10,6 +10,11 @@
 
 namespace whylag::analysis {
 
+// What a thread of a child process may do on its parent's behalf.
+inline bool is_threads_activity(const Event& event) {
+  return holds<Wait, Transfer, CallsSummed, SocketReset, FileRead, CallDescribed, PeerNamed, LinkSeen>(event.what);
+}
+
 // One process. Its events are classified as they come, and told to its consumers at the end of each period.
 class Process {
  public:

@@ -31,6 +31,8 @@ struct Record {
   std::optional<Delivery> delivery = {};
   Arrival arrival{};
   Instant first_seen = Instant::max();
+  // For one that is timed later, when its partition may have moved on: how long the last move kept it waiting.
+  std::optional<Interval> moving = {};
 
   [[nodiscard]] Offset next() const { return offset + count; }
   [[nodiscard]] Instant arrived_by(Instant latest) const {

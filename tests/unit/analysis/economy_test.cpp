@@ -38,6 +38,35 @@ TEST(Economy, AStallAmongSummedCallsKeepsItsOwnPeerAndTime) {
   EXPECT_EQ(time_of(stall.causes, Cause::call, database().name), 5050us);
 }
 
+ClientState caught_up_at(Offset position) {
+  return {.client = kClient,
+          .group = "billing",
+          .membership = ClientState::Membership::stable,
+          .partitions = {{.partition = {"orders", 0}, .position = position, .end = position}}};
+}
+
+TEST(Economy, TheLastRecordBeforeTheHooksComeBackIsFinishedAndLate) {
+  const AddressRange queue{kQueueFutex, kQueueFutex + 48};
+  Script script;
+  script.take(9)
+      .say(HooksSuspended{})
+      .say(QueueSampled{RecordTaken{kClient, {"orders", 0}, 10, script.wall_time()}, queue});
+  script.pass(10us).say(QueueSampled{{}, queue}).idle(1s).say(caught_up_at(11)).idle(1s).say(QueueSampled{{}, queue});
+  script.call(database(), 900ms).poll().idle(100ms).say(caught_up_at(12));
+  const ConsumerReport report = script.idle(1s).say(PollReturned{kClient}).poll().idle(1s).diagnosed();
+  EXPECT_EQ(report.partitions.at(0).position, 12);
+  EXPECT_EQ(report.slow_work.at(0).ranges.at(0).last, 11);
+  EXPECT_EQ(std::tuple(report.verdict.state, report.verdict.target), std::tuple(State::slow, database().name));
+}
+
+TEST(Economy, ASlowCallAfterManyQuickRecordsIsLateAtOnce) {
+  Script script{Window::periodic};
+  for (Offset offset = 0; offset < 20; ++offset) script.take(offset).pass(5us).poll();
+  script.idle(3s).cut();
+  const Report period = script.take(20).call(database(), 900ms).poll().idle(1s).cut();
+  EXPECT_GE(period.consumers.at(0).latency.value().max, 900ms);
+}
+
 TEST(Economy, AShortageOfMemoryFirstCostsNoRecordAndNoLag) {
   const auto report_after = [](bool is_short) {
     WireScript script;

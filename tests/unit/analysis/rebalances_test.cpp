@@ -1,4 +1,4 @@
-#include "support/script.h"
+#include "support/wire_script.h"
 
 namespace whylag::test {
 namespace {
@@ -64,6 +64,15 @@ TEST(Rebalances, ARecordThatWaitedForItsPartitionToMoveIsNotStarved) {
   script.poll().idle(3s).wire(RebalanceAnnounced{}).wire(Joining{}).idle(10ms).wire(assigned(2, {0, 1})).idle(490ms);
   const auto report = script.take(40, 3s, 1).poll().take(41, 2s, 1).poll().report();
   EXPECT_EQ(time_of(report.latency.value().causes, Cause::rebalance), 2500ms);
+}
+
+TEST(Rebalances, APoolsRecordWaitedForTheMoveThoughItsPartitionHasGoneAgain) {
+  WireScript script;
+  script.wait(4100ms).wire(RebalanceAnnounced{}).wire(Joining{.keeps_partitions = true});
+  script.wait(10ms).wire(assigned(2, {0}));
+  script.fetch(50ms, 10, 3s).await(database(), 5ms).keep_up(3).wire(Joining{.keeps_partitions = true});
+  script.wait(10ms).wire(assigned(3, {1}));
+  EXPECT_EQ(script.wait(1s).diagnosed().verdict.state, State::rebalancing);
 }
 
 TEST(Rebalances, LeavingWhileTheHandlerIsAwayIsAPollTimeout) {

@@ -130,8 +130,9 @@ void Pool::begin_call(const Call& call, bool is_sure) {
   const Instant now = clock_.now();
   const bool may_have_record = workers_.has_news() || workers_.has_uncalled() || may_hold_unseen();
   if (!is_sure && may_have_record && call.sent >= now) open_bounded(doubtful_calls_, call.id, kMostCalls) = call;
-  // One that was open before is told again with each period, for a pool that is new.
-  if (!is_sure || clock_.calls.contains(call.id) || clock_.is_blind() || (call.sent < now && now > start_)) return;
+  // One that was open before is told again with each period, for a pool that is new. A sum is told once, and late.
+  const bool is_told_again = call.sent < now && now > start_ && call.count == 1;
+  if (!is_sure || clock_.calls.contains(call.id) || clock_.is_blind() || is_told_again) return;
   const bool has_work = !books_.in_flight.empty() || is_in_turn() || !workers_.empty() || may_hold_unseen();
   note_resumed();
   if (call.kind == Call::Kind::commit) books_.gathering.on_commit(now);

@@ -40,16 +40,29 @@ void QueueFollower::on_idle(Interval idle) {
   moving_since_ = idle.end;
   if (idle.length() < kReactionTime) return;
   books_.in_flight.forget_before(in_hand_arrived_after_ = std::max(in_hand_arrived_after_, idle.end - kAnswerGrace));
-  idle_since_ = idle_since_.value_or(idle.begin);
-  pass_last_unseen(*idle_since_);
+  pass_last_unseen(idle.begin);
+}
+
+void QueueFollower::on_idle_with_hooks(Interval idle) {
+  if (is_overtaken_ || idle.length() < kReactionTime) return;
+  head_.reset();
+  pass_last_unseen(idle.begin);
+}
+
+void QueueFollower::on_taken(Instant time, const Record& record) {
+  is_overtaken_ = true;
+  pass_to(time, record);
 }
 
 // With no fetch to go by, and no later record to be sampled, the client's position says how many there were.
-void QueueFollower::pass_last_unseen(Instant time) {
+void QueueFollower::pass_last_unseen(Instant idle) {
+  const Instant time = *(idle_since_ = idle_since_.value_or(idle));
   for (const auto& [key, last] : last_samples_) {
     const Account* account = books_.accounts.find(key);
     if (account == nullptr || account->fetches.first_offset || !account->finished_to) continue;
-    const Offset count = account->in_client.position.value_or(0) - *account->finished_to;
+    const Offset position = account->in_client.position.value_or(0);
+    if (account->in_client.read_at > time) end_ranges_before(key, position);
+    const Offset count = position - *account->finished_to;
     if (count > 0 && count <= std::numeric_limits<std::uint32_t>::max())
       books_.finish_estimated(
           {handler_,
@@ -59,14 +72,17 @@ void QueueFollower::pass_last_unseen(Instant time) {
   }
 }
 
-void QueueFollower::pass_to(Instant time, const Record& record) {
-  InFlight& in_flight = books_.in_flight;
+void QueueFollower::end_ranges_before(const TopicPartition& partition, Offset offset) {
   for (SlowWork& stall : stalls_) {
     for (OffsetRange& range : stall.ranges) {
-      if (range.partition == record.partition && range.last >= record.offset && range.first <= record.offset)
-        range.last = record.offset - 1;
+      if (range.partition == partition && range.last >= offset && range.first <= offset) range.last = offset - 1;
     }
   }
+}
+
+void QueueFollower::pass_to(Instant time, const Record& record) {
+  InFlight& in_flight = books_.in_flight;
+  end_ranges_before(record.partition, record.offset);
   // After a seek or a rebalance the offsets begin elsewhere.
   if (const Offset* floor = find_in(floors_, record.partition); floor != nullptr && record.offset < *floor)
     floors_.erase(record.partition);
@@ -158,6 +174,10 @@ void QueueFollower::end_stall(Instant time) {
   moving_since_ = time;
   if (!books_.is_slow({*since, time})) return;
   stalls_.emplace_back(books_.describe({handler_, *since, time})).ranges = ranges_in_hand();
+  // A record that wakes an idle handler may be taken before any sample. It is no younger than the work on it.
+  if (std::exchange(idle_since_, std::nullopt)) {
+    for (auto& [key, last] : last_samples_) last = {books_.context.settings.start.to_wall(*since), *since};
+  }
   list_stalls(time, stalls_.size() > kMostSlowWorks);
 }
 

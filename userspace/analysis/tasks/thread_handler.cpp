@@ -61,7 +61,7 @@ void ThreadHandler::on(const ThreadSpan& span) {
 
 void ThreadHandler::on_idle(Interval time) {
   alive_at_ = time.end;
-  if (is_sampled_) follower_->on_idle(time);
+  if (follower_) is_sampled_ ? follower_->on_idle(time) : follower_->on_idle_with_hooks(time);
   // A poll that no hook saw begin.
   if (!is_sampled_ && turns_.phase() == Phase::unseen) {
     turns_.end(time.begin, Phase::unseen);
@@ -103,7 +103,7 @@ void ThreadHandler::on_hook(const Event& hook) {
   alive_at_ = hook.time;
   if (std::exchange(is_sampled_, false)) follower_->end_stall(books_.period.booked_until(thread_));
   const auto* taken = std::get_if<RecordTaken>(&hook.what);
-  if (taken != nullptr && follower_ && !turns_.holds_records()) follower_->pass_to(hook.time, record_of(*taken));
+  if (taken != nullptr && follower_ && !turns_.holds_records()) follower_->on_taken(hook.time, record_of(*taken));
   // What came since it was last in a poll, with the hooks set, is still in the client, where a batch may be filling.
   if (turns_.phase() == Phase::unseen && taken == nullptr)
     unseen_until_ = std::max({unseen_until_.value_or(woke_in_poll_), woke_in_poll_, books_.context.hooked_at});
@@ -118,6 +118,7 @@ void ThreadHandler::suspend_hooks(Instant time) {
   if (is_sampled_) return;
   abandon(time);
   unseen_until_.reset();
+  books_.gathering.forget_round();
   if (follower_) follower_->list_stalls(time, true);
   follower_.emplace(books_, thread_, time, most_in_hand_);
   is_sampled_ = true;
@@ -191,7 +192,7 @@ void ThreadHandler::end_period(Instant now, bool is_last, Holding& holding) {
   if ((is_last || sleeps_.follows_commit) && turns_.holds_records() && start_of_pause(turns_.in_hand()))
     turns_.end(now, Phase::returned);
   if (follower_) follower_->list_stalls(now, is_last);
-  if (follower_ && !is_sampled_ && now - alive_at_ < kAnswerGrace && books_.precision < Precision::range)
+  if (follower_ && follower_->is_spent() && now - alive_at_ < kAnswerGrace && books_.precision < Precision::range)
     follower_.reset();
   books_.period.totals.unsettled +=
       now - std::clamp(books_.period.booked_until(thread_), std::min(alive_at_, now), now);
