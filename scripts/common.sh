@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Installs those of the Debian packages that are missing.
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
-    echo "This is not Debian. Install the equivalents of: $*" >&2
+    echo "This is not Debian. If the build fails, install your system's equivalents of: $*" >&2
     return 0
   fi
   local package missing=()
@@ -26,10 +26,13 @@ install_packages() {
 libraries=(libbpf-dev libelf-dev librdkafka-dev libcli11-dev libexpected-dev libfmt-dev nlohmann-json3-dev zlib1g-dev
   libsnappy-dev liblz4-dev libzstd-dev libncurses-dev libzydis-dev prometheus-cpp-dev libcpp-httplib-dev
   libmsgpack-cxx-dev libdw-dev libnghttp2-dev libmicrohttpd-dev libssl-dev libcap-dev libutfcpp-dev libinih-dev
-  libyaml-cpp-dev)
+  libyaml-cpp-dev libsimdjson-dev)
 
 install_build_packages() {
-  install_packages g++ cmake ninja-build pkg-config clang-16 bpftool openjdk-17-jdk-headless libasm-java libjarjar-java \
+  # Debian 12's default clang is too old for the BPF programs.
+  local clang=clang
+  [[ $(cat /etc/debian_version 2>/dev/null) != 12* ]] || clang=clang-16
+  install_packages g++ cmake ninja-build pkg-config "$clang" bpftool default-jdk-headless libasm-java libjarjar-java \
     "${libraries[@]}"
 }
 

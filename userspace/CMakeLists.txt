@@ -33,12 +33,14 @@ target_compile_definitions(whylag_session PUBLIC WHYLAG_VERSION="${PROJECT_VERSI
 add_folder(output nlohmann_json::nlohmann_json PkgConfig::ncurses PkgConfig::prometheus)
 add_folder(http PkgConfig::microhttpd PkgConfig::crypto PkgConfig::httplib nlohmann_json::nlohmann_json Threads::Threads)
 # The kernel's tcp.h clashes with the C library's, which httplib includes.
-set_source_files_properties(http/listener.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(http/tcp.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_folder(fleet whylag_http whylag_diagnosis simdjson::simdjson)
 add_folder(compare nlohmann_json::nlohmann_json)
 add_folder(demo PkgConfig::rdkafka nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_options(whylag_demo PRIVATE -fno-omit-frame-pointer)
-add_folder(cli CLI11::CLI11 PkgConfig::settings whylag_session whylag_output whylag_http whylag_compare whylag_demo)
+add_folder(cli CLI11::CLI11 PkgConfig::settings whylag_session whylag_output whylag_http whylag_fleet whylag_compare whylag_demo)
 
 add_executable(whylag cli/main.cpp)
 target_link_libraries(whylag PRIVATE whylag_cli)
 set_target_properties(whylag PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+file(CREATE_LINK whylag ${PROJECT_BINARY_DIR}/kubectl-whylag SYMBOLIC)

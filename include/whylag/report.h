@@ -138,6 +138,8 @@ struct PartitionLag {
   Duration least_age{};
   std::optional<Duration> most_age;
   Duration unseen_for{};  // since a fetch of it was last answered, or since whylag came
+  std::optional<std::int32_t> partitions_of_topic;
+  bool is_unowned = false;  // it is listed because the broker says that no member has it
 };
 
 struct OffsetRange {
@@ -396,6 +398,7 @@ struct ConsumerReport {
   std::vector<std::string> client_ids;
   std::map<std::string, std::uint64_t> commit_failures;
   std::optional<ProcessExited> exit;
+  Instant exited_at;
   Attribution attribution = Attribution::thread;
   std::size_t handlers = 0;
   std::optional<std::uint64_t> records;

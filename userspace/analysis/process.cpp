@@ -56,7 +56,7 @@ void Process::classify(const Event& at, Told& told) {
         calls_.on_found(at.time, call);
         context_.exchanges.on_found(call);
       },
-      [&](const ProcessExited& exited) { shared_.exit = exited; },
+      [&](const ProcessExited& exited) { std::tie(shared_.exit, shared_.exited_at) = std::tie(exited, at.time); },
       [&](const RingFull&) { calls_.abandon_calls(at.time); },
       [&](const RecordMarked&) {
         consumers_.ensure_one();

@@ -14,6 +14,7 @@ ExitStatus run_demo(DemoOptions options);
 ExitStatus run_doctor();
 ExitStatus run_top(const TopOptions& top);
 ExitStatus run_serve(const ServeOptions& options);
+ExitStatus run_fleet(FleetOptions options);
 ExitStatus run_compare(const CompareOptions& options);
 
 }  // namespace whylag::cli

@@ -124,8 +124,9 @@ void add_compare_options(CLI::App& command, CompareOptions& options) {
              });
 }
 
-void add_output_options(CLI::App& command, ReportOptions& options) {
-  add_option(command, "--format", "FORMAT", "text, json, html or trace (text)",
+void add_output_options(CLI::App& command, ReportOptions& options,
+                        const std::string& formats = "text, json, html or trace") {
+  add_option(command, "--format", "FORMAT", formats + " (text)",
              [&](const std::string& text) { return set_format(options.format, text); });
   add_text(command, "--output", "FILE", options.output, "Write the report here, not to stdout");
 }
@@ -280,6 +281,48 @@ void add_replay_options(CLI::App& command, ReplayOptions& options) {
   add_fail_on(command, options.report);
 }
 
+Result<> add_node(FleetOptions& options, const std::string& text) {
+  const std::string name{trimmed(text)};
+  return fleet::parse_node(name).map([&](const http::Url& url) {
+    const auto is_same = [&](const auto& each) {
+      return each.second.origin == url.origin && each.second.path == url.path;
+    };
+    if (std::ranges::none_of(options.nodes, is_same)) options.nodes.emplace_back(name, url);
+  });
+}
+
+void add_fleet_options(CLI::App& command, FleetOptions& options) {
+  add_option(command, "--nodes", "URL,...", "Ask these daemons, at their --ui-listen addresses",
+             [&](const std::string& text) { return add_node(options, text); })
+      ->delimiter(',');
+  command.add_flag_callback(
+      "--kubernetes", [&] { options.is_kubernetes = true; }, "Ask the DaemonSet's pods, through kubectl");
+  add_text(command, "--group", "NAME", options.question.group, "Answer only for this consumer group");
+  add_duration(command, "--since", options.question.since, "How far back to look (5m)");
+  add_duration(command, "--timeout", options.question.timeout, "How long each node may take (10s)");
+  add_duration(command, "--stuck-after", options.report.thresholds.stuck_after,
+               "Call a partition with no owner stuck after this long (10s)");
+  add_output_options(command, options.report, "text, json or html");
+  add_fail_on(command, options.report);
+  add_text(command, "--token-file", "FILE", options.token_file, "Send this token: the daemons' --ui-token-file");
+  add_text(command, "--ca-file", "FILE", options.ca_file, "Trust these authorities for https, in PEM");
+  fleet::Cluster& cluster = options.cluster;
+  add_text(command, "--kubeconfig", "FILE", cluster.kubeconfig, "As for kubectl");
+  add_text(command, "--context", "NAME", cluster.context, "As for kubectl");
+  add_text(command, "-n,--namespace", "NAME", cluster.name_space, "Where whylag's own pods are (any)");
+  add_text(command, "--selector", "LABELS", cluster.selector, "Their labels (app.kubernetes.io/name=whylag)");
+  add_parsed(command, "--port", "N", cluster.port, parse_count, "The port of their --ui-listen (9738)");
+}
+
+Result<Invocation> checked(const FleetOptions& options) {
+  const fleet::Cluster& cluster = options.cluster;
+  if (options.is_kubernetes != options.nodes.empty()) return fail("give either --nodes URL,... or --kubernetes.");
+  if (!options.is_kubernetes && (cluster.kubeconfig || cluster.context || cluster.name_space || cluster.selector))
+    return fail("--kubeconfig, --context, --namespace and --selector are for --kubernetes.");
+  if (options.report.format == Format::trace) return fail("--format: a fleet has no trace. Choose text, json or html.");
+  return options;
+}
+
 }  // namespace
 
 std::string describe_scope(const ReportOptions& options) {
@@ -307,6 +350,7 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
   CLI::App& replay = *app.add_subcommand("replay", "Report on a capture, with no root");
   CLI::App& top = *app.add_subcommand("top", "Show consumers live, worst first");
   CLI::App& serve = *app.add_subcommand("serve", "Watch for good, and serve metrics and reports");
+  CLI::App& fleet = *app.add_subcommand("fleet", "Give one answer for each group, from several daemons");
   CLI::App& compare = *app.add_subcommand("compare", "Show what changed between two saved reports");
   CLI::App& demo = *app.add_subcommand("demo", "Watch a sample consumer with planted faults");
   const CLI::App& doctor = *app.add_subcommand("doctor", "Say what this host supports, and what is missing");
@@ -320,6 +364,8 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
   add_serve_options(serve, served);
   add_text(serve, "--config", "FILE", config, "Flags as `name = value` lines");
   serve.footer("Each flag can also be set in the environment: WHYLAG_MAX_MEMORY for --max-memory.");
+  FleetOptions asked;
+  add_fleet_options(fleet, asked);
   CompareOptions compared;
   add_compare_options(compare, compared);
   add_output_options(demo, options);
@@ -351,10 +397,11 @@ Result<Invocation> parse_arguments(std::vector<std::string> arguments) {
   if (replay) return replayed;
   if (top) return TopOptions{options};
   if (serve) return served;
+  if (fleet) return checked(asked);
   if (compare) return compared;
   if (demo) return DemoOptions{options};
   if (doctor) return DoctorOptions{};
-  return fail("name a command: report, replay, top, serve, compare, demo or doctor. See `whylag --help`.");
+  return fail("name a command: report, replay, top, serve, fleet, compare, demo or doctor. See `whylag --help`.");
 }
 
 }  // namespace whylag::cli

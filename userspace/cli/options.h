@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compare/comparison.h"
+#include "fleet/asking.h"
 #include "http/listener.h"
 #include "http/span_sender.h"
 #include "session/options.h"
@@ -58,7 +59,7 @@ struct ServeOptions {
   bool is_ui_for_all = false;
   Duration retention = std::chrono::minutes{15};
   std::size_t max_series = 5000;
-  std::optional<http::Endpoint> otlp;
+  std::optional<http::Url> otlp;
   std::size_t otlp_rate = 10;
 };
 
@@ -68,13 +69,23 @@ struct CompareOptions {
   std::optional<compare::Tolerance> tolerance;
 };
 
+struct FleetOptions {
+  ReportOptions report;
+  fleet::Question question;
+  std::vector<std::pair<std::string, http::Url>> nodes;
+  bool is_kubernetes = false;
+  fleet::Cluster cluster;
+  std::optional<std::string> token_file;
+  std::optional<std::string> ca_file;
+};
+
 // Help or the version, for stdout.
 struct Answer {
   std::string text;
 };
 
 using Invocation = std::variant<ReportOptions, ReplayOptions, DemoOptions, DoctorOptions, TopOptions, ServeOptions,
-                                CompareOptions, Answer>;
+                                CompareOptions, FleetOptions, Answer>;
 
 std::string describe_scope(const ReportOptions& options);
 

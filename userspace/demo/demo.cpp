@@ -31,7 +31,7 @@ bool write_rates(const std::string& path) {
 Result<std::unique_ptr<Demo>> Demo::start() {
   std::unique_ptr<Demo> demo{new Demo};
   // /tmp is often in memory.
-  std::string directory = "/var/tmp/whylag-XXXXXX";
+  std::string directory = access("/var/tmp", F_OK) == 0 ? "/var/tmp/whylag-XXXXXX" : "whylag-XXXXXX";
   if (mkdtemp(directory.data()) != nullptr) demo->directory_ = directory;
   const std::string rates_file = directory + "/rates.json";
   if (demo->directory_.empty() || !write_rates(rates_file)) {

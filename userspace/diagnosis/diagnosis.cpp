@@ -34,19 +34,10 @@ auto program_of(const ConsumerReport& consumer) {
   return std::tie(consumer.group, place.name_space, place.pod.empty() ? consumer.executable : place.container);
 }
 
-// Being told to stop is not a crash.
-bool exited_abnormally(const ConsumerReport& consumer) {
-  constexpr int kKilledBy = 128;  // shells and the JVM exit with this plus the signal
-  const auto& exit = consumer.exit;
-  return exit && exit->reason != ExitReason::success && exit->reason != ExitReason::unknown &&
-         exit->signal != SIGTERM && exit->signal != SIGINT && exit->code != kKilledBy + SIGTERM &&
-         exit->code != kKilledBy + SIGINT;
-}
-
 Ruling crashing(const Case& at) {
   std::vector<ProcessExited> exits;
   for (const ConsumerReport& other : at.all) {
-    if (other.exit && exited_abnormally(other) && program_of(other) == program_of(at.consumer))
+    if (other.exit && is_crash(*other.exit) && program_of(other) == program_of(at.consumer))
       exits.push_back(*other.exit);
   }
   if (exits.size() < 2) return std::nullopt;
@@ -102,6 +93,12 @@ void name_restarts(std::vector<ConsumerReport>& consumers) {
 }
 
 }  // namespace
+
+bool is_crash(const ProcessExited& exit) {
+  constexpr int kKilledBy = 128;  // shells and the JVM exit with this plus the signal
+  return exit.reason != ExitReason::success && exit.reason != ExitReason::unknown && exit.signal != SIGTERM &&
+         exit.signal != SIGINT && exit.code != kKilledBy + SIGTERM && exit.code != kKilledBy + SIGINT;
+}
 
 void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& thresholds, Duration window) {
   name_restarts(consumers);

@@ -6,6 +6,9 @@
 
 namespace whylag::diagnosis {
 
+// Being told to stop is not one.
+bool is_crash(const ProcessExited& exit);
+
 // Gives each consumer its verdict and notes, and puts the worst first. Those that exited come in first, in that order.
 void diagnose(std::vector<ConsumerReport>& consumers, const Thresholds& thresholds, Duration window);
 

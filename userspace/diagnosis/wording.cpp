@@ -91,12 +91,19 @@ std::string how_late(const ConsumerReport& consumer, const Thresholds& threshold
 }
 
 std::string list_of(std::vector<TopicPartition> partitions) {
-  constexpr std::size_t kMostNamed = 8;
   std::ranges::sort(partitions);
   partitions.erase(std::ranges::unique(partitions).begin(), partitions.end());
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(partitions.size(), kMostNamed); ++i) names.push_back(show(partitions[i]));
-  if (partitions.size() > kMostNamed) names.push_back(fmt::format("{} more", partitions.size() - kMostNamed));
+  std::vector<std::string> names(partitions.size());
+  std::ranges::transform(partitions, names.begin(), [](const TopicPartition& each) { return show(each); });
+  return list_of(std::move(names));
+}
+
+std::string list_of(std::vector<std::string> names) {
+  constexpr std::size_t kMostNamed = 8;
+  if (const std::size_t count = names.size(); count > kMostNamed) {
+    names.resize(kMostNamed);
+    names.push_back(fmt::format("{} more", count - kMostNamed));
+  }
   if (names.size() < 2) return names.empty() ? "" : names.front();
   return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
 }

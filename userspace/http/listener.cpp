@@ -1,7 +1,6 @@
 #include "http/listener.h"
 
 #include <fmt/format.h>
-#include <linux/tcp.h>
 #include <microhttpd.h>
 #include <netdb.h>
 #include <openssl/crypto.h>
@@ -11,6 +10,7 @@
 #include <atomic>
 #include <list>
 
+#include "http/tcp.h"
 #include "whylag/small_file.h"
 
 namespace whylag::http {
@@ -38,12 +38,8 @@ void* context_of(MHD_Connection* connection) {
 std::uint16_t port_of(MHD_Daemon* daemon) { return MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_BIND_PORT)->port; }
 // NOLINTEND(cppcoreguidelines-pro-type-union-access)
 
-// A health check may only connect, and its FIN counts as a byte.
-bool has_asked(int socket) {
-  tcp_info info{};
-  socklen_t size = sizeof(info);
-  return getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 && info.tcpi_bytes_received > 1;
-}
+// A health check may only connect.
+bool has_asked(int socket) { return bytes_received_on(socket) > 1; }
 
 bool bears(const std::string& authorization, const std::string& token) {
   constexpr std::string_view kScheme = "Bearer ";

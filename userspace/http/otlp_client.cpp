@@ -6,6 +6,8 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "whylag/own_files.h"
+
 namespace whylag::http {
 namespace {
 
@@ -56,7 +58,7 @@ std::string gzipped(const std::string& text) {
 OtlpClient::OtlpClient(OtlpSettings settings)
     : settings_(std::move(settings)),
       client_(std::make_unique<httplib::Client>(settings_.endpoint.origin, settings_.certificate, settings_.key)) {
-  if (!settings_.trusted.empty()) client_->set_ca_cert_path(settings_.trusted);
+  client_->set_ca_cert_path(settings_.trusted.empty() ? default_authorities() : settings_.trusted);
   client_->set_connection_timeout(kTimeToConnect);
   client_->set_read_timeout(settings_.timeout);
   client_->set_write_timeout(settings_.timeout);

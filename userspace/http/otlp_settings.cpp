@@ -6,7 +6,6 @@
 #include <charconv>
 #include <sstream>
 
-#include "http/listener.h"
 #include "whylag/small_file.h"
 
 namespace whylag::http {
@@ -29,7 +28,7 @@ Variable variable_in(const Environment& environment, const std::string& ending) 
 }
 
 // The URL for traces is used as it is.
-Result<Endpoint> endpoint_in(const Variable& url) {
+Result<Url> endpoint_in(const Variable& url) {
   auto endpoint = parse_endpoint(url.value);
   if (!endpoint) return url.refused(endpoint.error().message);
   const std::string path = url.value.substr(endpoint->origin.size());
@@ -78,26 +77,16 @@ Result<> add_options(OtlpSettings& settings, const Environment& environment) {
 
 }  // namespace
 
-Result<Endpoint> parse_endpoint(std::string_view url) {
+Result<Url> parse_endpoint(std::string_view url) {
   constexpr std::string_view kTraces = "/v1/traces";
-  const std::size_t scheme = url.starts_with("http://") || url.starts_with("https://") ? url.find('/') + 2 : 0;
-  const std::string_view authority = url.substr(scheme, url.find('/', scheme) - scheme);
-  const std::string_view host = host_in(authority);
-  const std::string_view port =
-      authority.substr(std::min(authority.size(), host.size() + (authority.starts_with('[') ? 2 : 0)));
-  const bool is_plain = std::ranges::all_of(url, [](char letter) {
-    return letter > ' ' && letter <= '~' && letter != '@' && letter != '?' && letter != '#';
-  });
-  if (scheme == 0 || host.empty() || !is_plain || !(port.empty() || parse_address(port))) {
+  auto endpoint = parse_url(url);
+  if (!endpoint)
     return fail("it is not the URL of an OTLP/HTTP receiver. Write http://HOST:4318, with no user or query.");
-  }
-  std::string path{url.substr(scheme + authority.size())};
-  if (path.ends_with('/')) path.pop_back();
-  return Endpoint{std::string{url.substr(0, scheme + authority.size())},
-                  path.ends_with(kTraces) ? path : path.append(kTraces)};
+  if (!endpoint->path.ends_with(kTraces)) endpoint->path += kTraces;
+  return *endpoint;
 }
 
-Result<std::optional<OtlpSettings>> otlp_settings(const std::optional<Endpoint>& flag, const Environment& environment) {
+Result<std::optional<OtlpSettings>> otlp_settings(const std::optional<Url>& flag, const Environment& environment) {
   const Variable url = variable_in(environment, "ENDPOINT");
   const bool is_off = strcasecmp(environment("OTEL_SDK_DISABLED").c_str(), "true") == 0 ||
                       environment("OTEL_TRACES_EXPORTER") == "none";

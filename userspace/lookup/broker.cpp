@@ -9,6 +9,7 @@
 #include <span>
 
 #include "lookup/topics.h"
+#include "whylag/own_files.h"
 
 namespace whylag::lookup {
 namespace {
@@ -165,6 +166,10 @@ Result<std::unique_ptr<Broker>> Broker::open(const std::string& address, const s
            RD_KAFKA_CONF_OK;
   };
   set("client.id", "whylag");
+  const auto names_authorities = [](const Property& each) { return each.name.starts_with("ssl.ca."); };
+  if (const std::string file = default_authorities();
+      !file.empty() && std::ranges::none_of(properties, names_authorities))
+    set("ssl.ca.location", file);
   for (const Property& property : properties) {
     // The file may be the consumer's own.
     if (property.name.starts_with("group.")) continue;

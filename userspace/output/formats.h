@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "whylag/report.h"
+#include "whylag/fleet.h"
 
 namespace whylag::output {
 
@@ -12,6 +12,10 @@ std::string to_text(const Report& report);
 std::string to_html(const Report& report);
 // The Trace Event Format, which Perfetto opens.
 std::string to_trace(const Report& report);
+
+std::string fleet_to_json(const Fleet& fleet);
+std::string fleet_to_text(const Fleet& fleet);
+std::string fleet_to_html(const Fleet& fleet);
 
 // One line of JSON, with the time first. Fields with no value are left out.
 using LogFields = std::vector<std::pair<std::string, std::string>>;

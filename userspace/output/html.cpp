@@ -5,7 +5,6 @@
 #include "output/formats.h"
 #include "output/hosts.h"
 #include "output/phrases.h"
-#include "output/style.h"
 #include "whylag/units.h"
 
 namespace whylag::output {
@@ -128,13 +127,9 @@ void add_slow_work(Markup& page, const std::vector<SlowWork>& works) {
 }
 
 void add_consumer(Markup& page, const ConsumerReport& consumer, const Report& report) {
-  const Verdict& verdict = consumer.verdict;
   page.add("<h2>{} <small>{}</small></h2>", consumer.group.value_or("(no group)"),
            identity_of(consumer, report.length));
-  page.add(R"(<div class="verdict" data-state="{}"><p><b class="state">{}</b> {}</p>)", name_of(verdict.state),
-           in_capitals(verdict.state), verdict.summary);
-  if (!verdict.advice.empty()) page.add("<p><b>Next:</b> {}</p>", verdict.advice);
-  page.add("</div>");
+  page.add("{}", box_of(consumer.verdict));
   add_handler_time(page, consumer, report);
   add_tasks(page, consumer);
   if (consumer.latency) add_latency(page, *consumer.latency, report);
@@ -158,7 +153,6 @@ std::string to_html(const Report& report) {
   const std::string title =
       fmt::format("whylag: {} from {}", show(report.length), to_iso8601(report.start.to_wall(report.start.monotonic)));
   Markup page;
-  page.add("<title>{0}</title></head><body><h1>{0}</h1>", title);
   if (report.consumers.empty()) {
     page.add("<p>No Kafka consumer was found.</p>");
     for (const Note& note : report.probe.notes) page.add("<p><small>{}</small></p>", note.message);
@@ -174,12 +168,7 @@ std::string to_html(const Report& report) {
     add_consumer(page, consumer, report);
     page.add("</section>");
   }
-  return fmt::format(R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>{}</style>{}</body></html>
-)",
-                     kStyleSheet, page.text());
+  return document_of(title, page);
 }
 
 }  // namespace whylag::output

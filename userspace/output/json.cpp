@@ -1,28 +1,9 @@
 #include <fmt/chrono.h>
 
-#include <nlohmann/json.hpp>
-
 #include "output/formats.h"
+#include "output/json_values.h"
 
 namespace whylag::output {
-namespace {
-
-using Json = nlohmann::ordered_json;
-
-Json json_of(Duration duration) { return to_seconds(duration); }
-Json json_of(const std::string& text) { return text.empty() ? Json{} : Json(text); }
-
-template <typename Number>
-  requires std::is_arithmetic_v<Number>
-Json json_of(Number number) {
-  return number;
-}
-
-template <typename Enum>
-  requires std::is_enum_v<Enum>
-Json json_of(Enum value) {
-  return name_of(value);
-}
 
 Json json_of(const CauseTime& entry) {
   Json json{{"cause", name_of(entry.cause)}, {"target", json_of(entry.target)}};
@@ -43,8 +24,6 @@ Json json_of(const TopicPartition& key) { return {{"topic", json_of(key.topic)},
 
 Json json_of(const Note& note) { return {{"code", note.code}, {"message", note.message}}; }
 
-Json json_of(const Code& code) { return {{"function", code.function}, {"file", code.file}, {"line", code.line}}; }
-
 Json json_of(const Stack& stack) { return {{"frames", stack.frames}, {"cut_short", stack.is_cut_short}}; }
 
 Json json_of(const SampledFunction& function) {
@@ -55,32 +34,6 @@ Json json_of(const SampledFunction& function) {
 }
 
 Json json_of(const Rates& rates) { return {{"produced_per_second", rates.in}, {"consumed_per_second", rates.out}}; }
-
-Json json_of(const ProcessExited& exit);
-Json json_of(const Latency& latency);
-Json json_of(const PartitionLag& lag);
-Json json_of(const TaskReport& task);
-
-template <typename Value>
-Json json_of(const std::optional<Value>& value) {
-  return value ? json_of(*value) : Json{};
-}
-
-template <typename Element, typename Convert>
-Json array_of(const std::vector<Element>& elements, Convert convert) {
-  Json array = Json::array();
-  for (const Element& element : elements) array.push_back(convert(element));
-  return array;
-}
-
-template <typename Element>
-Json json_of(const std::vector<Element>& elements) {
-  return array_of(elements, [](const Element& element) { return json_of(element); });
-}
-
-Json json_of(const ProcessExited& exit) {
-  return {{"reason", name_of(exit.reason)}, {"code", json_of(exit.code)}, {"signal", json_of(exit.signal)}};
-}
 
 Json json_of(const Estimate& estimate) {
   return {{"estimate", json_of(estimate.value)}, {"least", json_of(estimate.least)}, {"most", json_of(estimate.most)}};
@@ -111,7 +64,9 @@ Json json_of(const PartitionLag& lag) {
           {"end_age_seconds", json_of(lag.end_age)},
           {"lag_records", json_of(lag.records)},
           {"lag_seconds", json_of(lag.age)},
-          {"produced_per_second", json_of(lag.produced_per_second)}};
+          {"produced_per_second", json_of(lag.produced_per_second)},
+          {"partitions_of_topic", json_of(lag.partitions_of_topic)},
+          {"unowned", lag.is_unowned}};
 }
 
 Json json_of(const TaskReport& task) {
@@ -121,6 +76,8 @@ Json json_of(const TaskReport& task) {
           {"code", json_of(task.code)},
           {"causes", json_of(task.causes)}};
 }
+
+Json json_of(const Code& code) { return {{"function", code.function}, {"file", code.file}, {"line", code.line}}; }
 
 Json json_of(const Verdict& verdict) {
   return {{"state", name_of(verdict.state)},
@@ -134,13 +91,22 @@ Json json_of(const Verdict& verdict) {
           {"catch_up_seconds", json_of(verdict.catch_up)}};
 }
 
+namespace {
+
+Json dated(const ProcessExited& exit, WallTime time) {
+  return {{"reason", name_of(exit.reason)},
+          {"code", json_of(exit.code)},
+          {"signal", json_of(exit.signal)},
+          {"time", to_iso8601(time)}};
+}
+
 Json with_operation(const CauseTime& entry) {
   Json json = json_of(entry);
   if (entry.cause == Cause::call) json["operation"] = json_of(entry.operation());
   return json;
 }
 
-Json json_of(const SlowWork& work, const Clocks& clocks) {
+Json dated(const SlowWork& work, const Clocks& clocks) {
   return {{"precision", name_of(work.precision)},
           {"records", work.ranges.empty() ? Json{} : Json(work.records)},
           {"ranges", json_of(work.ranges)},
@@ -155,7 +121,7 @@ Json json_of(const SlowWork& work, const Clocks& clocks) {
           {"stack", json_of(work.stack)}};
 }
 
-Json json_of(const Rebalance& rebalance, const Clocks& clocks) {
+Json dated(const Rebalance& rebalance, const Clocks& clocks) {
   return {{"start", to_iso8601(clocks.to_wall(rebalance.start))},
           {"seconds", json_of(rebalance.time)},
           {"paused_seconds", json_of(rebalance.paused)},
@@ -203,9 +169,9 @@ Json counted(const CauseTime& entry, const ConsumerReport& consumer) {
   return json;
 }
 
-Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
+Json dated(const ConsumerReport& consumer, const Clocks& clocks) {
   const auto pid = static_cast<std::uint32_t>(consumer.pid);
-  const auto with_clocks = [&](const auto& element) { return json_of(element, clocks); };
+  const auto with_clocks = [&](const auto& element) { return dated(element, clocks); };
   return {{"id", fmt::format("{}/{}", pid, consumer.group.value_or(""))},
           {"pid", pid},
           {"command", json_of(consumer.command)},
@@ -217,7 +183,7 @@ Json json_of(const ConsumerReport& consumer, const Clocks& clocks) {
           {"container", json_of(consumer.place.container)},
           {"image", json_of(consumer.place.image)},
           {"revision", json_of(consumer.place.revision)},
-          {"exit", json_of(consumer.exit)},
+          {"exit", consumer.exit ? dated(*consumer.exit, clocks.to_wall(consumer.exited_at)) : Json{}},
           {"attribution", name_of(consumer.attribution)},
           {"handlers", consumer.handlers},
           {"records", json_of(consumer.records)},
@@ -252,7 +218,7 @@ std::string to_log_line(WallTime time, const LogFields& fields) {
   for (const auto& [name, value] : fields) {
     if (!value.empty()) json[name] = value;
   }
-  return json.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
+  return text_of(json) + "\n";
 }
 
 std::string to_json(const Report& report) {
@@ -261,14 +227,13 @@ std::string to_json(const Report& report) {
       {"window",
        {{"start", to_iso8601(report.start.to_wall(report.start.monotonic))}, {"seconds", json_of(report.length)}}},
       {"consumers",
-       array_of(report.consumers, [&](const ConsumerReport& consumer) { return json_of(consumer, report.start); })},
+       array_of(report.consumers, [&](const ConsumerReport& consumer) { return dated(consumer, report.start); })},
       {"probe",
        {{"lost_events", report.probe.lost_events},
         {"decode_errors", report.probe.decode_errors},
         {"cpu_seconds", json_of(report.probe.cpu)},
         {"notes", json_of(report.probe.notes)}}}};
-  // ASCII only, so that a name's control codes do nothing in the terminal that shows the JSON.
-  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return text_of(json, 2) + "\n";
 }
 
 }  // namespace whylag::output

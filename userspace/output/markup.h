@@ -5,6 +5,8 @@
 #include <string>
 #include <type_traits>
 
+#include "whylag/report.h"
+
 namespace whylag::output {
 
 // HTML or SVG. Whatever is put into it is escaped, unless that is Markup too.
@@ -29,5 +31,9 @@ class Markup {
 
   std::string text_;
 };
+
+Markup box_of(const Verdict& verdict);
+// One page, with no script and nothing to fetch.
+std::string document_of(const std::string& title, const Markup& body);
 
 }  // namespace whylag::output

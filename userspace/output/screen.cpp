@@ -12,6 +12,8 @@
 #define NCURSES_NOMACROS
 #include <curses.h>
 
+#include "whylag/own_files.h"
+
 namespace whylag::output {
 namespace {
 
@@ -50,7 +52,8 @@ Result<> Screen::check() {
 }
 
 Result<std::unique_ptr<Screen>> Screen::open() {
-  std::setlocale(LC_CTYPE, "");  // NOLINT(concurrency-mt-unsafe)
+  std::setlocale(LC_CTYPE, "");                                          // NOLINT(concurrency-mt-unsafe)
+  setenv("TERMINFO_DIRS", (":" + bundled_file("terminfo")).c_str(), 0);  // NOLINT(concurrency-mt-unsafe)
   SCREEN* terminal = newterm(nullptr, stdout, stdin);
   if (terminal == nullptr) return fail("this terminal's type is not known. Set TERM, to xterm for one.");
   return std::unique_ptr<Screen>{new Screen{terminal}};

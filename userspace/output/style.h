@@ -35,6 +35,9 @@ text.inside { fill: #10131a; }
 .lane i { position: absolute; height: 100%; min-width: 1px; background: var(--colour); }
 .figure { text-align: right; font-variant-numeric: tabular-nums; }
 .key { display: inline-block; width: 10px; height: 10px; margin: 0 5px 0 12px; background: var(--colour); }
+table { border-collapse: collapse; margin: 18px 0 0; font-size: 14px; overflow-wrap: normal; }
+th, td { text-align: left; padding: 3px 18px 3px 0; border-bottom: 1px solid var(--rule); }
+th { font-size: 12px; letter-spacing: .05em; color: var(--soft); }
 .work { margin-bottom: 12px; }
 .call { --colour: #e2574c; } .disk { --colour: #2a9d8f; } .parse { --colour: #7fd1c2; } .cpu { --colour: #f2b13c; }
 .cpu_wait { --colour: #b8791a; } .lock { --colour: #d66ba0; } .gc { --colour: #8a6d52; } .sleep { --colour: #5b9bd5; }

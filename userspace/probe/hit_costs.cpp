@@ -1,7 +1,5 @@
 #include "probe/hit_costs.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
 
@@ -34,12 +32,15 @@ Duration median_time_of(Subject function) {
 
 HitCosts measure_hit_costs(bpf_program* program, Breakpoints& spent) {
   const Pid self{static_cast<std::uint32_t>(getpid())};
-  const Descriptor file{open("/proc/self/exe", O_RDONLY | O_CLOEXEC)};
+  // In the archive /proc/self/exe is the loader, and not this code.
+  Descriptor file;
   std::vector<Site> sites;
   for (const runtimes::Mapping& mapping : runtimes::executable_mappings(self)) {
     for (const Subject subject : {begins_with_a_jump, begins_with_a_store}) {
-      if (const auto address = reinterpret_cast<std::uintptr_t>(subject); mapping.holds(address))
-        sites.push_back({runtimes::ElfFile{file}.entry_of(mapping.file_offset_of(address))});
+      const auto address = reinterpret_cast<std::uintptr_t>(subject);
+      if (!mapping.holds(address)) continue;
+      file = runtimes::open_mapped_file(self, mapping);
+      sites.push_back({runtimes::ElfFile{file}.entry_of(mapping.file_offset_of(address))});
     }
   }
   if (!spent.add(program, false, self, file, sites)) return {};

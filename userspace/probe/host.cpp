@@ -96,7 +96,8 @@ Result<KernelFeatures> find_kernel_features() {
     return btf__find_by_name_kind(types.get(), ("btf_trace_" + name).c_str(), BTF_KIND_TYPEDEF) > 0;
   };
   if (btf__find_by_name_kind(types.get(), "bpf_copy_from_user_task", BTF_KIND_FUNC) <= 0) {
-    return fail("this kernel lacks BPF helpers that whylag needs. Use Linux 6.1 or later.");
+    return fail(
+        "this kernel lacks BPF helpers that whylag needs. Use Linux 6.1 or later, or a kernel with their backports.");
   }
   return KernelFeatures{
       .socket_tracepoints = has_tracepoint("sock_send_length") && has_tracepoint("sock_recv_length"),

@@ -29,9 +29,9 @@ class Programs {
   void survey() const;
   // Returns whether any is new.
   bool set_pods(const std::set<Cgroup>& pods);
-  // From here on consumers are watched, and so are the first of the processes that the scope names.
   // Returns whether it is another than before.
   [[nodiscard]] bool set_cgroup(Cgroup cgroup) const;
+  // From here on consumers are watched, and so are the first of the processes that the scope names.
   void open_window() const;
   // The programs that every context switch, fault and file read on the host would run, and the JVM agent's at every
   // system call. Each returns false if the kernel refuses.

@@ -186,6 +186,7 @@ void extend(ConsumerReport& report, const ConsumerReport& later, Detail detail) 
     add_tracks(report.tracks, later.tracks);
     if (!later.stacks.empty()) add_profile(report, later);
   }
+  report.exited_at = later.exited_at;
   std::tie(report.command, report.library, report.group, report.client_ids, report.place, report.exit, report.transport,
            report.partitions) = std::tie(later.command, later.library, later.group, later.client_ids, later.place,
                                          later.exit, later.transport, later.partitions);

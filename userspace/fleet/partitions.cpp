@@ -1,0 +1,142 @@
+#include "diagnosis/wording.h"
+#include "fleet/findings.h"
+#include "whylag/units.h"
+
+namespace whylag::fleet {
+namespace {
+
+// A reply may claim a topic of any size.
+constexpr std::size_t kMostUnlisted = 10'000;
+
+// Nodes end their windows at different times, and a stopped member keeps what it has lost.
+auto strength_of_claim(const Member& member, const PartitionLag& lag) {
+  return std::tuple{!member.exit && !lag.is_unowned,
+                    !member.exit,
+                    member.exit ? member.last_seen : WallTime{},
+                    lag.position,
+                    lag.state != PartitionState::unseen,
+                    -lag.end_age.value_or(Duration::max())};
+}
+
+// Partitions are numbered from 0, so those below a known one exist too.
+void add_unlisted(std::map<TopicPartition, GroupPartition>& placed, const std::map<std::string, std::int64_t>& sizes) {
+  const std::size_t most = placed.size() + kMostUnlisted;
+  for (const auto& [topic, size] : sizes) {
+    for (std::int32_t number = 0; number < size && placed.size() < most; ++number)
+      placed.try_emplace({topic, number}, GroupPartition{{.partition = {topic, number}}});
+  }
+}
+
+bool is_id(const std::string& topic) { return topic.starts_with(kTopicIdPrefix); }
+
+// What its last owner knew has grown old.
+void forget_present(GroupPartition& orphan) {
+  PartitionLag& lag = orphan.lag;
+  lag.state = PartitionState::unseen;
+  lag.error.clear();
+  lag.age.reset();
+  lag.end_age.reset();
+  if (lag.records == 0) lag.records.reset();
+}
+
+bool was_in_use(const GroupPartition& each) { return each.lag.records > 0 || each.lag.produced_per_second > 0; }
+
+bool has_rebalanced_since(const Group& group, const Member& gone) {
+  return std::ranges::any_of(group.rebalances, [&](const GroupRebalance& each) {
+    return each.others > 0 && (each.set_off_by == &gone || each.start > gone.last_seen);
+  });
+}
+
+Verdict ownerless(State state, std::string summary, std::string advice) {
+  return {.state = state,
+          .cause = Cause::delivery,
+          .target = std::string{name_of(Delay::unowned)},
+          .summary = std::move(summary),
+          .advice = std::move(advice),
+          .more_consumers_help = false};
+}
+
+Verdict judge_orphans(const Group& group, const std::vector<const GroupPartition*>& orphans, WallTime now,
+                      Duration too_long, bool is_whole) {
+  const GroupPartition& worst = **std::ranges::max_element(orphans, {}, [&](const GroupPartition* each) {
+    return std::pair{was_in_use(*each), now - each->last_owner->last_seen};
+  });
+  const Member& gone = *worst.last_owner;
+  std::vector<TopicPartition> partitions;
+  for (const GroupPartition* each : orphans) partitions.push_back(each->lag.partition);
+  const Duration time = std::max<Duration>(now - gone.last_seen, {});
+  std::string summary = fmt::format("No live member owns {}. The last owner of {}, {}, {} {} ago.",
+                                    diagnosis::list_of(partitions), show(worst.lag.partition), gone.name,
+                                    diagnosis::describe(gone.exit.value_or(ProcessExited{})), show(time));
+  if (!is_whole || has_rebalanced_since(group, gone))
+    return {.summary = summary + " Its successor may be on a node that has not answered, or was not asked.",
+            .advice = "Ask every node that runs the group, or give the daemons --brokers."};
+  if (group.members.front()->exit)
+    return ownerless(was_in_use(worst) && time >= too_long ? State::stuck : State::unknown,
+                     summary + " The group has no live member on these nodes.", "Start its consumers again.");
+  summary += " The group has not rebalanced since, as when a static member has gone.";
+  summary += was_in_use(worst) ? " Records were coming there." : " Whether records wait there is not known.";
+  return ownerless(was_in_use(worst) && time >= too_long ? State::stuck : State::unknown, std::move(summary),
+                   "Start that member again, with the same group.instance.id if it had one. Otherwise its partitions "
+                   "wait until its session.timeout.ms runs out. Other new consumers will not be given them.");
+}
+
+}  // namespace
+
+std::vector<GroupPartition> place_partitions(const Group& group) {
+  std::map<TopicPartition, std::pair<const Member*, const PartitionLag*>> claims;
+  std::map<std::string, std::int64_t> sizes;
+  for (const Member* member : group.members) {
+    for (const PartitionLag& lag : member->partitions) {
+      auto& claim = claims.try_emplace(lag.partition, member, &lag).first->second;
+      if (strength_of_claim(*member, lag) > strength_of_claim(*claim.first, *claim.second)) claim = {member, &lag};
+      std::int64_t& size = sizes[lag.partition.topic];
+      size = std::max<std::int64_t>({size, lag.partition.partition + 1LL, lag.partitions_of_topic.value_or(0)});
+    }
+  }
+  std::map<TopicPartition, GroupPartition> placed;
+  for (const auto& [key, claim] : claims) {
+    const auto& [member, lag] = claim;
+    GroupPartition& each = placed[key] = {*lag};
+    if (!lag->is_unowned) (member->exit ? each.last_owner : each.owner) = member;
+    if (member->exit) forget_present(each);
+  }
+  // One topic may be listed by its name on one node, and by its ID on another.
+  const bool is_named_two_ways =
+      sizes.size() > 1 && std::ranges::any_of(sizes, is_id, &std::pair<const std::string, std::int64_t>::first);
+  if (group.name) add_unlisted(placed, sizes);
+  std::set<std::int32_t> owned_by_id;
+  std::set<std::int32_t> owned_by_name;
+  for (const auto& [key, each] : placed) {
+    if (each.owner != nullptr) (is_id(key.topic) ? owned_by_id : owned_by_name).insert(key.partition);
+  }
+  std::vector<GroupPartition> partitions;
+  for (auto& [key, each] : placed) {
+    const bool may_be_listed_twice = is_named_two_ways && each.owner == nullptr && !each.lag.is_unowned &&
+                                     (is_id(key.topic) ? owned_by_name : owned_by_id).contains(key.partition);
+    if (!may_be_listed_twice) partitions.push_back(std::move(each));
+  }
+  return partitions;
+}
+
+std::optional<Verdict> judge_ownerless(const Group& group, WallTime now, Duration too_long, bool is_whole) {
+  std::vector<const GroupPartition*> orphans;
+  std::vector<TopicPartition> unlisted;
+  for (const GroupPartition& each : group.partitions) {
+    if (each.last_owner != nullptr) orphans.push_back(&each);
+    // A node that has asked the broker has judged that one itself.
+    if (each.owner == nullptr && each.last_owner == nullptr && !each.lag.is_unowned)
+      unlisted.push_back(each.lag.partition);
+  }
+  if (!orphans.empty() && group.name) return judge_orphans(group, orphans, now, too_long, is_whole);
+  if (unlisted.empty()) return std::nullopt;
+  Verdict unseen = ownerless(
+      State::unknown,
+      fmt::format("No live member was seen to own {}, so what waits there is not known.", diagnosis::list_of(unlisted)),
+      "Its owner may have gone, or be on another node. With --brokers, the daemons can tell which.");
+  unseen.more_consumers_help.reset();
+  if (is_whole) return unseen;
+  return Verdict{.summary = unseen.summary, .advice = unseen.advice};
+}
+
+}  // namespace whylag::fleet
