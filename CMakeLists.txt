@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(whylag VERSION 0.1.0 DESCRIPTION "Says why a Kafka consumer is late" LANGUAGES C CXX)
+project(whylag VERSION 0.2.0 DESCRIPTION "Says why a Kafka consumer is late" LANGUAGES C CXX)
 
 option(WHYLAG_TESTS "Build the tests" OFF)
 set(WHYLAG_SANITIZERS "" CACHE STRING "A value for -fsanitize=")

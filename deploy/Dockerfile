@@ -1,12 +1,10 @@
-# From the repository's root: docker build --file deploy/Dockerfile --tag whylag .
-FROM debian:12-slim AS build
-COPY . /source
-RUN /source/scripts/package.sh
+# From the repository's root, after scripts/package.sh: docker build --file deploy/Dockerfile --tag whylag .
+FROM scratch AS archive
+ARG BUILD=build
+ADD ${BUILD}/whylag-*-linux-*.tar.gz /
 
-FROM debian:12-slim
-COPY --from=build /source/build/whylag_*.deb /tmp/
-RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates /tmp/whylag_*.deb \
- && rm -rf /tmp/whylag_*.deb /var/lib/apt/lists/*
+FROM scratch
+COPY --from=archive /whylag-*/ /usr/
+ENV PATH=/usr/bin
 ENTRYPOINT ["whylag"]
 CMD ["serve"]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds for arm64 on an x86-64 Debian 12, and runs the demo on Debian's arm64 kernel under QEMU.
+# On an x86-64 Debian 12, leaves the arm64 archive and packages in build-arm64/, and runs the archive's demo under QEMU.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -24,10 +24,11 @@ END
 require_root
 scripts/test-tools.sh
 install_packages g++-aarch64-linux-gnu qemu-system-arm
-once arm64 "$0"
+once arm64 "$0" scripts/common.sh
 PKG_CONFIG_SYSROOT_DIR=$system PKG_CONFIG_LIBDIR=$system/usr/lib/aarch64-linux-gnu/pkgconfig:$system/usr/share/pkgconfig \
   cmake --preset release -B build-arm64 --log-level=WARNING -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
   -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_SYSROOT="$system" \
   -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER
-cmake --build build-arm64 --target whylag
+cmake --build build-arm64 --target whylag launcher
+scripts/bundle.sh build-arm64 build-arm64 "$system"
 "$tools/python/bin/pytest" -p no:cacheprovider tests/live/long/arm64.py

@@ -4,6 +4,6 @@
 source "$(dirname "$0")/common.sh"
 
 require_root
-install_packages libbpf-tools bpftrace
+install_packages libbpf-tools bpftrace time
 { build_for_live_tests && cmake --build --preset release --target decoding_benchmark; } >&2
 PYTHONPATH=tests/live "$tools/python/bin/python" tests/bench/main.py "$@"

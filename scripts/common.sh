@@ -28,6 +28,9 @@ libraries=(libbpf-dev libelf-dev librdkafka-dev libcli11-dev libexpected-dev lib
   libmsgpack-cxx-dev libdw-dev libnghttp2-dev libmicrohttpd-dev libssl-dev libcap-dev libutfcpp-dev libinih-dev
   libyaml-cpp-dev libsimdjson-dev)
 
+# shellcheck disable=SC2034
+packagers=(rpm ca-certificates ncurses-bin ncurses-base)
+
 install_build_packages() {
   # Debian 12's default clang is too old for the BPF programs.
   local clang=clang
@@ -39,7 +42,7 @@ install_build_packages() {
 build_for_live_tests() {
   scripts/test-tools.sh
   cmake --preset release --log-level=WARNING -DWHYLAG_TESTS=ON
-  cmake --build --preset release --target whylag workloads --parallel "$(nproc)"
+  cmake --build --preset release --target whylag launcher workloads --parallel "$(nproc)"
 }
 
 require_root() {

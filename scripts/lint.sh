@@ -3,10 +3,10 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-sources() { find bpf include userspace tests -type f -name "$1" -print0; }
+sources() { find bpf deploy include userspace tests -type f -name "$1" -print0; }
 
 { sources '*.c' && sources '*.cpp' && sources '*.cc' && sources '*.h' && sources '*.java'; } | xargs -0 clang-format-16 --dry-run --Werror
-shellcheck --external-sources scripts/*.sh .ci/run deploy/package/{postinst,prerm,whylag.bash}
+shellcheck --external-sources scripts/*.sh .ci/run tests/live/long/cluster.sh deploy/package/{postinst,prerm,whylag.bash}
 build/tools/python/bin/ruff check --quiet tests
 build/tools/python/bin/ruff format --quiet --check tests
 diff /dev/null <(build/tools/golang/bin/gofmt -d tests/workloads/go tests/collector tests/unit)

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Builds, and leaves a Debian package in build/.
+# Builds, and leaves in build/ an archive that runs on any Linux, and a .deb and an .rpm of it.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-install_packages dpkg-dev file
+install_packages "${packagers[@]}"
 scripts/build.sh
-cpack --config build/CPackConfig.cmake -B build
+cmake --build --preset release --target launcher
+scripts/bundle.sh build build

@@ -84,7 +84,7 @@ install_build_packages
 install_packages clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck git libgtest-dev libgmock-dev \
   librapidcheck-dev libssl-dev libsasl2-dev python3-venv maven kcat redis-server postgresql openssl \
   qemu-system-x86 busybox-static cpio chromium tmux prometheus prometheus-alertmanager runc golang-github-containers-common \
-  mariadb-server-core iproute2 iptables e2fsprogs dpkg-dev file systemd zsh man-db zstd
+  mariadb-server-core iproute2 iptables e2fsprogs systemd zsh man-db zstd "${packagers[@]}"
 mkdir -p "$tools"
 once python tests/requirements.txt
 once broker tests/broker/pom.xml

@@ -75,7 +75,7 @@ spec:
       tolerations: [{"operator":"Exists"}]
       containers:
         - name: whylag
-          image: "whylag:0.1.0"
+          image: "whylag:0.2.0"
           imagePullPolicy: IfNotPresent
           args: [serve, --config, /etc/whylag/whylag.conf, --host-root, /host]
           env:

@@ -6,7 +6,7 @@ _whylag() {
     --fail-on) choices='crashing stuck unknown healthy rebalancing starved slow' ;;
     *)
       if ((COMP_CWORD == 1)); then
-        choices='report replay top serve compare demo doctor --help --version'
+        choices='report replay top serve fleet compare demo doctor --help --version'
       elif [[ $word == -* ]]; then
         choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '^  (-h,)?--[a-z-]+' | sed 's/-h,//')
       fi

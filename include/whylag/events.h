@@ -274,11 +274,12 @@ struct ClientState {
     // Both are as old as its last fetch. Under read_committed an open transaction holds `end` back.
     std::optional<Offset> end = {};
     std::optional<Offset> high_watermark = {};
-    bool is_paused = false;           // by the application
-    std::string error = {};           // Kafka's name for what its fetches now fail with
-    std::vector<Batch> batches = {};  // of its last fetch: some of the first, and the one that the position is in
-    TaskId handler{};                 // where each partition has its own
-    std::int32_t fetch_epoch = 0;     // changes whenever its broker answers a fetch. Zero where that is not known
+    bool is_paused = false;                // by the application
+    std::string error = {};                // Kafka's name for what its fetches now fail with
+    std::vector<Batch> batches = {};       // of its last fetch: some of the first, and the one that the position is in
+    TaskId handler{};                      // where each partition has its own
+    std::int32_t fetch_epoch = 0;          // changes whenever its broker answers a fetch. Zero where that is not known
+    std::int32_t partitions_of_topic = 0;  // the same
 
     bool operator==(const Partition&) const = default;
   };

@@ -7,7 +7,17 @@ from dataclasses import dataclass
 
 import load
 import observers
-from measuring import ON_ONE_CORE, cpu_added, interleave, nothing, print_heading, print_row, summarise, time_added
+from measuring import (
+    ON_ONE_CORE,
+    cpu_added,
+    interleave,
+    nothing,
+    print_heading,
+    print_row,
+    profile_of,
+    summarise,
+    time_added,
+)
 
 RIVALS = [observers.offcputime, observers.syscount, observers.bpftrace]
 RIVALS_ROUNDS = 3
@@ -90,11 +100,13 @@ def measure(stage, case, filled, options):
     def whylag(pid):
         return observers.whylag(["--pid", pid], *case.flags, settle=case.credit_lasts)
 
-    own = list(interleave(racer, whylag, options.rounds, times_programs=True))
-    control = loss(interleave(racer, nothing, options.rounds))
+    # What is quick to attach to, and has no steady rate, gets more rounds.
+    rounds = options.rounds * (1 if case.rate or case.credit_lasts > 1 else 2)
+    own = list(interleave(racer, whylag, rounds, times_programs=True))
+    control = loss(interleave(racer, nothing, rounds))
     others = [""] * (len(RIVALS) + 2)
     if options.rivals and case.has_rivals:
-        others = [loss(interleave(racer, observers.empty, options.rounds))]
+        others = [loss(interleave(racer, observers.empty, rounds))]
         others += [loss(interleave(racer, each, RIVALS_ROUNDS)) for each in RIVALS]
         others.append(loss(under_opentelemetry(stage, racer, arguments)) if case.client == JAVA else "")
     print_row(
@@ -103,7 +115,7 @@ def measure(stage, case, filled, options):
         f"{sum(each[0].count for each in own) / sum(each[0].seconds for each in own):,.0f}",
         control,
         loss(own),
-        f"{statistics.median(during.share_in_programs for _, during, _ in own):.1%}",
+        profile_of([during for _, during, _ in own]),
         f"{statistics.median(during.tool_cpu / during.seconds for _, during, _ in own):.1%}",
         *others,
     )

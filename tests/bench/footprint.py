@@ -24,15 +24,22 @@ class Load:
     rate: int = 0
     backlog: int = 0  # of each consumer, which is then held up for good
     max_memory: str = "200MiB"
+    has_calls: bool = False
 
     def __str__(self):
-        return f"{self.backlog:,} waiting" if self.backlog else f"{self.rate:,} a second"
+        return (
+            f"{self.backlog:,} waiting"
+            if self.backlog
+            else f"{self.rate:,} a second" + ", a call each" * self.has_calls
+        )
 
 
 LOADS = [
     Load(0),
     Load(1, 1, 1000),
     Load(1, 1, 10_000),
+    Load(1, 1, 1000, has_calls=True),
+    Load(1, 1, 10_000, has_calls=True),
     Load(1, 100, 10),
     Load(10, 100, 100),
     Load(100, 1000, 100),
@@ -51,7 +58,8 @@ def start_fleet(stage, group, size):
     stage.enter_context(load.flowing(stage, stage.topic, size.rate, partitions=size.partitions))
     prefix = cgroups.inside(group)
     groups = [{"group": f"{stage.group}-{i}"} if size.backlog else {} for i in range(size.consumers)]
-    racers = [load.start_racer(stage, "racer", each, str(i), prefix) for i, each in enumerate(groups)]
+    calls = {"ping": 1} if size.has_calls else {}
+    racers = [load.start_racer(stage, "racer", each | calls, str(i), prefix) for i, each in enumerate(groups)]
     if size.backlog:
         produce(stage, ["x"])
     wait_until(lambda: all(racer.count() for racer in racers), "every consumer's first record", 300)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import bystanders
 import consumers
+import fleet
 import footprint
 import reading
 from harness import servers
@@ -25,6 +26,7 @@ PARTS = {
     "bystanders": bystanders.run,
     "footprint": footprint.run,
     "reading": reading.run,
+    "fleet": fleet.run,
     "retention": footprint.run_for_retention,
 }
 

@@ -2,11 +2,14 @@
 
 import contextlib
 import ctypes
+import json
 import os
 import re
 import statistics
+import subprocess
 import time
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.processes import cpu_seconds
@@ -22,7 +25,7 @@ class Window:
     seconds: float
     cpu: float
     tool_cpu: float
-    share_in_programs: float = 0
+    share_in_programs: Counter = field(default_factory=Counter)
     pace: float = 1  # what the twin took for each piece of its work meanwhile
 
 
@@ -68,16 +71,21 @@ def seconds_in_programs(tool):
     for descriptor in Path(f"/proc/{tool}/fdinfo").iterdir():
         with contextlib.suppress(FileNotFoundError):
             nanoseconds |= dict(re.findall(r"prog_id:\s+(\d+)\nrun_time_ns:\s+(\d+)", descriptor.read_text()))
-    return sum(map(int, nanoseconds.values())) / 1e9
+    return Counter({program: int(each) / 1e9 for program, each in nanoseconds.items()})
+
+
+def name_of_program(number):
+    return json.loads(subprocess.check_output(["bpftool", "--json", "prog", "show", "id", number]))["name"]
 
 
 def share_in_programs(subject, tool):
-    """The share of a core that a tool's BPF programs take. Timing them costs, so it has a window of its own."""
+    """The share of a core that each of a tool's BPF programs takes. Timing costs, so it has a window of its own."""
     timing = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(0)
     assert timing >= 0, "the kernel does not time BPF programs"
     try:
         before, window = seconds_in_programs(tool), subject.window(seconds=WINDOW / 2)
-        return (seconds_in_programs(tool) - before) / window.seconds
+        spent = seconds_in_programs(tool) - before
+        return Counter({name_of_program(each): seconds / window.seconds for each, seconds in spent.items()})
     finally:
         os.close(timing)
 
@@ -117,6 +125,15 @@ def summarise(shares):
     """The median, and its standard error, from the distance between the quartiles."""
     low, median, high = statistics.quantiles(shares, n=4, method="inclusive")
     return f"{median:.1%} ±{93 * (high - low) / len(shares) ** 0.5:.1f}"
+
+
+def profile_of(windows):
+    """The programs' share of a core, and those of them that take a tenth of that."""
+    shares = [each.share_in_programs for each in windows]
+    whole = statistics.median(each.total() for each in shares)
+    parts = Counter({name: statistics.median(each[name] for each in shares) for name in shares[0]})
+    largest = [f"{name.removeprefix('on_')} {share:.1%}" for name, share in parts.most_common() if share > whole / 10]
+    return f"{whole:.1%}" + (f": {', '.join(largest)}" if whole > 0.01 else "")
 
 
 def print_row(*cells):

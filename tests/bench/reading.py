@@ -9,7 +9,7 @@ from harness.namespaces import with_mount
 from harness.processes import cpu_seconds, wait_until
 from measuring import print_heading, print_row
 
-CASES = [("java-4", 500), ("sarama", 10_000)]
+CASES = [("java-4", 50), ("java-4", 500), ("sarama", 10_000)]
 RECORDS_A_SECOND = 10
 SETTLING_SECONDS = 5
 SECONDS = 20

@@ -1,12 +1,15 @@
-"""The Debian package, unpacked outside the checkout."""
+"""The archive and the packages, unpacked outside the checkout."""
 
+import json
 import re
 import subprocess
 
 import pytest
-from harness.paths import BUILD, ROOT, WHYLAG
+from harness import archives
+from harness.kernels import check_demo
+from harness.paths import ROOT, WHYLAG
 
-COMMANDS = ["report", "top", "serve", "compare", "demo", "doctor"]
+COMMANDS = ["report", "top", "serve", "fleet", "compare", "demo", "doctor"]
 
 
 def output_of(*command, **options):
@@ -14,13 +17,45 @@ def output_of(*command, **options):
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("package")
-    output_of("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", directory)
-    (package,) = directory.glob("whylag_*.deb")
-    assert "libbpf1" in output_of("dpkg-deb", "--field", package, "Depends")
-    output_of("dpkg-deb", "--extract", package, directory / "root")
-    return directory / "root"
+def packages(tmp_path_factory):
+    return archives.bundle(tmp_path_factory.mktemp("packages"))
+
+
+@pytest.fixture(scope="module")
+def root(packages):
+    (package,) = packages.glob("whylag_*.deb")
+    assert output_of("dpkg-deb", "--field", package, "Depends").strip() == ""
+    output_of("dpkg-deb", "--extract", package, packages / "root")
+    return packages / "root"
+
+
+def test_the_archive_runs_in_a_root_that_holds_nothing_else(packages, tmp_path):
+    """Nor does it go by the kernel's version, which is here said to be 2.6."""
+    programs = f"/any where:/{archives.unpack(packages, tmp_path / 'any where:').name}/bin"
+    doctor = output_of("setarch", "--uname-2.6", *archives.in_root(tmp_path, f"{programs}/whylag", "doctor"))
+    assert "Linux 2.6" in doctor and "whylag can run here" in doctor and "refused" not in doctor
+    assert "--nodes" in output_of(*archives.in_root(tmp_path, f"{programs}/kubectl-whylag", "--help"))
+
+
+@pytest.mark.thorough
+def test_the_archives_demo(packages, tmp_path):
+    folder = archives.unpack(packages, tmp_path)
+    check_demo(
+        json.loads(output_of(*archives.in_root(tmp_path, f"/{folder.name}/bin/whylag", "demo", "--format", "json")))
+    )
+
+
+def test_each_bundled_library_has_its_licence(root):
+    libraries = [f"*-linux-gnu/{each.name}" for each in (root / "usr/lib/whylag").glob("*.so*")]
+    for line in output_of("dpkg-query", "--search", *libraries).splitlines():
+        assert (root / "usr/share/doc/whylag/licences" / line.split(":")[0]).stat().st_size > 100
+
+
+def test_the_rpm_has_the_files_of_the_deb(packages, root):
+    (package,) = packages.glob("whylag-*.rpm")
+    listed = {root / line[1:] for line in output_of("rpm", "--query", "--list", package).splitlines()}
+    assert {each for each in listed if not each.is_dir()} == {each for each in root.rglob("*") if not each.is_dir()}
+    assert "lib" not in output_of("rpm", "--query", "--requires", package).replace("rpmlib", "")
 
 
 def test_the_manuals_name_every_flag(root):
@@ -43,8 +78,8 @@ def test_completions(root, typed, offered):
     assert offered in output_of("zsh", "-c", zsh).split()
 
 
-def test_the_unit_is_sound_and_hardened(root):
-    unit = root / "whylag.service"
-    unit.write_text((root / "lib/systemd/system/whylag.service").read_text().replace("=whylag ", f"={WHYLAG} "))
+def test_the_unit_is_sound_and_hardened(root, tmp_path):
+    unit = tmp_path / "whylag.service"
+    unit.write_text((root / "usr/lib/systemd/system/whylag.service").read_text().replace("=whylag ", f"={WHYLAG} "))
     assert output_of("systemd-analyze", "verify", "--man=no", unit, stderr=subprocess.STDOUT) == ""
     output_of("systemd-analyze", "security", "--offline=true", "--threshold=45", unit)

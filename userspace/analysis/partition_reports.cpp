@@ -149,7 +149,9 @@ void report_partitions(Accountant& books, const Holding& holding, bool are_handl
     if (found.lag.least_age > thresholds.budget_of(key.topic))
       books.period.add_waiting(custody.handler, waits_of(found, custody, books, now));
     note_transaction(found.lag, account, books, evidence);
-    found.lag.partitions_of_topic = books.context.brokers.partitions_of(key.topic);
+    if (const auto size = std::max(books.context.brokers.partitions_of(key.topic), account.partitions_of_topic);
+        size > 0)
+      found.lag.partitions_of_topic = size;
     found.lag.is_unowned = account.owner == Account::Owner::nobody;
     report.partitions.push_back(std::move(found.lag));
     is_any_unstated |= !account.fetches.high_watermark;

@@ -67,7 +67,7 @@ auto members(Is<ClientState> auto& v) {
 }
 auto members(Is<ClientState::Partition> auto& v) {
   return std::tie(v.partition, v.position, v.committed, v.end, v.high_watermark, v.is_paused, v.error, v.batches,
-                  v.handler, v.fetch_epoch);
+                  v.handler, v.fetch_epoch, v.partitions_of_topic);
 }
 auto members(Is<ClientState::Batch> auto& v) {
   return std::tie(v.first_offset, v.last_offset, v.first_timestamp, v.last_timestamp);

@@ -65,13 +65,9 @@ class Daemon {
                                      http::Response (Routes::*answer)(const http::Request&)) {
     if (!address) return {};
     auto secrets = http::read_secrets(security);
-    auto opened = std::move(secrets).and_then([&](http::Secrets read) {
-      return http::Listener::open(*address, std::bind_front(answer, &routes_), std::move(read));
-    });
-    if (!opened) {
-      const std::string& why = opened.error().message;
-      return tl::unexpected{Failure{{flag + ": " + why}, !why.starts_with("cannot listen")}};
-    }
+    if (!secrets) return tl::unexpected{Failure{{flag + ": " + secrets.error().message}, true}};
+    auto opened = http::Listener::open(*address, std::bind_front(answer, &routes_), std::move(*secrets));
+    if (!opened) return tl::unexpected{Failure{{flag + ": " + opened.error().message}, opened.error().is_bad_usage}};
     listener = std::move(*opened);
     return {};
   }

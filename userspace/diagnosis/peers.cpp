@@ -66,11 +66,13 @@ void name_operation(Verdict& verdict, const CauseTime& call, const PeerTotals& p
   if (totals == peer.operations.end()) return append(verdict.summary, fmt::format("That is for {}.", operation));
   const std::uint64_t count = totals->second.count();
   const double each = consumer.records > 0U ? static_cast<double>(count) / static_cast<double>(*consumer.records) : 0;
+  const Duration p99 = totals->second.p99();
+  const Duration longest = totals->second.times.max();
   append(verdict.summary,
          each >= kManyCallsARecord
              ? fmt::format("That is mostly {}, which it calls {:.0f} times for each record.", operation, each)
-             : fmt::format("That is mostly {}: {}, with a p99 of {}.", operation, show_count(count, "call"),
-                           show(totals->second.p99())));
+             : fmt::format("That is mostly {}: {}, with a p99 of {}{}.", operation, show_count(count, "call"),
+                           show(p99), longest > 2 * p99 ? " and the longest " + show(longest) : ""));
 }
 
 // False if the time is the peer's own.

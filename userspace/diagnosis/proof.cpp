@@ -191,7 +191,11 @@ Verdict healthy(const Case& at) {
     summary = fmt::format("Keeping up: the p99 latency is {}, within budget.", show(consumer.latency->p99));
   if (consumer.evidence.has_empty_assignment && !consumer.latency)
     summary = "Idle: the group has given it no partition.";
-  if (!consumer.evidence.is_assignment_known && !consumer.partitions.empty()) {
+  const auto is_of_shared_topic = [&](const PartitionLag& lag) {
+    return lag.partitions_of_topic > std::ssize(consumer.partitions);
+  };
+  if (std::ranges::any_of(consumer.partitions, is_of_shared_topic) ||
+      (!consumer.evidence.is_assignment_known && !consumer.partitions.empty())) {
     std::vector<TopicPartition> seen;
     seen.reserve(consumer.partitions.size());
     for (const PartitionLag& lag : consumer.partitions) seen.push_back(lag.partition);

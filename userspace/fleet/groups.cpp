@@ -36,6 +36,9 @@ Verdict verdict_of_worst(const Group& group) {
   } else {
     verdict.summary =
         fmt::format("All {} members keep up with {}.", live.size(), show_count(group.partitions.size(), "partition"));
+    const auto is_counted = [](const GroupPartition& each) { return each.lag.partitions_of_topic.has_value(); };
+    if (std::ranges::none_of(group.partitions, is_counted))
+      append(verdict.summary, "Whether its topics have more is not known.");
     if (worst.p99) append(verdict.summary, fmt::format("The highest p99 latency is {}.", show(*worst.p99)));
   }
   return verdict;

@@ -146,11 +146,12 @@ Result<Secrets> read_secrets(const Security& files) {
   return secrets;
 }
 
-Result<std::unique_ptr<Listener>> Listener::open(const Address& address, Handler handler, Secrets secrets) {
+tl::expected<std::unique_ptr<Listener>, Listener::Failure> Listener::open(const Address& address, Handler handler,
+                                                                          Secrets secrets) {
   const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found) != 0)
-    return fail(show(address) + " is not an address.");
+    return tl::unexpected{Failure{{show(address) + " is not an address."}}};
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> place{found, freeaddrinfo};
   std::unique_ptr<Listener> listener{new Listener};
   Server& server = *listener->server_;
@@ -171,10 +172,11 @@ Result<std::unique_ptr<Listener>> Listener::open(const Address& address, Handler
       Server::on_connection, &server, MHD_OPTION_NOTIFY_COMPLETED, Server::on_end, nullptr, MHD_OPTION_ARRAY,
       tls.data(), MHD_OPTION_END));
   if (!server.daemon && has_tls && errno != EADDRINUSE && errno != EADDRNOTAVAIL && errno != EACCES)
-    return fail("the certificate and the key are not a pair in PEM, or the key has a password.");
+    return tl::unexpected{Failure{{"the certificate and the key are not a pair in PEM, or the key has a password."}}};
   if (!server.daemon)
-    return fail(
-        fmt::format("cannot listen on {}: {}. Choose another address or port.", show(address), describe_errno(errno)));
+    return tl::unexpected{Failure{
+        {fmt::format("cannot listen on {}: {}. Choose another address or port.", show(address), describe_errno(errno))},
+        false}};
   listener->address_ = {address.host, port_of(server.daemon.get())};
   return listener;
 }

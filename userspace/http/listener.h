@@ -58,7 +58,12 @@ class Listener {
  public:
   using Handler = std::function<Response(const Request&)>;
 
-  static Result<std::unique_ptr<Listener>> open(const Address& address, Handler handler, Secrets secrets = {});
+  struct Failure : Error {
+    bool is_bad_usage = true;  // else the host refused the address
+  };
+
+  static tl::expected<std::unique_ptr<Listener>, Failure> open(const Address& address, Handler handler,
+                                                               Secrets secrets = {});
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();

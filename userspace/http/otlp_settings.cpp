@@ -44,7 +44,7 @@ Result<std::map<std::string, std::string>> headers_in(const Variable& list) {
     const std::size_t equals = entry.find('=');
     const std::string name{trimmed(entry.substr(0, equals))};
     const std::string value = httplib::detail::decode_url(std::string{trimmed(entry.substr(equals + 1))}, false);
-    const auto is_control = [](char letter) { return letter >= 0 && letter < ' '; };
+    const auto is_control = [](unsigned char letter) { return letter < ' '; };
     if (equals == std::string::npos || name.empty() || name.find_first_of(" :") != std::string::npos ||
         std::ranges::any_of(name + value, is_control))
       return list.refused("it is not a list of name=value, parted by commas.");

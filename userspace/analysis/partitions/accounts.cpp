@@ -246,6 +246,7 @@ void Accounts::follow_books(Instant time, ClientHandle client, const ClientState
     account.commit(*read.committed);
   if (context_.is_read_from_state && read.position)
     account.sample_position(time, *read.position, read.end > read.position);
+  account.partitions_of_topic = std::max(account.partitions_of_topic, read.partitions_of_topic);
   Account::InClient& own = account.in_client;
   if (read.is_paused) own.pause = {own.is_paused ? own.pause.begin : time, time};
   const std::int32_t epoch = read.fetch_epoch != 0 ? read.fetch_epoch : own.fetch_epoch;

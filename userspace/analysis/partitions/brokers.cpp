@@ -78,10 +78,9 @@ std::vector<Brokers::Unreachable> Brokers::unreachable(const std::string& topic,
   return partitions;
 }
 
-std::optional<std::int32_t> Brokers::partitions_of(const std::string& topic) const {
+std::int32_t Brokers::partitions_of(const std::string& topic) const {
   const Topic* known = find_in(topics_, topic);
-  if (known == nullptr || known->described.partitions.empty()) return std::nullopt;
-  return static_cast<std::int32_t>(known->described.partitions.size());
+  return known == nullptr ? 0 : static_cast<std::int32_t>(known->described.partitions.size());
 }
 
 std::map<std::string, std::string> Brokers::topic_errors(Instant now) const {

@@ -30,7 +30,7 @@ class Brokers {
   // The brokers that have been refusing connections, and since when.
   [[nodiscard]] std::map<std::string, Instant> refusing(Instant now) const;
   [[nodiscard]] std::vector<Unreachable> unreachable(const std::string& topic, Instant now) const;
-  [[nodiscard]] std::optional<std::int32_t> partitions_of(const std::string& topic) const;
+  [[nodiscard]] std::int32_t partitions_of(const std::string& topic) const;  // zero if that is not known
   [[nodiscard]] std::map<std::string, std::string> topic_errors(Instant now) const;
 
  private:

@@ -116,9 +116,12 @@ void add_topics(const Object& metadata, Topics& known, ClientState& state) {
       const Object id = value_for(snapshot["topicIds"], name);
       const std::array<std::uint64_t, 2> halves{htobe64(id.number("mostSignificantBits").value_or(0)),
                                                 htobe64(id.number("leastSignificantBits").value_or(0))};
-      topic->second = {std::bit_cast<TopicId>(halves),
-                       static_cast<bool>(value_for(snapshot["unauthorizedTopics"], name))};
+      topic->second = {
+          std::bit_cast<TopicId>(halves), static_cast<bool>(value_for(snapshot["unauthorizedTopics"], name)),
+          static_cast<std::int32_t>(
+              value_for(snapshot["clusterInstance"]["partitionsByTopic"], name)["list"].number("size").value_or(0))};
     }
+    each.partitions_of_topic = topic->second.partitions;
     if (topic->second.is_refused) each.error = "TOPIC_AUTHORIZATION_FAILED";
     if (topic->second.id != TopicId{} && (state.topics.empty() || state.topics.back().second != name))
       state.topics.emplace_back(topic->second.id, name);

@@ -17,6 +17,7 @@ struct Topics {
   struct Topic {
     TopicId id{};
     bool is_refused = false;
+    std::int32_t partitions = 0;
   };
 
   runtimes::Address snapshot = 0;

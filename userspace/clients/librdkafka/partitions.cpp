@@ -13,6 +13,7 @@ constexpr std::uint32_t kMostPartitions = 10'000;
 constexpr std::size_t kPartitionTopicWord = 12;
 constexpr std::size_t kPartitionNumberWord = 13;
 constexpr std::size_t kPartitionWords = 104;
+constexpr std::size_t kTopicWords = 24;
 // Its queue of operations points back to it.
 constexpr std::size_t kQueueWords = 22;
 constexpr std::size_t kFetchStateAfterOperations = 10;
@@ -45,6 +46,7 @@ Reading<std::vector<ClientState::Partition>> PartitionReader::read(std::uint64_t
   const auto entries = entries_of(list);
   if (!entries) return tl::unexpected{Unread::changing};
   topics_.clear();
+  topic_sizes_.clear();
   std::vector<ClientState::Partition> partitions;
   for (std::size_t at = 0; at < entries->size(); at += kEntryWords) {
     const auto number = static_cast<std::int32_t>((*entries)[at + kEntryNumberWord]);
@@ -54,7 +56,8 @@ Reading<std::vector<ClientState::Partition>> PartitionReader::read(std::uint64_t
       if (const auto learnt = learn_layout(*fields); !learnt) return tl::unexpected{learnt.error()};
       if (layout_ && at != 0) return read(list);
     }
-    partitions.push_back({.partition = {*topics_.at(fields->words[kPartitionTopicWord]), number}});
+    partitions.push_back({.partition = {*topics_.at(fields->words[kPartitionTopicWord]), number},
+                          .partitions_of_topic = size_of_topic(*fields, number)});
     if (layout_ && !read_offsets(fields->words, partitions.back())) return tl::unexpected{Unread::changing};
   }
   // The list keeps its partitions from being freed. One shows twice while the list is being sorted.
@@ -88,6 +91,19 @@ std::optional<PartitionReader::Fields> PartitionReader::partition_behind(std::ui
   const auto [topic, is_new] = topics_.try_emplace(words[kPartitionTopicWord]);
   if (is_new) topic->second = memory_->name_of_topic(topic->first);
   return topic->second ? std::optional{Fields{address, std::move(words)}} : std::nullopt;
+}
+
+// A topic has an array of its partitions, and then their count.
+std::int32_t PartitionReader::size_of_topic(const Fields& partition, std::int32_t number) {
+  const auto [size, is_new] = topic_sizes_.try_emplace(partition.words[kPartitionTopicWord]);
+  const Words topic = is_new ? memory_->words_at(size->first, kTopicWords) : Words{};
+  for (std::size_t at = 1; at < topic.size() && size->second == 0; ++at) {
+    const auto count = static_cast<std::int32_t>(topic[at]);
+    if (count > number && std::cmp_less_equal(count, kMostPartitions) && topic[at - 1] != 0 &&
+        memory_->words_at(topic[at - 1] + number * sizeof(std::uint64_t), 1) == Words{partition.address})
+      size->second = count;
+  }
+  return size->second;
 }
 
 // A partition points to its group only once it has been started.

@@ -43,12 +43,15 @@ class PartitionReader {
 
   [[nodiscard]] std::optional<Words> entries_of(std::uint64_t list) const;
   std::optional<Fields> partition_behind(std::uint64_t link, std::int32_t number);
+  std::int32_t size_of_topic(const Fields& partition, std::int32_t number);
   Reading<void> learn_layout(const Fields& partition);
   [[nodiscard]] bool read_offsets(const Words& words, ClientState::Partition& partition) const;
 
   const ClientMemory* memory_;
   std::uint64_t group_;
-  std::map<std::uint64_t, std::optional<std::string>> topics_;  // in this reading
+  // In this reading, by address.
+  std::map<std::uint64_t, std::optional<std::string>> topics_;
+  std::map<std::uint64_t, std::int32_t> topic_sizes_;
   std::optional<Layout> layout_;
   std::size_t operations_word_ = 0;
 };
