@@ -34,7 +34,7 @@ packagers=(rpm ca-certificates ncurses-bin ncurses-base)
 install_build_packages() {
   # Debian 12's default clang is too old for the BPF programs.
   local clang=clang
-  [[ $(cat /etc/debian_version 2>/dev/null) != 12* ]] || clang=clang-16
+  [[ $(cat /etc/debian_version 2>/dev/null) != 12* ]] || clang='clang-16'
   install_packages g++ cmake ninja-build pkg-config "$clang" bpftool default-jdk-headless libasm-java libjarjar-java \
     "${libraries[@]}"
 }

@@ -5,6 +5,9 @@
 
 namespace whylag::fleet {
 
+// A member leaves its group a little before its process ends.
+inline constexpr Duration kTimeToExit = std::chrono::seconds{3};
+
 // By its own doing or its peers': not for a partition that is nobody's, which holds every member's verdict.
 inline bool is_late(const Member& member) {
   const Verdict& verdict = member.verdict;

@@ -39,11 +39,16 @@ void forget_present(GroupPartition& orphan) {
   if (lag.records == 0) lag.records.reset();
 }
 
-bool was_in_use(const GroupPartition& each) { return each.lag.records > 0 || each.lag.produced_per_second > 0; }
+// It was left with some, or was getting them as its topic's other partitions still are.
+bool do_records_wait(const GroupPartition& orphan, const std::set<std::string>& busy_topics) {
+  return orphan.lag.records > 0 ||
+         (orphan.lag.produced_per_second > 0 && busy_topics.contains(orphan.lag.partition.topic));
+}
 
 bool has_rebalanced_since(const Group& group, const Member& gone) {
   return std::ranges::any_of(group.rebalances, [&](const GroupRebalance& each) {
-    return each.others > 0 && (each.set_off_by == &gone || each.start > gone.last_seen);
+    return each.set_off_by == &gone ? each.others > 0 && each.start > gone.last_seen - kTimeToExit
+                                    : each.start > gone.last_seen;
   });
 }
 
@@ -58,13 +63,19 @@ Verdict ownerless(State state, std::string summary, std::string advice) {
 
 Verdict judge_orphans(const Group& group, const std::vector<const GroupPartition*>& orphans, WallTime now,
                       Duration too_long, bool is_whole) {
+  std::set<std::string> busy_topics;
+  for (const GroupPartition& each : group.partitions) {
+    if (each.owner != nullptr && each.lag.produced_per_second > 0) busy_topics.insert(each.lag.partition.topic);
+  }
   const GroupPartition& worst = **std::ranges::max_element(orphans, {}, [&](const GroupPartition* each) {
-    return std::pair{was_in_use(*each), now - each->last_owner->last_seen};
+    return std::pair{do_records_wait(*each, busy_topics), now - each->last_owner->last_seen};
   });
   const Member& gone = *worst.last_owner;
   std::vector<TopicPartition> partitions;
   for (const GroupPartition* each : orphans) partitions.push_back(each->lag.partition);
   const Duration time = std::max<Duration>(now - gone.last_seen, {});
+  const bool has_records = do_records_wait(worst, busy_topics);
+  const State state = has_records && time >= too_long ? State::stuck : State::unknown;
   std::string summary = fmt::format("No live member owns {}. The last owner of {}, {}, {} {} ago.",
                                     diagnosis::list_of(partitions), show(worst.lag.partition), gone.name,
                                     diagnosis::describe(gone.exit.value_or(ProcessExited{})), show(time));
@@ -72,11 +83,10 @@ Verdict judge_orphans(const Group& group, const std::vector<const GroupPartition
     return {.summary = summary + " Its successor may be on a node that has not answered, or was not asked.",
             .advice = "Ask every node that runs the group, or give the daemons --brokers."};
   if (group.members.front()->exit)
-    return ownerless(was_in_use(worst) && time >= too_long ? State::stuck : State::unknown,
-                     summary + " The group has no live member on these nodes.", "Start its consumers again.");
+    return ownerless(state, summary + " The group has no live member on these nodes.", "Start its consumers again.");
   summary += " The group has not rebalanced since, as when a static member has gone.";
-  summary += was_in_use(worst) ? " Records were coming there." : " Whether records wait there is not known.";
-  return ownerless(was_in_use(worst) && time >= too_long ? State::stuck : State::unknown, std::move(summary),
+  summary += has_records ? " Records were coming there." : " Whether records wait there is not known.";
+  return ownerless(state, std::move(summary),
                    "Start that member again, with the same group.instance.id if it had one. Otherwise its partitions "
                    "wait until its session.timeout.ms runs out. Other new consumers will not be given them.");
 }

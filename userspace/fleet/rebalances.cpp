@@ -12,8 +12,6 @@ using namespace std::chrono_literals;
 constexpr Duration kClockSkew = 500ms;
 // The others hear of a rebalance at their next heartbeat, which under KIP-848 is every 5 s.
 constexpr Duration kBetweenHeartbeats = 5500ms;
-// A member leaves its group a little before its process ends.
-constexpr Duration kTimeToExit = 3s;
 // The default session.timeout.ms, and a heartbeat.
 constexpr Duration kUntilMissed = 45s + kBetweenHeartbeats;
 // Bounds the search for the rebalance that a member took part in.

@@ -26,12 +26,14 @@ class Guest:
         self.line = socket.socket(socket.AF_UNIX)
         wait_until(lambda: self.line.connect_ex(str(path)) == 0, "QEMU")
 
-    def attempt(self, script, seconds=600):
-        self.line.settimeout(seconds)
-        self.line.sendall(f"sh -ec {shlex.quote(script)} < /dev/null; printf '\\0end of command %s\\n' $?\n".encode())
+    def attempt(self, script, seconds=400):
+        self.line.settimeout(seconds + 60)
+        command = f"timeout {seconds} sh -ec {shlex.quote(script)} < /dev/null;"
+        self.line.sendall(f"{command} printf '\\0end of command %s\\n' $?\n".encode())
         said = b""
         while self.END not in said or not said.endswith(b"\n"):
-            assert (piece := self.line.recv(65536)), "the guest has stopped"
+            piece = self.line.recv(65536)
+            assert piece, "the guest has stopped"
             said += piece
         output, status = said.split(self.END)
         print(f"$ {script}\n{output.decode(errors='replace')[-3000:]}")
@@ -66,7 +68,8 @@ def debian_13(directory, add_files):
     subprocess.run(["mkfs.ext4", "-q", "-d", root, directory / "disk", "6G"], check=True)
     subprocess.run(["rm", "-r", root], check=True)
     (kernel,) = (TOOLS / "guest" / "boot").glob("vmlinuz-*")
-    flags = "console=ttyS0 root=/dev/nvme0n1 rootwait rw quiet panic=-1 mitigations=off systemd.wants=shell.service systemd.getty_auto=no"
+    flags = "console=ttyS0 root=/dev/nvme0n1 rootwait rw quiet panic=-1 mitigations=off"
+    flags += " systemd.wants=shell.service systemd.getty_auto=no"
     command = [
         *X86,
         "-nic",

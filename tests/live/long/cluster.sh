@@ -51,6 +51,7 @@ until wget -q -O /dev/null --no-check-certificate --header 'Authorization: Beare
   sleep 5
 done
 start kube-controller-manager $login --leader-elect=false --secure-port=0 \
-  --controllers=daemonset,serviceaccount,garbagecollector,nodelifecycle --node-monitor-grace-period=10m
+  --controllers=daemonset,serviceaccount,garbagecollector,nodelifecycle,root-ca-cert-publisher \
+  --root-ca-file=apiserver.crt --node-monitor-grace-period=10m
 start kube-scheduler $login --leader-elect=false --secure-port=0
 start kubelet $login --config=kubelet.yaml --node-ip=10.0.0.1

@@ -12,7 +12,7 @@ from harness.paths import BUILD, ROOT, TOOLS
 POD = "billing-7d9f8b6c4d-x2k4q"
 KUBERNETES = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubectl"]
 # librdkafka's mock, which an emulated CPU can run.
-MOCK = "systemd-run --unit broker sh -c 'sleep inf | kcat -b 127.0.0.1:1 -X test.mock.num.brokers=1 -P -t orders 2> /run/mock'"
+MOCK = "sleep inf | kcat -b 127.0.0.1:1 -X test.mock.num.brokers=1 -P -t orders 2> /run/mock"
 BROKER = "grep -o -m 1 '127.0.0.1:[0-9]*$' /run/mock"
 
 
@@ -62,8 +62,8 @@ def consumer_arguments(guest, group):
 
 def start_node(guest):
     guest.run("dpkg --install /opt/whylag.deb")
-    guest.run(f"{MOCK}; systemctl start redis-server")
-    guest.run(f"yes call 700 | head -n 5000 | kcat -b {guest.wait_for(BROKER).strip()} -P -t orders -p 0")
+    guest.run(f"systemd-run --unit broker sh -c '{MOCK}'; systemctl start redis-server")
+    guest.run(f"seq 5000 | sed 's/.*/call 700/' | kcat -b {guest.wait_for(BROKER).strip()} -P -t orders -p 0")
 
 
 def start_cluster(guest):
@@ -105,7 +105,7 @@ def check_place(consumer):
 def member_by(guest, command):
     """Once it has handled some records."""
     answer = guest.wait_for(
-        f"{command} --timeout 3m --format json > /run/answer && grep -q '\"records\":[1-9][0-9]' /run/answer && cat /run/answer"
+        f"{command} --timeout 3m --format json > /run/it; grep -q 'records.:[1-9][0-9]' /run/it; cat /run/it"
     )
     ((member,),) = (group["members"] for group in json.loads(answer)["groups"])
     return member

@@ -129,6 +129,11 @@ TEST(Fleet, APartitionWhoseOwnerHasGoneIsStuckOnlyIfNoOtherCanHaveIt) {
   EXPECT_EQ(state_after(20s, [](Billing& group) { group.member("c", 1); }), State::healthy);
 }
 
+TEST(Fleet, AGroupThatHasEndedWithNothingWaitingIsNotStuck) {
+  EXPECT_EQ(Billing{}.member("a", 0).killed(1min).merged().verdict.state, State::unknown);
+  EXPECT_EQ(Billing{}.member("a", 0).late_for(Cause::cpu).killed(1min).merged().verdict.state, State::stuck);
+}
+
 TEST(Fleet, APartitionThatNoMemberListsRulesOutHealthy) {
   EXPECT_THAT(Billing{}.member("a", 0).member("b", 2).merged().verdict.summary, HasSubstr("to own orders/1,"));
   Billing group;
