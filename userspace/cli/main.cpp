@@ -18,7 +18,8 @@ void occupy_closed_streams() {
   }
 }
 
-ExitStatus run(std::string_view program, std::vector<std::string> arguments) {
+ExitStatus run(std::string_view program, std::span<char*> words) {
+  std::vector<std::string> arguments{words.begin(), words.end()};
   if (program.substr(program.rfind('/') + 1) == "kubectl-whylag")
     arguments.insert(arguments.begin(), {"fleet", "--kubernetes"});
   const auto invocation = parse_arguments(std::move(arguments));

@@ -72,6 +72,7 @@ Verdict judge_orphans(const Group& group, const std::vector<const GroupPartition
   });
   const Member& gone = *worst.last_owner;
   std::vector<TopicPartition> partitions;
+  partitions.reserve(orphans.size());
   for (const GroupPartition* each : orphans) partitions.push_back(each->lag.partition);
   const Duration time = std::max<Duration>(now - gone.last_seen, {});
   const bool has_records = do_records_wait(worst, busy_topics);
