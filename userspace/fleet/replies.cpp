@@ -114,7 +114,7 @@ Member member_in(const JsonField& consumer, const Node& node) {
                           .pod = consumer["pod"].text(kLongestName),
                           .revision = consumer["revision"].text(kLongestName)},
                 .verdict = verdict_in(consumer["verdict"]),
-                .last_seen = time_in(consumer["exit"]["time"]).value_or(node.time),
+                .last_seen = time_in(consumer["exited_at"]).value_or(node.time),
                 .records = count_in<std::uint64_t>(consumer["records"]).value_or(0),
                 .p99 = seconds_in(consumer["latency"]["p99"])};
   const auto pid = consumer["pid"].as<std::int64_t>().value_or(0);

@@ -35,6 +35,10 @@ Json json_of(const SampledFunction& function) {
 
 Json json_of(const Rates& rates) { return {{"produced_per_second", rates.in}, {"consumed_per_second", rates.out}}; }
 
+Json json_of(const ProcessExited& exit) {
+  return {{"reason", name_of(exit.reason)}, {"code", json_of(exit.code)}, {"signal", json_of(exit.signal)}};
+}
+
 Json json_of(const Estimate& estimate) {
   return {{"estimate", json_of(estimate.value)}, {"least", json_of(estimate.least)}, {"most", json_of(estimate.most)}};
 }
@@ -92,13 +96,6 @@ Json json_of(const Verdict& verdict) {
 }
 
 namespace {
-
-Json dated(const ProcessExited& exit, WallTime time) {
-  return {{"reason", name_of(exit.reason)},
-          {"code", json_of(exit.code)},
-          {"signal", json_of(exit.signal)},
-          {"time", to_iso8601(time)}};
-}
 
 Json with_operation(const CauseTime& entry) {
   Json json = json_of(entry);
@@ -183,7 +180,8 @@ Json dated(const ConsumerReport& consumer, const Clocks& clocks) {
           {"container", json_of(consumer.place.container)},
           {"image", json_of(consumer.place.image)},
           {"revision", json_of(consumer.place.revision)},
-          {"exit", consumer.exit ? dated(*consumer.exit, clocks.to_wall(consumer.exited_at)) : Json{}},
+          {"exit", json_of(consumer.exit)},
+          {"exited_at", consumer.exit ? Json(to_iso8601(clocks.to_wall(consumer.exited_at))) : Json{}},
           {"attribution", name_of(consumer.attribution)},
           {"handlers", consumer.handlers},
           {"records", json_of(consumer.records)},

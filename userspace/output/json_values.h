@@ -37,6 +37,7 @@ Json json_of(const Code& code);
 Json json_of(const Stack& stack);
 Json json_of(const SampledFunction& function);
 Json json_of(const Rates& rates);
+Json json_of(const ProcessExited& exit);
 Json json_of(const Latency& latency);
 Json json_of(const PartitionLag& lag);
 Json json_of(const TaskReport& task);

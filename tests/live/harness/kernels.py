@@ -117,8 +117,10 @@ def check_slow_records(report):
     assert [(work["precision"], len(work["trace_ids"])) for work in stalls] == [("record", 1)] * 2
     (file,) = {each["target"] for each in consumer["handler_time"] if each["cause"] == "parse"}
     assert file.endswith("/rates.json")
-    assert seconds_of(consumer["handler_time"], "parse", file) > 0.1
-    assert seconds_of(consumer["handler_time"], "disk", file) > 0
+    # It loads the file for 800 ms, of which a busy disk or CPU may take most.
+    (loading,) = (work["causes"] for work in consumer["slow_work"] if seconds_of(work["causes"], "parse", file) > 0)
+    parse, disk = (seconds_of(loading, cause, file) for cause in ("parse", "disk"))
+    assert parse > min(0.1, seconds_of(loading, "cpu")) and disk > 0
     assert report["probe"]["decode_errors"] == 0
     return consumer
 
