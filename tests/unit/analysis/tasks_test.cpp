@@ -25,6 +25,21 @@ PartitionLag partition(const ConsumerReport& report, std::int32_t number) {
   return *std::ranges::find(report.partitions, TopicPartition{"orders", number}, &PartitionLag::partition);
 }
 
+TEST(Tasks, APartitionThatIsLeftInAFetchSessionIsNotTheConsumers) {
+  Script script;
+  ClientState state = member_at(7, {});
+  state.client = kClient;
+  for (Offset offset = 100; offset < 120; ++offset) {
+    script.poll().wire(Fetching{{{{"orders", 0}, 7}, {{"orders", 1}, 100}}, 500ms}).idle(300ms);
+    script.wire(Fetched{{"orders", 0}, 7, {}, 7});
+    script.wire(Fetched{{"orders", 1}, offset + 1, {{offset, offset, {{offset, script.wall_time()}}}}, offset + 1});
+    script.wire(FetchAnswered{}).say(state).say(PollReturned{kClient});
+  }
+  const ConsumerReport report = script.poll().diagnosed();
+  EXPECT_EQ(report.partitions.size(), 1);
+  EXPECT_EQ(report.verdict.state, State::healthy);
+}
+
 // Its listener asked the database four minutes before whylag came.
 Script hung_jvm() {
   Script script{ProcessFound{"java", "/bin/java", false, "no hooks.", Runtime::jvm, true}};

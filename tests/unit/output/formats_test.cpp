@@ -36,7 +36,8 @@ TEST(Json, WhatIsNotKnownIsNull) {
   EXPECT_EQ(consumer["partitions"][0],
             R"({"topic": "/data", "partition": 0, "position": 8, "committed": null, "end": null,
                                            "end_age_seconds": null, "lag_records": null, "lag_seconds": null,
-                "produced_per_second": null, "state": "flowing", "error": null})"_json);
+                "produced_per_second": null, "state": "flowing", "error": null,
+                "partitions_of_topic": null, "unowned": false})"_json);
   EXPECT_EQ(consumer["slow_work"][0]["trace_ids"], R"(["trace7"])"_json);
   EXPECT_EQ(consumer["rebalances"][0]["protocol"], nullptr);
   EXPECT_EQ(consumer["commit_failures"], nlohmann::json::object());

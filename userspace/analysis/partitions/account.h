@@ -55,6 +55,7 @@ struct Account {
   Fetches fetches;
   Rewinds rewinds;
   InClient in_client;
+  bool is_disowned = false;              // the client fetches it, and yet says that it is not its own
   std::int32_t partitions_of_topic = 0;  // by its client, or zero
   // The last position at which records were seen to wait, and since when they have.
   std::optional<Finished> waiting_at;

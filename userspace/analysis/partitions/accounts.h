@@ -77,6 +77,7 @@ class Accounts {
 
   void move_to(Instant time, const TopicPartition& key, Account& account, Offset to, Totals& totals);
   void place(Instant time, const LookedUp::Partition& found, const std::set<std::string>& own_members, bool has_group);
+  void disown_leftovers(Instant time, ClientHandle client);
   void follow_books(Instant time, ClientHandle client, const ClientState::Partition& read, Account& account);
   void follow_end(Instant time, const ClientState::Partition& read, bool has_noted_answers, Account& account) const;
   void close(const TopicPartition& partition);
