@@ -30,11 +30,11 @@ add_folder(session whylag_clients whylag_protocols whylag_lookup whylag_metadata
 target_compile_definitions(whylag_session PUBLIC WHYLAG_VERSION="${PROJECT_VERSION}")
 
 # What the user sees.
-add_folder(output nlohmann_json::nlohmann_json PkgConfig::ncurses PkgConfig::prometheus)
+add_folder(output nlohmann_json::nlohmann_json PkgConfig::ncurses PkgConfig::prometheus PkgConfig::codecs)
 add_folder(http PkgConfig::microhttpd PkgConfig::crypto PkgConfig::httplib nlohmann_json::nlohmann_json Threads::Threads)
 # The kernel's tcp.h clashes with the C library's, which httplib includes.
 set_source_files_properties(http/tcp.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_folder(fleet whylag_http whylag_diagnosis simdjson::simdjson)
+add_folder(fleet whylag_http whylag_diagnosis simdjson::simdjson PkgConfig::codecs)
 add_folder(compare nlohmann_json::nlohmann_json)
 add_folder(demo PkgConfig::rdkafka nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_options(whylag_demo PRIVATE -fno-omit-frame-pointer)

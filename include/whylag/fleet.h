@@ -37,7 +37,8 @@ struct Member {
   std::vector<PartitionLag> partitions;
   std::vector<MemberRebalance> rebalances;
   std::vector<MemberPeer> peers;
-  std::string json;  // all of it, as the node gave it
+  std::string packed_json;  // all of it, as the node gave it, in a zstd frame
+  std::size_t json_size = 0;
 };
 
 struct Node {

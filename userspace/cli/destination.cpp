@@ -136,16 +136,18 @@ std::string Destination::describe_capture_failure(const Error& failure) const {
 }
 
 Result<> Destination::write(const std::string& report) {
+  return write_with([&](int file) { return write_all(file, report); });
+}
+
+Result<> Destination::write_with(const std::function<bool(int)>& writer) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   if (path_.empty())
-    return write_all(STDOUT_FILENO, report) ? Result<>{}
-                                            : fail("cannot write the report to stdout: " + describe_errno(errno) + ".");
-  if (is_stream() ? write_all(file_.get(), report)
-                  : begin_draft(true) && write_all(file_.get(), report) && put_draft_in_place())
-    return {};
+    return writer(STDOUT_FILENO) ? Result<>{}
+                                 : fail("cannot write the report to stdout: " + describe_errno(errno) + ".");
+  if (is_stream() ? writer(file_.get()) : begin_draft(true) && writer(file_.get()) && put_draft_in_place()) return {};
   const std::string cause = describe_errno(errno);
   discard_draft();
-  write_all(STDOUT_FILENO, report);
+  writer(STDOUT_FILENO);
   return fail(fmt::format("cannot write the report to '{}': {}. It went to stdout instead.", path_, cause));
 }
 

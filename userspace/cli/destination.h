@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -21,6 +22,8 @@ class Destination {
 
   // If the file fails now, the report goes to stdout rather than being lost.
   Result<> write(const std::string& report);
+  // For one that is too large to hold. `writer` is given a descriptor, and returns false with errno set if that fails.
+  Result<> write_with(const std::function<bool(int)>& writer);
 
   // A capture that is to replace a file is written beside it, and takes its place at `end_capture` if it is whole.
   Descriptor begin_capture();

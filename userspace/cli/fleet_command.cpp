@@ -39,7 +39,6 @@ ExitStatus status_of(const Fleet& fleet, const FleetOptions& options) {
 }  // namespace
 
 ExitStatus run_fleet(FleetOptions options) {
-  constexpr std::array kFleetFormats{output::fleet_to_text, output::fleet_to_json, output::fleet_to_html};
   auto destination = add_credentials(options).and_then([&] { return Destination::for_report(options.report.output); });
   if (!destination) return complain(destination.error(), ExitStatus::bad_usage);
   // A node may hang up.
@@ -50,7 +49,11 @@ ExitStatus run_fleet(FleetOptions options) {
   if (!nodes) return complain(nodes.error(), ExitStatus::could_not_observe);
 
   const Fleet fleet = fleet::merge(std::move(*nodes), options.report.thresholds.stuck_after);
-  const auto written = destination->write(kFleetFormats.at(static_cast<std::size_t>(options.report.format))(fleet));
+  const auto written = destination->write_with([&](int file) {
+    const Format format = options.report.format;
+    if (format == Format::json) return output::fleet_to_json(fleet, std::bind_front(write_all, file));
+    return write_all(file, format == Format::html ? output::fleet_to_html(fleet) : output::fleet_to_text(fleet));
+  });
   return written ? status_of(fleet, options) : complain(written.error(), ExitStatus::could_not_observe);
 }
 

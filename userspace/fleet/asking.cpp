@@ -1,6 +1,7 @@
 #include "fleet/asking.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <atomic>
@@ -21,13 +22,13 @@ constexpr std::string_view kRoute = "/api/v1/report";
 constexpr std::size_t kUrlsAtOnce = 900;
 constexpr std::size_t kPodsAtOnce = 64;
 constexpr std::size_t kMostPods = 10'000;
-constexpr std::size_t kMostKeptBytes = 200 << 20;
+constexpr std::size_t kMostKeptBytes = 512 << 20;
 constexpr std::size_t kLongestRefusal = 200;
 
 std::size_t size_of(const Node& node) {
   std::size_t size = 0;
   for (const Member& member : node.members) {
-    size += sizeof(member) + member.json.size() + member.verdict.summary.size() + member.verdict.advice.size() +
+    size += sizeof(member) + member.json_size + member.verdict.summary.size() + member.verdict.advice.size() +
             member.partitions.size() * sizeof(PartitionLag) + member.rebalances.size() * sizeof(MemberRebalance) +
             member.peers.size() * sizeof(MemberPeer);
   }
@@ -53,7 +54,7 @@ class Asking {
     const std::scoped_lock one_at_a_time{reading_};
     Node node = read_reply(name, std::move(response->body), question_.group, question_.keeps_json);
     if (kept_ + size_of(node) > kMostKeptBytes)
-      return {name, "the answers are larger than 200 MiB in all. Ask for one --group, or a shorter --since."};
+      return {name, "the answers are larger than 512 MiB in all. Ask for one --group, or a shorter --since."};
     kept_ += size_of(node);
     return node;
   }
@@ -75,6 +76,8 @@ std::vector<Node> side_by_side(std::size_t count, std::size_t most_at_once, Ask 
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+  // Each thread's own arena would keep the memory of the replies that it has read.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe)
   std::vector<Node> nodes(count);
   std::atomic<std::size_t> next = 0;
   std::vector<std::jthread> threads(std::min(count, most_at_once));

@@ -1,6 +1,7 @@
 #include "fleet/replies.h"
 
 #include <fmt/format.h>
+#include <zstd.h>
 
 #include <ctime>
 
@@ -16,6 +17,7 @@ constexpr std::size_t kMostPartitions = 10'000;
 constexpr std::size_t kMostRebalances = 1000;
 constexpr std::size_t kMostCauses = 64;
 constexpr std::size_t kLongestName = 255;
+constexpr int kQuickPacking = -3;
 // So that sums of them cannot overflow.
 constexpr double kMostSeconds = 1e6;
 constexpr std::int64_t kLargestCount = std::int64_t{1} << 40;
@@ -167,8 +169,13 @@ Node read_reply(const std::string& node, std::string reply, const std::optional<
   for (const JsonField& consumer : report["consumers"].list(kMostConsumers)) {
     if (group && consumer["group"].as<std::string_view>() != group) continue;
     Member& member = read.members.emplace_back(member_in(consumer, read));
-    if (keeps_json) member.json = consumer.minified();
-    member.json.shrink_to_fit();
+    if (!keeps_json) continue;
+    const std::string json = consumer.minified();
+    member.json_size = json.size();
+    std::string& packed = member.packed_json;
+    packed.resize(ZSTD_compressBound(json.size()));
+    packed.resize(ZSTD_compress(packed.data(), packed.size(), json.data(), json.size(), kQuickPacking));
+    packed.shrink_to_fit();
   }
   return read;
 }

@@ -31,7 +31,10 @@ class Transfer {
  public:
   explicit Transfer(Download download) : download_(std::move(download)) {}
   Transfer(const Transfer&) = delete;
-  ~Transfer() { turns_->bytes -= received_; }
+  ~Transfer() {
+    end_turn();
+    turns_->bytes -= received_;
+  }
 
   Result<Response> run() {
     httplib::Client client{download_.url.origin};
@@ -53,7 +56,6 @@ class Transfer {
         [this](const char* bytes, std::size_t size) {
           return add({bytes, size});
         });
-    end_turn();
     if (result) return Response{result->status, std::move(body_)};
     return fail(refusal_.empty() ? explain(result.error()) : refusal_);
   }
@@ -136,7 +138,7 @@ std::optional<Url> parse_url(std::string_view text) {
   return Url{std::string{text.substr(0, scheme + authority.size())}, path};
 }
 
-Result<Response> get(const Download& download) {
+Result<Downloaded> get(const Download& download) {
   const auto transfer = std::make_shared<Transfer>(download);
   std::packaged_task<Result<Response>()> task{[transfer] { return transfer->run(); }};
   auto outcome = task.get_future();
@@ -149,7 +151,8 @@ Result<Response> get(const Download& download) {
   }
   auto response = outcome.get();
   if (!response && std::chrono::steady_clock::now() >= download.deadline) return fail("it did not answer in time.");
-  return response;
+  if (!response) return fail(response.error());
+  return Downloaded{std::move(*response), transfer};
 }
 
 }  // namespace whylag::http

@@ -23,8 +23,12 @@ struct Download {
   Instant deadline;
 };
 
+struct Downloaded : Response {
+  std::shared_ptr<void> turn;  // other bodies wait until this one has been dealt with
+};
+
 // Returns by the deadline, whatever the server or the resolver does, and takes at most 32 MiB. Hundreds may run at
 // once.
-Result<Response> get(const Download& download);
+Result<Downloaded> get(const Download& download);
 
 }  // namespace whylag::http

@@ -1,3 +1,5 @@
+#include <zstd.h>
+
 #include "output/formats.h"
 #include "output/json_values.h"
 
@@ -39,8 +41,12 @@ Json findings_of(const Group& group) {
 
 // A member's JSON is passed on as text, since to parse it all again would take several times the memory.
 void add_member(std::string& text, const Member& member) {
-  const auto is_ascii = [](char letter) { return letter >= ' ' && letter <= '~'; };
-  text += std::ranges::all_of(member.json, is_ascii) ? member.json : text_of(Json::parse(member.json));
+  std::string json(member.json_size, '\0');
+  ZSTD_decompress(json.data(), json.size(), member.packed_json.data(), member.packed_json.size());
+  // Valid JSON has no raw control code below a space.
+  if (std::ranges::count_if(json, [](unsigned char letter) { return letter > '~'; }) > 0)
+    json = text_of(Json::parse(json));
+  text += json;
   text.back() = ',';
   text += R"("node":)" + text_of(member.node) + "}";
 }
@@ -48,29 +54,22 @@ void add_member(std::string& text, const Member& member) {
 }  // namespace
 
 // A line for each member.
-std::string fleet_to_json(const Fleet& fleet) {
+bool fleet_to_json(const Fleet& fleet, const std::function<bool(std::string_view)>& write) {
   const auto node = [](const Node& each) { return Json{{"name", each.name}, {"error", json_of(each.error)}}; };
   std::string text = R"({"schema":1,"nodes":)" + text_of(array_of(*fleet.nodes, node)) + R"(,"groups":[)";
-  std::vector<std::string> heads;
-  std::size_t size = text.size();
   for (const Group& group : fleet.groups) {
-    size += heads.emplace_back(text_of(findings_of(group))).size() + 32;
-    for (const Member* member : group.members) size += member->json.size() + member->node.size() + 32;
-  }
-  text.reserve(size);
-  for (std::size_t place = 0; const Group& group : fleet.groups) {
-    text += (place == 0 ? "\n" : ",\n") + std::exchange(heads[place], {});
-    ++place;
+    text += (&group == fleet.groups.data() ? "\n" : ",\n") + text_of(findings_of(group));
     text.back() = ',';
     text += R"("members":[)";
     for (const Member* member : group.members) {
       text += member == group.members.front() ? "\n" : ",\n";
       add_member(text, *member);
+      if (!write(text)) return false;
+      text.clear();
     }
     text += "]}";
   }
-  text += "]}\n";
-  return text;
+  return write(text + "]}\n");
 }
 
 }  // namespace whylag::output

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "whylag/fleet.h"
@@ -13,7 +14,8 @@ std::string to_html(const Report& report);
 // The Trace Event Format, which Perfetto opens.
 std::string to_trace(const Report& report);
 
-std::string fleet_to_json(const Fleet& fleet);
+// A member at a time, for as long as `write` returns true.
+bool fleet_to_json(const Fleet& fleet, const std::function<bool(std::string_view)>& write);
 std::string fleet_to_text(const Fleet& fleet);
 std::string fleet_to_html(const Fleet& fleet);
 

@@ -194,7 +194,9 @@ RC_GTEST_PROP(Fleet, AReportWithAnyValuesChangedGivesValidJson, ()) {
   const std::string reply = flat.unflatten().dump();
   const Fleet merged =
       fleet::merge({fleet::read_reply("a", reply, {}, true), fleet::read_reply("b", reply, {}, true)}, 10s);
-  RC_ASSERT(nlohmann::json::parse(output::fleet_to_json(merged)).at("nodes").size() == 2U);
+  std::string answer;
+  output::fleet_to_json(merged, [&](std::string_view piece) { return !answer.append(piece).empty(); });
+  RC_ASSERT(nlohmann::json::parse(answer).at("nodes").size() == 2U);
   RC_ASSERT(!merged.groups.empty() || !merged.nodes->front().error.empty());
   RC_ASSERT(output::fleet_to_text(merged).find("\u009b") == std::string::npos);
 }
