@@ -122,9 +122,15 @@ def test_past_its_budget_tls_is_left_alone_and_a_stall_is_still_found(stage):
     wait_until(lambda: int.from_bytes((stage.directory / "truth.count").read_bytes(), "little") > 150_000, "the rest")
     time.sleep(6)
     produce(stage, 0, ["call 900"])
-    wait_until(lambda: stage.truth("work"), "the stall")
-    time.sleep(2.3)
-    outcome = Outcome(daemon.report("4s"), stage.truth(), [], stage.topic, stage.group)
+    (stall,) = wait_until(lambda: stage.truth("work"), "the stall")
+
+    def report_that_lists_it():
+        """While hooks are suspended, a stall is listed only once its range is closed, which may be periods later."""
+        report = daemon.report(f"{time.time() - stall['start'] + 0.5:.1f}s")
+        works = [work for each in report["consumers"] for work in each["slow_work"]]
+        return report if any(not work["in_progress"] for work in works) else None
+
+    outcome = Outcome(wait_until(report_that_lists_it, "its listing", 12), stage.truth(), [], stage.topic, stage.group)
 
     assert outcome.verdict == ("slow", "call", stage.redis)
     assert holds(outcome.consumer["slow_work"][0], stage.topic, 0, 150_001)
