@@ -60,6 +60,7 @@ struct GroupRebalance {
   Trigger trigger = Trigger::unknown;
   bool is_trigger_inferred = false;
   std::string reason = {};
+  bool is_by_exit = false;
   std::size_t others = 0;  // members that took part
   Duration others_paused{};
   Duration longest_pause{};

@@ -1,8 +1,10 @@
 // The report's enumerations, and the names by which scripts know their values.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "whylag/events.h"
@@ -21,6 +23,12 @@ constexpr auto names(Text... text) {
 template <typename Enum>
 constexpr std::string_view name_of(Enum value) {
   return kNames<Enum>.at(static_cast<std::size_t>(value));
+}
+
+template <typename Enum>
+constexpr std::optional<Enum> value_named(std::string_view name) {
+  const auto found = std::ranges::find(kNames<Enum>, name);
+  return found == kNames<Enum>.end() ? std::nullopt : std::optional{static_cast<Enum>(found - kNames<Enum>.begin())};
 }
 
 enum class Cause : std::uint8_t {

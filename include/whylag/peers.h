@@ -19,6 +19,8 @@ inline std::string address_in(const std::string& peer) {
   return peer.substr(bracket, peer.rfind(':') - 2 * bracket);
 }
 
+inline std::string port_in(const std::string& peer) { return peer.substr(peer.rfind(':') + 1); }
+
 // Either may be empty.
 struct CallLabel {
   std::string name;       // of the host

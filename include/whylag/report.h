@@ -46,6 +46,7 @@ inline constexpr std::string_view kHandedOff = "handed_off";
 inline constexpr std::string_view kInbound = "inbound";
 // The kind of a call that the process's own producer makes.
 inline constexpr std::string_view kProduce = "produce";
+inline constexpr std::string_view kCommit = "commit";
 
 struct CauseTime {
   Cause cause = Cause::unknown;

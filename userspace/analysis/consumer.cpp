@@ -5,6 +5,18 @@
 #include "analysis/partition_reports.h"
 
 namespace whylag::analysis {
+namespace {
+
+// A thread that only hands its records on still commits them, and behind TLS any call to a broker may be that.
+bool has_call_for_work(const Tally& time, const Context& context) {
+  return std::ranges::any_of(time.amounts(), [&](const Tally::Amount& each) {
+    if (each.reason.cause != Cause::call || each.time <= Span{}) return false;
+    const Reasons::Name& peer = context.reasons.name(each.reason);
+    return peer.kind != kCommit && !context.brokers.has_tls_port(peer.target);
+  });
+}
+
+}  // namespace
 
 void Consumer::add_client_id(const std::string& client_id) {
   if (!client_id.empty() && client_ids_.size() < kMostClientIds) client_ids_.insert(client_id);
@@ -226,8 +238,10 @@ void Consumer::report_doubts(Instant now, Evidence& evidence) {
   if (const auto stranger = books.accounts.stranger_behind_since(now - thresholds.too_long()))
     evidence.doubts[Doubt::partition_of_unknown_owner] = fmt::format("{}/{}", stranger->topic, stranger->partition);
 
-  const bool makes_calls = books.period.time_of({}, {now - thresholds.too_long(), now}).total(Cause::call) > 0s;
-  const bool is_work_missing = !makes_calls || (pool_ && !pool_->calls_for_records() && !pool_->is_exact());
+  const Tally lately = books.period.time_of({}, {now - thresholds.too_long(), now});
+  const bool makes_calls = lately.total(Cause::call) > 0s;
+  const bool is_work_missing =
+      !has_call_for_work(lately, context_) || (pool_ && !pool_->calls_for_records() && !pool_->is_exact());
   if (const auto peer = is_work_missing ? roles_.hung_peer : pool_ ? roles_.peer_of_hung_worker : std::nullopt) {
     evidence.doubts[Doubt::handed_off];
     evidence.work_elsewhere = {context_.reasons.describe(*peer, thresholds.too_long())};

@@ -8,15 +8,17 @@ struct Dispatcher : Observations {
   Instant period_end;
 
   void on(Instant time, ThreadSpan span) const {
-    if (const TaskTable::Task* task = tasks.on_lane(span.thread); task != nullptr && !task->is_thread())
-      return on_light_task(time, *task, span);
+    const TaskTable::Task* task = tasks.on_lane(span.thread);
+    if (task != nullptr && !task->is_thread()) return on_light_task(time, *task, span);
     for (Consumer& consumer : consumers.all) {
       if (ThreadHandler* handler = consumer.handler(span.thread)) handler->on(span);
     }
     const Ownership::Thread* thread = ownership.of_thread(span.thread);
     Reason& reason = span.what.reason;
     if (thread == nullptr || reason == reason::lost_events) return;
-    const Stake stake = stake_of(span, *thread->links, find_in(links.threads, span.what.waker), context);
+    const Stake stake = task != nullptr && task->is_worker && is_wait_in_its_work(span.what)
+                            ? Stake::working
+                            : stake_of(span, *thread->links, find_in(links.threads, span.what.waker), context);
     // A timer that has not run out yet is a sleep, unless something better is known.
     if (span.what.is_timed && reason == reason::unknown) reason = reason::sleep;
     const bool is_event_loops = span.what.posture == Posture::multiplexing && thread->links->drives_client() &&

@@ -142,7 +142,7 @@ void report_partitions(Accountant& books, const Holding& holding, bool are_handl
   bool is_any_unstated = accounts.all().empty();
   std::set<std::string> topics;
   for (const auto& [key, account] : accounts.all()) {
-    if (account.owner == Account::Owner::in_doubt || may_be_listed_by_id(key, account, accounts.all())) continue;
+    if (account.may_have_moved() || may_be_listed_by_id(key, account, accounts.all())) continue;
     const Custody custody = custody_of(key, account, holding, books, are_handlers_seen, now);
     Assessment found = assess(key, custody, accounts, books.rebalances, books.context, now);
     if (found.stall) add_stall(*found.stall, custody, books, now, evidence);

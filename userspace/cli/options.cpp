@@ -82,10 +82,9 @@ Result<> set_budget(Thresholds& thresholds, const std::string& text) {
 }
 
 Result<> add_state(std::set<State>& states, const std::string& text) {
-  const auto* const name = std::ranges::find(kNames<State>, text);
-  if (name == kNames<State>.end())
-    return fail(fmt::format("'{}' is not a state. Choose from {}.", text, fmt::join(kNames<State>, ", ")));
-  states.insert(static_cast<State>(name - kNames<State>.begin()));
+  const auto state = value_named<State>(text);
+  if (!state) return fail(fmt::format("'{}' is not a state. Choose from {}.", text, fmt::join(kNames<State>, ", ")));
+  states.insert(*state);
   return {};
 }
 

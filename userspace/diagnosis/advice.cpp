@@ -66,7 +66,7 @@ std::string change_for_delivery(const std::string& target, const ClientWords& cl
 }
 
 std::string change_for_call(const CauseTime& call, bool each_is_quick) {
-  if (call.kind == "commit") return "Commit asynchronously, or less often.";
+  if (call.kind == kCommit) return "Commit asynchronously, or less often.";
   if (call.kind == kProduce)
     return fmt::format(
         "Flush its producer once for many records, not for each. If the producer's buffer is full, look at {} and the "

@@ -133,7 +133,7 @@ const std::pair<const std::string, LinkTotals>* worst_link(const ConsumerReport&
 
 void explain_calls(Verdict& verdict, const CauseTime& call, const ConsumerReport& consumer) {
   const PeerTotals* found = totals_of_peer(call, consumer);
-  if (found == nullptr || call.kind == "commit" || call.kind == kProduce || call.kind == name_of(Protocol::dns)) return;
+  if (found == nullptr || call.kind == kCommit || call.kind == kProduce || call.kind == name_of(Protocol::dns)) return;
   const PeerTotals& peer = *found;
   const std::string name = peer_of(call);
   const bool is_stuck = verdict.state == State::stuck;

@@ -32,7 +32,7 @@ std::string waiting_for_delivery(const std::string& target) {
 
 std::string peer_of(const CauseTime& call) {
   if (call.target.empty()) return "a peer";
-  if (call.kind == "commit" || call.kind == kProduce) return fmt::format("a {} to {}", call.kind, call.target);
+  if (call.kind == kCommit || call.kind == kProduce) return fmt::format("a {} to {}", call.kind, call.target);
   if (call.kind == "dns") return "the DNS server " + call.target;
   const std::string host = call.name().empty() ? call.target : fmt::format("{} ({})", call.name(), call.target);
   return call.kind.empty() ? host : call.kind + " " + host;

@@ -53,9 +53,10 @@ class Asking {
                                 trimmed(std::string_view{response->body}.substr(0, kLongestRefusal)))};
     const std::scoped_lock one_at_a_time{reading_};
     Node node = read_reply(name, std::move(response->body), question_.group, question_.keeps_json);
-    if (kept_ + size_of(node) > kMostKeptBytes)
+    const std::size_t size = size_of(node);
+    if (kept_ + size > kMostKeptBytes)
       return {name, "the answers are larger than 512 MiB in all. Ask for one --group, or a shorter --since."};
-    kept_ += size_of(node);
+    kept_ += size;
     return node;
   }
 

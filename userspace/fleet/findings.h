@@ -27,8 +27,6 @@ std::vector<const Member*> members_that(const Group& group, Predicate counts) {
   return members;
 }
 
-std::string names_of(const std::vector<const Member*>& members);
-
 // For each node, the late consumers there, of every group.
 using LateByNode = std::map<std::string, std::vector<const Member*>>;
 

@@ -39,7 +39,8 @@ Verdict verdict_of_worst(const Group& group) {
     const auto is_counted = [](const GroupPartition& each) { return each.lag.partitions_of_topic.has_value(); };
     if (std::ranges::none_of(group.partitions, is_counted))
       append(verdict.summary, "Whether its topics have more is not known.");
-    if (worst.p99) append(verdict.summary, fmt::format("The highest p99 latency is {}.", show(*worst.p99)));
+    if (const auto p99 = std::ranges::max(live, {}, &Member::p99)->p99)
+      append(verdict.summary, fmt::format("The highest p99 latency is {}.", show(*p99)));
   }
   return verdict;
 }

@@ -127,18 +127,18 @@ std::string advice_on(const Trait& trait) {
   return fmt::format("Look at the keys and records of {}: to move or restart its member will not help.", trait.value);
 }
 
-}  // namespace
-
-std::string names_of(const std::vector<const Member*>& members) {
+std::string names_of(const Members& members) {
   std::vector<std::string> names(members.size());
   std::ranges::transform(members, names.begin(), &Member::name);
   return diagnosis::list_of(std::move(names));
 }
 
+}  // namespace
+
 void find_odd_ones(Group& group, const LateByNode& late_by_node) {
   // Those that only wait for a rebalance are paying for another's fault.
-  const auto is_victim = [](const Member& each) { return is_late(each) && each.verdict.state == State::rebalancing; };
-  const Members late = members_that(group, [&](const Member& each) { return is_late(each) && !is_victim(each); });
+  const Members late =
+      members_that(group, [](const Member& each) { return is_late(each) && each.verdict.state != State::rebalancing; });
   const Members others = members_that(group, keeps_up);
   if (late.empty() || others.empty()) return;
   group.odd_ones = late;

@@ -27,8 +27,6 @@ void add_unlisted(std::map<TopicPartition, GroupPartition>& placed, const std::m
   }
 }
 
-bool is_id(const std::string& topic) { return topic.starts_with(kTopicIdPrefix); }
-
 // What its last owner knew has grown old.
 void forget_present(GroupPartition& orphan) {
   PartitionLag& lag = orphan.lag;
@@ -112,20 +110,17 @@ std::vector<GroupPartition> place_partitions(const Group& group) {
     if (!lag->is_unowned) (member->exit ? each.last_owner : each.owner) = member;
     if (member->exit) forget_present(each);
   }
-  // One topic may be listed by its name on one node, and by its ID on another.
-  const bool is_named_two_ways =
-      sizes.size() > 1 && std::ranges::any_of(sizes, is_id, &std::pair<const std::string, std::int64_t>::first);
   if (group.name) add_unlisted(placed, sizes);
   std::set<std::int32_t> owned_by_id;
   std::set<std::int32_t> owned_by_name;
   for (const auto& [key, each] : placed) {
-    if (each.owner != nullptr) (is_id(key.topic) ? owned_by_id : owned_by_name).insert(key.partition);
+    if (each.owner != nullptr) (is_topic_id(key.topic) ? owned_by_id : owned_by_name).insert(key.partition);
   }
   std::vector<GroupPartition> partitions;
   for (auto& [key, each] : placed) {
-    const bool may_be_listed_twice = is_named_two_ways && each.owner == nullptr && !each.lag.is_unowned &&
-                                     (is_id(key.topic) ? owned_by_name : owned_by_id).contains(key.partition);
-    if (!may_be_listed_twice) partitions.push_back(std::move(each));
+    // Its successor may list it by its topic's ID where it had the name, or the other way round.
+    if ((is_topic_id(key.topic) ? owned_by_name : owned_by_id).contains(key.partition)) each.last_owner = nullptr;
+    partitions.push_back(std::move(each));
   }
   return partitions;
 }
@@ -141,13 +136,17 @@ std::optional<Verdict> judge_ownerless(const Group& group, WallTime now, Duratio
   }
   if (!orphans.empty() && group.name) return judge_orphans(group, orphans, now, too_long, is_whole);
   if (unlisted.empty()) return std::nullopt;
-  Verdict unseen = ownerless(
-      State::unknown,
-      fmt::format("No live member was seen to own {}, so what waits there is not known.", diagnosis::list_of(unlisted)),
-      "Its owner may have gone, or be on another node. With --brokers, the daemons can tell which.");
-  unseen.more_consumers_help.reset();
-  if (is_whole) return unseen;
-  return Verdict{.summary = unseen.summary, .advice = unseen.advice};
+  std::string summary =
+      fmt::format("No live member was seen to own {}, so what waits there is not known.", diagnosis::list_of(unlisted));
+  const bool has_topic_id = std::ranges::any_of(
+      group.partitions, [](const GroupPartition& each) { return is_topic_id(each.lag.partition.topic); });
+  if (has_topic_id) diagnosis::append(summary, "A node knows a topic only by its ID, so it may be listed twice.");
+  Verdict unseen{
+      .summary = std::move(summary),
+      .advice = "Its owner may have gone, or be on another node. With --brokers, the daemons can tell which."};
+  if (is_whole && !has_topic_id)
+    std::tie(unseen.cause, unseen.target) = std::pair{Cause::delivery, name_of(Delay::unowned)};
+  return unseen;
 }
 
 }  // namespace whylag::fleet

@@ -13,9 +13,8 @@ constexpr Duration kSlowCall = 100ms;
 
 // One name may have many addresses.
 bool is_same_peer(const CauseTime& one, const CauseTime& other) {
-  const auto port_of = [](const std::string& target) { return target.substr(target.rfind(':') + 1); };
   return one.target == other.target ||
-         (!one.name().empty() && one.name() == other.name() && port_of(one.target) == port_of(other.target));
+         (!one.name().empty() && one.name() == other.name() && port_in(one.target) == port_in(other.target));
 }
 
 std::optional<MemberPeer> blamed_by(const Member& member) {

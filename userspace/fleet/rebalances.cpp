@@ -21,19 +21,19 @@ constexpr std::ptrdiff_t kMostAtOnce = 256;
 struct Onset {
   GroupRebalance rebalance;
   Duration lasts{};
-  bool is_exit = false;
   std::map<const Member*, Duration> pauses = {};
   std::optional<WallTime> heard_at = {};
 
   [[nodiscard]] bool is_under_way(WallTime time) const {
-    return !is_exit && rebalance.start - kClockSkew <= time && time <= rebalance.start + lasts + kClockSkew;
+    return !rebalance.is_by_exit && rebalance.start - kClockSkew <= time &&
+           time <= rebalance.start + lasts + kClockSkew;
   }
   [[nodiscard]] bool may_explain(const Member& member, WallTime time) const {
     if (rebalance.set_off_by == &member) return false;
     if (is_under_way(time)) return true;
     if (pauses.contains(&member) || (heard_at && time > *heard_at + kBetweenHeartbeats)) return false;
-    return rebalance.start - (is_exit ? kTimeToExit : kClockSkew) <= time &&
-           time <= rebalance.start + lasts + (is_exit ? kUntilMissed : kBetweenHeartbeats);
+    return rebalance.start - (rebalance.is_by_exit ? kTimeToExit : kClockSkew) <= time &&
+           time <= rebalance.start + lasts + (rebalance.is_by_exit ? kUntilMissed : kBetweenHeartbeats);
   }
 };
 
@@ -50,8 +50,7 @@ std::vector<Onset> onsets_in(const Group& group) {
     }
     if (!member->exit) continue;
     const Trigger trigger = diagnosis::is_crash(*member->exit) ? Trigger::session_timeout : Trigger::shutdown;
-    onsets.push_back(
-        {{member->last_seen, member, trigger, true, "it " + diagnosis::describe(*member->exit)}, {}, true});
+    onsets.push_back({{member->last_seen, member, trigger, true, "it " + diagnosis::describe(*member->exit), true}});
   }
   std::ranges::sort(onsets, {}, [](const Onset& each) { return each.rebalance.start; });
   return onsets;
@@ -79,7 +78,7 @@ std::string why(const GroupRebalance& rebalance) {
     case Trigger::subscription: return "its subscription changed";
     default: break;
   }
-  if (rebalance.set_off_by->exit && rebalance.reason.starts_with("it ")) return rebalance.reason;
+  if (rebalance.is_by_exit) return rebalance.reason;
   return rebalance.trigger == Trigger::shutdown ? "it left the group" : "its session timed out";
 }
 
@@ -106,8 +105,8 @@ std::vector<GroupRebalance> join_rebalances(const Group& group) {
   std::ranges::move(unexplained, std::back_inserter(onsets));
   std::vector<GroupRebalance> joined;
   for (Onset& onset : onsets) {
-    if (onset.is_exit && !onset.heard_at) continue;
-    if (onset.is_exit) onset.rebalance.start = onset.heard_at.value_or(WallTime{});
+    if (onset.rebalance.is_by_exit && !onset.heard_at) continue;
+    if (onset.rebalance.is_by_exit) onset.rebalance.start = onset.heard_at.value_or(WallTime{});
     onset.rebalance.others = onset.pauses.size();
     for (const auto& [member, paused] : onset.pauses) onset.rebalance.others_paused += paused;
     joined.push_back(std::move(onset.rebalance));

@@ -24,8 +24,7 @@ constexpr std::int64_t kLargestCount = std::int64_t{1} << 40;
 
 template <typename Enum>
 std::optional<Enum> named(const JsonField& field) {
-  const auto name = std::ranges::find(kNames<Enum>, field.as<std::string_view>());
-  return name == kNames<Enum>.end() ? std::nullopt : std::optional{static_cast<Enum>(name - kNames<Enum>.begin())};
+  return value_named<Enum>(field.as<std::string_view>().value_or(""));
 }
 
 std::optional<Duration> seconds_in(const JsonField& field) {

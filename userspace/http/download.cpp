@@ -43,7 +43,8 @@ class Transfer {
         std::chrono::seconds{1};
     client.set_connection_timeout(time_left);
     client.set_read_timeout(time_left);
-    client.set_ca_cert_path(download_.trusted.empty() ? default_authorities() : download_.trusted);
+    static const std::string kHostsAuthorities = default_authorities();
+    client.set_ca_cert_path(download_.trusted.empty() ? kHostsAuthorities : download_.trusted);
     if (!download_.token.empty()) client.set_bearer_token_auth(download_.token);
     // The library can use only the low descriptors.
     client.set_socket_options([this](int socket) {
@@ -150,7 +151,6 @@ Result<Downloaded> get(const Download& download) {
     }
   }
   auto response = outcome.get();
-  if (!response && std::chrono::steady_clock::now() >= download.deadline) return fail("it did not answer in time.");
   if (!response) return fail(response.error());
   return Downloaded{std::move(*response), transfer};
 }

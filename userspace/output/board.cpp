@@ -24,15 +24,6 @@ std::string p99_of(const ConsumerReport& consumer) {
   return p99.is_known() ? show(p99.value) : ">" + show(p99.least);
 }
 
-std::string lag_of(const ConsumerReport& consumer) {
-  std::uint64_t lag = 0;
-  for (const PartitionLag& each : consumer.partitions) {
-    if (!each.records) return "?";
-    lag += static_cast<std::uint64_t>(*each.records);
-  }
-  return consumer.partitions.empty() ? "?" : show_count(lag);
-}
-
 BoardRow make_row(const ConsumerReport& consumer, const Report& report, std::size_t width) {
   const Verdict& verdict = consumer.verdict;
   const std::string pid = std::to_string(static_cast<std::uint32_t>(consumer.pid));
@@ -53,7 +44,7 @@ BoardRow make_row(const ConsumerReport& consumer, const Report& report, std::siz
   if (consumer.slow_work.empty()) pages[2].line("No record was slow.");
   return {pid + "/" + printable(group),
           verdict.state,
-          row_of(width, {in_capitals(verdict.state), group, pid, lag_of(consumer), p99_of(consumer), cause}),
+          row_of(width, {in_capitals(verdict.state), group, pid, lag_of(consumer.partitions), p99_of(consumer), cause}),
           summary.lines(),
           {pages[0].lines(), pages[1].lines(), pages[2].lines()}};
 }

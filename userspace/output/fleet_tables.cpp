@@ -7,16 +7,6 @@
 namespace whylag::output {
 namespace {
 
-std::string lag_in(const std::vector<PartitionLag>& partitions) {
-  std::uint64_t lag = 0;
-  for (const PartitionLag& each : partitions) {
-    if (each.is_unowned) continue;
-    if (!each.records) return "?";
-    lag += static_cast<std::uint64_t>(*each.records);
-  }
-  return show_count(lag);
-}
-
 Table table_of_members(const Group& group) {
   Table table{{"MEMBER", "STATE", "REVISION", "PARTITIONS", "LAG", "P99", "CAUSE"}, {}};
   for (const Member* member : group.members) {
@@ -24,7 +14,7 @@ Table table_of_members(const Group& group) {
     const auto owned = std::ranges::count(member->partitions, false, &PartitionLag::is_unowned);
     table.rows.push_back({member->name, member->exit ? "exited" : std::string{name_of(verdict.state)},
                           member->place.revision, member->exit ? "" : std::to_string(owned),
-                          member->exit ? "" : lag_in(member->partitions), member->p99 ? show(*member->p99) : "?",
+                          member->exit ? "" : lag_of(member->partitions), member->p99 ? show(*member->p99) : "?",
                           verdict.cause ? label_of({*verdict.cause, verdict.target}) : ""});
   }
   return table;

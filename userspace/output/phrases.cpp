@@ -31,6 +31,16 @@ std::string describe_background(const Causes& background) {
   return fmt::format("Tied to no record, and not blamed: {}.", main_causes(background));
 }
 
+std::string lag_of(const std::vector<PartitionLag>& partitions) {
+  std::uint64_t lag = 0;
+  for (const PartitionLag& each : partitions) {
+    if (each.is_unowned) continue;
+    if (!each.records) return "?";
+    lag += static_cast<std::uint64_t>(*each.records);
+  }
+  return partitions.empty() ? "?" : show_count(lag);
+}
+
 std::string offsets_of(const SlowWork& work) {
   std::vector<std::string> ranges;
   for (const OffsetRange& range : work.ranges) {

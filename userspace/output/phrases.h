@@ -13,8 +13,10 @@ std::string subject_of(const CauseTime& entry);
 std::string label_of(const CauseTime& entry);
 // Those of the largest three that have a twentieth of the time.
 std::string main_causes(const Causes& causes);
-// "orders/3 @8811504"
 std::string describe_background(const Causes& background);
+// The records that wait in the consumer's own partitions.
+std::string lag_of(const std::vector<PartitionLag>& partitions);
+// "orders/3 @8811504"
 std::string offsets_of(const SlowWork& work);
 // Its innermost frames.
 std::string describe(const Stack& stack, std::size_t most_frames);

@@ -39,7 +39,7 @@ HitCosts measure_hit_costs(bpf_program* program, Breakpoints& spent) {
     for (const Subject subject : {begins_with_a_jump, begins_with_a_store}) {
       const auto address = reinterpret_cast<std::uintptr_t>(subject);
       if (!mapping.holds(address)) continue;
-      file = runtimes::open_mapped_file(self, mapping);
+      if (sites.empty()) file = runtimes::open_mapped_file(self, mapping);
       sites.push_back({runtimes::ElfFile{file}.entry_of(mapping.file_offset_of(address))});
     }
   }

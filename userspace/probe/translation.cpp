@@ -26,8 +26,8 @@ std::string_view name_in(const wl_target& target) {
 }
 
 // Of a wl_target or a wl_peer.
-template <typename Url>
-std::string network_name(const Url& target) {
+template <typename Endpoint>
+std::string network_name(const Endpoint& target) {
   constexpr std::array<std::uint8_t, 12> kMappedIpv4{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
   if (target.port == 0) return {};
   Bytes address{target.address};

@@ -141,6 +141,21 @@ TEST(Fleet, APartitionThatNoMemberListsRulesOutHealthy) {
   EXPECT_EQ(group.merged().verdict.state, State::unknown);
 }
 
+TEST(Fleet, ATopicThatIsKnownByItsIdNeitherHidesAnOwnerlessPartitionNorMakesOne) {
+  Billing group;
+  group.member("a", 0).member("b", 1).killed(1min).member("c", 1).last().partitions.front().partition.topic = "id:AAAA";
+  EXPECT_EQ(group.merged().verdict.state, State::unknown);
+  EXPECT_THAT(group.merged().verdict.summary, HasSubstr("only by its ID"));
+}
+
+TEST(Fleet, AHealthyGroupsLatencyIsThatOfItsSlowestMember) {
+  Billing group;
+  group.member("a", 0).last().p99 = 90ms;
+  group.member("b", 1).last().p99 = 20ms;
+  group.last().partitions.front().age = 200ms;
+  EXPECT_THAT(group.merged().verdict.summary, HasSubstr("The highest p99 latency is 90ms."));
+}
+
 TEST(Fleet, CrashesOnSeveralNodesAddUp) {
   EXPECT_EQ(Billing{}.member("a", 0).killed(2min).member("b", 0).killed(1min).member("c", 0).merged().verdict.state,
             State::crashing);

@@ -24,6 +24,7 @@ struct Account {
   enum class Owner : std::uint8_t {
     this_process,
     in_doubt,  // a rebalance may have moved it, and it has not been seen since
+    another,   // it is left in the client's fetch session, though the client says that it is not its own
     nobody,
   };
   struct Finished {
@@ -44,6 +45,7 @@ struct Account {
 
   void finish(const Record& record, const Work& work, std::optional<Instant> last_rebalance);
   void commit(Offset offset);
+  [[nodiscard]] bool may_have_moved() const { return owner == Owner::in_doubt || owner == Owner::another; }
   // Where nothing else shows a seek. It comes before `in_client` has this position.
   void sample_position(Instant time, Offset position, bool do_records_wait);
   // From the last record taken before a rebalance to the first one after it, which may be the one being taken now.
@@ -55,7 +57,6 @@ struct Account {
   Fetches fetches;
   Rewinds rewinds;
   InClient in_client;
-  bool is_disowned = false;              // the client fetches it, and yet says that it is not its own
   std::int32_t partitions_of_topic = 0;  // by its client, or zero
   // The last position at which records were seen to wait, and since when they have.
   std::optional<Finished> waiting_at;

@@ -41,7 +41,7 @@ void Accounts::on_fetching(Instant time, const KafkaFact& fact, const Fetching& 
   const std::size_t known = accounts_.size();
   for (std::size_t place = 0; const auto& [partition, offset] : fetching.offsets) {
     Account* account = open(partition, time);
-    if (account == nullptr || account->is_disowned) continue;
+    if (account == nullptr || account->owner == Owner::another) continue;
     account->owner = Owner::this_process;
     if (account->fetches.fetched_to != offset)
       move_to(time, context_.topics.named(partition), *account, offset, totals);
@@ -94,7 +94,7 @@ void Accounts::on_fetched(Instant time, const Fetched& fetched) {
   // A client may also ask for the end of a partition that it does not read, or get an answer for one that it has lost.
   const bool is_own = (fetched.high_watermark || !fetched.batches.empty()) && !overview_.is_assignment_known;
   Account* account = is_own ? open(key, time) : find(key);
-  if (account == nullptr || account->is_disowned) return;
+  if (account == nullptr || account->owner == Owner::another) return;
   for (const FetchedBatch& batch : fetched.batches) {
     if (batch.opened && batch.records.empty())
       overview_.undelivered_offsets += batch.last_offset + 1 - batch.first_offset;
@@ -175,7 +175,7 @@ bool Accounts::leaves_finished_work(Instant time, SocketId connection, bool is_o
 void Accounts::on_joining() {
   for (auto& [key, account] : accounts_) {
     account.fetches.is_after_rebalance = true;
-    account.is_disowned = false;
+    if (account.owner == Owner::another) account.owner = Owner::in_doubt;
     account.fetches.unanswered_since.reset();
   }
 }
@@ -223,7 +223,7 @@ void Accounts::on_state(Instant time, const ClientState& state) {
     Account* account = is_settled ? open(read.partition, time) : find(read.partition);
     if (account == nullptr) continue;
     if (is_settled) account->owner = Owner::this_process;
-    account->is_disowned = false;
+    if (account->owner == Owner::another) account->owner = Owner::in_doubt;
     follow_end(time, read,
                is_waiting_for_records && (context_.has_inferred_fetches() ||
                                           state.last_poll > account->in_client.read_at - kShortestLongPoll),
@@ -231,7 +231,8 @@ void Accounts::on_state(Instant time, const ClientState& state) {
     follow_books(time, state.client, read, *account);
   }
   if (accounts_.size() > known) learn_names(infer_topic_names(accounts_, context_.topics));
-  if (state.membership == Membership::stable) disown_leftovers(time, state.client);
+  if (state.membership == Membership::stable && accounts_.size() > state.partitions.size())
+    disown_leftovers(time, state.client);
   overview_.waits_for_bytes = state.min_bytes > 1;
   if (context_.is_wire_hidden && state.throttled_until) overview_.throttled_until = *state.throttled_until;
   if (!is_settled && state.membership != Membership::left) return;
@@ -256,11 +257,12 @@ void Accounts::disown_leftovers(Instant time, ClientHandle client) {
   }
   for (auto& [key, account] : accounts_) {
     const auto& request = account.fetches.request;
+    // A pool's records are taken only by estimate.
+    const bool is_seen_taken = account.last_taken && account.handler != kPool;
     if (is_listed(account) || !request || !connections.contains(request->connection) || is_topic_id(key.topic) ||
-        account.last_taken || time - account.fetches.first_seen < kAnswerGrace)
+        is_seen_taken || time - account.fetches.first_seen < kAnswerGrace)
       continue;
-    account.is_disowned = true;
-    account.owner = Owner::in_doubt;
+    account.owner = Owner::another;
     in_flight_.drop(key, 0);
   }
 }
@@ -396,8 +398,7 @@ void Accounts::end_period(Instant now) {
     // A client may go back as far as its commit.
     const Offset finished = account.finished_to.value_or(0);
     account.fetches.ends.release_before(std::min(finished, account.committed.value_or(finished)));
-    if (account.owner == Owner::in_doubt && now - std::max(account.progressed_at, account.known_since) > kMemory)
-      close(key);
+    if (account.may_have_moved() && now - std::max(account.progressed_at, account.known_since) > kMemory) close(key);
   }
 }
 

@@ -3,8 +3,6 @@
 namespace whylag::analysis {
 namespace {
 
-std::string port_in(const std::string& address) { return address.substr(address.rfind(':') + 1); }
-
 // whylag asks no resolver, so of a host that is advertised by name only the port can be compared.
 bool may_be(const std::string& advertised, const std::string& address) {
   const bool is_numeric = advertised.find_first_not_of("0123456789.:") == std::string::npos;

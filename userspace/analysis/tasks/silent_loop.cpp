@@ -3,10 +3,7 @@
 namespace whylag::analysis {
 
 std::optional<Call> find_call_that_silenced(const CallTracker& calls, const Reasons& reasons) {
-  const auto port_of = [&](const Call& call) {
-    const std::string& peer = reasons.name(call.peer).target;
-    return peer.substr(peer.rfind(':') + 1);
-  };
+  const auto port_of = [&](const Call& call) { return port_in(reasons.name(call.peer).target); };
   const std::vector<Call> answered = calls.found_calls(false);
   std::optional<Call> only;
   for (const Call& request : calls.found_calls(true)) {

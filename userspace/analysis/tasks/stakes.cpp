@@ -39,6 +39,10 @@ Stake stake_on_futex(const ThreadSpan& span, const ThreadLinks& thread, const Th
 
 }  // namespace
 
+bool is_wait_in_its_work(const Occupation& what) {
+  return what.is_stated && (what.reason == reason::sleep || what.reason.cause == Cause::lock);
+}
+
 Stake stake_of(const ThreadSpan& span, const ThreadLinks& thread, const ThreadLinks* waker, const Context& context) {
   const Occupation& what = span.what;
   if (what.posture == Posture::running) return Stake::working;

@@ -15,4 +15,7 @@ enum class Stake : std::uint8_t {
 // `waker` is null if nothing is known of one.
 Stake stake_of(const ThreadSpan& span, const ThreadLinks& thread, const ThreadLinks* waker, const Context& context);
 
+// Of a thread whose stack shows it to be a worker. One with a backlog is never woken, and so has no links.
+bool is_wait_in_its_work(const Occupation& what);
+
 }  // namespace whylag::analysis

@@ -53,7 +53,7 @@ void ThreadHandler::on(const ThreadSpan& span) {
   if (reason.cause == Cause::call && span.what.is_parked() && span.count > 0) {
     books_.period.add_call(reason, time.length());
     books_.context.exchanges.count_awaited(reason, time, books_.period.totals);
-    has_committed_ = books_.context.reasons.name(reason).kind == "commit";
+    has_committed_ = books_.context.reasons.name(reason).kind == kCommit;
   }
   // A callback may commit, and waits for that in a futex too.
   if (is_idle && (span.what.reason.cause != Cause::call || awaits_tls_broker(span.what, books_.context))) on_idle(time);

@@ -19,7 +19,7 @@ Reason reason_of_call(const Target& peer, std::optional<std::int16_t> api_key, R
   constexpr std::int16_t kProduceKey = 0;
   std::string_view purpose = peer.accepted ? kInbound : "";
   if (peer.protocol == Protocol::kafka && api_key == kProduceKey) purpose = kProduce;
-  if (peer.protocol == Protocol::kafka && is_commit(api_key)) purpose = "commit";
+  if (peer.protocol == Protocol::kafka && is_commit(api_key)) purpose = kCommit;
   return reasons.find(Cause::call, peer.name, peer.protocol == Protocol::unknown ? "" : name_of(peer.protocol),
                       purpose);
 }
