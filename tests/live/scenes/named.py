@@ -8,6 +8,7 @@ from .scene import Scene
 
 SPIKES = {"fault": "spike", "step": "http 1500"}
 HUNG = {"fault": "hang", "step": f"http {FOR_EVER}", "partitions": "one", "onset": "before"}
+HUNG_IN_GRPC = HUNG | {"step": f"grpc {FOR_EVER}", "partitions": "all"}
 CHATTY = {"background": ("long_poll", "metrics")}
 BUSY = {"background": BACKGROUNDS}
 TIMER = {"fault": "spike", "step": "sleep 1500", "work": ("sleep 15",)}
@@ -79,9 +80,7 @@ SCENES = [
     Scene("65-sleep", "sarama", "partition", fault="spike", step="sleep 1500"),
     Scene("65-mutex", "sarama", "partition", **locked_for(1500)),
     Scene("65-python-lock", "kafka-python", "pool", **locked_for(1500)),
-    Scene(
-        "66-hung-grpc", PYTHON, "partition", ("grpc 15",), **HUNG | {"step": f"grpc {FOR_EVER}", "partitions": "all"}
-    ),
+    Scene("66-hung-grpc", PYTHON, "partition", ("grpc 15",), **HUNG_IN_GRPC),
     Scene("66-shared-grpc", "sarama", "partition", ("grpc 15",), fault="spike", step="grpc 1500"),
     Scene("67-http-client", "java", **SPIKES),
     Scene("67-http-client-with-agent", "java", flags=("--jvm-attach",), **SPIKES),
@@ -134,6 +133,14 @@ SCENES = [
     Scene("78-virtual-thread-hung", "java-newest", "async", **HUNG, **BUSY),
     Scene("78-healthy-virtual-threads", "java-newest", "async", **BUSY),
     Scene("78-goroutine-each", "franz-go", "async", background=("server",), **SPIKES),
+    Scene(
+        "79-overloaded-executor",
+        "java",
+        "partition",
+        transport="tls",
+        **HUNG | {"fault": "overload", "step": "sleep 400"},
+    ),
+    Scene("79-hung-pool", "spring", "pool", ("grpc 9",), transport="tls", **HUNG_IN_GRPC, background=("server",)),
 ]
 
 

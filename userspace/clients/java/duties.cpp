@@ -38,7 +38,7 @@ bool is_frameworks_loop(const Frame& frame) {
 }
 
 // It holds no record.
-bool rests_between_polls(const runtimes::Task& task) {
+bool sleeps_between_polls(const runtimes::Task& task) {
   const auto& frames = task.frames.frames;
   const auto sleeper = std::ranges::find_if(frames, [](const Frame& frame) {
     return !is_of_jdk(frame) && !is_any_of(frame, {"Utils.sleep", "SystemTime.sleep", "ListenerUtils.stoppableSleep",
@@ -59,15 +59,31 @@ bool waits_for_work(const std::vector<Frame>& frames) {
   });
 }
 
+bool is_given_records(const runtimes::hotspot::Jvm& jvm, runtimes::Address method) {
+  constexpr std::array<std::string_view, 2> kListeners{"Lorg/springframework/kafka/annotation/KafkaListener;",
+                                                       "Lorg/springframework/kafka/annotation/KafkaHandler;"};
+  const std::string descriptor = descriptor_of(jvm, method);
+  return descriptor.find("consumer/ConsumerRecord") < descriptor.find(')') || has_annotation(jvm, method, kListeners);
+}
+
+// javac names a lambda Class.lambda$method$number.
+bool is_lambda_of_listener(const runtimes::hotspot::Jvm& jvm, const Frame& frame) {
+  constexpr std::string_view kLambda = ".lambda$";
+  const std::size_t lambda = frame.function.find(kLambda);
+  if (lambda == std::string::npos) return false;
+  const std::string rest = frame.function.substr(lambda + kLambda.size());
+  return std::ranges::any_of(methods_beside(jvm, frame.code, rest.substr(0, rest.rfind('$'))),
+                             [&](runtimes::Address method) { return is_given_records(jvm, method); });
+}
+
 }  // namespace
 
 const Duties::Method& Duties::method_of(const Frame& frame) {
   if (methods_.size() >= kMostMethodsKnown) methods_.clear();
   Method& method = methods_[frame.code];
   if (method.name == frame.function) return method;
-  const std::string descriptor = runtimes::hotspot::descriptor_of(jvm_, frame.code);
   return method = {frame.function, runtimes::hotspot::calls(jvm_, frame.code, "poll", "consumer/ConsumerRecords;"),
-                   descriptor.find("consumer/ConsumerRecord") < descriptor.find(')')};
+                   is_given_records(jvm_, frame.code) || is_lambda_of_listener(jvm_, frame)};
 }
 
 bool Duties::calls_poll(const Frame& frame) { return !is_of_jdk(frame) && method_of(frame).calls_poll; }
@@ -92,7 +108,7 @@ Duty Duties::of(const runtimes::Task& task, bool is_known_poller) {
     return Duty::unknown;
   }
   if (is_inside) return std::any_of(frames.begin(), poll, is_rebalance_listener) ? Duty::handling : Duty::polling;
-  return rests_between_polls(task) ? Duty::polling : Duty::handling;
+  return sleeps_between_polls(task) ? Duty::polling : Duty::handling;
 }
 
 }  // namespace whylag::clients::java

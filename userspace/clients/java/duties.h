@@ -18,7 +18,7 @@ class Duties {
 
   // `is_known_poller`: a consumer's own state has named it.
   Duty of(const runtimes::Task& task, bool is_known_poller);
-  // A method on its stack was given a record.
+  // A method on its stack was given a record, or is a lambda within one that was.
   bool holds_record(const runtimes::Task& task);
   [[nodiscard]] const std::map<TaskId, Poller>& pollers() const { return pollers_; }
   void forget(TaskId task) { pollers_.erase(task); }

@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/callees.h"
 
+#include <endian.h>
+
 #include <set>
 
 #include "runtimes/hotspot/constant_pool.h"
@@ -15,6 +17,7 @@ constexpr std::uint8_t kInterfaceMethodTag = 11;
 constexpr std::size_t kMostCallees = 256;
 constexpr std::size_t kMostHelpers = 16;
 constexpr std::uint32_t kMostMethodsOfAClass = 512;
+constexpr std::uint32_t kMostAnnotationBytes = 256;
 constexpr int kFirstWithClassNamesByIndex = 10;
 
 // Indexes in the constant pool.
@@ -68,14 +71,29 @@ class Bytecode {
 
   [[nodiscard]] std::string descriptor() const { return text(field(jvm_.data.calls.descriptor_index)); }
 
+  [[nodiscard]] std::string name() const { return text(field(jvm_.layout.const_method.name_index)); }
+
+  [[nodiscard]] std::vector<Address> methods_of_class() const {
+    const Address array = jvm_.memory.at(holder() + jvm_.data.klass.methods);
+    std::vector<Address> methods(std::min(jvm_.memory.at<std::uint32_t>(array), kMostMethodsOfAClass));
+    for (std::size_t i = 0; i < methods.size(); ++i) methods[i] = jvm_.memory.at(array + (i + 1) * kWordBytes);
+    return methods;
+  }
+
+  // If it has any, its last word points to them, as the class file has them. If not, that word leads to no such name.
+  [[nodiscard]] std::vector<std::uint8_t> annotations() const {
+    const Memory& memory = jvm_.memory;
+    const std::uint64_t words = memory.at<std::uint32_t>(const_method_ + jvm_.data.calls.words_of_method);
+    const Address array = memory.at(const_method_ + (words - 1) * kWordBytes);
+    return memory.bytes_at(array + sizeof(std::uint32_t),
+                           std::min(memory.at<std::uint32_t>(array), kMostAnnotationBytes));
+  }
+
   // Nothing unless this method's class declares it.
   [[nodiscard]] std::optional<Bytecode> of_own(const Callee& callee) const {
-    const Memory& memory = jvm_.memory;
     if (!is_own_class(callee.type)) return std::nullopt;
-    const Address methods = memory.at(holder() + jvm_.data.klass.methods);
-    const std::uint32_t count = std::min(memory.at<std::uint32_t>(methods), kMostMethodsOfAClass);
-    for (std::uint32_t i = 1; i <= count; ++i) {
-      const Bytecode each{jvm_, memory.at(methods + i * kWordBytes)};
+    for (const Address method : methods_of_class()) {
+      const Bytecode each{jvm_, method};
       if (each.field(jvm_.layout.const_method.name_index) == callee.name &&
           each.field(jvm_.data.calls.descriptor_index) == callee.descriptor)
         return each;
@@ -113,6 +131,22 @@ class Bytecode {
 Address class_of_method(const Jvm& jvm, Address method) { return Bytecode{jvm, method}.holder(); }
 
 std::string descriptor_of(const Jvm& jvm, Address method) { return Bytecode{jvm, method}.descriptor(); }
+
+std::vector<Address> methods_beside(const Jvm& jvm, Address method, std::string_view name) {
+  std::vector<Address> methods = Bytecode{jvm, method}.methods_of_class();
+  std::erase_if(methods, [&](Address each) { return Bytecode{jvm, each}.name() != name; });
+  return methods;
+}
+
+// As with calls, a stray pair of bytes would have to name the very type that is sought.
+bool has_annotation(const Jvm& jvm, Address method, std::span<const std::string_view> descriptors) {
+  const Bytecode code{jvm, method};
+  const auto bytes = code.annotations();
+  for (std::size_t at = sizeof(std::uint16_t); at + 1 < bytes.size(); ++at) {
+    if (std::ranges::count(descriptors, code.text(be16toh(value_in<std::uint16_t>(bytes, at)))) > 0) return true;
+  }
+  return false;
+}
 
 bool calls(const Jvm& jvm, Address method, std::string_view name, std::string_view end_of_descriptor) {
   const Bytecode code{jvm, method};

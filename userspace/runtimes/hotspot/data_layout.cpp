@@ -111,6 +111,7 @@ void describe_classes(Fields& fields, const Memory& memory, int jdk, DataLayout&
                   fields("ResolvedMethodEntry", "ConstantPoolCacheEntry"),
                   fields("ResolvedMethodEntry::_cpool_index", "ConstantPoolCacheEntry::_indices"),
                   fields("ConstMethod::_signature_index"),
+                  fields("ConstMethod::_constMethod_size"),
                   array};
 }
 

@@ -35,7 +35,7 @@ struct DataLayout {
   } klass{};
   // A linked method's calls name entries of a cache, and those name entries of the constant pool.
   struct {
-    std::uint64_t tags, cache, first, size_of, pool_index, descriptor_index;
+    std::uint64_t tags, cache, first, size_of, pool_index, descriptor_index, words_of_method;
     std::optional<std::uint64_t> array;  // none where the entries follow the cache
   } calls{};
   struct {
