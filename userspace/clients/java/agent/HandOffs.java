@@ -1,7 +1,9 @@
 package whylag.v1;
 
 import java.io.IOException;
-import java.util.IdentityHashMap;
+import java.lang.ref.ReferenceQueue;
+import java.lang.ref.WeakReference;
+import java.util.HashMap;
 import java.util.Map;
 
 /**
@@ -9,8 +11,29 @@ import java.util.Map;
  */
 final class HandOffs {
   private static final int MOST_QUEUED = 16_384;
-  private static final Map<Object, Object> RECORD_OF_TASK = new IdentityHashMap<>();
+  private static final Map<Object, Object> RECORD_OF_TASK = new HashMap<>();
+  private static final ReferenceQueue<Object> FREED = new ReferenceQueue<>();
   private static volatile boolean hasQueued;
+
+  /** By identity, since the task's own equals and hashCode are the application's code. */
+  private static final class Task extends WeakReference<Object> {
+    private final int hash;
+
+    Task(Object task) {
+      super(task, FREED);
+      hash = System.identityHashCode(task);
+    }
+
+    @Override
+    public int hashCode() {
+      return hash;
+    }
+
+    @Override
+    public boolean equals(Object other) {
+      return other == this || (other instanceof Task && get() != null && get() == ((Task) other).get());
+    }
+  }
 
   private static final class Worker {
     HookEvents events;
@@ -27,12 +50,18 @@ final class HandOffs {
 
   private HandOffs() {}
 
-  /** A task that is rejected, or that a new thread starts with, is never taken from here. */
+  static void warmUp() throws IOException {
+    new Task(FREED).clear();
+    endTask();
+  }
+
+  /** A task that is rejected, or that a new thread starts with, is never taken from here. Its record goes with it. */
   static void queue(Object task, Object record) {
     synchronized (RECORD_OF_TASK) {
+      for (Object freed = FREED.poll(); freed != null; freed = FREED.poll()) RECORD_OF_TASK.remove(freed);
       if (RECORD_OF_TASK.size() >= MOST_QUEUED)
         RECORD_OF_TASK.clear();
-      RECORD_OF_TASK.put(task, record);
+      RECORD_OF_TASK.put(new Task(task), record);
       hasQueued = true;
     }
   }
@@ -49,7 +78,7 @@ final class HandOffs {
       return;
     Object record;
     synchronized (RECORD_OF_TASK) {
-      record = RECORD_OF_TASK.remove(task);
+      record = RECORD_OF_TASK.remove(new Task(task));
       hasQueued = !RECORD_OF_TASK.isEmpty();
     }
     if (record != null)

@@ -61,7 +61,7 @@ public final class Hooks {
   /** Loads and links what the hooks use, so that no handler waits for that. */
   static void warmUp() throws IOException {
     POLLERS.get();
-    HandOffs.endTask();
+    HandOffs.warmUp();
     Kafka.warmUp();
   }
 
