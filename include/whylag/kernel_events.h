@@ -90,6 +90,7 @@ enum wl_event_type {
   WL_EVENT_CONNECTION_CHANGED,
   WL_EVENT_CALLS_SUMMED,
   WL_EVENT_TLS_SUSPENDED,
+  WL_EVENT_LEFT_SCOPE,
 };
 
 enum wl_role {

@@ -110,6 +110,7 @@ def test_a_consumer_that_calls_exec_is_hooked_again(stage):
     assert stage.consumer.poll() is None
     stall = outcome.listed(outcome.faults[0])
     assert (stall["precision"], stall["trace_ids"]) == ("record", [outcome.faults[0].trace_id])
+    assert stall["code"]
 
 
 def test_a_library_that_has_been_replaced_on_disk(stage):

@@ -77,6 +77,20 @@ def test_a_cgroup_that_is_made_again_is_followed(stage):
     assert [note["code"] for note in daemon.report()["probe"]["notes"]] == ["budget_unused"]
 
 
+@pytest.mark.thorough
+def test_a_consumer_that_is_moved_out_of_the_cgroup_is_no_longer_watched(stage):
+    group, elsewhere = (stage.enter_context(cgroups.plain()) for _ in range(2))
+    daemon = stage.enter_context(serving(["--cgroup", group]))
+    stage.begin(Scenario("c++", prefix=cgroups.inside(group)))
+    with stage.traffic.flowing(20, "call 2"):
+        wait_until(lambda: daemon.metrics().total("whylag_records_total") > 0, "its records", 10)
+        (elsewhere / "cgroup.procs").write_text(str(stage.consumer.pid))
+        wait_until(lambda: daemon.report()["consumers"][0]["exit"], "it to be given up", 10)
+        counted, handled = daemon.metrics().total("whylag_records_total"), len(stage.truth("work"))
+        wait_until(lambda: len(stage.truth("work")) > handled + 100, "more records")
+    assert daemon.metrics().total("whylag_records_total") == counted
+
+
 def test_it_outlives_a_hangup_and_says_when_its_last_process_has_gone(stage):
     process = stage.start(["sleep", "60"])
     daemon = stage.enter_context(serving(["--pid", process.pid]))

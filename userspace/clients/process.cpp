@@ -17,6 +17,7 @@
 namespace whylag::clients {
 namespace {
 
+// A process that has shown no consumer is watched at no charge for about as many events as a start-up makes.
 constexpr std::uint64_t kFreeEvents = 2000;
 // Taking breakpoints out one by one is slow, and a Go client's hooks and the wire take time to agree.
 constexpr Duration kQuickRetry = std::chrono::seconds{10};
@@ -109,13 +110,15 @@ class Process final : public probe::Follower {
   }
 
  private:
-  // Returns whether it is a new one.
+  // Returns whether it is a new one. An exec of the same file shows only in where the stack has been put.
   bool examine_executable() {
     ProcessFound& found = subject_.found;
     std::string executable = runtimes::executable_of(subject_.pid);
-    const bool is_same =
+    const std::uint64_t stack = runtimes::start_of_stack(subject_.pid);
+    const bool is_same_file =
         executable.empty() || executable == found.executable || executable == found.executable + " (deleted)";
-    if (std::exchange(is_examined_, true) && is_same) return false;
+    if (stack_ && is_same_file && (stack == 0 || stack == stack_)) return false;
+    stack_ = stack;
     found = {.command = found.command,
              .executable = std::move(executable),
              .why_unhooked = "its Kafka client has no function to hook.",
@@ -140,7 +143,7 @@ class Process final : public probe::Follower {
   Tasks tasks_{subject_, clients_};
   std::optional<Instant> resume_hooks_at_;
   std::uint64_t events_ = 0;
-  bool is_examined_ = false;
+  std::optional<std::uint64_t> stack_;  // of the program that was last examined
 };
 
 }  // namespace

@@ -23,7 +23,8 @@ void Children::on_event(Bytes raw) {
   if (header.type == WL_EVENT_CHILD_ADOPTED) {
     const auto event = read_event<wl_child>(raw);
     children_[Pid{event.pid}] = {event.kernel_pid, pid};
-  } else if (header.type == WL_EVENT_PROCESS_EXIT || header.type == WL_EVENT_SERVES_KAFKA) {
+  } else if (header.type == WL_EVENT_PROCESS_EXIT || header.type == WL_EVENT_SERVES_KAFKA ||
+             header.type == WL_EVENT_LEFT_SCOPE) {
     children_.erase(pid);
     consumers_.erase(pid);
   } else if (header.type == WL_EVENT_PROCESS_WATCHED) {

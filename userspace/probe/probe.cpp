@@ -22,6 +22,8 @@ constexpr Duration kBetweenRefreshes = 105ms;
 constexpr Duration kLongestPostponement = 500ms;
 // A consumer that has exited is often started again.
 constexpr Duration kBeforeDisarming = 1s;
+// What is dropped is soon read again, so to drop it at every shortage would only cost time.
+constexpr Duration kBetweenSheddings = 1min;
 constexpr std::size_t kKeptCapacity = 4096;
 
 }  // namespace
@@ -71,6 +73,11 @@ void Probe::on_event(Bytes raw) {
     case WL_EVENT_TLS_CLIENT:
     case WL_EVENT_CLIENT_STARTED: return on_sign(read_event<wl_process>(raw));
     case WL_EVENT_SERVES_KAFKA: return exclude(read_event<wl_process>(raw));
+    case WL_EVENT_LEFT_SCOPE:
+      programs_->unwatch(read_event<wl_process>(raw).kernel_pid);
+      if (is_followed) forget(process);
+      return pending_.push_back(
+          {.time = event_at(header).time, .pid = pid, .what = ProcessExited{ExitReason::unknown}});
     case WL_EVENT_HOOKS_SUSPENDED:
       if (is_followed) dispose_of(process->second.follower->release_spent_hooks(now()));
       break;
@@ -250,7 +257,7 @@ void Probe::deliver(const std::function<void(Event&&)>& sink) {
 
 bool Probe::shed() {
   if (now() < next_shedding_) return false;
-  next_shedding_ = now() + 1min;
+  next_shedding_ = now() + kBetweenSheddings;
   for (auto& [pid, process] : processes_) process.follower->shed();
   return true;
 }

@@ -9,7 +9,7 @@
 namespace whylag::probe {
 namespace {
 
-static_assert(static_cast<int>(Activity::child) == WL_ACTIVITY_CHILD &&
+static_assert(static_cast<int>(Activity::file_lock) == WL_ACTIVITY_FILE_LOCK &&
                   static_cast<int>(Protocol::mongodb) == WL_PROTOCOL_MONGODB &&
                   static_cast<int>(LinkSeen::Hold::congestion) == WL_HOLD_CONGESTION &&
                   static_cast<int>(ConnectionChanged::How::reset) == WL_CHANGE_RESET &&

@@ -26,6 +26,7 @@ constexpr std::array kFunctions{kFranzPoll, kKafkaGoFetch, kSaramaFeeder, kOldSa
 void GoClient::detect(const Sign& sign) {
   if (!sign.is_of_new_program) return;
   is_hooked_ = false;
+  hooks_ = {};
   readers_.reset();
   program_ = GoProgram::of(subject_.pid, kFunctions);
   if (!program_) return;
