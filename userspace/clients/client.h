@@ -16,6 +16,16 @@ using probe::Events;
 // Longer than any client's default wait for a fetch.
 inline constexpr Duration kLongestSilence = std::chrono::seconds{15};
 
+// Refreshes come up to 100 ms apart, and a client's state is to be told every second.
+inline constexpr Duration kBetweenRetellings = std::chrono::milliseconds{800};
+// No race with the client, and no change of assignment, outlasts so many readings.
+inline constexpr int kMostFailedReadings = 30;
+
+// Of a client that has been closed since it was last told of.
+inline ClientState having_left(const ClientState& last) {
+  return {last.client, last.group, last.client_id, ClientState::Membership::left};
+}
+
 // What the kinds of client in one process share.
 struct Subject {
   const probe::Programs& programs;
@@ -29,6 +39,11 @@ struct Subject {
   std::unique_ptr<runtimes::TaskReader> tasks = {};  // null until its runtime can be read
 
   void tell(Instant time, Events& out) const { out.push_back({.time = time, .pid = pid, .what = found}); }
+  // Its memory has shown one.
+  void note_consumer(Instant time, Events& out) {
+    shows_consumer = true;
+    if (!std::exchange(found.may_consume, true)) tell(time, out);
+  }
 };
 
 // Why the kernel thinks that the process may have a client.

@@ -8,7 +8,7 @@ constexpr std::size_t kMostOriginsKnown = 4096;
 constexpr unsigned kFruitlessReadingsForFree = 4;
 constexpr unsigned kMostDoublings = 6;
 constexpr Duration kBetweenReadingsOfOneWait = std::chrono::milliseconds{300};
-constexpr Duration kFirstRestFromOrigin = std::chrono::milliseconds{100};
+constexpr Duration kFirstBackOff = std::chrono::milliseconds{100};
 
 // Where the runtime does not show whether it has run, a wait for a peer is taken to go on, and the peer's call tells.
 bool is_same_wait(const LightTasks::Reading& before, const LightTasks::Reading& now) {
@@ -56,7 +56,7 @@ void LightTasks::examine(const runtimes::ListedTask& task, Known& known, Instant
   origin.fruitless_readings = is_own ? 0 : origin.fruitless_readings + 1;
   if (origin.fruitless_readings > kFruitlessReadingsForFree) {
     const unsigned doublings = std::min(origin.fruitless_readings - kFruitlessReadingsForFree, kMostDoublings);
-    origin.next_reading = now + kFirstRestFromOrigin * (1U << doublings);
+    origin.next_reading = now + kFirstBackOff * (1U << doublings);
   }
   const bool is_of_note = is_own && reading->employment != Employment::idle;
   const bool is_still = task.runs != 0 || (is_of_note && known.last && is_same_wait(*known.last, *reading));

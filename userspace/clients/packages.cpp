@@ -31,7 +31,7 @@ std::vector<path> places_of(Pid pid) {
 bool has_kafka_package(Pid pid) {
   const std::string interpreter = path{runtimes::executable_of(pid)}.filename();
   std::vector<std::string> packages;
-  if (interpreter.starts_with("node")) packages = {"node_modules/kafkajs"};
+  if (runtimes::is_node(interpreter)) packages = {"node_modules/kafkajs"};
   if (interpreter.starts_with("python")) {
     for (const char* name : {"kafka", "aiokafka"}) {
       packages.push_back(fmt::format("lib/{}/site-packages/{}", interpreter, name));

@@ -1,7 +1,5 @@
 #include "clients/tasks.h"
 
-#include <filesystem>
-
 #include "clients/library_calls.h"
 #include "probe/translation.h"
 #include "runtimes/libraries.h"
@@ -18,6 +16,7 @@ constexpr Duration kRuntimeStartTime = 1s;
 constexpr Duration kFirstRelisting = 500ms;
 constexpr Duration kRarestRelisting = 8s;
 constexpr Duration kBetweenTellings = 500ms;
+// Longer than a wait for the next record of a busy topic, and shorter than a stall.
 constexpr Duration kSecondLookAfter = 700ms;
 
 constexpr std::size_t kMostSearchedAtAttach = 4096;
@@ -51,7 +50,7 @@ void Tasks::on_event(Bytes raw) {
   if (!has_run || (threads_.size() >= kMostActiveThreads && !threads_.contains(thread))) return;
   Activity& activity = threads_[thread];
   activity.ran_at = Instant{Duration{header.time}};
-  activity.is_read = activity.is_put_off = false;
+  activity.reading = Activity::Reading::due;
   if (header.type == WL_EVENT_WAIT)
     activity.is_fed |= followed_.contains(task_of(Tid{probe::read_event<wl_wait>(raw).waker}));
 }
@@ -81,7 +80,7 @@ void Tasks::open_reader(Instant now, Events& out) {
   ProcessFound& found = subject_.found;
   if (!(subject_.speaks_kafka || subject_.shows_consumer || found.may_consume) || now < next_opening_) return;
   // Node's handlers are no threads, and its own native code is not the application's.
-  if (std::filesystem::path{found.executable}.filename().native().starts_with("node")) return;
+  if (runtimes::is_node(found.executable)) return;
   between_openings_ = std::clamp(2 * between_openings_, kFirstWaitForTasks, kLongestWaitForTasks);
   next_opening_ = now + between_openings_;
   runtimes::OpenedTasks opened = runtimes::open_task_reader(subject_.pid);
@@ -108,26 +107,31 @@ void Tasks::search(Instant now, std::size_t most) {
     const bool has_duty = task && duty_of(*task) != Duty::unknown;
     in_vain = has_duty ? std::numeric_limits<int>::min() : in_vain + 1;
     if (has_duty) follow(id);
-    // One that has been blocked since before whylag came makes no event to be read by.
     // Each virtual thread may be too brief to be listed.
     has_light_tasks_ |= task && task->name.starts_with("VirtualThread-un");
+    // One that has been blocked since before whylag came makes no event to be read by.
     if (task && !has_duty && thread_of(id) != Tid{} && threads_.size() < kMostActiveThreads &&
         !std::ranges::all_of(task->frames.frames, runtimes::is_library))
       threads_.try_emplace(thread_of(id), Activity{now + kFirstRelisting});
   }
 }
 
-void Tasks::follow(TaskId task) {
-  if (task != TaskId{} && followed_.size() < kMostFollowedTasks) followed_.try_emplace(task);
+void Tasks::follow(TaskId task, Followed::For why) {
+  if (task == TaskId{} || followed_.size() >= kMostFollowedTasks) return;
+  Followed& followed = followed_.try_emplace(task, Followed{why}).first->second;
+  if (why == Followed::For::duty) followed.why = why;
+}
+
+bool Tasks::is_needed(TaskId task, const Followed& followed) const {
+  if (followed.why == Followed::For::duty || followed.last.duty != Duty::unknown) return true;
+  if (followed.why == Followed::For::one_call) return followed.last.protocol == Protocol::grpc;
+  return std::ranges::any_of(followed_, [task](const auto& each) { return each.second.last.holder == task; });
 }
 
 void Tasks::read_followed(Events& out) {
   for (auto entry = followed_.begin(); entry != followed_.end();) {
     if (read(entry->first, entry->second, out)) {
-      const TaskSeen& last = entry->second.last;
-      const bool is_call_over =
-          entry->second.is_for_one_call && last.duty == Duty::unknown && last.protocol != Protocol::grpc;
-      entry = is_call_over ? followed_.erase(entry) : std::next(entry);
+      entry = is_needed(entry->first, entry->second) ? std::next(entry) : followed_.erase(entry);
       continue;
     }
     out.push_back(
@@ -162,7 +166,7 @@ bool Tasks::read(TaskId task, Followed& followed, Events& out) {
     const auto read = subject_.tasks->read(task);
     if (!read) return false;
     TaskSeen seen = describe(*read);
-    seen.is_worker = followed.is_for_one_call && employment_of(*read) >= Employment::busy;
+    seen.is_worker = followed.why == Followed::For::one_call && employment_of(*read) >= Employment::busy;
     // It was caught between two slices of its wait.
     if (last.protocol == Protocol::grpc && is_thread && seen.awaiting == Awaiting::nothing &&
         now - followed.read_at < kBetweenTellings)
@@ -178,7 +182,7 @@ bool Tasks::read(TaskId task, Followed& followed, Events& out) {
   }
   if (!is_still) followed.still_since = now;
   last.still_for = now - followed.still_since;
-  if (is_still && subject_.found.runtime == Runtime::jvm) follow(last.holder);
+  if (is_still && subject_.found.runtime == Runtime::jvm) follow(last.holder, Followed::For::lock);
   is_news |= std::exchange(followed.was_told_still, is_still) != is_still && last.duty != Duty::polling;
   if (!is_news && now - followed.told_at < kBetweenTellings) return true;
   followed.told_at = now;
@@ -193,14 +197,16 @@ bool Tasks::read(TaskId task, Followed& followed, Events& out) {
 void Tasks::read_blocked_threads(Instant now, Events& out) {
   const Duration slow = subject_.programs.options().slow_call;
   for (std::size_t left = kMostReadAtOnce; auto& [thread, activity] : threads_) {
-    if (activity.is_read || now - activity.ran_at < (activity.is_put_off ? kSecondLookAfter : slow) ||
+    using Reading = Activity::Reading;
+    const bool is_put_off = activity.reading == Reading::put_off;
+    if (activity.reading == Reading::done || now - activity.ran_at < (is_put_off ? kSecondLookAfter : slow) ||
         followed_.contains(task_of(thread)))
       continue;
     if (left == 0) return;
-    activity.is_read = true;
-    if (!activity.is_put_off && activity.waits_to_skip > 0 && activity.waits_to_skip-- > 0) {
-      activity.is_put_off = activity.is_fed;
-      activity.is_read = !activity.is_fed;
+    activity.reading = Reading::done;
+    if (!is_put_off && activity.waits_to_skip > 0) {
+      --activity.waits_to_skip;
+      if (activity.is_fed) activity.reading = Reading::put_off;
       continue;
     }
     --left;
@@ -210,7 +216,7 @@ void Tasks::read_blocked_threads(Instant now, Events& out) {
     // Only readings show how long it has been in such a call.
     if (seen.protocol == Protocol::grpc && subject_.found.runtime == Runtime::other && seen.stack.code &&
         followed_.size() < kMostCallersFollowed)
-      followed_.try_emplace(seen.task, Followed{.is_for_one_call = true});
+      follow(seen.task, Followed::For::one_call);
     seen.is_worker = task && seen.duty == Duty::unknown && employment_of(*task) >= Employment::busy;
     activity.fruitless_readings =
         seen.stack.code ? 0 : std::min(activity.fruitless_readings + 1, kMostFruitlessReadings);

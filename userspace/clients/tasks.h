@@ -25,18 +25,21 @@ class Tasks {
 
  private:
   struct Followed {
+    enum class For : std::uint8_t { duty, one_call, lock };
+
+    For why = For::duty;
     TaskSeen last;
     std::uint64_t wait_id = 0;
     Instant still_since;
     Instant read_at;
     Instant told_at;
     bool was_told_still = false;
-    bool is_for_one_call = false;
   };
   struct Activity {
+    enum class Reading : std::uint8_t { due, put_off, done };
+
     Instant ran_at;
-    bool is_read = false;  // in its present wait
-    bool is_put_off = false;
+    Reading reading = Reading::due;  // of its present wait
     bool is_fed = false;
     unsigned fruitless_readings = 0;
     unsigned waits_to_skip = 0;
@@ -44,7 +47,8 @@ class Tasks {
 
   void open_reader(Instant now, Events& out);
   void search(Instant now, std::size_t most);
-  void follow(TaskId task);
+  void follow(TaskId task, Followed::For why = Followed::For::duty);
+  [[nodiscard]] bool is_needed(TaskId task, const Followed& followed) const;
   void read_followed(Events& out);
   void read_blocked_threads(Instant now, Events& out);
   void read_light_tasks(Events& out);
@@ -73,7 +77,7 @@ class Tasks {
   LightTasks light_tasks_;
   bool has_light_tasks_ = false;
   std::unordered_set<std::uint64_t> silent_sockets_;
-  // Together with the clients' own, these shares keep reading under 0.5% of a core.
+  // Together with the clients' own, these shares keep reading to about 1% of a core at most.
   Pace searching_{kBetweenReadings, 0.0003};
   Pace following_{kBetweenReadings, 0.0015};
   Pace reading_blocked_{kBetweenReadings, 0.0008};

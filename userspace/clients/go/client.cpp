@@ -53,8 +53,7 @@ void GoClient::refresh(Instant now, Events& out) {
   if (states.wants_search(now)) searching_.run(now, [&] { states.search(now); });
   reading_.run(now, [&] {
     for (ClientState& state : states.news(now)) {
-      subject_.shows_consumer = true;
-      if (!std::exchange(subject_.found.may_consume, true)) subject_.tell(now, out);
+      subject_.note_consumer(now, out);
       out.push_back({.time = std::chrono::steady_clock::now(), .pid = subject_.pid, .what = std::move(state)});
     }
   });

@@ -2,16 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "clients/client.h"
+
 namespace whylag::clients::go {
 namespace {
 
 constexpr Duration kSoonestSearch = std::chrono::milliseconds{200};
 constexpr Duration kRarestSearch = std::chrono::seconds{8};
-// Refreshes come up to 100 ms apart, and a state is to be told every second.
-constexpr Duration kBetweenRetellings = std::chrono::milliseconds{800};
 // No race with the client outlasts so many attempts.
 constexpr int kMostFailedSearches = 3;
-constexpr int kMostFailedReadings = 30;
 constexpr std::size_t kMostExaminedAtOnce = 4096;
 
 }  // namespace
@@ -85,7 +84,7 @@ std::vector<ClientState> States::news(Instant now) {
   std::erase_if(told_, [&](const auto& entry) {
     const ClientState& last = entry.second.state;
     if (alive.contains(last.client)) return false;
-    news.push_back({last.client, last.group, last.client_id, ClientState::Membership::left});
+    news.push_back(having_left(last));
     // Another may take its place.
     between_searches_ = {};
     next_search_ = now;

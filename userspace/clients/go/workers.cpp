@@ -10,6 +10,7 @@ constexpr std::size_t kMostQueuesOfAnOrigin = 16;
 constexpr std::size_t kMostLoopsKnown = 4096;
 // A worker's loop is in the function that it was started with, or in one that this calls.
 constexpr std::size_t kDeepestWorkLoop = 3;
+// A channel carries records if it has moved with them this often, and seldom without. Old votes fade past the most.
 constexpr int kFewestAgreements = 4;
 constexpr int kAgreementsForEachMiss = 3;
 constexpr int kMostVotes = 64;

@@ -1,5 +1,7 @@
 #include "clients/java/consumers.h"
 
+#include "clients/client.h"
+
 namespace whylag::clients::java {
 namespace {
 
@@ -8,12 +10,10 @@ using runtimes::hotspot::unwrapped;
 
 constexpr std::size_t kMostConsumers = 256;
 constexpr std::size_t kMostSenders = 4096;
-constexpr Duration kLongestUntold = std::chrono::milliseconds{900};
-constexpr int kFailuresOfAnUnknownLayout = 20;
 // From a thread through its holder, a future, an adapter and a lambda, to the object that has the consumer.
 constexpr int kStepsToConsumer = 6;
 // Above the agent's handles, which are identity hashes.
-constexpr std::uint64_t kFirstHandle = std::uint64_t{1} << 32U;
+constexpr std::uint64_t kFirstHandle = std::uint64_t{1} << 33U;
 
 std::vector<Match> consumers_near(const Object& root) {
   return nearest(root, kStepsToConsumer, [](const Object& each) { return static_cast<bool>(as_consumer(each)); });
@@ -43,9 +43,7 @@ void Consumers::refresh(Instant now, std::vector<Event>& out) {
 
 std::string Consumers::why_unread() const {
   if (!roots_.heap.is_readable()) return "its collector, ZGC or Shenandoah, moves objects while they are read.";
-  const auto is_unread = [](const Known& known) {
-    return !known.told && known.failed_readings >= kFailuresOfAnUnknownLayout;
-  };
+  const auto is_unread = [](const Known& known) { return !known.told && known.failed_readings >= kMostFailedReadings; };
   return has_unrecognised_ || std::ranges::any_of(known_, is_unread)
              ? "its kafka-clients is not laid out as 2.8 to 4.x are."
              : "";
@@ -95,9 +93,7 @@ void Consumers::discover(std::vector<Event>& out) {
   std::erase_if(known_, [&](const Known& known) {
     if (known.consumer.ways.thread || !known.consumer.ways.beans.consumer.empty()) return false;
     if (const auto& told = known.told) {
-      out.push_back({.time = std::chrono::steady_clock::now(),
-                     .pid = jvm_->pid,
-                     .what = ClientState{told->client, told->group, told->client_id, ClientState::Membership::left}});
+      out.push_back({.time = std::chrono::steady_clock::now(), .pid = jvm_->pid, .what = having_left(*told)});
     }
     return true;
   });
@@ -186,13 +182,13 @@ void Consumers::link_pollers() {
 
 void Consumers::tell(Known& known, Instant now, std::vector<Event>& out) {
   auto state = known.consumer.read();
-  known.failed_readings = state ? 0 : std::min(known.failed_readings + 1, kFailuresOfAnUnknownLayout);
+  known.failed_readings = state ? 0 : std::min(known.failed_readings + 1, kMostFailedReadings);
   if (!state) return;
   if (state->poller == TaskId{} && state->protocol != RebalanceProtocol::consumer)
     state->poller = known.consumer.seen_poller = poller_by_sockets(known);
   if (state->poller == TaskId{} && known_.size() == 1 && duties_.pollers().size() == 1)
     state->poller = duties_.pollers().begin()->first;
-  if (state == known.told && now - known.told_at < kLongestUntold) return;
+  if (state == known.told && now - known.told_at < kBetweenRetellings) return;
   known.told = state;
   known.told_at = now;
   out.push_back({.time = std::chrono::steady_clock::now(), .pid = jvm_->pid, .what = std::move(*state)});

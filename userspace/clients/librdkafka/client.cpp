@@ -3,17 +3,19 @@
 #include <algorithm>
 
 #include "probe/translation.h"
-#include "runtimes/native/procfs.h"
+#include "runtimes/native/thread_wait.h"
 
 namespace whylag::clients {
 namespace {
 
 using namespace std::chrono_literals;
 
+// A client's main thread shows it only while asleep, and these take about 10 s.
 constexpr int kResolveAttempts = 100;
 constexpr std::size_t kMostClients = 1024;
 constexpr Duration kTopicRefresh = 1s;
 constexpr Duration kRarestTopicRefresh = 30s;
+// After the first poll, for the process's other handlers to finish the records that they had.
 constexpr Duration kLateRecordGrace = 3s;
 
 Event queue_sample_of(const wl_record& next) {
@@ -48,14 +50,17 @@ void LibrdkafkaClient::on_event(Bytes raw, Events& out) {
 
 void LibrdkafkaClient::refresh(Instant now, Events& out) {
   for (auto thread = unresolved_main_threads_.begin(); thread != unresolved_main_threads_.end();) {
-    const auto futex = runtimes::futex_waited_on(subject_.pid, thread->first);
-    const auto client = futex ? memory_.client_waiting_on(*futex) : std::nullopt;
+    const auto wait = runtimes::ThreadWait::of(subject_.pid, thread->first);
+    const auto client = wait ? memory_.client_waiting_on(wait->futex()) : std::nullopt;
     if (client) identify(now, *client, out);
     thread = client || --thread->second == 0 ? unresolved_main_threads_.erase(thread) : std::next(thread);
   }
   states_.refresh(now, out);
   if (now < next_topic_refresh_) return;
   next_topic_refresh_ = now + std::clamp((now - last_news_) / 4, kTopicRefresh, kRarestTopicRefresh);
+  // Only a hook shows that one has been closed.
+  if (clients_.size() > kMostClients / 2)
+    std::erase_if(clients_, [this](const auto& each) { return !memory_.group_of(each.first); });
   for (const auto& [client, known] : clients_) identify(now, client, out);
 }
 

@@ -56,10 +56,11 @@ Result<> LibrdkafkaHooks::attach() {
     could_open |= static_cast<bool>(file);
     if (!file || !searched_files_.insert(mapping.file_id).second) continue;
     const auto attached = attach_to_file(std::move(file));
-    if (!attached) return fail(attached.error());
+    if (!attached) return fail(refusal_.emplace(attached.error()));
     is_hooked_ |= *attached;
   }
   if (is_hooked_) return {};
+  if (refusal_) return fail(*refusal_);
   if (!could_open)
     return fail(
         "its libraries cannot be opened. That takes CAP_SYS_ADMIN and CAP_SYS_PTRACE, and a process that is still "

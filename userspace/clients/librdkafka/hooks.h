@@ -43,6 +43,7 @@ class LibrdkafkaHooks {
   probe::Breakpoints late_record_hook_;
   std::set<std::string> searched_files_;
   std::set<std::uint64_t> callbacks_;
+  std::optional<Error> refusal_;  // of a file that is not searched again
   bool is_hooked_ = false;
 };
 

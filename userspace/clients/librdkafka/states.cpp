@@ -6,11 +6,7 @@ namespace whylag::clients::librdkafka {
 namespace {
 
 constexpr std::size_t kMostConsumers = 1024;
-// Refreshes come up to 100 ms apart, and a state is to be told every second.
-constexpr Duration kRetellAfter = std::chrono::milliseconds{800};
 constexpr Duration kNeglectedAfter = std::chrono::seconds{1};
-// No change of assignment outlasts so many readings.
-constexpr int kMostFailures = 30;
 
 // A time namespace shifts the monotonic clock.
 bool shares_our_clock(Pid pid) {
@@ -70,18 +66,13 @@ Reading<ClientState> States::read(ClientHandle client, Consumer& consumer) {
 bool States::tell(ClientHandle client, Consumer& consumer, Events& out) {
   const auto state = read(client, consumer);
   const Instant now = std::chrono::steady_clock::now();
-  consumer.failures = state ? 0 : std::min(consumer.failures + 1, kMostFailures);
+  consumer.failures = state ? 0 : std::min(consumer.failures + 1, kMostFailedReadings);
   if (!state && state.error() == Unread::closed) {
-    if (const auto& told = consumer.told) {
-      out.push_back({.time = now,
-                     .pid = subject_.pid,
-                     .what = ClientState{client, told->group, told->client_id, ClientState::Membership::left}});
-    }
+    if (consumer.told) out.push_back({.time = now, .pid = subject_.pid, .what = having_left(*consumer.told)});
     return false;
   }
-  if (!state || (*state == consumer.told && now - consumer.told_at < kRetellAfter)) return true;
-  subject_.shows_consumer = true;
-  if (!std::exchange(subject_.found.may_consume, true)) subject_.tell(now, out);
+  if (!state || (*state == consumer.told && now - consumer.told_at < kBetweenRetellings)) return true;
+  subject_.note_consumer(now, out);
   consumer.told = *state;
   consumer.told_at = now;
   out.push_back({.time = now, .pid = subject_.pid, .what = *state});
@@ -90,7 +81,7 @@ bool States::tell(ClientHandle client, Consumer& consumer, Events& out) {
 
 void States::explain(Instant now, Events& out) {
   const bool is_unread =
-      std::ranges::any_of(consumers_, [](const auto& each) { return each.second.failures == kMostFailures; });
+      std::ranges::any_of(consumers_, [](const auto& each) { return each.second.failures == kMostFailedReadings; });
   if (std::exchange(has_explained_, is_unread) == is_unread) return;
   subject_.found.why_state_is_unread = is_unread ? "its librdkafka is not laid out as versions 1.9 to 2.16 are" : "";
   subject_.tell(now, out);

@@ -23,7 +23,7 @@ bool is_in_package(const runtimes::Frame& frame) {
 void NodeClient::hook(const Sign& sign) {
   if (!sign.is_of_new_program) return;
   reader_.reset();
-  const bool is_node = std::filesystem::path{subject_.found.executable}.filename().native().starts_with("node");
+  const bool is_node = runtimes::is_node(subject_.found.executable);
   openings_left_ = is_node ? kMostOpenings : 0;
 }
 

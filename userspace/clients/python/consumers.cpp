@@ -57,7 +57,7 @@ std::vector<ClientState> Consumers::read(Objects& objects) {
   for (auto each = known_.begin(); each != known_.end();) {
     auto& [reader, last] = each->second;
     if (reader.is_closed(objects)) {
-      if (last) states.push_back({last->client, last->group, last->client_id, ClientState::Membership::left});
+      if (last) states.push_back(having_left(*last));
       each = known_.erase(each);
       next_searches_.clear();
       continue;
@@ -72,8 +72,7 @@ void Consumers::refresh(Objects& objects, Subject& subject, Instant now, Events&
   if (known_.empty() || now < next_reading_) return;
   if (subject.speaks_kafka) next_reading_ = now + kBetweenReadingsBesideWire;
   readings_.run(now, [&] {
-    subject.shows_consumer = true;
-    if (!std::exchange(subject.found.may_consume, true)) subject.tell(now, out);
+    subject.note_consumer(now, out);
     for (ClientState& state : read(objects))
       out.push_back({.time = std::chrono::steady_clock::now(), .pid = subject.pid, .what = std::move(state)});
   });

@@ -56,6 +56,7 @@ Breakpoints TlsClient::release_spent_hooks(Instant now) {
 Breakpoints TlsClient::release_all_hooks() {
   tried_at_.reset();
   searched_files_.clear();
+  refusal_.reset();
   is_hooked_ = false;
   return std::exchange(hooks_, {});
 }
@@ -67,12 +68,13 @@ Result<> TlsClient::hook_libraries() {
     const bool is_executable = mapping.path == executable;
     if (!(is_executable || may_hold_openssl(mapping)) || !searched_files_.insert(mapping.file_id).second) continue;
     const auto in_go = is_executable && subject_.found.runtime == Runtime::go ? hook_go() : false;
-    if (!in_go) return fail(in_go.error());
+    if (!in_go) return fail(refusal_.emplace(in_go.error()));
     const auto in_c = hook_openssl(runtimes::open_mapped_file(pid, mapping));
-    if (!in_c) return fail(in_c.error());
+    if (!in_c) return fail(refusal_.emplace(in_c.error()));
     is_hooked_ |= *in_go || *in_c;
   }
   if (is_hooked_) return {};
+  if (refusal_) return fail(*refusal_);
   return fail(
       "--tls found neither OpenSSL's nor Go's TLS functions in it. If OpenSSL is linked in, keep the symbol table.");
 }

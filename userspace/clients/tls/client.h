@@ -30,6 +30,7 @@ class TlsClient final : public Client {
   std::set<std::string> searched_files_;
   std::optional<Instant> tried_at_;
   std::optional<Instant> resume_at_;  // while its hooks cost too much
+  std::optional<Error> refusal_;      // of a file that is not searched again
   bool is_hooked_ = false;
 };
 

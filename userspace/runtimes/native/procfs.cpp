@@ -5,7 +5,6 @@
 #include <linux/openat2.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -155,13 +154,8 @@ std::uint64_t socket_at(Pid pid, int descriptor) {
   return is_socket ? file.st_ino : 0;
 }
 
-std::optional<std::uint64_t> futex_waited_on(Pid pid, Tid tid) {
-  std::ifstream call{proc_path(pid, fmt::format("task/{}/syscall", static_cast<std::uint32_t>(tid)))};
-  long number = -1;
-  std::uint64_t address = 0;
-  call >> number >> std::hex >> address;
-  // A timed wait that a stop has interrupted goes on under another number, with the same arguments.
-  return call && (number == SYS_futex || number == SYS_restart_syscall) ? std::optional{address} : std::nullopt;
+bool is_node(const std::string& executable) {
+  return std::filesystem::path{executable}.filename().native().starts_with("node");
 }
 
 }  // namespace whylag::runtimes

@@ -42,6 +42,7 @@ Descriptor find_cached_in_root(Pid pid, const std::string& path);
 // Of the file's start, whether or not it is executable.
 std::optional<Mapping> find_mapping(Pid pid, std::string_view part_of_path);
 std::string executable_of(Pid pid);
+bool is_node(const std::string& executable);
 // Of the main thread, which grows down from there.
 std::uint64_t start_of_stack(Pid pid);
 std::vector<Mapping> executable_mappings(Pid pid);
@@ -51,6 +52,5 @@ Mapping code_of_file(Pid pid, const Mapping& mapping);
 Descriptor open_mapped_file(Pid pid, const Mapping& mapping);
 // Its inode. Zero if the descriptor is no socket.
 std::uint64_t socket_at(Pid pid, int descriptor);
-std::optional<std::uint64_t> futex_waited_on(Pid pid, Tid tid);
 
 }  // namespace whylag::runtimes

@@ -8,7 +8,7 @@ namespace whylag::runtimes::native {
 
 OpenedTasks ThreadReader::open(Pid pid, [[maybe_unused]] OpenFile open_file) {
   // Node's blocked threads show only its own event loop, which would pass for the application's code.
-  if (std::filesystem::path{executable_of(pid)}.filename().native().starts_with("node")) return nullptr;
+  if (is_node(executable_of(pid))) return nullptr;
 #ifdef __x86_64__
   return std::make_unique<ThreadReader>(pid, open_file);
 #else
