@@ -6,6 +6,7 @@
 
 #include "budget.h"
 
+// A wait of a millisecond may be a record's whole cause, and a few quick calls in a row are not yet a flood.
 enum { ROUND_NS = 2000000, LONGEST_SUMMED_NS = 1000000, FEWEST_CALLS_IN_A_ROW = 8 };
 
 // SUMMED_SOCKETS if it has none.

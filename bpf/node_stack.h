@@ -20,7 +20,7 @@ struct wl_node_walk {
   const struct wl_node_guide* guide;
   struct wl_stack_links* links;
   __u64 frame;
-  __u64 floor;  // what lies under it belongs to a callee, or has yet to be written
+  __u64 lowest;  // what lies under it belongs to a callee, or has yet to be written
 };
 
 static inline __u64 wl_field_of(__u64 object, __u32 offset) { return wl_word_at(object - WL_HEAP_OBJECT_TAG + offset); }
@@ -38,10 +38,10 @@ static long wl_keep_next_node_frame(__u32 step, struct wl_node_walk* walk) {
   (void)step;
   const __u64 frame = walk->frame;
   const __u64 count = walk->links->count;
-  if (frame < walk->floor || frame % sizeof(frame) != 0 || count >= WL_MOST_NODE_WORDS) return 1;
-  const __u64 function = frame - WL_ARGUMENT_COUNT_SLOT >= walk->floor ? wl_function_in(walk->guide, frame) : 0;
+  if (frame < walk->lowest || frame % sizeof(frame) != 0 || count >= WL_MOST_NODE_WORDS) return 1;
+  const __u64 function = frame - WL_ARGUMENT_COUNT_SLOT >= walk->lowest ? wl_function_in(walk->guide, frame) : 0;
   walk->frame = wl_word_at(frame);
-  walk->floor = frame + sizeof(frame);
+  walk->lowest = frame + sizeof(frame);
   if (function == 0) return 0;
   // A closure is soon moved or freed, and what all closures of a function share is not.
   __u64* words = &walk->links->words[count];

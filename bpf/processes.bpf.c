@@ -15,6 +15,7 @@ __u32 window_open = 0;
 __u64 scope_cgroup = 0;
 struct wl_pid_set in_pid_scope = {}, watched = {}, hooks_suspended = {}, kafka_servers = {};
 
+// A scope with more processes than are watched on sight is a whole tree, of which few are consumers.
 enum { MOST_ANCESTORS = 64, MOST_WATCHED_ON_SIGHT = 32 };
 
 __u32 named_processes = 0;

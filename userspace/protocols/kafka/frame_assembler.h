@@ -11,7 +11,7 @@ namespace whylag::kafka {
 inline constexpr std::size_t kLargestFrame = std::size_t{16} << 20U;
 inline constexpr std::size_t kMostBufferedBytes = std::size_t{32} << 20U;
 
-// Joins chunks into frames. Memory follows the bytes that came, never a declared length.
+// Joins chunks into frames. Memory follows the bytes that came, and a declared length only a little ahead of them.
 class FrameAssembler {
  public:
   // Returns the frame, as one chunk, when its last piece comes.

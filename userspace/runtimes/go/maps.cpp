@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::uint64_t kSlots = 8;
 constexpr std::uint64_t kMostGroups = 2048;
+constexpr std::uint64_t kMostBytes = 8 << 20;
 constexpr std::uint64_t kMostTables = 32;
 
 struct BucketMap {
@@ -54,20 +55,24 @@ class MapWalk {
     const auto header = types_.memory().bytes_at(map, kHeaderBytes);
     const bool is_whole = types_.field(group_, "overflow") ? walk_buckets(value_in<BucketMap>(header, 0))
                                                            : walk_tables(value_in<SwissMap>(header, 0));
-    if (!is_whole || header.size() != kHeaderBytes || entries_.size() != value_in<std::uint64_t>(header, 0) ||
-        header != types_.memory().bytes_at(map, kHeaderBytes))
+    if (!is_whole || bytes_read_ > kMostBytes || header.size() != kHeaderBytes ||
+        entries_.size() != value_in<std::uint64_t>(header, 0) || header != types_.memory().bytes_at(map, kHeaderBytes))
       return std::nullopt;
     return std::move(entries_);
   }
 
  private:
-  Value group_at(Address address) { return ++groups_read_ > kMostGroups ? Value{} : Value{types_, group_, address}; }
+  Value read(const Type* type, Address address) {
+    if (type != nullptr) bytes_read_ += std::min<std::uint64_t>(type->size, kMostBytes);
+    return bytes_read_ > kMostBytes ? Value{} : Value{types_, type, address};
+  }
+  Value group_at(Address address) { return ++groups_read_ > kMostGroups ? Value{} : read(group_, address); }
 
   // One that is large is stored as a pointer.
   Value stored(const Value& group, const Type* type, std::uint64_t offset) {
     constexpr std::uint64_t kLargestInPlace = 128;
     return type->size <= kLargestInPlace ? group.part(type, offset)
-                                         : Value{types_, type, value_in<Address>(group.bytes(), offset)};
+                                         : read(type, value_in<Address>(group.bytes(), offset));
   }
 
   bool add_buckets(Address first, std::uint64_t count) {
@@ -134,6 +139,7 @@ class MapWalk {
   const Type* value_;
   const Type* group_;
   std::uint64_t groups_read_ = 0;
+  std::uint64_t bytes_read_ = 0;
   Value::Entries entries_;
 };
 

@@ -15,7 +15,6 @@ class Value {
   explicit operator bool() const { return type_ != nullptr; }
   [[nodiscard]] Address address() const { return address_; }
   [[nodiscard]] Bytes bytes() const { return bytes_; }
-  [[nodiscard]] const Type* type() const { return type_; }
   [[nodiscard]] bool is_a(std::string_view name) const { return type_ != nullptr && type_->name == name; }
   [[nodiscard]] Value read_again() const { return *this ? Value{*types_, type_, address_} : Value{}; }
 

@@ -25,18 +25,24 @@ MapEntry entry_in(const Object& node) {
 
 }  // namespace
 
+std::vector<MapEntry> first_entries_of(const Object& map, std::size_t most) {
+  const Object table = bare_map(map)["table"];
+  std::vector<MapEntry> entries;
+  for (const Object& bin : table.elements(0, table.length())) {
+    for (Object node = first_in_bin(bin).snapshot(); node; node = node["next"].snapshot()) {
+      if (entries.size() == most) return entries;
+      entries.push_back(entry_in(node));
+    }
+  }
+  return entries;
+}
+
 std::optional<std::vector<MapEntry>> entries_of(const Object& map, std::size_t most) {
   const Object bare = bare_map(map);
   if (!bare) return std::nullopt;
   const auto changes = bare.number("modCount");
-  const Object table = bare["table"];
-  std::vector<MapEntry> entries;
-  for (const Object& bin : table.elements(0, table.length())) {
-    for (Object node = first_in_bin(bin).snapshot(); node; node = node["next"].snapshot()) {
-      if (entries.size() == most) return std::nullopt;
-      entries.push_back(entry_in(node));
-    }
-  }
+  std::vector<MapEntry> entries = first_entries_of(bare, most + 1);
+  if (entries.size() > most) return std::nullopt;
   const auto size = bare.number("size");
   const bool is_whole = (!size || std::cmp_equal(*size, entries.size())) && changes == bare.number("modCount");
   return is_whole ? std::optional{std::move(entries)} : std::nullopt;

@@ -6,7 +6,7 @@ namespace whylag::runtimes::hotspot {
 
 Result<std::unique_ptr<Jvm>> open_jvm(Pid pid, OpenFile open_file) {
   const auto library = find_mapping(pid, "/libjvm.so");
-  if (!library || library->file_offset != 0) return nullptr;
+  if (!library) return nullptr;
   const Descriptor file = open_file(pid, *library);
   if (file.get() < 0) return fail("its libjvm.so cannot be opened.");
   const ElfFile elf{file};

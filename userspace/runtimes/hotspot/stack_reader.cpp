@@ -6,7 +6,7 @@ namespace whylag::runtimes::hotspot {
 
 std::unique_ptr<StackReader> StackReader::open(Pid pid, OpenFile open_file) {
   const auto library = find_mapping(pid, "/libjvm.so");
-  if (!library || library->file_offset != 0) return nullptr;
+  if (!library) return nullptr;
   const Descriptor file = open_file(pid, *library);
   const ElfFile elf{file};
   if (elf.machine() != Machine::x86_64) return nullptr;

@@ -15,16 +15,12 @@ TaskId id_of(const Object& thread) {
   return number ? light_task(*number) : TaskId{};
 }
 
-std::vector<MapEntry> entries_or_none(const Object& map, std::size_t most) {
-  return entries_of(map, most).value_or(std::vector<MapEntry>{});
-}
-
 }  // namespace
 
 std::vector<Object> VirtualThreads::sets_of_threads() {
   const Object statics = heap_.statics_of(containers_.find());
   std::vector<Object> sets{statics["ROOT_CONTAINER"].statics()["VTHREADS"]};
-  for (const MapEntry& each : entries_or_none(statics["CONTAINER_REGISTRY"], kMostContainers)) {
+  for (const MapEntry& each : first_entries_of(statics["CONTAINER_REGISTRY"], kMostContainers)) {
     const Object container = each.key["referent"];
     sets.push_back(container[container.has("threads") ? "threads" : "virtualThreads"]);
   }
@@ -36,7 +32,7 @@ std::vector<ListedTask> VirtualThreads::list() {
   const auto find_all = [this] {
     Found found;
     for (const Object& set : sets_of_threads()) {
-      for (const MapEntry& each : entries_or_none(set, kMostVirtualThreads - found.size())) {
+      for (const MapEntry& each : first_entries_of(set, kMostVirtualThreads - found.size())) {
         // An executor wraps each of its tasks.
         const Object task = each.key["cont"]["target"]["val$task"];
         const Object work = task.has("task") ? task["task"] : task.has("callable") ? task["callable"] : task;
@@ -50,13 +46,14 @@ std::vector<ListedTask> VirtualThreads::list() {
   std::optional<Found> found;
   for (int tries = 0; tries < kTriesToList && !found && jvm_.data.thread.mounted_object; ++tries)
     found = heap_.read(find_all);
-  std::vector<ListedTask> tasks;
-  if (!found) return tasks;
+  // A collection outlasts all the tries, and ends no thread.
+  if (!found) return listed_;
+  listed_.clear();
   hashes_.clear();
   for (const auto& [task, hash] : *found) {
-    if (hashes_.emplace(task.id, hash).second) tasks.push_back(task);
+    if (hashes_.emplace(task.id, hash).second) listed_.push_back(task);
   }
-  return tasks;
+  return listed_;
 }
 
 Object VirtualThreads::find(TaskId task) {
@@ -84,7 +81,7 @@ int VirtualThreads::descriptor_awaited_by(const Object& thread) {
   for (const Object& pollers :
        {statics["READ_POLLERS"], statics["WRITE_POLLERS"], all["readPollers"], all["writePollers"]}) {
     for (const Object& poller : pollers.elements(0, kMostPollers)) {
-      for (const MapEntry& each : entries_or_none(poller["map"], kMostVirtualThreads)) {
+      for (const MapEntry& each : first_entries_of(poller["map"], kMostVirtualThreads)) {
         if (each.value == thread) return static_cast<int>(each.key.number("value").value_or(-1));
       }
     }

@@ -41,6 +41,7 @@ class VirtualThreads {
   Heap& heap_;
   ClassSearch containers_{jvm_, "jdk/internal/vm/ThreadContainers"};
   ClassSearch poller_{jvm_, "sun/nio/ch/Poller"};
+  std::vector<ListedTask> listed_;
   // Where each is in its set, wherever the collector moves it.
   std::unordered_map<TaskId, std::uint32_t> hashes_;
   std::map<TaskId, Object> found_;

@@ -146,7 +146,7 @@ Callees CodeMap::callees_of(Address function) {
 std::optional<std::uint64_t> CodeMap::offset_of_virtual(std::string_view library, const std::string& type,
                                                         std::string_view method) {
   const auto start = find_mapping(pid_, library);
-  if (!start || start->file_offset != 0) return std::nullopt;
+  if (!start) return std::nullopt;
   const Descriptor file = open_file_(pid_, *start);
   auto exports = ElfFile{file}.variables("_ZT", start->begin);
   const Address table = exports["_ZTV" + type];

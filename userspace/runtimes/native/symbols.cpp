@@ -1,6 +1,5 @@
 #include "runtimes/native/symbols.h"
 
-#include <cxxabi.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -10,6 +9,7 @@
 #include <charconv>
 
 #include "runtimes/go/functions.h"
+#include "runtimes/native/demangling.h"
 
 namespace whylag::runtimes {
 namespace {
@@ -28,23 +28,6 @@ constexpr std::array<std::string_view, 9> kOutermost{"main",
                                                      "runtime.mcall",
                                                      "thread_native_entry",
                                                      "execute_native_thread_routine"};
-
-// Without its parameters and template arguments, which bury a name.
-std::string demangled(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, decltype(&free)> whole{abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                                     free};
-  if (!whole) return symbol;
-  const std::string_view text{whole.get()};
-  if (text.find("operator") != std::string_view::npos) return std::string{text.substr(0, kLongestSymbol)};
-  std::string name;
-  for (int depth = 0; const char letter : text) {
-    depth += letter == '<' || letter == '(' ? 1 : 0;
-    if (depth == 0) name += letter;
-    depth -= letter == '>' || letter == ')' ? 1 : 0;
-  }
-  return name.starts_with("::") ? name.substr(2) : name;
-}
 
 std::optional<std::uint64_t> take_hex(std::string_view& text) {
   if (text.starts_with("0x")) text.remove_prefix(2);
@@ -118,7 +101,9 @@ std::optional<std::string> Symbols::name_at(std::uint64_t address) {
   auto& table = files_[mapping->file_id];
   if (!table) table = table_of(*mapping);
   const auto symbol = table->find(mapping->file_offset_of(address));
-  return symbol ? demangled(std::string{*symbol}) : fmt::format("[{}]", mapping->file_name());
+  if (!symbol) return fmt::format("[{}]", mapping->file_name());
+  // Go's names have dots of their own.
+  return symbol->starts_with("_Z") ? native::plain_name_of(std::string{*symbol}) : std::string{*symbol};
 }
 
 std::shared_ptr<const SymbolTable> Symbols::table_of(const Mapping& mapping) {
