@@ -66,7 +66,10 @@ Result<std::unique_ptr<Command>> Command::prepare(std::vector<std::string> argum
 
 Command::~Command() {
   channel_ = {};
-  if (child_ > 0) waitpid(child_, nullptr, 0);
+  stop([this] {
+    const bool is_running = child_ > 0 && waitpid(child_, nullptr, WNOHANG) == 0;
+    return is_running ? std::vector{Pid{static_cast<std::uint32_t>(child_)}} : std::vector<Pid>{};
+  });
 }
 
 Result<> Command::release() {

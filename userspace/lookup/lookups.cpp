@@ -23,12 +23,13 @@ std::vector<Event> Lookups::collect(Instant now, const std::function<std::vector
   if (next_round_ == Instant{}) failure_ = {"no answer came within the window"};
   round_ = std::async(std::launch::async, [broker = broker_.get(), consumers = std::move(consumers)] {
     Round round;
+    const Instant due = std::chrono::steady_clock::now() + kBetweenRounds;
     for (const Wanted& consumer : consumers) {
       auto found = broker->look_up(consumer);
       if (found) round.answers.push_back({.pid = consumer.pid, .what = std::move(*found)});
       if (!found) round.failure = found.error();
-      // If none has been answered, the rest would only wait as long again.
-      if (round.answers.empty()) break;
+      // A quick failure may be a refusal of this group alone. After a slow one, the rest would only wait as long again.
+      if (round.answers.empty() && std::chrono::steady_clock::now() >= due) break;
     }
     return round;
   });

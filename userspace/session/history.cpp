@@ -5,6 +5,7 @@
 namespace whylag::session {
 namespace {
 
+// Two periods are merged once they span this part of their age, so a window's start is never off by more.
 constexpr int kPartsOfAge = 6;
 constexpr Duration kShortestHistory = std::chrono::seconds{30};
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/bounds.h"
 #include "analysis/window/latencies.h"
 #include "analysis/window/peers.h"
 #include "analysis/window/profile.h"
@@ -14,6 +15,8 @@ using analysis::weighted_sum;
 
 constexpr std::size_t kMostWorks = 500;
 constexpr std::size_t kMostWholeSteps = 16384;
+constexpr std::size_t kStepsFolded = 64;
+constexpr std::size_t kMostLagSamples = 8192;
 constexpr std::size_t kMostTasks = 256;
 constexpr std::size_t kKeptTasks = 16;
 constexpr std::size_t kKeptTaskCauses = 8;
@@ -23,13 +26,12 @@ constexpr std::size_t kKeptCauses = 50;
 constexpr std::size_t kKeptStacks = 8;
 constexpr std::size_t kKeptTracks = 64;
 constexpr std::size_t kKeptRebalances = 200;
-constexpr std::size_t kKeptExits = 1000;
 constexpr std::int64_t kKeptColumns = 4;
 
 // The smallest targets of each cause become its "other".
-void shorten(Causes& causes) {
-  if (causes.size() <= kKeptCauses) return;
-  for (CauseTime& entry : std::span{causes}.subspan(kKeptCauses)) {
+void shorten(Causes& causes, std::size_t most = kKeptCauses) {
+  if (causes.size() <= most) return;
+  for (CauseTime& entry : std::span{causes}.subspan(most)) {
     if (!entry.target.empty()) entry = {entry.cause, "other", {}, entry.time, entry.count};
   }
   causes = weighted_sum(causes, 1, {}, 0);
@@ -43,6 +45,28 @@ void shorten(Track& track) {
   for (CauseTime& entry : weighted_sum(causes, 1, {}, 0)) {
     track.steps.push_back({std::exchange(start, start + entry.time), std::move(entry)});
   }
+}
+
+void fold_steps(Track& track) {
+  const std::vector<Step> steps = std::exchange(track.steps, {});
+  for (std::size_t first = 0; first < steps.size(); first += kStepsFolded) {
+    const auto some = std::span{steps}.subspan(first, std::min(kStepsFolded, steps.size() - first));
+    Track part{track.handler, {some.begin(), some.end()}};
+    shorten(part);
+    std::ranges::move(part.steps, std::back_inserter(track.steps));
+  }
+}
+
+void keep_latest(std::vector<Rebalance>& rebalances, std::size_t most) {
+  rebalances.erase(rebalances.begin(),
+                   rebalances.end() - static_cast<std::ptrdiff_t>(std::min(rebalances.size(), most)));
+}
+
+void keep_latest_exits(std::vector<ConsumerReport>& consumers) {
+  auto exits = static_cast<std::size_t>(
+      std::ranges::count_if(consumers, [](const ConsumerReport& each) { return each.exit.has_value(); }));
+  std::erase_if(consumers,
+                [&](const ConsumerReport& each) { return each.exit && exits-- > analysis::kMostExitedConsumers; });
 }
 
 // Those that are held up stay.
@@ -101,7 +125,9 @@ void add_tasks(std::vector<TaskReport>& tasks, const std::vector<TaskReport>& la
 void add_tracks(std::vector<Track>& tracks, const std::vector<Track>& later) {
   for (Track track : later) {
     auto same = std::ranges::find(tracks, track.handler, &Track::handler);
+    if (same == tracks.end() && tracks.size() >= kMostTasks) continue;
     if (same == tracks.end()) same = tracks.insert(same, {track.handler});
+    if (same->steps.size() * tracks.size() > 2 * kMostWholeSteps) fold_steps(*same);
     if (same->steps.size() * tracks.size() > kMostWholeSteps) shorten(track);
     same->steps.insert(same->steps.end(), track.steps.begin(), track.steps.end());
   }
@@ -157,7 +183,7 @@ void add_latency(ConsumerReport& report, const ConsumerReport& later, Detail det
 bool may_finish_unseen(const ConsumerReport& consumer) {
   return std::ranges::any_of(
       std::array{Doubt::handed_off, Doubt::hidden_wait, Doubt::gathering, Doubt::between_readings},
-      [&](Doubt doubt) { return consumer.totals.doubts.contains(doubt) || consumer.evidence.doubts.contains(doubt); });
+      [&](Doubt doubt) { return has_doubt(consumer, doubt); });
 }
 
 void extend(ConsumerReport& report, const ConsumerReport& later, Detail detail) {
@@ -172,9 +198,11 @@ void extend(ConsumerReport& report, const ConsumerReport& later, Detail detail) 
   report.handlers = std::max(report.handlers, later.handlers);
   report.handler_time = weighted_sum(report.handler_time, 1, later.handler_time, 1);
   report.background = weighted_sum(report.background, 1, later.background, 1);
+  for (Causes* causes : {&report.handler_time, &report.background}) shorten(*causes, analysis::kMostTargetsPerCause);
   for (const auto& [error, count] : later.commit_failures) report.commit_failures[error] += count;
   std::erase_if(report.rebalances, [](const Rebalance& each) { return each.in_progress; });
   report.rebalances.insert(report.rebalances.end(), later.rebalances.begin(), later.rebalances.end());
+  keep_latest(report.rebalances, analysis::kMostRebalances);
   add_slow_work(report.slow_work, later.slow_work);
   add_tasks(report.tasks, later.tasks);
   report.evidence = later.evidence;
@@ -182,6 +210,8 @@ void extend(ConsumerReport& report, const ConsumerReport& later, Detail detail) 
   analysis::add_peers(report.totals, later.totals);
   add_latency(report, later, detail);
   if (detail == Detail::whole) {
+    if (std::size_t place = 0; report.lags.size() >= kMostLagSamples)
+      std::erase_if(report.lags, [&](const LagSample&) { return place++ % 2 == 1; });
     report.lags.insert(report.lags.end(), later.lags.begin(), later.lags.end());
     add_tracks(report.tracks, later.tracks);
     if (!later.stacks.empty()) add_profile(report, later);
@@ -212,6 +242,7 @@ void extend(Report& report, const Report& later, Detail detail) {
       extend(report.consumers[places.extract(place).mapped()], each, detail);
     }
   }
+  keep_latest_exits(report.consumers);
   report.length = later.start.monotonic + later.length - report.start.monotonic;
   report.start.wall = later.start.wall - (later.start.monotonic - report.start.monotonic);
   // What was shed stays missing, where the other notes are of the present.
@@ -243,8 +274,6 @@ void settle(Report& report) {
 }
 
 void condense(Report& period) {
-  std::size_t exits = 0;
-  std::erase_if(period.consumers, [&](const ConsumerReport& each) { return each.exit && ++exits > kKeptExits; });
   for (ConsumerReport& consumer : period.consumers) {
     consumer.totals.calls = {};
     analysis::shorten(consumer.totals.peers);
@@ -259,7 +288,7 @@ void condense(Report& period) {
       analysis::narrow(consumer.latency->heatmap, kKeptColumns);
     }
     if (consumer.stacks.size() > kKeptStacks) shorten_profile(consumer);
-    consumer.rebalances.resize(std::min(consumer.rebalances.size(), kKeptRebalances));
+    keep_latest(consumer.rebalances, kKeptRebalances);
 
     std::size_t whole = 0;
     std::erase_if(consumer.slow_work, [&](const SlowWork& work) { return !work.was_reported && ++whole > kKeptWorks; });

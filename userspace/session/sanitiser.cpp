@@ -18,6 +18,8 @@ constexpr WallTime kLatestTimestamp{std::chrono::years{200}};
 // A round of summing lasts a few milliseconds.
 constexpr Duration kLongestSum = std::chrono::milliseconds{10};
 constexpr std::uint32_t kMostSummedCalls = 4096;
+// No reader walks further.
+constexpr std::size_t kMostFrames = 4096;
 // The most that one system call reads.
 constexpr std::uint64_t kLargestRead = std::numeric_limits<std::int32_t>::max();
 
@@ -41,6 +43,11 @@ void bound(std::optional<Value>& value) {
 
 void bound(std::vector<PartitionOffset>& offsets) {
   for (PartitionOffset& each : offsets) bound(each.offset);
+}
+
+void bound(Stack& stack) {
+  stack.is_cut_short |= stack.frames.size() > kMostFrames;
+  stack.frames.resize(std::min(stack.frames.size(), kMostFrames));
 }
 
 void bound(FetchedBatch& batch) {
@@ -102,7 +109,10 @@ struct Bounds {
     if (state.max_wait) hold(*state.max_wait, {}, kLongestTimeout);
     if (state.throttled_until) hold(*state.throttled_until, Instant{}, time + kFurthestAhead);
   }
+  void operator()(CpuSample& sample) const { bound(sample.stack); }
+  void operator()(CallStack& call) const { bound(call.stack); }
   void operator()(TaskSeen& task) const {
+    bound(task.stack);
     hold(task.still_for, {}, time.time_since_epoch());
     hold(task.since_last_reading, {}, time.time_since_epoch());
   }

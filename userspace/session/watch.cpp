@@ -16,7 +16,10 @@ namespace {
 
 constexpr Duration kBetweenPodSearches = std::chrono::seconds{1};
 constexpr Duration kBetweenScopeChecks = std::chrono::milliseconds{200};
+// Each ring is kept to this part of --max-memory, which leaves it 8 MiB by default.
+constexpr std::uint64_t kMemoryForEachRingByte = 24;
 constexpr Duration kBetweenMemoryChecks = std::chrono::milliseconds{100};
+// A tenth of the default budget. A slewed clock takes minutes to move so far.
 constexpr Duration kSmallestClockStep = std::chrono::milliseconds{50};
 
 std::atomic<bool> interrupted = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
@@ -78,8 +81,8 @@ tl::expected<std::unique_ptr<Watch>, Failure> Watch::start(const WatchOptions& o
                        options.tls,   options.jvm_attach, options.thresholds.slow,
                        options.budget};
   asked.operations = options.operations;
-  asked.ring_bytes =
-      static_cast<std::uint32_t>(std::min<std::uint64_t>(std::bit_floor(options.max_memory / 24), asked.ring_bytes));
+  asked.ring_bytes = static_cast<std::uint32_t>(
+      std::min<std::uint64_t>(std::bit_floor(options.max_memory / kMemoryForEachRingByte), asked.ring_bytes));
   if (periods) asked.snapshot_every = periods->length;
   auto probe = probe::Probe::start(asked, clients::follow_all_clients(), is_interrupted);
   if (!probe) return tl::unexpected{Failure{probe.error()}};
@@ -121,11 +124,12 @@ void Watch::collect(Duration timeout) {
 
 // A service's cgroup is made again when it restarts, and the kernel then knows it by another number.
 void Watch::follow_scope() {
-  const auto cgroup = options_.cgroup ? probe::find_cgroup(*options_.cgroup) : Result<probe::Cgroup>{fail("")};
-  if (cgroup) probe_->set_cgroup(*cgroup);
+  const bool has_cgroup =
+      options_.cgroup &&
+      probe::find_cgroup(*options_.cgroup).map([this](const probe::Cgroup& cgroup) { probe_->set_cgroup(cgroup); });
   const bool has_processes = (options_.pids.empty() && !options_.cgroup) || probe_->has_pids_in_scope() ||
-                             (cgroup && probe::has_processes(*options_.cgroup));
-  occupancy_ = has_processes ? Occupancy::occupied : cgroup ? Occupancy::empty : Occupancy::gone;
+                             (has_cgroup && probe::has_processes(*options_.cgroup));
+  occupancy_ = has_processes ? Occupancy::occupied : has_cgroup ? Occupancy::empty : Occupancy::gone;
 }
 
 std::string Watch::describe_emptiness() const {
@@ -202,7 +206,8 @@ bool Watch::shed_evidence() {
 
 ProbeHealth Watch::health() const {
   ProbeHealth health{probe_->lost_events(), decoding_.errors(), cpu_time() - cpu_at_start_};
-  if (lookups_ && lookups_->failure()) {
+  // A report keeps the note after its consumers have exited, and the daemon does not.
+  if (lookups_ && lookups_->failure() && (history_ == nullptr || consumer_count() > 0)) {
     health.notes.push_back(
         {"lookup_failed", fmt::format("The look-up at --brokers failed: {}. Check the address and --kafka-config.",
                                       lookups_->failure()->message)});

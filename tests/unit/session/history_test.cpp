@@ -39,6 +39,26 @@ RC_GTEST_PROP(History, PeriodsCutAnywhereAddUpToTheWholeWindow, ()) {
   }
 }
 
+TEST(Periods, ALongWindowKeepsItsLatestRebalancesAndAllItsTimeWithinBounds) {
+  Report whole;
+  for (int i = 0; i < 20'000; ++i) {
+    const Instant start{2s * i};
+    Report period{.consumers = {{.rebalances = {{.start = start}}}}};
+    period.consumers[0].lags = {{start}};
+    period.consumers[0].tracks = {
+        {kHandler, {{start, {Cause::cpu, {}, {}, 1s}}, {start + 1s, {Cause::idle, {}, {}, 1s}}}}};
+    if (i % 10 != 9) period.consumers[0].rebalances.clear();
+    session::extend(whole, period);
+  }
+  const ConsumerReport& consumer = whole.consumers.at(0);
+  EXPECT_EQ(std::tuple(consumer.rebalances.size(), consumer.rebalances.back().start),
+            std::tuple(1000U, Instant{39'998s}));
+  EXPECT_LT(std::max(consumer.lags.size(), consumer.tracks.at(0).steps.size()), 10'000U);
+  Duration time{};
+  for (const Step& step : consumer.tracks[0].steps) time += step.what.time;
+  EXPECT_EQ(time, 40'000s);
+}
+
 TEST(History, AFunctionKeepsItsSamplesHoweverManyStacksLeadToIt) {
   Script script{Window::periodic};
   script.take(1);
