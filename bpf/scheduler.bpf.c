@@ -25,12 +25,17 @@ static __always_inline __u64 throttle_clock(struct cfs_rq* queue) {
   return 0;
 }
 
-// The queue is kept because the thread may run again on another CPU.
+// The queue is kept because the thread may run again on another CPU. This runs at every switch, so it reads with no
+// helper.
 static __always_inline void note_throttle_clock(struct task_struct* task, struct thread* thread) {
   if (!bpf_core_field_exists(task->se.cfs_rq)) return;
-  struct cfs_rq* queue = BPF_CORE_READ(task, se.cfs_rq);
+  const struct cfs_rq* queue = task->se.cfs_rq;
   thread->run_queue = (__u64)queue;
-  thread->throttle_clock = throttle_clock(queue);
+  if (bpf_core_field_exists(queue->throttled_clock_self_time)) {
+    thread->throttle_clock = queue->throttled_clock_self_time;
+  } else if (bpf_core_field_exists(queue->throttled_clock_pelt_time)) {
+    thread->throttle_clock = queue->throttled_clock_pelt_time;
+  }
 }
 
 static long note_mapped_file(struct task_struct* task, struct vm_area_struct* area, struct file** file) {
@@ -99,7 +104,7 @@ static __always_inline void begin_wait(struct task_struct* task, struct thread* 
   wait->timeout = 0;
   wait->futex = 0;
   wait->timed = false;
-  wait->io_wait = BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+  wait->io_wait = state != 0 && BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
   wait->uninterruptible = (state & TASK_UNINTERRUPTIBLE) != 0;
   if (state == 0) {
     // The saved system call may be a stale one.

@@ -42,7 +42,7 @@ prepare_fat_jar() {
 
 # Kafka 3 has the old versions of the messages, and Kafka 4 the new.
 prepare_corpus() {
-  local seed=${WHYLAG_SEED:-20261225}
+  local seed=20261225
   local old="$tools/corpus:$tools/jars/kafka3/*" new="$tools/corpus:$tools/jars/kafka4/*"
   javac -Xlint:all -Werror -cp "$tools/jars/kafka3/*" -d "$tools/corpus" tests/differential/*.java
   { java -cp "$old" Messages "$seed" && java -cp "$new" Messages "$seed"; } >"$tools/corpus/messages"

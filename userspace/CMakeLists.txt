@@ -1,5 +1,5 @@
-# One library a folder. It sees include/whylag/, its own headers and those of the folders that it links, and no others:
-# each folder's include directory holds nothing but a link to that folder.
+# One library a folder. It sees include/whylag/, its own headers and those of the folders that it links, itself or through
+# them, and no others: each folder's include directory holds nothing but a link to that folder.
 function(add_folder folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
@@ -13,13 +13,15 @@ endfunction()
 
 add_subdirectory(clients/java/agent)
 
+add_folder(files)
+
 # Sources of events.
 add_folder(runtimes PkgConfig::bpf PkgConfig::dw Zydis::Zydis)
 add_folder(probe whylag_runtimes bpf_skeleton PkgConfig::cap Threads::Threads)
 add_folder(clients whylag_probe agent_jar)
 add_folder(protocols PkgConfig::codecs PkgConfig::nghttp2 resolv)
-add_folder(lookup PkgConfig::rdkafka PkgConfig::crypto Threads::Threads)
-add_folder(metadata nlohmann_json::nlohmann_json)
+add_folder(lookup whylag_files PkgConfig::rdkafka PkgConfig::crypto Threads::Threads)
+add_folder(metadata whylag_runtimes nlohmann_json::nlohmann_json)
 add_folder(capture msgpack PkgConfig::codecs)
 
 # Events to verdicts.
@@ -30,8 +32,8 @@ add_folder(session whylag_clients whylag_protocols whylag_lookup whylag_metadata
 target_compile_definitions(whylag_session PUBLIC WHYLAG_VERSION="${PROJECT_VERSION}")
 
 # What the user sees.
-add_folder(output nlohmann_json::nlohmann_json PkgConfig::ncurses PkgConfig::prometheus PkgConfig::codecs)
-add_folder(http PkgConfig::microhttpd PkgConfig::crypto PkgConfig::httplib nlohmann_json::nlohmann_json Threads::Threads)
+add_folder(output whylag_files nlohmann_json::nlohmann_json PkgConfig::ncurses PkgConfig::prometheus PkgConfig::codecs)
+add_folder(http whylag_files PkgConfig::microhttpd PkgConfig::crypto PkgConfig::httplib nlohmann_json::nlohmann_json Threads::Threads)
 # The kernel's tcp.h clashes with the C library's, which httplib includes.
 set_source_files_properties(http/tcp.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_folder(fleet whylag_http whylag_diagnosis simdjson::simdjson PkgConfig::codecs)

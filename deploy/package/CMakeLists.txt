@@ -19,7 +19,3 @@ install(FILES whylag.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/c
 install(FILES _whylag DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
 install(FILES copyright ../helm/whylag/files/alerts.yaml ../helm/whylag/files/dashboard.json TYPE DOC)
-
-# These lie outside any prefix, so only `--component service` has them.
-install(FILES whylag.service DESTINATION /lib/systemd/system COMPONENT service EXCLUDE_FROM_ALL)
-install(FILES whylag.conf DESTINATION /etc/whylag COMPONENT service EXCLUDE_FROM_ALL)

@@ -8,7 +8,7 @@ _whylag() {
       if ((COMP_CWORD == 1)); then
         choices='report replay top serve fleet compare demo doctor --help --version'
       elif [[ $word == -* ]]; then
-        choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '^  (-h,)?--[a-z-]+' | sed 's/-h,//')
+        choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '^  (-[a-z],)?--[a-z-]+' | sed 's/-[a-z],//')
       fi
       ;;
   esac

@@ -17,11 +17,9 @@ void DaemonLog::on_period(const Report& period) {
   log_unused_budgets(period);
   if (period.probe.lost_events > 0) warn("events are being lost");
   if (period.probe.decode_errors > 0) warn("Kafka's messages cannot all be decoded, and some are skipped");
-  const auto known = std::exchange(notes_, {});
-  for (const Note& note : period.probe.notes) {
-    if (note.code == "lookup_failed" && notes_.insert(note.code).second && !known.contains(note.code))
-      log("warning", note.message);
-  }
+  const auto failure = std::ranges::find(period.probe.notes, "lookup_failed", &Note::code);
+  if (!std::exchange(do_lookups_fail_, failure != period.probe.notes.end()) && do_lookups_fail_)
+    log("warning", failure->message);
 }
 
 void DaemonLog::on_collected(const session::Watch& watch) {

@@ -24,7 +24,7 @@ class DaemonLog {
   std::set<std::pair<Pid, std::optional<std::string>>> running_;
   std::map<std::string, Instant> warned_at_;
   std::optional<Instant> check_budgets_at_;
-  std::set<std::string> notes_;
+  bool do_lookups_fail_ = false;
   std::string emptiness_;
   std::uint64_t sheddings_ = 0;
 };

@@ -8,8 +8,8 @@
 namespace whylag::cli {
 namespace {
 
-void print(std::string_view standing, std::string_view subject, std::string_view detail) {
-  fmt::print("{:<9}{:<15}{}\n", standing, subject, detail);
+void print(std::string_view status, std::string_view subject, std::string_view detail) {
+  fmt::print("{:<9}{:<15}{}\n", status, subject, detail);
 }
 
 template <typename Value>

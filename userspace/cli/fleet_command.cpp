@@ -3,8 +3,8 @@
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/terminal.h"
+#include "files/small_file.h"
 #include "fleet/groups.h"
-#include "whylag/small_file.h"
 
 namespace whylag::cli {
 namespace {

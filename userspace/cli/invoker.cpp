@@ -4,20 +4,15 @@
 #include <unistd.h>
 
 #include <array>
-#include <charconv>
 #include <cstdlib>
 #include <string_view>
+
+#include "files/words.h"
 
 namespace whylag::cli {
 namespace {
 
-std::optional<unsigned> number_in(std::string_view text) {
-  unsigned id = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional{id} : std::nullopt;
-}
-
-std::optional<unsigned> id_in(const char* variable) { return number_in(environment_variable(variable)); }
+std::optional<unsigned> id_in(const char* variable) { return number_in<unsigned>(environment_variable(variable)); }
 
 }  // namespace
 
@@ -31,7 +26,7 @@ std::optional<uid_t> user_named(const std::string& name) {
   passwd* account = nullptr;
   std::array<char, 16384> text{};
   getpwnam_r(name.c_str(), &entry, text.data(), text.size(), &account);
-  return account == nullptr ? number_in(name) : account->pw_uid;
+  return account == nullptr ? number_in<unsigned>(name) : account->pw_uid;
 }
 
 std::optional<User> sudo_user() {

@@ -4,14 +4,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
 #include "cli/invoker.h"
 #include "cli/quantities.h"
 #include "cli/settings.h"
-#include "whylag/small_file.h"
+#include "files/words.h"
 
 namespace whylag::cli {
 namespace {
@@ -56,9 +55,8 @@ void add_text(CLI::App& command, const std::string& name, const std::string& typ
 }
 
 Result<> add_pid(std::vector<Pid>& pids, std::string_view text) {
-  std::int32_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size() || number <= 0) {
+  const std::int32_t number = number_in<std::int32_t>(text).value_or(0);
+  if (number <= 0) {
     return fail(fmt::format("'{}' is not a process ID. Give a positive number, once for each process.", text));
   }
   pids.push_back(Pid{static_cast<std::uint32_t>(number)});
@@ -130,8 +128,8 @@ void add_output_options(CLI::App& command, ReportOptions& options,
   add_text(command, "--output", "FILE", options.output, "Write the report here, not to stdout");
 }
 
-void add_fail_on(CLI::App& command, ReportOptions& options) {
-  add_option(command, "--fail-on", "STATE,...", "Exit with status 3 if a consumer is in one of these states",
+void add_fail_on(CLI::App& command, ReportOptions& options, const std::string& subject = "consumer") {
+  add_option(command, "--fail-on", "STATE,...", "Exit with status 3 if a " + subject + " is in one of these states",
              [&](const std::string& text) { return add_state(options.fail_on, text); })
       ->delimiter(',');
 }
@@ -302,7 +300,7 @@ void add_fleet_options(CLI::App& command, FleetOptions& options) {
   add_duration(command, "--stuck-after", options.report.thresholds.stuck_after,
                "Call a partition with no owner stuck after this long (10s)");
   add_output_options(command, options.report, "text, json or html");
-  add_fail_on(command, options.report);
+  add_fail_on(command, options.report, "group");
   add_text(command, "--token-file", "FILE", options.token_file, "Send this token: the daemons' --ui-token-file");
   add_text(command, "--ca-file", "FILE", options.ca_file, "Trust these authorities for https, in PEM");
   fleet::Cluster& cluster = options.cluster;
@@ -318,6 +316,7 @@ Result<Invocation> checked(const FleetOptions& options) {
   if (options.is_kubernetes != options.nodes.empty()) return fail("give either --nodes URL,... or --kubernetes.");
   if (!options.is_kubernetes && (cluster.kubeconfig || cluster.context || cluster.name_space || cluster.selector))
     return fail("--kubeconfig, --context, --namespace and --selector are for --kubernetes.");
+  if (!std::in_range<std::uint16_t>(cluster.port)) return fail("--port: give a port from 1 to 65535.");
   if (options.report.format == Format::trace) return fail("--format: a fleet has no trace. Choose text, json or html.");
   return options;
 }

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <map>
 
+#include "files/words.h"
+
 namespace whylag::cli {
 namespace {
 
@@ -70,9 +72,8 @@ std::optional<double> parse_percentage(std::string_view text) {
 
 Result<std::size_t> parse_count(std::string_view text) {
   constexpr std::size_t kMost = 1'000'000;
-  std::size_t count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error == std::errc{} && end == text.end() && count >= 1 && count <= kMost) return count;
+  const std::size_t count = number_in<std::size_t>(text).value_or(0);
+  if (count >= 1 && count <= kMost) return count;
   return fail(fmt::format("'{}' is not a whole number from 1 to {}.", text, kMost));
 }
 

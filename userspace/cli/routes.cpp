@@ -12,6 +12,9 @@ namespace whylag::cli {
 namespace {
 
 constexpr Duration kVerdictWindow = std::chrono::seconds{30};
+// Twice the longest that Kubernetes waits before it restarts a container.
+constexpr Duration kCrashWindow = std::chrono::minutes{10};
+// A daemon that is only overloaded collects within this, and a restart would not help it.
 constexpr Duration kLongestSilence = std::chrono::seconds{60};
 
 }  // namespace
@@ -37,10 +40,10 @@ void Routes::set_status(output::DaemonStatus status, std::string why_blind) {
 std::vector<ConsumerReport> Routes::recent_verdicts() const {
   auto report = history_.last(kVerdictWindow, session::Detail::verdicts_only);
   if (!report) return {};
-  auto consumers =
-      history_.exits({report->start.monotonic - output::kSeriesLinger + kVerdictWindow, report->start.monotonic});
+  auto consumers = history_.exits({report->start.monotonic - kCrashWindow + kVerdictWindow, report->start.monotonic});
   std::ranges::move(report->consumers, std::back_inserter(consumers));
   diagnosis::diagnose(consumers, options_.report.thresholds, report->length);
+  // The older exits have no `first_seen`.
   std::erase_if(consumers, [](const ConsumerReport& each) {
     return each.first_seen == Instant{} && each.verdict.state != State::crashing;
   });

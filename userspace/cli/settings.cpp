@@ -10,7 +10,8 @@
 #include <optional>
 #include <sstream>
 
-#include "whylag/small_file.h"
+#include "files/small_file.h"
+#include "files/words.h"
 
 namespace whylag::cli {
 namespace {

@@ -23,7 +23,7 @@ bool write_rates(const std::string& path) {
     text += fmt::format(R"({{"pair": "C{:05}/EUR", "rate": {}.{:04}}},)", i, i % 7, i % 9973);
   text.back() = ']';
   const Descriptor file{open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
-  return write(file.get(), text.data(), text.size()) == std::ssize(text) && fsync(file.get()) == 0;
+  return write_all(file.get(), text) && fsync(file.get()) == 0;
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ Verdict explain(Doubt doubt, const Case& at) {
       return handed;
     }
     case Doubt::lost_events:
-      return unknown("The records seen were in time, but too many events were lost to say that all were.",
+      return unknown("The records seen were in time, but events were lost, so others may not have been.",
                      "Watch again, or fewer processes at once.");
     case Doubt::handler_unseen:
       return unknown("One of its clients is in the group, and no thread was seen to poll it.",

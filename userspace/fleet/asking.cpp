@@ -8,10 +8,10 @@
 #include <mutex>
 #include <thread>
 
+#include "files/words.h"
 #include "fleet/json_field.h"
 #include "fleet/kubectl.h"
 #include "fleet/replies.h"
-#include "whylag/small_file.h"
 #include "whylag/units.h"
 
 namespace whylag::fleet {

@@ -8,7 +8,7 @@
 
 #include <csignal>
 
-#include "whylag/small_file.h"
+#include "files/words.h"
 
 namespace whylag::fleet {
 namespace {

@@ -1,9 +1,9 @@
 #include <arpa/inet.h>
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "http/listener.h"
+
+#include "files/words.h"
 
 namespace whylag::http {
 namespace {
@@ -31,8 +31,8 @@ Result<Address> parse_address(std::string_view text) {
       text.substr(std::min(text.size(), address.host.size() + (text.starts_with('[') ? 2 : 0)));
   if (address.host.empty()) address.host = "0.0.0.0";
   if (address.host == "localhost") address.host = "127.0.0.1";
-  const auto [end, error] = std::from_chars(rest.begin() + (rest.empty() ? 0 : 1), rest.end(), address.port);
-  if (rest.starts_with(':') && error == std::errc{} && end == rest.end() && is_numeric(address.host)) return address;
+  const auto port = rest.starts_with(':') ? number_in<std::uint16_t>(rest.substr(1)) : std::nullopt;
+  if (port && is_numeric(address.host)) return Address{address.host, *port};
   return fail(fmt::format("'{}' is not an address and a port. Write 127.0.0.1:9737 or [::1]:9737.", text));
 }
 

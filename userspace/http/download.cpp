@@ -6,9 +6,9 @@
 #include <future>
 #include <semaphore>
 
+#include "files/own_files.h"
 #include "http/tcp.h"
 #include "whylag/descriptor.h"
-#include "whylag/own_files.h"
 
 namespace whylag::http {
 namespace {
@@ -58,17 +58,17 @@ class Transfer {
           return add({bytes, size});
         });
     if (result) return Response{result->status, std::move(body_)};
-    return fail(refusal_.empty() ? explain(result.error()) : refusal_);
+    return fail(refusal_.value_or(explain(result.error())));
   }
 
-  // Returns why it is to be cut off, if it is.
-  std::string check() {
+  // Fails if it has been cut off.
+  Result<> check() {
     if (std::chrono::steady_clock::now() - turn_began_.load() > kBetweenChecks) end_turn();
     const std::scoped_lock lock{mutex_};
     const bool is_flood = bytes_received_on(socket_.get()) > kMostBesideBody + 2 * received_;
     if (!is_flood && std::chrono::steady_clock::now() < download_.deadline) return {};
     shutdown(socket_.get(), SHUT_RDWR);
-    return is_flood ? "its answer has no end." : "it did not answer in time.";
+    return fail(is_flood ? "its answer has no end." : "it did not answer in time.");
   }
 
  private:
@@ -108,7 +108,7 @@ class Transfer {
     } else {
       body_ += bytes;
     }
-    return refusal_.empty();
+    return !refusal_;
   }
 
   Download download_;
@@ -119,7 +119,7 @@ class Transfer {
   std::mutex mutex_;
   Descriptor socket_;
   std::string body_;
-  std::string refusal_;
+  std::optional<std::string> refusal_;
 };
 
 }  // namespace
@@ -145,9 +145,9 @@ Result<Downloaded> get(const Download& download) {
   auto outcome = task.get_future();
   std::thread{std::move(task)}.detach();
   while (outcome.wait_for(kBetweenChecks) != std::future_status::ready) {
-    if (std::string why = transfer->check(); !why.empty()) {
+    if (const Result<> checked = transfer->check(); !checked) {
       outcome.wait_for(kBetweenChecks);
-      return fail(std::move(why));
+      return fail(checked.error());
     }
   }
   auto response = outcome.get();

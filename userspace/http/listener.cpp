@@ -10,8 +10,9 @@
 #include <atomic>
 #include <list>
 
+#include "files/small_file.h"
+#include "files/words.h"
 #include "http/tcp.h"
-#include "whylag/small_file.h"
 
 namespace whylag::http {
 namespace {

@@ -6,7 +6,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
-#include "whylag/own_files.h"
+#include "files/own_files.h"
 
 namespace whylag::http {
 namespace {

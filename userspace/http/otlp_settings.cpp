@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <httplib.h>
 
-#include <charconv>
 #include <sstream>
 
-#include "whylag/small_file.h"
+#include "files/small_file.h"
+#include "files/words.h"
 
 namespace whylag::http {
 namespace {
@@ -58,11 +58,9 @@ Result<> add_options(OtlpSettings& settings, const Environment& environment) {
   if (!headers) return fail(headers.error());
   settings.headers = std::move(*headers);
   if (const Variable timeout = variable_in(environment, "TIMEOUT"); !timeout.value.empty()) {
-    std::uint32_t milliseconds = 0;
-    const char* end = timeout.value.data() + timeout.value.size();
-    if (std::from_chars(timeout.value.data(), end, milliseconds).ptr != end)
-      return timeout.refused("give it in milliseconds, as in 10000.");
-    if (milliseconds > 0) settings.timeout = std::chrono::milliseconds{milliseconds};
+    const auto milliseconds = number_in<std::uint32_t>(timeout.value);
+    if (!milliseconds) return timeout.refused("give it in milliseconds, as in 10000.");
+    if (*milliseconds > 0) settings.timeout = std::chrono::milliseconds{*milliseconds};
   }
   for (const auto& [ending, path] :
        {std::pair{"CERTIFICATE", &settings.trusted}, std::pair{"CLIENT_KEY", &settings.key},

@@ -8,8 +8,8 @@
 #include <map>
 #include <span>
 
+#include "files/own_files.h"
 #include "lookup/topics.h"
-#include "whylag/own_files.h"
 
 namespace whylag::lookup {
 namespace {

@@ -7,9 +7,10 @@
 #include <charconv>
 #include <sstream>
 
+#include "files/small_file.h"
+#include "files/words.h"
 #include "lookup/java_client.h"
 #include "lookup/stores.h"
-#include "whylag/small_file.h"
 
 namespace whylag::lookup {
 namespace {

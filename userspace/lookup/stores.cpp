@@ -8,7 +8,8 @@
 #include <map>
 #include <memory>
 
-#include "whylag/small_file.h"
+#include "files/small_file.h"
+#include "files/words.h"
 
 namespace whylag::lookup {
 namespace {

@@ -6,6 +6,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "runtimes/native/procfs.h"
+
 namespace whylag::metadata {
 namespace {
 
@@ -71,29 +73,20 @@ std::string text_at(const nlohmann::json& description, const std::string& pointe
   return description.contains(place) && description[place].is_string() ? description[place].get<std::string>() : "";
 }
 
-fs::path proc_of(Pid pid) { return fmt::format("/proc/{}", static_cast<std::uint32_t>(pid)); }
-
 ContainerId container_of(Pid pid) {
-  std::ifstream file{proc_of(pid) / "cgroup"};
+  std::ifstream file{runtimes::proc_path(pid, "cgroup")};
   std::string cgroups;
   std::getline(file, cgroups, '\0');
   return container_in(cgroups);
 }
 
-std::optional<std::uint32_t> status_field(Pid pid, std::string_view name) {
-  std::ifstream status{proc_of(pid) / "status"};
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(name)) return std::strtoul(&line[name.size()], nullptr, 10);
-  }
-  return std::nullopt;
-}
-
 // The directory in /proc of the first ancestor outside the container, if that is root's: containerd's shim, or conmon.
 std::optional<fs::path> supervisor_of(Pid pid, const std::string& container) {
   for (int level = 0; level < kMostAncestors && pid != Pid{}; ++level) {
-    pid = Pid{status_field(pid, "PPid:").value_or(0)};
+    pid = Pid{static_cast<std::uint32_t>(runtimes::status_number(pid, "PPid").value_or(0))};
     if (container_of(pid).container != container)
-      return status_field(pid, "Uid:") == 0U ? std::optional{proc_of(pid)} : std::nullopt;
+      return runtimes::status_number(pid, "Uid") == 0 ? std::optional{fs::path{runtimes::proc_path(pid, "")}}
+                                                      : std::nullopt;
   }
   return std::nullopt;
 }

@@ -7,7 +7,7 @@ constexpr std::size_t kMostOwners = 2000;
 constexpr std::size_t kMostTopics = 100;
 constexpr std::size_t kHistogramSeries = Buckets::kBounds.size() + 3;
 constexpr std::size_t kProbeSeries = 50;
-constexpr std::size_t kMostTargetSeries = 21;
+constexpr std::size_t kMostTargetSeries = kMostNamedTargets + 1;
 constexpr std::array kCausesOfAnyTarget{Cause::call, Cause::disk, Cause::parse, Cause::lock};
 
 bool has_any_target(Cause cause) { return std::ranges::count(kCausesOfAnyTarget, cause) > 0; }

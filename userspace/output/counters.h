@@ -20,7 +20,6 @@ Owner owner_of(const ConsumerReport& consumer);
 
 // Leaves of a process's target what anyone may see.
 using Censor = std::function<std::string(Pid, const std::string& target)>;
-inline std::string uncensored(Pid /*pid*/, const std::string& target) { return target; }
 
 // What has added up since the probe started, in a bounded number of series.
 class Counters {
@@ -51,8 +50,7 @@ class Counters {
   };
 
   // Targets get what the other series leave of `most_series`.
-  explicit Counters(std::size_t most_series, Censor censor = uncensored)
-      : most_series_(most_series), censor_(std::move(censor)) {}
+  Counters(std::size_t most_series, Censor censor) : most_series_(most_series), censor_(std::move(censor)) {}
 
   void add(const Report& period);
 

@@ -48,7 +48,7 @@ void add_member(std::string& text, const Member& member) {
     json = text_of(Json::parse(json));
   text += json;
   text.back() = ',';
-  text += R"("node":)" + text_of(member.node) + "}";
+  text += R"("node":)" + text_of(Json(member.node)) + "}";
 }
 
 }  // namespace

@@ -10,7 +10,8 @@ namespace whylag::output {
 using Json = nlohmann::ordered_json;
 
 // ASCII only, so that a name's control codes do nothing in the terminal that shows the JSON.
-inline std::string text_of(const Json& json, int indent = -1) {
+template <typename Document = Json>
+std::string text_of(const Document& json, int indent = -1) {
   return json.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "output/json_values.h"
 #include "output/phrases.h"
 
 namespace whylag::output {
@@ -166,7 +167,7 @@ std::string to_resource_spans(const ConsumerReport& consumer, const SlowWork& wo
   const nlohmann::json scope{{"scope", {{"name", "whylag"}}}, {"spans", std::move(spans)}};
   const nlohmann::json all{{"resource", {{"attributes", resource_of(consumer).json()}}},
                            {"scopeSpans", nlohmann::json::array({scope})}};
-  return all.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+  return text_of(all);
 }
 
 }  // namespace whylag::output

@@ -12,7 +12,7 @@
 #define NCURSES_NOMACROS
 #include <curses.h>
 
-#include "whylag/own_files.h"
+#include "files/own_files.h"
 
 namespace whylag::output {
 namespace {

@@ -11,6 +11,7 @@ namespace whylag::output {
 
 // How long a series outlives what it counts.
 inline constexpr Duration kSeriesLinger = std::chrono::minutes{10};
+inline constexpr std::size_t kMostNamedTargets = 20;
 
 // One series for each of the targets that have lately taken most time, and `other` for the rest. No series ever falls:
 // one that loses its place is ended, and what it had counted is not moved.
@@ -48,7 +49,6 @@ class Targets {
 
  private:
   static constexpr Duration kHalfLife = std::chrono::minutes{1};
-  static constexpr std::size_t kMostNamed = 20;
 
   // `other` is the last to go.
   auto lightest(Instant now) {
@@ -58,7 +58,8 @@ class Targets {
   }
 
   bool make_room(double seconds, std::size_t most, Instant now) {
-    if (series_.size() < most && series_.size() - series_.count(std::string{kOtherLabel}) < kMostNamed) return true;
+    if (series_.size() < most && series_.size() - series_.count(std::string{kOtherLabel}) < kMostNamedTargets)
+      return true;
     const auto rival = lightest(now);
     if (rival->first == kOtherLabel || 2 * rival->second.weight_at(now) >= seconds) return false;
     series_.erase(rival);

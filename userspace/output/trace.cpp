@@ -2,6 +2,7 @@
 
 #include "output/formats.h"
 #include "output/hosts.h"
+#include "output/json_values.h"
 #include "output/phrases.h"
 #include "output/printable.h"
 #include "whylag/units.h"
@@ -102,7 +103,7 @@ std::string to_trace(const Report& report) {
   const nlohmann::json trace{{"traceEvents", std::move(events)},
                              {"displayTimeUnit", "ms"},
                              {"otherData", {{"start", to_iso8601(report.start.to_wall(report.start.monotonic))}}}};
-  return trace.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+  return text_of(trace) + "\n";
 }
 
 }  // namespace whylag::output

@@ -39,9 +39,11 @@ TEST(Labels, PartsOfAPathThatHoldAnIdBecomeAStar) {
   EXPECT_EQ(output::target_label("10.2.3.4:51234", kInbound), "10.2.3.4:*");
 }
 
+std::string uncensored(Pid /*pid*/, const std::string& target) { return target; }
+
 TEST(Metrics, OfProcessesWithEqualLabelsCountersAddLagIsTheLargestAndStateTheWorst) {
   const std::vector consumers{billing(State::healthy, 9), billing(State::stuck, 4)};
-  output::Counters counters{5000};
+  output::Counters counters{5000, uncensored};
   counters.add(period_at(0s, consumers));
   const std::string text = output::to_metrics(counters, consumers, {});
   const std::string own = R"({consumergroup="billing",consumer_namespace="shop",consumer_pod="billing-1",)";
@@ -53,7 +55,7 @@ TEST(Metrics, OfProcessesWithEqualLabelsCountersAddLagIsTheLargestAndStateTheWor
 }
 
 TEST(Metrics, AnExitedConsumersSeriesGoAfterTenMinutes) {
-  output::Counters counters{5000};
+  output::Counters counters{5000, uncensored};
   counters.add(period_at(0s, {billing(State::healthy, 0)}));
   counters.add(period_at(9min, {}));
   EXPECT_THAT(output::to_metrics(counters, {}, {}), HasSubstr("billing"));
@@ -80,7 +82,7 @@ RC_GTEST_PROP(Metrics, AnyNameStaysInsideItsLabel, (const std::string& name)) {
   const auto lines_with = [](const std::string& text) {
     ConsumerReport consumer = billing(State::slow, 1);
     consumer.group = consumer.place.image = consumer.handler_time.at(0).target = text;
-    output::Counters counters{5000};
+    output::Counters counters{5000, uncensored};
     counters.add(period_at(0s, {consumer}));
     return std::ranges::count(output::to_metrics(counters, {consumer}, {}), '\n');
   };

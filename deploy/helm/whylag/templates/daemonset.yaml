@@ -85,9 +85,7 @@ spec:
             - name: cgroups
               mountPath: /host/sys/fs/cgroup
               readOnly: true
-              {{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
               recursiveReadOnly: IfPossible
-              {{- end }}
             {{- if $hasSecret }}
             - {name: listener, mountPath: /run/secrets/whylag, readOnly: true}
             {{- end }}

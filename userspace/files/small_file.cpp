@@ -1,14 +1,10 @@
-#pragma once
+#include "files/small_file.h"
 
 #include <fstream>
-#include <string>
-
-#include "whylag/result.h"
 
 namespace whylag {
 
-// Settings, keys and the like. An error never quotes the file, which may hold a password.
-inline Result<std::string> read_small_file(const std::string& path) {
+Result<std::string> read_small_file(const std::string& path) {
   constexpr std::size_t kLargest = std::size_t{1} << 20U;
   std::ifstream file{path, std::ios::binary};
   std::string bytes(kLargest + 1, '\0');
@@ -18,8 +14,7 @@ inline Result<std::string> read_small_file(const std::string& path) {
   return bytes.substr(0, static_cast<std::size_t>(file.gcount()));
 }
 
-// With no byte order mark, and each line ended by a newline alone.
-inline Result<std::string> as_text(std::string_view bytes) {
+Result<std::string> as_text(std::string_view bytes) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
   if (bytes.find('\0') != std::string_view::npos) return fail("it is not UTF-8 text. Save it as UTF-8.");
@@ -28,12 +23,6 @@ inline Result<std::string> as_text(std::string_view bytes) {
     if (bytes.substr(i, 2) != "\r\n") text += bytes[i] == '\r' ? '\n' : bytes[i];
   }
   return text;
-}
-
-inline std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\f\n";
-  const std::size_t first = text.find_first_not_of(kSpace);
-  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
 }  // namespace whylag
