@@ -100,8 +100,8 @@ def measure(stage, case, filled, options):
     def whylag(pid):
         return observers.whylag(["--pid", pid], *case.flags, settle=case.credit_lasts)
 
-    # What is quick to attach to, and has no steady rate, gets more rounds.
-    rounds = options.rounds * (1 if case.rate or case.credit_lasts > 1 else 2)
+    # What has no steady rate gets more rounds, and most if it has no twin either.
+    rounds = options.rounds * (1 if case.rate else 5 if case.ping else 2)
     own = list(interleave(racer, whylag, rounds, times_programs=True))
     control = loss(interleave(racer, nothing, rounds))
     others = [""] * (len(RIVALS) + 2)

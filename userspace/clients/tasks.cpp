@@ -67,7 +67,10 @@ void Tasks::refresh(Instant now, Events& out, std::size_t first_told) {
   if (!unsearched_.empty() || now >= next_listing_)
     searching_.run(now, [&] { search(now, next_listing_ == Instant{} ? kMostSearchedAtAttach : kMostReadAtOnce); });
   following_.run(now, [&] { read_followed(out); });
-  if (subject_.found.runtime != Runtime::go) reading_blocked_.run(now, [&] { read_blocked_threads(now, out); });
+  if (subject_.found.runtime != Runtime::go) {
+    reading_overdue_.run(now, [&] { read_blocked_threads(now, true, out); });
+    reading_blocked_.run(now, [&] { read_blocked_threads(now, false, out); });
+  }
   const bool may_have_light_workers =
       has_light_tasks_ && (subject_.speaks_kafka || subject_.shows_consumer || !followed_.empty());
   if (may_have_light_workers)
@@ -112,7 +115,7 @@ void Tasks::search(Instant now, std::size_t most) {
     // One that has been blocked since before whylag came makes no event to be read by.
     if (task && !has_duty && thread_of(id) != Tid{} && threads_.size() < kMostActiveThreads &&
         !std::ranges::all_of(task->frames.frames, runtimes::is_library))
-      threads_.try_emplace(thread_of(id), Activity{now + kFirstRelisting});
+      threads_.try_emplace(thread_of(id), Activity{now + kFirstRelisting, Activity::Reading::overdue});
   }
 }
 
@@ -194,13 +197,13 @@ bool Tasks::read(TaskId task, Followed& followed, Events& out) {
 
 // A thread whose waits are never in the application's code is read ever more rarely. If a handler wakes it, its long
 // waits still are.
-void Tasks::read_blocked_threads(Instant now, Events& out) {
+void Tasks::read_blocked_threads(Instant now, bool are_overdue, Events& out) {
   const Duration slow = subject_.programs.options().slow_call;
   for (std::size_t left = kMostReadAtOnce; auto& [thread, activity] : threads_) {
     using Reading = Activity::Reading;
     const bool is_put_off = activity.reading == Reading::put_off;
-    if (activity.reading == Reading::done || now - activity.ran_at < (is_put_off ? kSecondLookAfter : slow) ||
-        followed_.contains(task_of(thread)))
+    if (activity.reading == Reading::done || (activity.reading == Reading::overdue) != are_overdue ||
+        now - activity.ran_at < (is_put_off ? kSecondLookAfter : slow) || followed_.contains(task_of(thread)))
       continue;
     if (left == 0) return;
     activity.reading = Reading::done;

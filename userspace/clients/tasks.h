@@ -36,7 +36,12 @@ class Tasks {
     bool was_told_still = false;
   };
   struct Activity {
-    enum class Reading : std::uint8_t { due, put_off, done };
+    enum class Reading : std::uint8_t {
+      due,
+      overdue,  // it has not run since it was found
+      put_off,
+      done
+    };
 
     Instant ran_at;
     Reading reading = Reading::due;  // of its present wait
@@ -50,7 +55,7 @@ class Tasks {
   void follow(TaskId task, Followed::For why = Followed::For::duty);
   [[nodiscard]] bool is_needed(TaskId task, const Followed& followed) const;
   void read_followed(Events& out);
-  void read_blocked_threads(Instant now, Events& out);
+  void read_blocked_threads(Instant now, bool are_overdue, Events& out);
   void read_light_tasks(Events& out);
   // False if the task has ended.
   bool read(TaskId task, Followed& followed, Events& out);
@@ -62,6 +67,8 @@ class Tasks {
   bool has_stayed_silent(std::uint64_t socket);
 
   static constexpr Duration kBetweenReadings = std::chrono::milliseconds{80};
+  // The first reading of a web framework's stack takes some 15 ms.
+  static constexpr Duration kForNewStacks = std::chrono::milliseconds{100};
 
   Subject& subject_;
   const std::vector<std::unique_ptr<Client>>& clients_;
@@ -79,8 +86,10 @@ class Tasks {
   std::unordered_set<std::uint64_t> silent_sockets_;
   // Together with the clients' own, these shares keep reading to about 1% of a core at most.
   Pace searching_{kBetweenReadings, 0.0003};
-  Pace following_{kBetweenReadings, 0.0015};
-  Pace reading_blocked_{kBetweenReadings, 0.0008};
+  Pace following_{kBetweenReadings, 0.0015, kForNewStacks};
+  Pace reading_blocked_{kBetweenReadings, 0.0008, kForNewStacks};
+  // Nothing else shows a worker that hung before whylag came, so these do not wait behind the busy threads.
+  Pace reading_overdue_{kBetweenReadings, 0.0003, kForNewStacks};
   Pace reading_light_{kBetweenReadings, 0.002};
   // Only a whole reading shows whether one of these has run.
   Pace reading_coroutines_{kBetweenReadings, 0.005};
