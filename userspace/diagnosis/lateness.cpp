@@ -31,6 +31,20 @@ bool is_idleness_in_doubt(const ConsumerReport& consumer) {
          has_doubt(consumer, Doubt::handler_unseen);
 }
 
+// Waits that are shorter than the time between two readings show only in a task's own row. A client that fetches when
+// it is polled then seems to hold its fetches back from an idle handler.
+const TaskReport* task_that_delays_fetches(const ConsumerReport& consumer, const CauseTime& delay) {
+  const bool is_by_client = delay.target == name_of(Delay::fetch_backoff) || delay.target == name_of(Delay::paused);
+  const auto is_busy = [](const TaskReport& task) {
+    return task.last_poll &&
+           total_of(task.causes, Cause::idle) + total_of(task.causes, Cause::unknown) < total_of(task.causes) / 4;
+  };
+  const bool seems_idle = total_of(consumer.handler_time, Cause::idle) > total_of(consumer.handler_time) / 2;
+  return is_by_client && seems_idle && !consumer.tasks.empty() && std::ranges::all_of(consumer.tasks, is_busy)
+             ? &consumer.tasks.front()
+             : nullptr;
+}
+
 }  // namespace
 
 // The records behind it are at least as old as it is, though none of them is ever fetched.
@@ -64,6 +78,12 @@ Ruling late(const Case& at) {
   if (!cause)
     return verdict(State::unknown, lateness + " The late records did their waiting before whylag began to watch.",
                    "Watch for longer, with --duration.");
+  if (const TaskReport* task = state == State::starved ? task_that_delays_fetches(at.consumer, *cause) : nullptr) {
+    const CauseTime& work = task->causes.front();
+    return blaming(at, State::slow, work,
+                   fmt::format("In {} of the readings of its stack, the handler was {}. {}",
+                               show_share(work.time, total_of(task->causes)), doing(work), lateness));
+  }
   if (state == State::starved && is_idleness_in_doubt(at.consumer)) {
     return verdict(State::unknown, lateness + " It seems idle meanwhile, but its commits or calls trail its fetches.");
   }

@@ -43,7 +43,7 @@ std::string task_named(const std::string& name) {
 std::string describe_waiting(const Stall& stall, const std::vector<TopicPartition>& partitions) {
   const std::string time = show(stall.time);
   std::string text = stall.partition ? fmt::format("No progress for {}, at {}.", time, place_of(stall))
-                                     : fmt::format("A handler has not come back to poll for {}.", time);
+                                     : fmt::format("A handler has made no progress for {}.", time);
   std::vector<TopicPartition> others = partitions;
   std::erase(others, stall.partition);
   if (!others.empty()) text += fmt::format(" Records of {} wait too.", list_of(others));

@@ -33,6 +33,16 @@ TEST(Verdict, ATopicsOwnBudgetDecides) {
   EXPECT_EQ(verdict_on({consumer}, {.topic_budgets = {{"orders", 2s}}}).state, State::healthy);
 }
 
+TEST(Verdict, AHandlerThatIsAlwaysFoundInAnotherSleepIsNotStarved) {
+  auto consumer = with_p99(5s, {spent(Cause::delivery, 4s, "fetch_backoff"), spent(Cause::call, 1s)});
+  consumer.handler_time = {spent(Cause::idle, 24s), spent(Cause::call, 6s)};
+  consumer.tasks = {{.last_poll = 1s, .causes = {spent(Cause::idle, 24s), spent(Cause::call, 6s)}}};
+  EXPECT_EQ(state_of(consumer), State::starved);
+  consumer.tasks[0].causes[0].cause = Cause::sleep;
+  const Verdict verdict = verdict_on({consumer});
+  EXPECT_EQ(std::tuple(verdict.state, verdict.cause), std::tuple(State::slow, Cause::sleep));
+}
+
 TEST(Verdict, AnOldUnfinishedRecordIsOverBudgetToo) {
   auto consumer = with_p99(10ms, {spent(Cause::call, 1s)});
   consumer.partitions = {{.partition = {"orders", 0}, .age = 3s, .state = PartitionState::flowing, .least_age = 3s}};
