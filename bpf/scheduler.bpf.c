@@ -268,9 +268,9 @@ static __always_inline bool has_changed_in_its_sleep(struct task_struct* task, c
 }
 
 // The programs that run often ask only whether it is watched, and it may since have been moved to another cgroup.
-static __always_inline void unwatch_if_out_of_scope(struct task_struct* task) {
+// Userspace unwatches it, so an event that is lost is sent again.
+static __always_inline void announce_if_out_of_scope(struct task_struct* task) {
   if (!is_member(&watched, task) || (task->flags & PF_EXITING) || in_scope(task)) return;
-  remove_member(&watched, task);
   announce_process(task, WL_EVENT_LEFT_SCOPE);
 }
 
@@ -278,7 +278,7 @@ static __always_inline void unwatch_if_out_of_scope(struct task_struct* task) {
 SEC("iter.s/task")
 int snapshot_tasks(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
-  if (task && snapshot_kind == WL_SNAPSHOT_INTERIM && task->pid == task->tgid) unwatch_if_out_of_scope(task);
+  if (task && snapshot_kind == WL_SNAPSHOT_INTERIM && task->pid == task->tgid) announce_if_out_of_scope(task);
   if (task && snapshot_kind == WL_SNAPSHOT_FORGET && !is_member(&watched, task))
     bpf_task_storage_delete(&threads, task);
   if (task && snapshot_kind != WL_SNAPSHOT_FORGET && task->pid == task->tgid &&

@@ -1,6 +1,7 @@
 // The report: what the analysis found, and what the diagnosis makes of it. docs/report.md describes each field.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -26,6 +27,14 @@ struct Thresholds {
     const auto found = topic_budgets.find(topic);
     return found == topic_budgets.end() ? budget : found->second;
   }
+  // Work that may be for any of these partitions is in doubt once it has taken this long.
+  template <typename Range, typename PartitionOf>
+  [[nodiscard]] Duration smallest_budget(const Range& range, PartitionOf partition_of) const {
+    if (topic_budgets.empty() || range.empty()) return budget;
+    Duration smallest = Duration::max();
+    for (const auto& each : range) smallest = std::min(smallest, budget_of(std::invoke(partition_of, each).topic));
+    return smallest;
+  }
   [[nodiscard]] Duration largest_budget() const {
     Duration largest = budget;
     for (const auto& [topic, own] : topic_budgets) largest = std::max(largest, own);
@@ -46,6 +55,7 @@ inline constexpr std::string_view kHandedOff = "handed_off";
 inline constexpr std::string_view kInbound = "inbound";
 // The kind of a call that the process's own producer makes.
 inline constexpr std::string_view kProduce = "produce";
+// The kind of a call to a broker that saves the consumer's offsets.
 inline constexpr std::string_view kCommit = "commit";
 
 struct CauseTime {
@@ -272,6 +282,7 @@ enum class Doubt : std::uint8_t {
   handed_off,             // other threads seem to do the work
   call_of_unknown_owner,  // it outlasted the budget, and may have been a record's
   lost_events,
+  too_many_partitions,
   handler_unseen,  // a client is in the group, and no thread was seen to poll it
   restoring,       // Kafka Streams is rebuilding a store
   broker_refuses,

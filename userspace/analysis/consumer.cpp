@@ -7,12 +7,12 @@
 namespace whylag::analysis {
 namespace {
 
-// A thread that only hands its records on still commits them, and behind TLS any call to a broker may be that.
+// A thread that only hands its records on still commits them and asks brokers about them.
 bool has_call_for_work(const Tally& time, const Context& context) {
   return std::ranges::any_of(time.amounts(), [&](const Tally::Amount& each) {
     if (each.reason.cause != Cause::call || each.time <= Span{}) return false;
     const Reasons::Name& peer = context.reasons.name(each.reason);
-    return peer.kind != kCommit && !context.brokers.has_tls_port(peer.target);
+    return peer.kind != kCommit && peer.kind != name_of(Protocol::kafka) && !context.brokers.has_tls_port(peer.target);
   });
 }
 

@@ -83,6 +83,18 @@ void Consumers::ensure_one() {
   if (all.empty()) find_or_add(std::nullopt);
 }
 
+void Consumers::forget_gone(Instant now) {
+  if (all.size() < kMostGroups / 2) return;
+  all.remove_if([&](const Consumer& each) {
+    const auto is_its_client = [&](const auto& entry) { return entry.second.consumer == &each; };
+    const auto is_open = [&](const auto& entry) { return is_its_client(entry) && !entry.second.closed_at; };
+    if (!each.is_gone(now) || std::ranges::any_of(clients, is_open)) return false;
+    std::erase_if(clients, is_its_client);
+    std::erase_if(goroutines_, [&](const auto& entry) { return entry.second == &each; });
+    return true;
+  });
+}
+
 Consumer* Consumers::find(const std::optional<std::string>& group) {
   const auto found = std::ranges::find(all, group, &Consumer::group);
   return found == all.end() ? nullptr : &*found;

@@ -29,6 +29,8 @@ class Consumers {
   void close(ClientHandle client, Instant time);
   // For a process that fetches, and has shown no group or client.
   void ensure_one();
+  // Makes room in a process that keeps joining new groups.
+  void forget_gone(Instant now);
 
   // Nothing for a client that has not polled and has no group, which may be a producer.
   Consumer* find(ClientHandle client) { return clients.contains(client) ? clients.at(client).consumer : nullptr; }

@@ -196,8 +196,8 @@ Ownership::CallOwners Ownership::owners_by_timing(const Call& call, const Thread
     return {tasks.has_duties() && !peer.quick.is_majority() ? Owners{} : all_, traits.answers};
   // One caller that waits long, again and again, may as well be a loop of long polls.
   const bool works_off_backlog = peer.is_continuous && (peer.quick.is_majority() || peer.is_called_concurrently);
-  // A thread that blocks for itself, and that nothing has linked to the records, may be a worker only if it never
-  // rests.
+  // A thread that blocks for itself, and that nothing has linked to the records, may be a worker only if it is
+  // never idle.
   const bool is_strangers = traits.is_blocked_on && !context.has_goroutines && thread.owners.empty();
   const bool is_listening = call.kind == Call::Kind::unasked && !call.is_more_of_reply;
   if (is_strangers && !peer.is_continuous && (!peer.quick.is_majority() || is_listening)) return {};

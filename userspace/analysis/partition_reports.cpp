@@ -182,8 +182,11 @@ void report_partitions(Accountant& books, const Holding& holding, bool are_handl
   };
   evidence.pauses_only_some = has_partition(true) && has_partition(false);
   evidence.is_assignment_known = overview.is_assignment_known;
-  evidence.has_empty_assignment =
-      overview.is_assignment_known && report.partitions.empty() && !books.rebalances.is_in_progress();
+  const auto is_in_doubt = [](const auto& entry) { return entry.second.owner == Account::Owner::in_doubt; };
+  evidence.has_empty_assignment = overview.is_assignment_known && report.partitions.empty() &&
+                                  !books.rebalances.is_in_progress() &&
+                                  std::ranges::none_of(accounts.all(), is_in_doubt);
+  if (overview.has_overflowed) evidence.doubts[Doubt::too_many_partitions];
   evidence.is_fetching = overview.session_vouches_until > now;
   evidence.topic_errors = books.context.brokers.topic_errors(now);
   if (overview.session_reads_committed && evidence.is_fetching && is_any_unstated)

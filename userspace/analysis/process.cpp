@@ -356,7 +356,8 @@ std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
       report.evidence.stalls.push_back({.time = time, .causes = {context_.reasons.describe(silencer->peer, time)}});
       report.handler_time = {context_.reasons.describe(silencer->peer, total_of(report.handler_time))};
     }
-    if (sleepers_.may_have_held_for(context_.thresholds().budget, now)) report.evidence.doubts[Doubt::task_held];
+    if (sleepers_.may_have_held_for(consumer.books.accounts.smallest_budget(), now))
+      report.evidence.doubts[Doubt::task_held];
     if (may_have_waited) report.totals.doubts.insert(Doubt::between_readings);
     report.totals.topics_named = names;
     report.totals.broker_links = broker_links_;
@@ -366,6 +367,7 @@ std::vector<ConsumerReport> Process::end_period(Instant now, bool is_last) {
   context_.period_start = now;
   while (!slow_calls_.empty() && slow_calls_.front().answered < now - kMemory) slow_calls_.pop_front();
   tasks_.forget_old(now);
+  consumers_.forget_gone(now);
   broker_links_.clear();
   context_.exchanges.forget_old(now);
   context_.reasons.forget_unused();

@@ -119,7 +119,7 @@ struct TaskReporter : Observations {
     if (!is_own(task)) return;
     // Where nothing shows the call, it may have been many short ones.
     if (task.is_worker && !task.is_thread() && wait.reason == reason::unknown) {
-      if (own.time > context.thresholds().budget) report.evidence.doubts.try_emplace(Doubt::task_held);
+      if (own.time > smallest_budget()) report.evidence.doubts.try_emplace(Doubt::task_held);
       return;
     }
     if (!task.is_worker) row.last_poll = std::max(row.last_poll, std::optional{own.time});
@@ -227,11 +227,15 @@ struct TaskReporter : Observations {
       work.task = (*std::ranges::find_if(waits, is_its))->task;
   }
 
-  // A handler that stood still held a record, unless it rests between polls.
+  [[nodiscard]] Duration smallest_budget() const {
+    return context.thresholds().smallest_budget(report.partitions, &PartitionLag::partition);
+  }
+
+  // A handler that stood still held a record, unless it sleeps between polls.
   void check_is_explained(const Blocked& wait) const {
     const Task* task = find_in(tasks.all(), wait.task);
     if (task == nullptr || task->is_thread() || !is_own(*task) || wait.reason == reason::sleep ||
-        wait.time.length() <= context.thresholds().largest_budget())
+        wait.time.length() <= smallest_budget())
       return;
     const auto covers_it = [&](const SlowWork& work) {
       return wait.time.overlap({work.start, work.start + work.time}) > wait.time.length() / 2;

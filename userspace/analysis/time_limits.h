@@ -59,5 +59,8 @@ inline constexpr Duration kShortestRateSpan = 2s;
 inline constexpr Duration kGoneAfter = 30s;
 // What has been neither seen nor needed for this long is forgotten.
 inline constexpr Duration kMemory = 1min;
+// The same, for what a client shows only as it refreshes its metadata, every 5 minutes, or ends an idle connection,
+// after 9.
+inline constexpr Duration kLongMemory = 10min;
 
 }  // namespace whylag::analysis

@@ -72,7 +72,8 @@ std::string change_for_call(const CauseTime& call, bool each_is_quick) {
         "Flush its producer once for many records, not for each. If the producer's buffer is full, look at {} and the "
         "way to it.",
         call.target);
-  if (call.kind == "dns") return fmt::format("Look at {}. Reuse connections, or cache names.", peer_of(call));
+  if (call.kind == name_of(Protocol::dns))
+    return fmt::format("Look at {}. Reuse connections, or cache names.", peer_of(call));
   if (each_is_quick)
     return fmt::format("No call is slow, so make fewer: batch or cache those to {}, or make them in parallel.",
                        peer_of(call));

@@ -79,7 +79,9 @@ Ruling late(const Case& at) {
     return verdict(State::unknown, lateness + " The late records did their waiting before whylag began to watch.",
                    "Watch for longer, with --duration.");
   if (const TaskReport* task = state == State::starved ? task_that_delays_fetches(at.consumer, *cause) : nullptr) {
-    const CauseTime& work = task->causes.front();
+    const CauseTime work = leading(task->causes, [](Cause each) {
+                             return each != Cause::idle && each != Cause::unknown;
+                           }).value_or(CauseTime{});
     return blaming(at, State::slow, work,
                    fmt::format("In {} of the readings of its stack, the handler was {}. {}",
                                show_share(work.time, total_of(task->causes)), doing(work), lateness));

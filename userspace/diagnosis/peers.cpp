@@ -10,7 +10,7 @@ using Hold = LinkSeen::Hold;
 
 constexpr double kManyCallsARecord = 5;
 constexpr std::uint64_t kFewestLosses = 3;
-constexpr Duration kFirstResend = std::chrono::milliseconds{200};
+constexpr Duration kFirstResend = std::chrono::milliseconds{200};  // Linux's TCP_RTO_MIN
 
 std::uint64_t count_of(const std::map<std::string, std::uint64_t>& errors) {
   std::uint64_t count = 0;

@@ -37,6 +37,8 @@ Verdict explain(Doubt doubt, const Case& at) {
     case Doubt::lost_events:
       return unknown("The records seen were in time, but events were lost, so others may not have been.",
                      "Watch again, or fewer processes at once.");
+    case Doubt::too_many_partitions:
+      return unknown("It has more partitions than whylag follows, so what waits in the rest is not known.");
     case Doubt::handler_unseen:
       return unknown("One of its clients is in the group, and no thread was seen to poll it.",
                      "Take a stack dump of the process.");
@@ -132,10 +134,13 @@ Ruling find_latency_in_doubt(const Case& at) {
   }
   // Each of these held some of the records in its ranges, though it is not known which.
   Offset may_be_held = 0;
+  const Duration any_budget = at.thresholds.smallest_budget(at.consumer.partitions, &PartitionLag::partition);
   for (const SlowWork& work : at.consumer.slow_work) {
-    if (work.precision != Precision::range || work.time <= at.thresholds.largest_budget()) continue;
-    if (work.ranges.empty()) may_be_held += static_cast<Offset>(totals.records());
-    for (const OffsetRange& range : work.ranges) may_be_held += range.last + 1 - range.first;
+    if (work.precision != Precision::range) continue;
+    if (work.ranges.empty() && work.time > any_budget) may_be_held += static_cast<Offset>(totals.records());
+    for (const OffsetRange& range : work.ranges) {
+      if (work.time > at.thresholds.budget_of(range.partition.topic)) may_be_held += range.last + 1 - range.first;
+    }
   }
   if (static_cast<double>(may_be_held) > kShareOverBudget * static_cast<double>(totals.records()))
     return unknown("Some work took longer than the budget, and how many records it held up is not known.");

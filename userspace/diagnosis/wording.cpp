@@ -33,7 +33,7 @@ std::string waiting_for_delivery(const std::string& target) {
 std::string peer_of(const CauseTime& call) {
   if (call.target.empty()) return "a peer";
   if (call.kind == kCommit || call.kind == kProduce) return fmt::format("a {} to {}", call.kind, call.target);
-  if (call.kind == "dns") return "the DNS server " + call.target;
+  if (call.kind == name_of(Protocol::dns)) return "the DNS server " + call.target;
   const std::string host = call.name().empty() ? call.target : fmt::format("{} ({})", call.name(), call.target);
   return call.kind.empty() ? host : call.kind + " " + host;
 }
@@ -116,7 +116,7 @@ std::string why_no_partitions(const Evidence& evidence) {
 }
 
 std::string describe(const ProcessExited& exit) {
-  if (exit.reason == ExitReason::unknown) return "exited while events were being lost";
+  if (exit.reason == ExitReason::unknown) return "exited unseen, or left the scope";
   if (exit.reason == ExitReason::oom) return "was killed for lack of memory";
   if (exit.signal) return fmt::format("was killed by signal {}", *exit.signal);
   return fmt::format("exited with status {}", exit.code.value_or(0));

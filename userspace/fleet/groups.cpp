@@ -10,6 +10,8 @@ namespace {
 
 using diagnosis::append;
 
+constexpr const char* kAskAgain = "See why under the nodes' errors, and ask again.";
+
 // What concerns every group.
 struct Setting {
   std::vector<std::string> silent_nodes;
@@ -78,7 +80,15 @@ void doubt_if_nodes_are_silent(Verdict& verdict, const std::vector<std::string>&
     return append(verdict.summary, fmt::format("It may have other members on {}, which gave no full answer.", which));
   verdict = {.summary = fmt::format(
                  "The members that were seen keep up, but {} gave no full answer, and may have others.", which),
-             .advice = "See why under the nodes' errors, and ask again."};
+             .advice = kAskAgain};
+}
+
+// A consumer with no group has no other members, but its own node may have told only a part.
+void doubt_if_its_node_is_silent(Group& group, const std::vector<std::string>& silent) {
+  const std::string& node = group.members.front()->node;
+  if (group.verdict.state != State::healthy || std::ranges::count(silent, node) == 0) return;
+  group.verdict = {.summary = fmt::format("It seems to keep up, but {} gave no full answer.", node),
+                   .advice = kAskAgain};
 }
 
 void judge(Group& group, const Setting& setting) {
@@ -92,7 +102,8 @@ void judge(Group& group, const Setting& setting) {
   for (const Member* member : group.members) now = std::max(now, setting.times.at(member->node));
   weigh(group, judge_ownerless(group, now, setting.too_long, setting.silent_nodes.empty()));
   weigh(group, judge_crashes(group));
-  if (group.name) doubt_if_nodes_are_silent(group.verdict, setting.silent_nodes);
+  group.name ? doubt_if_nodes_are_silent(group.verdict, setting.silent_nodes)
+             : doubt_if_its_node_is_silent(group, setting.silent_nodes);
   tell_of_rebalances(group);
 }
 

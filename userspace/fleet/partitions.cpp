@@ -31,6 +31,7 @@ void add_unlisted(std::map<TopicPartition, GroupPartition>& placed, const std::m
 void forget_present(GroupPartition& orphan) {
   PartitionLag& lag = orphan.lag;
   lag.state = PartitionState::unseen;
+  lag.is_unowned = false;
   lag.error.clear();
   lag.age.reset();
   lag.end_age.reset();

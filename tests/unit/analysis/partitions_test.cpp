@@ -79,5 +79,26 @@ TEST_P(Partitions, EventTimeIsNoLateness) {
   EXPECT_LT(report.latency.value().max, 500ms);
 }
 
+TEST(PartitionsPastTheBound, RuleOutHealthy) {
+  Fetching fetching;
+  for (std::int32_t number = 0; std::cmp_less_equal(number, analysis::kMostPartitions); ++number)
+    fetching.offsets.push_back({{"orders", number}, 0});
+  const ConsumerReport report = Script{}.poll().wire(fetching).idle(100ms).wire(FetchAnswered{}).diagnosed();
+  EXPECT_EQ(report.verdict.state, State::unknown);
+  EXPECT_THAT(report.verdict.summary, HasSubstr("more partitions than whylag follows"));
+}
+
+TEST(Groups, ThoseThatAProcessHasLeftMakeRoomForNewOnes) {
+  Script script{ProcessFound{"app", "/bin/app", true, ""}};
+  for (std::uint64_t number = 1; number <= analysis::kMostGroups + 10; ++number) {
+    const ClientHandle client{number};
+    script.say(ClientIdentified{client, fmt::format("job-{}", number), "rdkafka", {}, {}});
+    script.poll(client).take(0, {}, 0, client).pass(400ms).poll(client).say(ClientClosed{client});
+  }
+  const auto reports = script.reports();
+  EXPECT_EQ(std::ranges::count(reports, std::nullopt, &ConsumerReport::group), 0);
+  EXPECT_EQ(std::ranges::count(reports, fmt::format("job-{}", analysis::kMostGroups + 10), &ConsumerReport::group), 1);
+}
+
 }  // namespace
 }  // namespace whylag::test

@@ -33,6 +33,15 @@ TEST(Verdict, ATopicsOwnBudgetDecides) {
   EXPECT_EQ(verdict_on({consumer}, {.topic_budgets = {{"orders", 2s}}}).state, State::healthy);
 }
 
+TEST(Verdict, AnotherTopicsLongerBudgetExcusesNoSlowWork) {
+  auto consumer = with_p99(10ms);
+  consumer.slow_work.emplace_back().time = 2s;
+  consumer.slow_work[0].precision = Precision::range;
+  consumer.slow_work[0].ranges = {{{"orders", 0}, 1, 50}};
+  EXPECT_EQ(verdict_on({consumer}, {.topic_budgets = {{"audit", 1min}}}).state, State::unknown);
+  EXPECT_EQ(verdict_on({consumer}, {.topic_budgets = {{"orders", 1min}}}).state, State::healthy);
+}
+
 TEST(Verdict, AHandlerThatIsAlwaysFoundInAnotherSleepIsNotStarved) {
   auto consumer = with_p99(5s, {spent(Cause::delivery, 4s, "fetch_backoff"), spent(Cause::call, 1s)});
   consumer.handler_time = {spent(Cause::idle, 24s), spent(Cause::call, 6s)};

@@ -61,6 +61,10 @@ class Billing {
     nodes_.push_back({"down", "it cannot be reached."});
     return *this;
   }
+  Billing& whose_node_tells_only_a_part() {
+    std::ranges::find(nodes_, last_->node, &Node::name)->error = "its daemon has fallen behind.";
+    return *this;
+  }
   Member& last() { return *last_; }
   const Group& merged() {
     fleet_ = fleet::merge(nodes_, 10s);
@@ -154,6 +158,19 @@ TEST(Fleet, AHealthyGroupsLatencyIsThatOfItsSlowestMember) {
   group.member("b", 1).last().p99 = 20ms;
   group.last().partitions.front().age = 200ms;
   EXPECT_THAT(group.merged().verdict.summary, HasSubstr("The highest p99 latency is 90ms."));
+}
+
+TEST(Fleet, AConsumerWithNoGroupIsInDoubtOnlyIfItsOwnNodeIs) {
+  Billing alone;
+  alone.member("a", 0).last().group.reset();
+  EXPECT_EQ(alone.and_a_node_is_down().merged().verdict.state, State::healthy);
+  EXPECT_EQ(alone.whose_node_tells_only_a_part().merged().verdict.state, State::unknown);
+}
+
+TEST(Fleet, WhatAGoneMemberSaidOfAnOwnerlessPartitionIsNotJudgedByIt) {
+  Billing group;
+  group.member("a", 0).member("b", 1).killed(1min).last().partitions.front().is_unowned = true;
+  EXPECT_EQ(group.merged().verdict.state, State::unknown);
 }
 
 TEST(Fleet, CrashesOnSeveralNodesAddUp) {

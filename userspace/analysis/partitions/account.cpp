@@ -27,7 +27,9 @@ void Account::finish(const Record& record, const Work& work, std::optional<Insta
   last_taken = work.start;
   progressed_at = std::max(progressed_at, work.end);
   handler = work.handler;
-  if (owner == Owner::in_doubt && work.start >= last_rebalance) owner = Owner::this_process;
+  // A pool's records are taken only by estimate.
+  const bool shows_owner = owner == Owner::in_doubt || (owner == Owner::another && work.handler != kPool);
+  if (shows_owner && work.start >= last_rebalance) owner = Owner::this_process;
   const bool is_due = uncommitted.empty() || work.end - uncommitted.back().time >= kAnswerGrace / 4;
   if (is_due && record.offset >= committed && uncommitted.size() < kMostUncommittedSamples)
     uncommitted.push_back({record.offset, work.latest_end.value_or(work.end)});

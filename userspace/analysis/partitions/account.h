@@ -68,8 +68,7 @@ struct Account {
   Instant progressed_at;
   std::optional<Tid> handler;
   Interval last_break;
-  // No record below this can be in hand, whatever the estimate.
-  std::optional<Offset> floor;
+  std::optional<Offset> lowest_in_hand;  // a bound, whatever the estimate
 
   std::optional<Offset> log_start;
   std::optional<Offset> committed;

@@ -19,7 +19,11 @@ bool was_paused_for_most_of(const Account& account, Interval wait) {
 }  // namespace
 
 Account* Accounts::open(const TopicPartition& partition, Instant time) {
-  if (Account* known = find(partition); known != nullptr || accounts_.size() >= kMostPartitions) return known;
+  if (Account* known = find(partition)) return known;
+  if (accounts_.size() >= kMostPartitions) {
+    overview_.has_overflowed = true;
+    return nullptr;
+  }
   return &accounts_.emplace(context_.topics.named(partition), Account{time}).first->second;
 }
 
@@ -70,7 +74,7 @@ void Accounts::move_to(Instant time, const TopicPartition& key, Account& account
     in_flight_.drop(key, to);
     std::erase_if(account.uncommitted, [to](const Account::Finished& each) { return each.offset >= to; });
     account.finished_to = std::min(account.finished_to, std::optional{to});
-    account.floor = std::min(account.floor, std::optional{to});
+    account.lowest_in_hand = std::min(account.lowest_in_hand, std::optional{to});
   } else if (from && !is_rejoin && account.fetches.error == "OFFSET_OUT_OF_RANGE") {
     totals.records_skipped[key] += static_cast<std::uint64_t>(to - *from);
   } else if (from && !is_rejoin && account.fetches.unanswered_since) {
@@ -182,6 +186,7 @@ void Accounts::on_joining() {
 
 bool Accounts::on_assigned(Instant time, const Assigned& assigned, bool is_only_member) {
   overview_.is_assignment_known = true;
+  overview_.has_overflowed &= !is_only_member;
   std::set<TopicPartition> given;
   for (const TopicPartition& partition : assigned.partitions) {
     Account* account = open(partition, time);
@@ -257,7 +262,6 @@ void Accounts::disown_leftovers(Instant time, ClientHandle client) {
   }
   for (auto& [key, account] : accounts_) {
     const auto& request = account.fetches.request;
-    // A pool's records are taken only by estimate.
     const bool is_seen_taken = account.last_taken && account.handler != kPool;
     if (is_listed(account) || !request || !connections.contains(request->connection) || is_topic_id(key.topic) ||
         is_seen_taken || time - account.fetches.first_seen < kAnswerGrace)
@@ -339,6 +343,8 @@ void Accounts::on_looked_up(Instant time, const LookedUp& found, std::set<std::s
       !own_members.empty() && !found.partitions.empty() &&
       std::ranges::all_of(found.partitions, [](const auto& each) { return each.owner.has_value(); });
   overview_.is_assignment_known |= are_owners_known;
+  // A topic may be deleted, or the group's commits for it may expire.
+  std::erase_if(strangers_, [&](const auto& entry) { return entry.second.listed_at < time - kMemory; });
   for (const LookedUp::Partition& each : found.partitions) {
     place(time, each, own_members, found.group.has_value());
     Account* account = find(each.partition);
@@ -368,6 +374,7 @@ void Accounts::place(Instant time, const LookedUp::Partition& found, const std::
     Stranger& stranger = open_bounded(strangers_, found.partition, kMostPartitions);
     if (stranger.behind_since == Instant{} || stranger.committed != found.committed)
       stranger = {*found.committed, time};
+    stranger.listed_at = time;
   }
 }
 

@@ -40,6 +40,9 @@ class Accounts {
   Account* find(const TopicPartition& partition) { return find_in(accounts_, context_.topics.named(partition)); }
   [[nodiscard]] const Map& all() const { return accounts_; }
   [[nodiscard]] const Rounds& rounds() const { return rounds_; }
+  [[nodiscard]] Duration smallest_budget() const {
+    return context_.thresholds().smallest_budget(accounts_, &Map::value_type::first);
+  }
 
   // What holds for the partitions together.
   struct Overview {
@@ -54,6 +57,7 @@ class Accounts {
     Duration between_commits{};
     bool is_assignment_known = false;
     bool waits_for_bytes = false;
+    bool has_overflowed = false;     // a partition found no room, and no whole assignment has come since
     Offset undelivered_offsets = 0;  // markers, and records that were aborted or compacted away
   };
   [[nodiscard]] const Overview& overview() const { return overview_; }
@@ -73,6 +77,7 @@ class Accounts {
   struct Stranger {
     Offset committed = 0;
     Instant behind_since;
+    Instant listed_at;
   };
 
   void move_to(Instant time, const TopicPartition& key, Account& account, Offset to, Totals& totals);

@@ -145,8 +145,8 @@ struct Assessor : Assessment {
     if (auto of_fetches = find_fetch_stall()) return of_fetches;
     if (!waiting || rebalances.is_in_progress()) return std::nullopt;
     // A record that waits its turn behind other partitions is not stuck, nor one that an idle handler's client holds.
-    const Instant rested = context.is_read_from_state ? Instant::min() : custody.caught_up_at;
-    const Instant moved = custody.is_handler_seen ? std::max(custody.progressed_at, rested) : *waiting;
+    const Instant caught_up = context.is_read_from_state ? Instant::min() : custody.caught_up_at;
+    const Instant moved = custody.is_handler_seen ? std::max(custody.progressed_at, caught_up) : *waiting;
     return stall_since(std::max(*waiting, moved), Kind::waiting);
   }
 
@@ -192,7 +192,7 @@ Origin origin_of(const Record& record, Instant now, const Context& context) {
   const Instant stamped = context.settings.instant_of(*record.timestamp);
   const auto& delivery = record.delivery;
   if (delivery && delivery->offered_after > stamped + kEventTimeAge) return {delivery->offered_by, true};
-  if (now - stamped > kEventTimeAge && context.topics.carries_event_time(record.partition.topic, now - 10 * kMemory))
+  if (now - stamped > kEventTimeAge && context.topics.carries_event_time(record.partition.topic, now - kLongMemory))
     return {std::nullopt, true};
   // It may have been stamped before this host's clock was stepped.
   return stamped < context.settings.clock_stepped_at ? Origin{} : Origin{stamped};

@@ -84,8 +84,7 @@ std::int32_t Brokers::partitions_of(const std::string& topic) const {
 std::map<std::string, std::string> Brokers::topic_errors(Instant now) const {
   std::map<std::string, std::string> errors;
   for (const auto& [name, topic] : topics_) {
-    if (!topic.described.error.empty() && now - topic.described_at <= 10 * kMemory)
-      errors[name] = topic.described.error;
+    if (!topic.described.error.empty() && now - topic.described_at <= kLongMemory) errors[name] = topic.described.error;
   }
   return errors;
 }

@@ -122,7 +122,8 @@ void InferredFetches::on_state(Instant time, const ClientState& state) {
   Client& client = open_bounded(clients_, state.client, kMostClients);
   const bool is_first = client.read_at == Instant{};
   if (is_first) client.read_at = client.fed_at = client.unbooked_from = time;
-  is_in_doubt_ |= time - client.read_at > 2 * context_.thresholds().budget;
+  is_in_doubt_ |= time - client.read_at >
+                  2 * context_.thresholds().smallest_budget(state.partitions, &ClientState::Partition::partition);
   note_new_records(state, client);
   auto before = std::exchange(client.partitions, {});
   for (const ClientState::Partition& read : first_of(state.partitions, kMostPartitions)) {

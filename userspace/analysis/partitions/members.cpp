@@ -15,7 +15,7 @@ void Members::on_fetch(Instant time, const KafkaFact& fact, Duration max_wait) {
 
 void Members::forget_silent(Instant now) {
   std::erase_if(members_, [now](const auto& entry) { return now - entry.second.heard_at > kMemory; });
-  std::erase_if(fetchers_, [now](const auto& entry) { return now - entry.second.heard_at > 10 * kMemory; });
+  std::erase_if(fetchers_, [now](const auto& entry) { return now - entry.second.heard_at > kLongMemory; });
 }
 
 std::set<std::string> Members::ids() const {

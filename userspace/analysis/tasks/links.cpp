@@ -293,7 +293,7 @@ void Links::forget_old(Instant now) {
     return entry.second.last_reply.time > Instant::min() && entry.second.last_reply.time < now - kMemory;
   });
   std::erase_if(peers, [this](const auto& entry) { return !context_.reasons.is_known(entry.first); });
-  std::erase_if(connections, [now](const auto& entry) { return entry.second.last_used < now - 10 * kMemory; });
+  std::erase_if(connections, [now](const auto& entry) { return entry.second.last_used < now - kLongMemory; });
 }
 
 }  // namespace whylag::analysis

@@ -16,28 +16,28 @@ void Pool::advance(Instant time) {
 void Pool::step(Instant end) {
   const Instant now = clock_.now();
   if (clock_.is_blind()) workers_.lose_track(now);
-  const bool is_still = clock_.is_still();
-  if (!is_still || !still_since_) is_stillness_handled_ = false;
-  still_since_ = is_still ? std::optional{still_since_.value_or(now)} : std::nullopt;
+  const bool is_quiescent = clock_.is_quiescent();
+  if (!is_quiescent || !quiescent_since_) is_quiescence_handled_ = false;
+  quiescent_since_ = is_quiescent ? std::optional{quiescent_since_.value_or(now)} : std::nullopt;
   const Duration pause = workers_.has_calls_left()                         ? kReactionTime
                          : !workers_.empty() && context_.threads_are_tasks ? kBetweenThreads
                                                                            : kShortestIdle;
-  if (still_since_ && !is_stillness_handled_ && end - *still_since_ >= pause) on_still(*still_since_);
+  if (quiescent_since_ && !is_quiescence_handled_ && end - *quiescent_since_ >= pause) on_quiescence(*quiescent_since_);
   follow_hold_up(end);
   clock_.spend(end, is_held_up());
-  if (is_stillness_handled_ && has_caught_up_ && workers_.empty() && !is_held_up())
+  if (is_quiescence_handled_ && has_caught_up_ && workers_.empty() && !is_held_up())
     books_.handlers[kPool].caught_up_at = end;
 }
 
-void Pool::on_still(Instant since) {
-  is_stillness_handled_ = true;
+void Pool::on_quiescence(Instant since) {
+  is_quiescence_handled_ = true;
   has_unready_records_ = books_.in_flight.has_any([this](const TopicPartition& key) { return !is_ready(key); });
   if (!is_held_up()) end_hold_up(since);
   const bool is_asking = is_fetching() || !turns_.empty() || (context_.is_wire_hidden && !marks_.empty()) ||
                          context_.has_inferred_fetches() ||
                          (traits_.is_poller_followed && books_.accounts.overview().first_fetch);
   if (!is_asking && !has_caught_up_ && books_.in_flight.empty() && !context_.is_wire_hidden) return;
-  workers_.on_still(since, [this](const TopicPartition& partition) { return is_ready(partition); });
+  workers_.on_quiescence(since, [this](const TopicPartition& partition) { return is_ready(partition); });
   has_caught_up_ |= is_asking && workers_.empty() && !is_held_up();
 }
 
@@ -45,7 +45,7 @@ void Pool::on_still(Instant since) {
 void Pool::follow_hold_up(Instant end) {
   if (workers_.has_open_operation()) return;
   const bool has_work = !books_.in_flight.empty() || is_in_turn() || workers_.is_between_operations();
-  if (!has_work || (is_stillness_handled_ && !is_held_up()) || clock_.is_blind() || clock_.stopped_since())
+  if (!has_work || (is_quiescence_handled_ && !is_held_up()) || clock_.is_blind() || clock_.stopped_since())
     return held_up_since_.reset();
   held_up_since_ = held_up_since_.value_or(clock_.now());
   if (end - *held_up_since_ < kReactionTime) return;
@@ -158,7 +158,7 @@ void Pool::begin_call(const Call& call, bool is_sure) {
 void Pool::end_call(const Call& call) {
   const Instant now = clock_.now();
   if (doubtful_calls_.erase(call.id) > 0 && call.state == Call::State::answered &&
-      now - call.sent > context_.thresholds().budget)
+      now - call.sent > books_.accounts.smallest_budget())
     books_.period.totals.doubts.insert(Doubt::call_of_unknown_owner);
   if (const Worker* worker = workers_.find(call.id); worker != nullptr && call.kind == Call::Kind::request) {
     books_.period.add_call(call.peer, call.time_of_each(now - worker->operation.time.begin), call.count);
@@ -168,14 +168,14 @@ void Pool::end_call(const Call& call) {
       (workers_.find(call.id) != nullptr || now - start_ < kBetweenFetches))
     answered_at_ = now;
   end_operation(call.id, now);
-  if (clock_.calls.erase(call.id) > 0) still_since_.reset();
+  if (clock_.calls.erase(call.id) > 0) quiescent_since_.reset();
 }
 
 void Pool::disown_call(const Call& call) {
   doubtful_calls_.erase(call.id);
   books_.stints.dismiss(call.id);
   if (Worker* worker = workers_.find(call.id)) workers_.dismiss(*worker);
-  if (clock_.calls.erase(call.id) > 0) still_since_.reset();
+  if (clock_.calls.erase(call.id) > 0) quiescent_since_.reset();
 }
 
 void Pool::end_operation(OperationId id, Instant time) {
@@ -190,7 +190,7 @@ void Pool::end_operation(OperationId id, Instant time) {
   }
   operation_ended_at_ = time;
   workers_.end(*worker, time);
-  still_since_.reset();
+  quiescent_since_.reset();
 }
 
 SlowWork Pool::describe(const Worker& worker, Instant end) const {
@@ -236,7 +236,7 @@ void Pool::on_hook(ClientHandle task, const Event& hook) {
   }
   const Instant began = turns.in_hand().start;
   turns.on(now, hook);
-  still_since_.reset();
+  quiescent_since_.reset();
   if (turns.in_hand().start == began) return;
   turn_began_amid_calls_ = workers_.has_open_call();
   turn_has_call_ = false;
@@ -304,7 +304,7 @@ void Pool::on_marked(ClientHandle marker, Record record, bool do_takers_work) {
   if (!is_finished && context_.is_wire_hidden) {
     books_.in_flight.add_if_unseen(now, record);
     books_.gathering.on_records(now, 1);
-    still_since_.reset();
+    quiescent_since_.reset();
   }
   own_turns_.vote(is_finished && !books_.are_batches_marked);
   if (ends_batch) return finish_batch(record, std::move(passed_over));
@@ -344,7 +344,7 @@ void Pool::suspend_hooks() {
 // A client that polls on the thread that fetches asks for more only when the last answer has been handed over. By then
 // the application has come back from the records before that answer.
 void Pool::on_fetching(Tid thread, const Fetching& fetching) {
-  still_since_.reset();
+  quiescent_since_.reset();
   note_resumed();
   if (workers_.has_open_call()) workers_.note_fetch_during_call();
   if (!traits_.is_poller_followed || !context_.threads_are_tasks || !workers_.is_serial()) return;
@@ -353,7 +353,7 @@ void Pool::on_fetching(Tid thread, const Fetching& fetching) {
     const TopicPartition key = context_.topics.named(partition);
     Account* account = books_.accounts.find(key);
     if (account == nullptr || !account->fetches.request || offset < account->fetches.fetched_to) continue;
-    account->floor = limits[key] = account->fetches.request->offset;
+    account->lowest_in_hand = limits[key] = account->fetches.request->offset;
   }
   workers_.finish_below(limits, clock_.now(), true);
   if (!limits.empty()) end_run(thread);
@@ -392,7 +392,7 @@ void Pool::on_commit(const Committed& committed) {
   for (const auto& [partition, offset] : committed.offsets) {
     Account* account = books_.accounts.find(partition);
     if (account != nullptr && follows_work && !is_in_long_call && account->committed < offset)
-      account->floor = std::max(account->floor, account->committed);
+      account->lowest_in_hand = std::max(account->lowest_in_hand, account->committed);
   }
   if (!follows_work || is_hooked() || (is_in_long_call && !trails)) limits.clear();
   workers_.finish_below(limits, now, trails || traits_.is_poller_followed);
@@ -518,7 +518,7 @@ void Pool::report_stalls(Instant now, Holding& holding) {
 }
 
 void Pool::report_doubts(Instant now, Evidence& evidence) const {
-  const Duration budget = context_.thresholds().budget;
+  const Duration budget = books_.accounts.smallest_budget();
   if (const auto since = workers_.uncalled_since();
       since && now - *since > budget && !books_.gathering.is_established())
     evidence.doubts[Doubt::hidden_wait];

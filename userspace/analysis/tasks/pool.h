@@ -44,7 +44,7 @@ class Pool {
   void suspend_hooks();
   // These come before the accounts hear of it.
   void on_fetching(Tid thread, const Fetching& fetching);
-  void on_answered() { still_since_.reset(); }
+  void on_answered() { quiescent_since_.reset(); }
   void on_commit(const Committed& committed);
   void on_joining(const Joining& joining);
   void lose_events(Instant until);
@@ -67,7 +67,7 @@ class Pool {
   using Worker = Workers::Worker;
 
   void step(Instant end);
-  void on_still(Instant since);
+  void on_quiescence(Instant since);
   void end_runs(Instant ending_by = Instant::max());
   void end_run(Tid thread);
   void follow_hold_up(Instant end);
@@ -96,8 +96,8 @@ class Pool {
   PoolClock clock_{books_, start_};
   Workers workers_{books_,
                    [this](const auto& key, const auto& entry) { return is_released(key, entry.record.offset); }};
-  std::optional<Instant> still_since_;
-  bool is_stillness_handled_ = false;
+  std::optional<Instant> quiescent_since_;
+  bool is_quiescence_handled_ = false;
   bool has_caught_up_ = false;
   bool has_unready_records_ = false;
   std::optional<Instant> held_up_since_;

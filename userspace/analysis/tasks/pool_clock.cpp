@@ -25,7 +25,7 @@ Instant PoolClock::next_change(Instant limit) {
   return pauses.empty() ? limit : is_in_gc_ ? pauses.front().end : pauses.front().begin;
 }
 
-bool PoolClock::is_still() const {
+bool PoolClock::is_quiescent() const {
   const auto is_astir = [](const auto& entry) {
     return entry.second.stake != Stake::possible && !entry.second.is_followed;
   };

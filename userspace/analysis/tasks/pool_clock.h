@@ -15,7 +15,7 @@ class PoolClock {
     Reason reason = reason::cpu;
     Stake stake = Stake::working;
     Tally causes = {};
-    bool is_followed = false;  // as a worker's operation, so that the rest of the process may go still beside it
+    bool is_followed = false;  // as a worker's operation, so that the rest of the process may be quiescent beside it
   };
 
   PoolClock(Accountant& books, Instant start) : books_(books), now_(start) {}
@@ -30,7 +30,7 @@ class PoolClock {
   void spend(Instant end, bool is_held_up);
 
   // No thread is at work or held, except as a worker's operation.
-  [[nodiscard]] bool is_still() const;
+  [[nodiscard]] bool is_quiescent() const;
   [[nodiscard]] bool is_blind() const { return now_ < blind_until_; }
   [[nodiscard]] std::optional<Instant> stopped_since() const { return stopped_since_; }
 

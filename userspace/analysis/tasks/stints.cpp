@@ -69,7 +69,7 @@ Stints::Stint* Stints::find_followed(const Step& step) {
   const auto likelihood = [&](const Stint& each) {
     const Turn& last = each.turns.back();
     return std::tuple{last.record.has_value(), last.calls < usual_calls() && !may_begin_turn(step),
-                      each.last_step().time.length() < kShortestOwnStep, each.rested_at()};
+                      each.last_step().time.length() < kShortestOwnStep, each.idle_since()};
   };
   Stint* best = nullptr;
   for (Stint& each : stints_) {
@@ -140,7 +140,7 @@ void Stints::end(OperationId id, Instant time) {
   step.time.end = std::max(time, step.time.begin);
   stint->open.reset();
   if (stint->turns.size() > kMostTurns) cut(*stint, kMostTurns / 2);
-  while (!stints_.empty() && !stints_.front().open && stints_.front().rested_at() < time - 2 * kAnswerGrace) {
+  while (!stints_.empty() && !stints_.front().open && stints_.front().idle_since() < time - 2 * kAnswerGrace) {
     close(stints_.front());
     stints_.pop_front();
   }
@@ -167,10 +167,10 @@ void Stints::lose_track() {
 }
 
 void Stints::settle(Instant now, bool is_last) {
-  const Instant rested_by = now - (is_last ? Duration{} : 2 * kAnswerGrace);
+  const Instant idle_by = now - (is_last ? Duration{} : 2 * kAnswerGrace);
   const auto is_old = [&](const Turn& turn) { return is_last || turn.steps.back().time.end < now - kBetweenFetches; };
   for (auto stint = stints_.begin(); stint != stints_.end();) {
-    if (!stint->open && stint->rested_at() <= rested_by) {
+    if (!stint->open && stint->idle_since() <= idle_by) {
       close(*stint);
       stint = stints_.erase(stint);
     } else {
@@ -197,7 +197,7 @@ void Stints::close(const Stint& stint) {
   if (stint.turns.size() == 1 && stint.turns.front().record && !stint.is_cut) learn(stint.turns.front());
   conclude(stint, stint.turns.size(), true);
   const auto may_serve_them = [&](const Stint& other) {
-    return &other != &stint && other.began <= stint.rested_at() && (other.open || other.rested_at() >= stint.began);
+    return &other != &stint && other.began <= stint.idle_since() && (other.open || other.idle_since() >= stint.began);
   };
   if (std::ranges::none_of(stints_, may_serve_them)) pass_over(stint.began - kReactionTime);
 }
@@ -264,7 +264,7 @@ bool Stints::is_prompted(Instant time) const {
 }
 
 bool Stints::is_busy_since(Instant time) const {
-  return std::ranges::any_of(stints_, [time](const Stint& each) { return each.open || each.rested_at() >= time; });
+  return std::ranges::any_of(stints_, [time](const Stint& each) { return each.open || each.idle_since() >= time; });
 }
 
 bool Stints::does_each_call() const { return called_.weight() >= 2 && called_.value() >= kNearlyEach; }

@@ -55,7 +55,7 @@ class Stints {
   };
   struct Stint {
     [[nodiscard]] const Step& last_step() const { return turns.back().steps.back(); }
-    [[nodiscard]] Instant rested_at() const { return last_step().time.end; }
+    [[nodiscard]] Instant idle_since() const { return last_step().time.end; }
 
     Instant began;
     std::vector<Turn> turns;

@@ -23,9 +23,9 @@ bool has_hung_in_its_work(const TaskTable::Task& task) {
 }
 
 // It has gone from one wait in its work to the next ever since whylag came.
-bool has_never_rested(const TaskTable::Task& task) {
+bool was_never_idle(const TaskTable::Task& task) {
   constexpr std::uint64_t kFewestWaits = 2;
-  return !task.has_rested && task.waits_in_work >= kFewestWaits;
+  return !task.has_been_idle && task.waits_in_work >= kFewestWaits;
 }
 
 // Readings have shown it to be in one call, in which it may wake many times.
@@ -246,8 +246,8 @@ void TaskTable::note_rest(Task& task, const Wait& wait, Reason reason) const {
       stack.code ? stack.code->function == stack.entry : std::ranges::count(sleeping_frames, stack.entry) > 0;
   const bool is_in_work = reason.cause == Cause::call || (wait.activity == Activity::sleep && !is_in_own_loop);
   const Duration length = wait.woken - wait.blocked;
-  task.has_rested |= task.first_seen - context_.first_seen > kRestartTime ||
-                     length >= (is_in_work ? kBetweenHeartbeats : context_.thresholds().slow);
+  task.has_been_idle |= task.first_seen - context_.first_seen > kRestartTime ||
+                        length >= (is_in_work ? kBetweenHeartbeats : context_.thresholds().slow);
   if (!wait.in_progress && is_in_work && length >= context_.thresholds().slow) ++task.waits_in_work;
 }
 
@@ -258,7 +258,7 @@ void TaskTable::on_wait(Tid thread, const Wait& wait, Reason reason) {
   // A JVM's threads each park on a futex of their own.
   if (seen != nullptr && seen->awaiting == Awaiting::lock && seen->holder == TaskId{} && wait.futex != 0 &&
       !context_.threads_are_tasks && wait.woken - wait.blocked >= context_.thresholds().slow)
-    insert_bounded(locks_, wait.futex, kMostLinks);
+    open_bounded(locks_, wait.futex, kMostLinks) = wait.woken;
   const Instant start = start_of(*task, wait);
   if (task->blocked && task->blocked->time.begin != start) end_wait(*task);
   if (seen != nullptr && seen->duty != Duty::polling && !seen->stack.frames.empty()) {
@@ -281,15 +281,14 @@ void TaskTable::find_hung_workers(const std::function<bool(const Stack&)>& is_wo
   // Several that are started alike and never rest, beside takers that wait for no peer, are a pool with a backlog.
   std::map<std::string, int> restless;
   for (const auto& [id, task] : tasks_) {
-    if (has_never_rested(task) && !task.last.stack.entry.empty() && !has_taker_called_)
-      ++restless[task.last.stack.entry];
+    if (was_never_idle(task) && !task.last.stack.entry.empty() && !has_taker_called_) ++restless[task.last.stack.entry];
   }
   for (auto& [id, task] : tasks_) {
     if (!task.is_thread() || (task.has_duty && !task.is_worker)) continue;
     task.has_duty = task.is_worker =
         !do_takers_work() &&
         (task.last.is_worker || (has_hung_in_its_work(task) && is_workers(task.blocked->stack)) ||
-         (has_never_rested(task) && (is_workers(task.last.stack) || restless[task.last.stack.entry] > 1)));
+         (was_never_idle(task) && (is_workers(task.last.stack) || restless[task.last.stack.entry] > 1)));
   }
 }
 
@@ -352,6 +351,8 @@ void TaskTable::end_wait(Task& task) {
 
 void TaskTable::forget_old(Instant now) {
   while (!past_.empty() && past_.front().time.end < now - kRecentPast) past_.pop_front();
+  // Its memory may since hold something else.
+  std::erase_if(locks_, [now](const auto& entry) { return now - entry.second > kMemory; });
   std::erase_if(tasks_, [&](const auto& entry) {
     const Task& task = entry.second;
     if (task.blocked) context_.reasons.keep(task.blocked->reason);

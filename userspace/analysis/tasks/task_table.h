@@ -32,7 +32,7 @@ class TaskTable {
     bool is_named_by_client = false;
     bool is_partitions_handler = false;
     bool is_worker = false;  // it takes no records itself
-    bool has_rested = false;
+    bool has_been_idle = false;
     std::uint64_t waits_in_work = 0;
     // The last of a thread's waits, if that timed out: a JVM waits for a monitor in slices, and some drivers for a
     // reply.
@@ -112,7 +112,7 @@ class TaskTable {
   bool does_taker_await_task_ = false;
   bool has_workers_ = false;
   bool has_taker_called_ = false;
-  std::set<std::uint64_t> locks_;  // by futex
+  std::map<std::uint64_t, Instant> locks_;  // by futex: when a task was last read waiting at it
   std::map<CallId, bool> awaited_by_handler_;
   std::map<Reason, bool> awaited_peers_;             // whether a handler was among those that waited
   std::map<std::uint64_t, bool> found_for_handler_;  // by socket, of the calls from before whylag came

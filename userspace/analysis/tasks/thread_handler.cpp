@@ -160,7 +160,7 @@ void ThreadHandler::note_sleep(const ThreadSpan& span) {
   }
 }
 
-// A loop that rests between its batches has finished them first. The signs are a commit before the sleep, or that it
+// A loop that sleeps between its batches has finished them first. The signs are a commit before the sleep, or that it
 // is the batch's only sleep and the turn before ended with one too.
 std::optional<Instant> ThreadHandler::start_of_pause(const Work& work) const {
   const auto& sleep = sleeps_.trailing;

@@ -95,7 +95,7 @@ void Workers::dismiss(Worker& worker) {
   if (worker.done.empty()) workers_.remove_if([&](const Worker& each) { return &each == &worker; });
 }
 
-void Workers::on_still(Instant since, const std::function<bool(const TopicPartition&)>& is_ready) {
+void Workers::on_quiescence(Instant since, const std::function<bool(const TopicPartition&)>& is_ready) {
   note_which_prompted();
   news_from_ = since + Duration{1};
   for (auto next = workers_.begin(); next != workers_.end();) {
@@ -271,7 +271,7 @@ std::vector<Record> Workers::release_below(const TopicPartition& partition, Offs
 }
 
 void Workers::finish_all(Instant time) {
-  on_still(time, [](const TopicPartition&) { return true; });
+  on_quiescence(time, [](const TopicPartition&) { return true; });
   settle_finished(Instant::max());
   settle_uncalled([](const Uncalled&) { return true; });
 }
@@ -409,7 +409,7 @@ void Workers::report_lowest_in_hand(Holding& holding) const {
     holding.may_hold_unseen |= worker.may_hold_unseen;
     for (const OffsetRange& range : ranges_of(worker, {})) {
       const Account* account = books_.accounts.find(range.partition);
-      if (worker.may_hold_unseen && (account == nullptr || !account->floor)) continue;
+      if (worker.may_hold_unseen && (account == nullptr || !account->lowest_in_hand)) continue;
       auto& lowest = holding.partitions[range.partition].lowest_in_hand;
       lowest = std::min(lowest.value_or(range.first), range.first);
     }
@@ -429,7 +429,7 @@ std::vector<OffsetRange> Workers::ranges_of(const Worker& worker, Duration blur)
     if (range == ranges.end() && worker.may_hold_unseen && account.fetches.first_offset)
       range = ranges.insert(range, {key, 0, *account.fetches.first_offset - 1});
     if (range != ranges.end())
-      range->first = std::max(worker.may_hold_unseen ? 0 : range->first, account.floor.value_or(0));
+      range->first = std::max(worker.may_hold_unseen ? 0 : range->first, account.lowest_in_hand.value_or(0));
   }
   std::erase_if(ranges, [&](const OffsetRange& range) {
     return range.last < range.first || (worker.is_placed && !worker.partitions.contains(range.partition));

@@ -51,7 +51,7 @@ class Workers {
   void dismiss(Worker& worker);
   // No thread has been at work since then. `is_ready` says whether the client has asked for more of a partition, as
   // most do only when the application has taken what they hold.
-  void on_still(Instant since, const std::function<bool(const TopicPartition&)>& is_ready);
+  void on_quiescence(Instant since, const std::function<bool(const TopicPartition&)>& is_ready);
   // A mark has shown the record to be finished. False if it has been counted already.
   bool release(const Record& record);
   // Those that have not been counted yet.

@@ -6,6 +6,7 @@ namespace whylag::analysis {
 namespace {
 
 constexpr std::size_t kKeptExchanges = 2048;
+// A connection that is closed sooner after a request was closed for some other reason.
 constexpr Duration kShortestTimeout = 50ms;
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace whylag::analysis {
 class SlowWorks {
  public:
   void add(SlowWork work);
-  // A record that the handler has now taken was already waiting at `since`.
+  // The handler has now taken records that waited for that time.
   void count_delayed(Tid handler, Interval waited, std::uint64_t records);
   // Slowest first, with the work in progress. What was taken before comes again if it has delayed more records since.
   std::vector<SlowWork> take(Instant now, std::vector<SlowWork> in_progress);
