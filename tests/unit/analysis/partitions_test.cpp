@@ -96,7 +96,7 @@ TEST(Groups, ThoseThatAProcessHasLeftMakeRoomForNewOnes) {
     script.poll(client).take(0, {}, 0, client).pass(400ms).poll(client).say(ClientClosed{client});
   }
   const auto reports = script.reports();
-  EXPECT_EQ(std::ranges::count(reports, std::nullopt, &ConsumerReport::group), 0);
+  EXPECT_EQ(std::ranges::count(reports, std::optional<std::string>{}, &ConsumerReport::group), 0);
   EXPECT_EQ(std::ranges::count(reports, fmt::format("job-{}", analysis::kMostGroups + 10), &ConsumerReport::group), 1);
 }
 

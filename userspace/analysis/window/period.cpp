@@ -46,7 +46,9 @@ void Period::time(const Record& record, const Work& work, const Waits& waits) {
 
   const Instant due = created + context_.thresholds().budget_of(record.partition.topic);
   topic.totals.over_budget += work.end > due ? record.count : 0;
-  const bool may_be_late = work.latest_end.value_or(work.end) + work.unseen_wait > due;
+  // That much is only the blur of whylag's own readings, and no sign of a wait.
+  const Duration hidden = std::max(work.unseen_wait - kAnswerGrace, Duration{});
+  const bool may_be_late = work.latest_end.value_or(work.end) + hidden > due;
   topic.totals.unproven += work.end <= due && may_be_late ? record.count : 0;
   Tally& causes = work.end > due ? topic.late : topic.in_time;
   Timeline& timeline = open_bounded(handlers_, work.handler, kMostHandlers).timeline;
