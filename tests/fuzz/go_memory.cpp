@@ -170,7 +170,8 @@ std::size_t read_all(const ModelGo& model) {
   const auto memory = [&] { return runtimes::Memory{Descriptor{dup(file.get())}}; };
   const auto process = std::make_shared<Process>(memory(), memory(), model.table, model.module);
   std::size_t count = 0;
-  const Value root{process->types(), process->types().at(model.root_type), model.root};
+  const auto* root_type = process->types().at(model.root_type);
+  const Value root{process->types(), root_type, model.root};
   for (const char* name : {"buckets", "swiss", "any", "text", "slice"}) {
     const Value field = root[name].target();
     count += field.entries().value_or(Value::Entries{}).size() + field.text().value_or("").size() +
@@ -188,7 +189,7 @@ std::size_t read_all(const ModelGo& model) {
     Goroutine goroutine = *reader.just_read(listed.id);
     count += task->frames.frames.size() + (task->descriptor == 3 ? 1 : 0);
     for (; !goroutine.activations.empty(); goroutine.activations.erase(goroutine.activations.begin())) {
-      count += process->candidates_in(goroutine, goroutine.activations.front(), root.type()).size();
+      count += process->candidates_in(goroutine, goroutine.activations.front(), root_type).size();
       count += duties.duty_of(goroutine) == Duty::unknown ? 0 : 1;
     }
   }
