@@ -3,33 +3,42 @@
 import os
 import signal
 import time
+import uuid
 
 import pytest
 from harness import cgroups, fleets
 from harness.daemon import serving
 from harness.outcome import epoch
 from harness.processes import favour, wait_until
+from incidents.programs import MISBEHAVING
 from pytest import approx
 
 QUICK = {"heartbeat.interval.ms": 200, "auto.commit.interval.ms": 200}
 
 
 class Cluster:
-    def __init__(self, stage, placement=(0, 1, 2), arguments=lambda _: {}, client="confluent-kafka"):
-        """`placement` has each member's node. Each gets two partitions."""
-        self.stage, self.placement, self.partitions = stage, placement, 2 * len(placement)
+    def __init__(self, stage, placement=(0, 1, 2), arguments=lambda _: {}, client="confluent-kafka", pods=()):
+        """`placement` has each member's node, and `pods` its pod's name. Each gets two partitions."""
+        self.stage, self.placement, self.partitions, self.pods = stage, placement, 2 * len(placement), pods
         stage.traffic = stage.open_topic(stage.topic, self.partitions)
         nodes = [stage.enter_context(cgroups.plain()) for _ in range(3)]
+        homes = [self.add_pod(nodes[node], pods[i]) if pods else nodes[node] for i, node in enumerate(placement)]
         self.members = [
-            stage.start([*cgroups.inside(nodes[node]), *stage.command(client, QUICK | arguments(i), f"truth{i}")])
-            for i, node in enumerate(placement)
+            stage.start([*cgroups.inside(home), *stage.command(client, QUICK | arguments(i), f"truth{i}")])
+            for i, home in enumerate(homes)
         ]
         with stage.traffic.flowing(10 * self.partitions, ""):
             wait_until(self.is_balanced, "a share for every member")
-        daemons = [stage.enter_context(serving(["--cgroup", node])) for node in nodes]
+        flags = ["--host-root", stage.directory] if pods else []
+        daemons = [stage.enter_context(serving(["--cgroup", node, *flags])) for node in nodes]
         self.urls = [f"http://{daemon.addresses['ui_listen']}" for daemon in daemons]
         for member in self.members:
             favour(member.pid)
+
+    def add_pod(self, node, name):
+        uid = uuid.uuid4()
+        (self.stage.directory / "var/log/pods" / f"shop_{name}_{uid}").mkdir(parents=True)
+        return self.stage.enter_context(cgroups.cgroup(node, name=f"pod{uid}"))
 
     def partitions_of(self, member, since=None):
         works = self.stage.truth("work", f"truth{member}")
@@ -50,7 +59,7 @@ class Cluster:
         return {
             "node": self.urls[self.placement[member]],
             "id": f"{self.members[member].pid}/{self.stage.group}",
-            "pod": None,
+            "pod": self.pods[member] if self.pods else None,
         }
 
 
@@ -91,6 +100,24 @@ def test_the_odd_ones_out_follow_their_node(stage):
     assert ruling(group) == ("slow", "cpu_wait", "throttled")
     assert sorted(group["odd_ones"], key=str) == sorted((cluster.names(0), cluster.names(1)), key=str)
     assert [(each["kind"], each["value"]) for each in group["follows"]] == [("node", cluster.urls[bad])]
+
+
+@pytest.mark.thorough
+def test_the_odd_ones_out_follow_their_revision(stage):
+    good, bad = stage.random.sample(["7d9c5b6f4", "58b7fc66d9"], 2)
+    revisions = (bad, good, bad, good)
+    pods = [
+        f"billing-{revision}-{end}"
+        for revision, end in zip(revisions, ("x2x7k", "9qzpm", "bw4tn", "kk8fd"), strict=True)
+    ]
+    habits = {good: {}, bad: {"after_work": "sleep 250"}}
+    cluster = Cluster(stage, (0, 0, 1, 2), lambda member: habits[revisions[member]], MISBEHAVING, pods)
+    with stage.traffic.flowing(24, "call 2"):
+        time.sleep(6.5)
+        group = cluster.group()
+    assert ruling(group) == ("slow", "sleep", None)
+    assert sorted(group["odd_ones"], key=str) == sorted((cluster.names(0), cluster.names(2)), key=str)
+    assert [(each["kind"], each["value"]) for each in group["follows"]] == [("revision", bad)]
 
 
 def test_the_odd_one_out_follows_a_hot_partition(stage):

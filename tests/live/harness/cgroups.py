@@ -12,8 +12,8 @@ IS_V2 = (ROOT / "cgroup.controllers").exists()
 
 
 @contextlib.contextmanager
-def cgroup(parent, settings=None):
-    path = parent / f"whylag-test-{uuid.uuid4().hex[:8]}"
+def cgroup(parent, settings=None, name=None):
+    path = parent / (name or f"whylag-test-{uuid.uuid4().hex[:8]}")
     path.mkdir()
     try:
         for name, value in (settings or {}).items():
