@@ -101,7 +101,8 @@ void Consumer::on_other(Instant time, const Told& told) {
       [&](const RecordMarked& marked) {
         books.accounts.name_topic_of(record_of(marked.record));
         books.accounts.open(marked.record.partition, time);
-        if (pool != nullptr) pool->on_marked(marked.record.client, record_of(marked.record), roles_.takers_do_the_work);
+        if (pool != nullptr)
+          pool->on_marked(at.tid, marked.record.client, record_of(marked.record), roles_.takers_do_the_work);
       },
       [&](const HooksSuspended&) {
         if (pool != nullptr) pool->suspend_hooks();

@@ -35,6 +35,14 @@ TEST(Marks, OneThatComesBeforeAnyWorkFinishesNothing) {
   EXPECT_FALSE(marks.on_marked(kStart.monotonic + 1s, kClient, record_at(11), false).is_finished);
 }
 
+TEST(Marks, ThoseThatLeapAfterNoWorkLeaveGapsButATransactionsMarkersDoNot) {
+  for (const Offset step : {1, 2, 3, 17}) {
+    Marks marks;
+    for (int i = 0; i < 4; ++i) marks.on_marked(kStart.monotonic + i * 1s, kClient, record_at(i * step), false);
+    EXPECT_EQ(marks.leave_gaps(), step > 2) << step;
+  }
+}
+
 class Handed : public testing::Test {
  protected:
   void hand(Duration after, std::optional<Offset> offset, bool is_whole_task) {

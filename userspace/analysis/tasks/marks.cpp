@@ -24,6 +24,7 @@ std::vector<Record> records_between(Offset first, std::optional<WallTime> first_
 
 Marks::Meaning Marks::on_marked(Instant time, ClientHandle marker, const Record& record, bool follows_work) {
   const bool is_first = !last_.contains(record.partition);
+  const bool is_leap = leaps(marker, record);
   const Mark last = std::exchange(open_bounded(last_, record.partition, kMostPartitions),
                                   {record.offset, time, record.timestamp, marker});
   if (is_first) return {.is_finished = follows_work, .is_next = true};
@@ -34,9 +35,15 @@ Marks::Meaning Marks::on_marked(Instant time, ClientHandle marker, const Record&
   meaning.ends_batch = marker == last.marker && record.offset > last.offset && last_batch_at_ >= time - kRecentPast;
   const auto count = static_cast<double>(skips ? record.offset - last.offset : 1);
   batches_.add(meaning.ends_batch ? count : 0, count);
+  gaps_.vote(is_leap && !meaning.ends_batch);
   meaning.is_finished |= meaning.ends_batch;
   if (meaning.ends_batch) meaning.passed_over = records_between(last.offset, last.timestamp, record);
   return meaning;
+}
+
+bool Marks::leaps(ClientHandle marker, const Record& record) const {
+  const Mark* last = find_in(last_, record.partition);
+  return last != nullptr && last->marker == marker && record.offset > last->offset + 2;
 }
 
 bool Marks::may_be_finished(const TopicPartition& partition, Offset offset) const {

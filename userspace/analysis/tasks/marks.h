@@ -23,6 +23,10 @@ class Marks {
 
   [[nodiscard]] bool empty() const { return last_.empty(); }
   [[nodiscard]] bool are_of_batches() const { return batches_.weight() >= 2 && batches_.is_majority(); }
+  // It passes over more offsets than a transaction's marker takes.
+  [[nodiscard]] bool leaps(ClientHandle marker, const Record& record) const;
+  // Most of them leap, and nothing has shown what became of the records in between.
+  [[nodiscard]] bool leave_gaps() const { return gaps_.weight() >= 2 && gaps_.is_majority(); }
   // Whether a record may be finished, though no mark has said so.
   [[nodiscard]] bool may_be_finished(const TopicPartition& partition, Offset offset) const;
 
@@ -36,6 +40,7 @@ class Marks {
 
   std::map<TopicPartition, Mark> last_;
   RecentShare batches_;  // of the records, those that one task marked together, or alone after such a batch
+  RecentShare gaps_;
   Instant last_batch_at_ = Instant::min();
 };
 

@@ -33,8 +33,7 @@ void Pool::on_quiescence(Instant since) {
   is_quiescence_handled_ = true;
   has_unready_records_ = books_.in_flight.has_any([this](const TopicPartition& key) { return !is_ready(key); });
   if (!is_held_up()) end_hold_up(since);
-  const bool is_asking = is_fetching() || !turns_.empty() || (context_.is_wire_hidden && !marks_.empty()) ||
-                         context_.has_inferred_fetches() ||
+  const bool is_asking = is_fetching() || !turns_.empty() || sees_only_marks() || context_.has_inferred_fetches() ||
                          (traits_.is_poller_followed && books_.accounts.overview().first_fetch);
   if (!is_asking && !has_caught_up_ && books_.in_flight.empty() && !context_.is_wire_hidden) return;
   workers_.on_quiescence(since, [this](const TopicPartition& partition) { return is_ready(partition); });
@@ -104,6 +103,20 @@ void Pool::on(const ThreadSpan& span, Stake stake, bool is_task, Stints::Sight s
   books_.stints.begin(span.thread, kind, run.time.begin, {}, sight);
 }
 
+// A thread that hands a record on may go straight on to work on it, in a run that began before the record was known.
+void Pool::follow_runs_since(Instant earliest) {
+  for (auto& [thread, run] : clock_.runs) {
+    if (!run.is_followed || run.time.begin < earliest || workers_.find(thread) != nullptr) continue;
+    workers_.begin(thread, {Operation::Kind::computing, {clock_.now(), run.time.end}}, 0, may_hold_unseen());
+    books_.stints.begin(thread, Operation::Kind::computing, clock_.now(), {}, Stints::Sight::seen);
+  }
+}
+
+bool Pool::is_computing_since(Tid thread, Instant time) const {
+  const PoolClock::Run* run = find_in(clock_.runs, thread);
+  return run != nullptr && run->stake == Stake::working && run->time.begin <= time;
+}
+
 void Pool::on_light_task(const ThreadSpan& span, const std::set<TopicPartition>& partitions) {
   const bool is_new = workers_.find(span.thread) == nullptr;
   on(span, Stake::working, true, Stints::Sight::read);
@@ -138,7 +151,7 @@ void Pool::begin_call(const Call& call, bool is_sure) {
   if (call.kind == Call::Kind::commit) books_.gathering.on_commit(now);
   if (call.kind == Call::Kind::commit && has_work && call.sent >= now) clock_.calls[call.id] = call;
   const bool has_record = has_work || may_have_record || held_up_since_ || books_.rebalances.is_in_progress() ||
-                          books_.gathering.may_hold_records() || (context_.is_wire_hidden && !marks_.empty()) ||
+                          books_.gathering.may_hold_records() || sees_only_marks() ||
                           (context_.threads_are_tasks && answered_at_ >= now - kBetweenThreads);
   if (call.kind == Call::Kind::commit || !has_record || clock_.calls.size() >= kMostCalls) return;
 
@@ -292,19 +305,23 @@ void Pool::finish_batch(const Record& last, std::vector<Record> passed_over) {
 }
 
 // A mark that comes as work ends, or long after the record came, finishes it. Any other says only that it was taken.
-void Pool::on_marked(ClientHandle marker, Record record, bool do_takers_work) {
+void Pool::on_marked(Tid thread, ClientHandle marker, Record record, bool do_takers_work) {
   const Instant now = clock_.now();
   const TopicPartition key = record.partition;
   books_.in_flight.complete(record, false);
   const bool is_late = record.delivery ? now - record.delivery->arrived > kReactionTime : do_takers_work;
-  const bool follows_work = is_late || now - operation_ended_at_ <= kBackToBack;
+  const bool follows_work = is_late || operation_ended_at_ >= now - kBackToBack;
+  // With no arrival to begin it, a batch's computing is no operation.
+  const bool follows_unseen_batch =
+      sees_only_marks() && marks_.leaps(marker, record) && is_computing_since(thread, now - kReactionTime);
   auto [is_finished, ends_batch, passed_over, is_next, last_marked_at] =
-      marks_.on_marked(now, marker, record, follows_work);
+      marks_.on_marked(now, marker, record, follows_work || follows_unseen_batch);
   books_.are_batches_marked = marks_.are_of_batches();
   if (!is_finished && context_.is_wire_hidden) {
     books_.in_flight.add_if_unseen(now, record);
     books_.gathering.on_records(now, 1);
     quiescent_since_.reset();
+    follow_runs_since(now - kReactionTime);
   }
   own_turns_.vote(is_finished && !books_.are_batches_marked);
   if (ends_batch) return finish_batch(record, std::move(passed_over));
@@ -436,7 +453,7 @@ bool Pool::is_ready(const TopicPartition& partition) const {
   const Account* account = books_.accounts.find(partition);
   const bool is_throttled = books_.accounts.overview().throttled_until > clock_.now() - kAnswerGrace;
   if (account == nullptr || is_throttled || context_.has_inferred_fetches() || is_hooked() ||
-      traits_.is_poller_followed)
+      traits_.is_poller_followed || sees_only_marks())
     return true;
   const Fetches& fetches = account->fetches;
   return fetches.unanswered_since || fetches.is_after_rebalance || !fetches.error.empty() ||
@@ -522,6 +539,7 @@ void Pool::report_doubts(Instant now, Evidence& evidence) const {
   if (const auto since = workers_.uncalled_since();
       since && now - *since > budget && !books_.gathering.is_established())
     evidence.doubts[Doubt::hidden_wait];
+  if (sees_only_marks() && marks_.leave_gaps()) evidence.doubts[Doubt::hidden_wait];
   for (const auto& [id, call] : doubtful_calls_) {
     if (now - call.sent <= budget || clock_.stopped_since()) continue;
     evidence.doubts[Doubt::call_of_unknown_owner];

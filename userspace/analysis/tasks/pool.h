@@ -40,7 +40,7 @@ class Pool {
   // It has turned out to be no record's.
   void disown_call(const Call& call);
   void on_hook(ClientHandle task, const Event& hook);
-  void on_marked(ClientHandle marker, Record record, bool do_takers_work);
+  void on_marked(Tid thread, ClientHandle marker, Record record, bool do_takers_work);
   void suspend_hooks();
   // These come before the accounts hear of it.
   void on_fetching(Tid thread, const Fetching& fetching);
@@ -70,6 +70,7 @@ class Pool {
   void on_quiescence(Instant since);
   void end_runs(Instant ending_by = Instant::max());
   void end_run(Tid thread);
+  void follow_runs_since(Instant earliest);
   void follow_hold_up(Instant end);
   void end_hold_up(Instant time);
   void note_resumed();
@@ -83,6 +84,8 @@ class Pool {
   void report_doubts(Instant now, Evidence& evidence) const;
 
   [[nodiscard]] bool is_ready(const TopicPartition& partition) const;
+  [[nodiscard]] bool is_computing_since(Tid thread, Instant time) const;
+  [[nodiscard]] bool sees_only_marks() const { return context_.is_wire_hidden && !marks_.empty(); }
   [[nodiscard]] bool is_fetching() const;
   [[nodiscard]] bool is_in_turn() const;
   [[nodiscard]] bool is_released(const TopicPartition& partition, Offset offset) const;
