@@ -78,8 +78,10 @@ std::string how_late(const ConsumerReport& consumer, const Thresholds& threshold
                        show(oldest->least_age));
   for (const auto& [topic, p99] : consumer.evidence.p99_by_topic) {
     if (!text.empty() || p99.value <= thresholds.budget_of(topic)) continue;
-    text = fmt::format("The p99 latency of {} is {}, against a budget of {}", topic, show(p99),
-                       show(thresholds.budget_of(topic)));
+    const bool do_bounds_tell = p99.most || p99.least > thresholds.budget_of(topic);
+    text =
+        fmt::format("The p99 latency of {} is {}, against a budget of {}", topic,
+                    do_bounds_tell ? show(p99) : "estimated at " + show(p99.value), show(thresholds.budget_of(topic)));
   }
   if (text.empty())
     text =

@@ -141,6 +141,7 @@ SCENES = [
         **HUNG | {"fault": "overload", "step": "sleep 400"},
     ),
     Scene("79-hung-pool", "spring", "pool", ("grpc 9",), transport="tls", **HUNG_IN_GRPC, background=("server",)),
+    Scene("79-computing-pool", "sarama", "pool", ("spin 2",), fault="spike", step="spin 1500", transport="tls", **BUSY),
 ]
 
 

@@ -33,6 +33,12 @@ TEST(Verdict, ATopicsOwnBudgetDecides) {
   EXPECT_EQ(verdict_on({consumer}, {.topic_budgets = {{"orders", 2s}}}).state, State::healthy);
 }
 
+TEST(Verdict, QuotesNoBoundThatIsWithinTheBudget) {
+  auto consumer = with_p99(2s, {spent(Cause::cpu, 1s)});
+  consumer.evidence.p99_by_topic["orders"] = {2s, 15ms, std::nullopt};
+  EXPECT_NE(verdict_on({consumer}).summary.find("is estimated at 2.00s, against"), std::string::npos);
+}
+
 TEST(Verdict, AnotherTopicsLongerBudgetExcusesNoSlowWork) {
   auto consumer = with_p99(10ms);
   consumer.slow_work.emplace_back().time = 2s;

@@ -33,6 +33,7 @@ void Pool::on_quiescence(Instant since) {
   is_quiescence_handled_ = true;
   has_unready_records_ = books_.in_flight.has_any([this](const TopicPartition& key) { return !is_ready(key); });
   if (!is_held_up()) end_hold_up(since);
+  if (!is_in_turn() && marks_.empty()) list_stalls();
   const bool is_asking = is_fetching() || !turns_.empty() || sees_only_marks() || context_.has_inferred_fetches() ||
                          (traits_.is_poller_followed && books_.accounts.overview().first_fetch);
   if (!is_asking && !has_caught_up_ && books_.in_flight.empty() && !context_.is_wire_hidden) return;
@@ -197,9 +198,11 @@ void Pool::end_operation(OperationId id, Instant time) {
   if (worker == nullptr) return;
   if (books_.is_slow({worker->operation.time.begin, time}) && !worker->is_finished) {
     SlowWork stall = describe(*worker, time);
+    const bool may_go_on = workers_.moves(worker->operation);
+    if (may_go_on) std::erase_if(stalls_in_turn_, [&](const SlowWork& part) { return part.start == stall.start; });
     if (!stall.ranges.empty() || worker->is_untraceable || (worker->may_hold_unseen && holds<CallId>(id)))
       stalls_in_turn_.push_back(std::move(stall));
-    if ((!is_in_turn() && marks_.empty()) || stalls_in_turn_.size() >= kMostSlowWorks) list_stalls();
+    if ((!may_go_on && !is_in_turn() && marks_.empty()) || stalls_in_turn_.size() >= kMostSlowWorks) list_stalls();
   }
   operation_ended_at_ = time;
   workers_.end(*worker, time);
@@ -210,7 +213,8 @@ SlowWork Pool::describe(const Worker& worker, Instant end) const {
   const Interval time{worker.operation.time.begin, end};
   const auto* call = std::get_if<CallId>(&*worker.open);
   const PoolClock::Run* run = call == nullptr ? find_in(clock_.runs, std::get<Tid>(*worker.open)) : nullptr;
-  Tally causes = run != nullptr ? run->causes : books_.time_of(kPool, time);
+  const bool is_one_run = run != nullptr && (!workers_.moves(worker.operation) || run->causes.total() >= time.length());
+  Tally causes = is_one_run ? run->causes : books_.time_of(kPool, time);
   if (call != nullptr) {
     const Tally all = std::exchange(causes, {});
     for (const Reason overriding : {reason::gc, reason::stopped}) causes.add(overriding, all.total(overriding.cause));
@@ -231,7 +235,12 @@ SlowWork Pool::describe(const Worker& worker, Instant end) const {
 }
 
 void Pool::list_stalls() {
-  for (SlowWork& stall : std::exchange(stalls_in_turn_, {})) books_.period.slow_works.add(std::move(stall));
+  for (SlowWork& stall : std::exchange(stalls_in_turn_, {})) {
+    const auto goes_on_with_it = [&](const Worker& worker) {
+      return worker.open && workers_.moves(worker.operation) && worker.operation.time.begin == stall.start;
+    };
+    if (std::ranges::none_of(workers_.all(), goes_on_with_it)) books_.period.slow_works.add(std::move(stall));
+  }
 }
 
 void Pool::on_hook(ClientHandle task, const Event& hook) {
@@ -489,7 +498,7 @@ bool Pool::is_held_up() const {
 }
 
 void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence) {
-  if ((is_last && !is_exact()) || !marks_.empty()) list_stalls();
+  if ((is_last && !is_exact()) || !marks_.empty() || !is_in_turn()) list_stalls();
   std::erase_if(turns_, [now](const auto& entry) {
     return !entry.second.holds_records() && now - entry.second.in_hand().start > kMemory;
   });
@@ -530,7 +539,8 @@ void Pool::report_stalls(Instant now, Holding& holding) {
                                 work.causes.front().cause != Cause::pipe;
     const bool is_placed = worker.partitions.size() == 1 && worker.done.empty();
     if (holds_record && !may_be_backlog)
-      holding.add_stall(work, now - worker.progressed_at, is_placed ? &*worker.partitions.begin() : nullptr);
+      holding.add_stall(work, now - std::max(worker.progressed_at, worker.moved_at),
+                        is_placed ? &*worker.partitions.begin() : nullptr);
   }
 }
 

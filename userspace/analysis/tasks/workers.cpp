@@ -18,12 +18,23 @@ void Workers::begin(OperationId id, Operation operation, std::uint64_t caller, b
   if (worker == workers_.end()) worker = std::ranges::find_if_not(workers_, &Worker::is_open);
   overlapping_.add(has_open_operation() ? 4 : 0, 1);
   if (worker == workers_.end()) worker = workers_.insert(workers_.end(), start_worker(may_hold_unseen));
+  worker->moved_at = operation.time.begin;
+  // Among several, nothing says which one has moved.
+  if (workers_.size() == 1 && moves(operation) && !worker->done.empty() && moves(worker->done.back()) &&
+      operation.time.begin - worker->done.back().time.end <= kBackToBack) {
+    operation.time.begin = worker->done.back().time.begin;
+    worker->done.pop_back();
+  }
   worker->open = id;
   worker->operation = operation;
   worker->repeats = repeats;
   worker->progressed_at = operation.time.begin;
   worker->caller = caller;
   worker->is_finished = false;
+}
+
+bool Workers::moves(const Operation& operation) const {
+  return books_.context.has_goroutines && operation.kind == Operation::Kind::computing;
 }
 
 Worker Workers::start_worker(bool may_hold_unseen) {

@@ -21,6 +21,7 @@ class Workers {
     std::uint32_t repeats = 1;  // of the open operation, one after another
     Operation operation;        // the open one
     Instant progressed_at;
+    Instant moved_at = {};  // to its thread, perhaps with another record
     std::uint64_t caller = 0;
     std::vector<Operation> done;
     // It can hold the records that arrived from then on; or any from before whylag came; or nobody knows which.
@@ -65,6 +66,8 @@ class Workers {
   void end_period(Instant now, bool is_last, Holding& holding);
   void report_lowest_in_hand(Holding& holding) const;
 
+  // A goroutine's computing goes from thread to thread, and is still one operation.
+  [[nodiscard]] bool moves(const Operation& operation) const;
   [[nodiscard]] bool empty() const { return workers_.empty(); }
   [[nodiscard]] bool has_open_operation() const { return std::ranges::any_of(workers_, &Worker::is_open); }
   [[nodiscard]] bool has_open_call() const { return std::ranges::any_of(workers_, &Worker::is_in_call); }
