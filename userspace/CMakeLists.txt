@@ -46,3 +46,5 @@ add_executable(whylag cli/main.cpp)
 target_link_libraries(whylag PRIVATE whylag_cli)
 set_target_properties(whylag PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 file(CREATE_LINK whylag ${PROJECT_BINARY_DIR}/kubectl-whylag SYMBOLIC)
+# A fleet's JSON can be 500 MB, and each byte is checked.
+target_compile_options(whylag_output PRIVATE -ftree-vectorize)

@@ -23,6 +23,7 @@ constexpr std::size_t kUrlsAtOnce = 900;
 constexpr std::size_t kPodsAtOnce = 64;
 constexpr std::size_t kMostPods = 10'000;
 constexpr std::size_t kMostKeptBytes = 512 << 20;
+constexpr int kMostReusedBytes = 32 << 20;
 constexpr std::size_t kLongestRefusal = 200;
 
 std::size_t size_of(const Node& node) {
@@ -79,6 +80,9 @@ std::vector<Node> side_by_side(std::size_t count, std::size_t most_at_once, Ask 
   setrlimit(RLIMIT_NOFILE, &files);
   // Each thread's own arena would keep the memory of the replies that it has read.
   mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe)
+  // Otherwise each reply's buffers are fresh pages, which the kernel must clear.
+  mallopt(M_MMAP_THRESHOLD, kMostReusedBytes);      // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TRIM_THRESHOLD, 2 * kMostReusedBytes);  // NOLINT(concurrency-mt-unsafe)
   std::vector<Node> nodes(count);
   std::atomic<std::size_t> next = 0;
   std::vector<std::jthread> threads(std::min(count, most_at_once));

@@ -35,7 +35,6 @@ class JsonField {
       fields.emplace_back(Element{*each});
     return fields;
   }
-  [[nodiscard]] std::string minified() const { return simdjson::minify(element_.value_unsafe()); }
 
  private:
   Element element_;

@@ -153,6 +153,23 @@ std::string reason_for_distrust(const JsonField& report) {
   return {};
 }
 
+// Each consumer's text is quicker to find than to write anew. The reply has been validated.
+std::vector<std::string_view> consumers_texts(const std::string& reply, std::string& minified) {
+  minified.resize(reply.size() + simdjson::SIMDJSON_PADDING);
+  std::size_t size = 0;
+  if (simdjson::minify(reply.data(), reply.size(), minified.data(), size) != simdjson::SUCCESS) return {};
+  simdjson::ondemand::parser parser;
+  auto report = parser.iterate(minified.data(), size, minified.size());
+  std::vector<std::string_view> texts;
+  for (auto consumer : report["consumers"]) {
+    simdjson::ondemand::object object;
+    std::string_view& text = texts.emplace_back();
+    if (consumer.get(object) != simdjson::SUCCESS || object.raw_json().get(text) != simdjson::SUCCESS || text == "{}")
+      return {};
+  }
+  return texts;
+}
+
 }  // namespace
 
 Node read_reply(const std::string& node, std::string reply, const std::optional<std::string>& group, bool keeps_json) {
@@ -165,11 +182,16 @@ Node read_reply(const std::string& node, std::string reply, const std::optional<
 
   Node read{node, reason_for_distrust(report), time_in(report["window"]["start"]).value_or(WallTime{})};
   read.time += std::chrono::round<WallTime::duration>(seconds_in(report["window"]["seconds"]).value_or(Duration{}));
-  for (const JsonField& consumer : report["consumers"].list(kMostConsumers)) {
+  const auto consumers = report["consumers"].list(kMostConsumers);
+  std::string minified;
+  const auto texts = keeps_json ? consumers_texts(reply, minified) : std::vector<std::string_view>{};
+  if (keeps_json && texts.size() != consumers.size()) return {node, "its answer is no whylag report."};
+  for (std::size_t place = 0; place < consumers.size(); ++place) {
+    const JsonField& consumer = consumers[place];
     if (group && consumer["group"].as<std::string_view>() != group) continue;
     Member& member = read.members.emplace_back(member_in(consumer, read));
     if (!keeps_json) continue;
-    const std::string json = consumer.minified();
+    const std::string_view json = texts[place];
     member.json_size = json.size();
     std::string& packed = member.packed_json;
     packed.resize(ZSTD_compressBound(json.size()));

@@ -1,5 +1,7 @@
 #include <zstd.h>
 
+#include <span>
+
 #include "output/formats.h"
 #include "output/json_values.h"
 
@@ -41,12 +43,14 @@ Json findings_of(const Group& group) {
 
 // A member's JSON is passed on as text, since to parse it all again would take several times the memory.
 void add_member(std::string& text, const Member& member) {
-  std::string json(member.json_size, '\0');
+  const std::size_t start = text.size();
+  text.resize(start + member.json_size);
+  const std::span json = std::span{text}.subspan(start);
   ZSTD_decompress(json.data(), json.size(), member.packed_json.data(), member.packed_json.size());
+  unsigned char highest = 0;
+  for (const char letter : json) highest = std::max(highest, static_cast<unsigned char>(letter));
   // Valid JSON has no raw control code below a space.
-  if (std::ranges::count_if(json, [](unsigned char letter) { return letter > '~'; }) > 0)
-    json = text_of(Json::parse(json));
-  text += json;
+  if (highest > '~') text.replace(start, json.size(), text_of(Json::parse(json.begin(), json.end())));
   text.back() = ',';
   text += R"("node":)" + text_of(Json(member.node)) + "}";
 }
