@@ -11,7 +11,7 @@
 
 __u32 snapshot_kind = 0;
 
-enum { FUTEX_WAIT = 0, FUTEX_WAIT_BITSET = 9, FUTEX_COMMAND_MASK = 127, POLLIN = 0x1 };
+enum { FUTEX_WAIT = 0, FUTEX_WAIT_BITSET = 9, FUTEX_COMMAND_MASK = 127, FUTEX_PRIVATE = 128, POLLIN = 0x1 };
 
 struct polled_descriptor {
   int descriptor;
@@ -208,14 +208,21 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
 }
 
 // A timer or a packet wakes its thread from an interrupt, in which the current task is a bystander.
-// A real waker is in a system call that wakes others.
-static __always_inline bool is_waking_on_purpose(struct task_struct* task) {
+// A real waker is in a system call that can end this wait.
+static __always_inline bool is_waking_on_purpose(struct task_struct* waker, const struct wl_wait* wait) {
+  if (waker->flags & PF_EXITING) return true;
   struct system_call call;
-  read_system_call(task, &call);
+  read_system_call(waker, &call);
   const enum wl_activity activity = activity_of(call.number);
   const __u64 command = call.argument[1] & FUTEX_COMMAND_MASK;
-  if (activity == WL_ACTIVITY_FUTEX) return command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET;
-  return activity == WL_ACTIVITY_WRITE || (task->flags & PF_EXITING);
+  const bool wakes_futex = activity == WL_ACTIVITY_FUTEX && command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET;
+  const bool has_overtaken_switch = !wait->blocked;
+  if (has_overtaken_switch) return wakes_futex || activity == WL_ACTIVITY_WRITE;
+  // A waiter may have been requeued, and each process has its own address for a shared futex.
+  const bool may_be_its_futex = call.argument[0] == wait->futex || !(call.argument[1] & FUTEX_PRIVATE) || !wait->timed;
+  if (wait->activity == WL_ACTIVITY_FUTEX) return wakes_futex && may_be_its_futex;
+  const bool has_run_out = wait->timeout && wait->woken - wait->blocked >= wait->timeout;
+  return activity == WL_ACTIVITY_WRITE && !has_run_out;
 }
 
 // A child that is exiting is no longer watched by the time that it wakes its parent.
@@ -242,7 +249,7 @@ int BPF_PROG(on_waking, struct task_struct* task) {
   }
 
   struct task_struct* current = bpf_get_current_task_btf();
-  if (!are_kin(current, task) || !is_waking_on_purpose(current)) return 0;
+  if (!are_kin(current, task) || !is_waking_on_purpose(current, wait)) return 0;
   if (is_member(&hooks_suspended, task) && wait->blocked && current->tgid == task->tgid) sample_queue(&thread->sampler);
   const struct thread* waker = known_thread(current);
   wait->waker = waker ? waker->tid : visible_id(current);

@@ -1,5 +1,6 @@
 """Each cause, and the verdicts that must not be wrong."""
 
+import os
 import signal
 import time
 
@@ -26,6 +27,23 @@ def test_a_planted_wait_gets_its_cause(stage, fault, cause, target):
     assert outcome.verdict == ("slow", cause, target)
     outcome.check_faults(cause, target)
     outcome.check_time_adds_up()
+
+
+@pytest.mark.parametrize("fault", ["event 700", *thorough("select 700")])
+def test_a_timer_that_interrupts_another_thread_still_ends_a_sleep(stage, fault):
+    one_cpu = ["taskset", "--cpu-list", str(stage.random.choice(sorted(os.sched_getaffinity(0))))]
+    scenario = Scenario(
+        arguments={"scribbler": 1},
+        prefix=one_cpu,
+        each="call 2",
+        rate=10,
+        faults=[fault],
+        seconds=3,
+        fault_span=(0.05, 0.3),
+    )
+    outcome = stage.play(scenario)
+    assert outcome.verdict == ("slow", "sleep", None)
+    outcome.check_faults("sleep")
 
 
 def test_another_processs_lock_on_a_file_is_a_lock(stage):

@@ -6,6 +6,7 @@ import json
 import mmap
 import os
 import resource
+import select
 import socket
 import ssl
 import subprocess
@@ -34,6 +35,16 @@ def open_uncached(path):
     file = open(path, "rb")  # noqa: SIM115
     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return file
+
+
+def scribble():
+    file, text = os.memfd_create("notes"), bytes(16 << 20)
+    while True:
+        os.pwrite(file, text, 0)
+
+
+if "scribbler" in ARGUMENTS:
+    threading.Thread(target=scribble, daemon=True).start()
 
 
 class RetryError(Exception):
@@ -88,6 +99,10 @@ class Steps:
 
     def event(self, milliseconds):
         threading.Event().wait(float(milliseconds) / 1000)
+
+    def select(self, milliseconds):
+        with select.epoll() as poller:
+            poller.poll(float(milliseconds) / 1000)
 
     def lock(self, milliseconds):
         lock, held = threading.Lock(), threading.Event()
