@@ -129,6 +129,7 @@ struct minmax {
 struct tcp_sock {
   struct minmax rtt_min;
   __u32 total_retrans;
+  __u32 dsack_dups;
   __u32 rcv_ooopack;
   __u32 chrono_stat[3];
   __u32 snd_nxt;

@@ -14,6 +14,7 @@ static __always_inline void note_send_on_link(struct socket_state* socket, struc
   struct link_state* link = &socket->link;
   if (link->written_at_us == 0) {
     link->retransmissions = BPF_CORE_READ(tcp, total_retrans);
+    link->duplicates = BPF_CORE_READ(tcp, dsack_dups);
     link->out_of_order = BPF_CORE_READ(tcp, rcv_ooopack);
     link->window_ticks = BPF_CORE_READ(tcp, chrono_stat[CHRONO_RECEIVE_WINDOW]);
     link->first_sent_at = now;
@@ -40,6 +41,18 @@ static __always_inline __u64 take_time_at_full_window(struct link_state* link, s
   return ticks * ((now - link->first_sent_at) / (bpf_jiffies64() - link->first_tick + 1)) / 1000;
 }
 
+// After quick replies, TCP sends a request's tail again before a slow peer's delayed acknowledgement is due. The peer
+// then reports a duplicate. So does one whose reply was lost, but from past that reply's end.
+static __always_inline void forget_needless_retransmissions(struct link_state* link, struct tcp_sock* tcp,
+                                                            __s64 unacknowledged) {
+  const __u32 duplicates = BPF_CORE_READ(tcp, dsack_dups) - link->duplicates;
+  link->duplicates += duplicates;
+  const bool had_replied = (__s32)(BPF_CORE_READ(tcp, snd_wl1) - BPF_CORE_READ(tcp, rcv_nxt)) >= 0;
+  if (duplicates == 0 || had_replied || unacknowledged > LONGEST_DELAYED_ACK_US) return;
+  const __u32 untold = BPF_CORE_READ(tcp, total_retrans) - link->retransmissions;
+  link->retransmissions += duplicates < untold ? duplicates : untold;
+}
+
 // TCP keeps when it sent the last bytes that have been acknowledged, and when they were.
 static __noinline void note_reply_on_link(struct thread* thread, struct socket_state* socket, struct sock* sock,
                                           __u64 inode) {
@@ -49,9 +62,10 @@ static __noinline void note_reply_on_link(struct thread* thread, struct socket_s
   const __u32 retransmissions = BPF_CORE_READ(tcp, total_retrans);
   const __u64 sent_at = BPF_CORE_READ(tcp, first_tx_mstamp);
   __s64 held = (__s64)(sent_at - link->written_at_us);
+  const __s64 unacknowledged = (__s64)(BPF_CORE_READ(tcp, delivered_mstamp) - link->written_at_us);
+  forget_needless_retransmissions(link, tcp, unacknowledged);
   enum wl_hold hold = retransmissions != link->retransmissions ? WL_HOLD_LOSS : link->hold;
   // A reply that was lost took the acknowledgement with it.
-  const __s64 unacknowledged = (__s64)(BPF_CORE_READ(tcp, delivered_mstamp) - link->written_at_us);
   if (hold <= WL_HOLD_LOSS &&
       unacknowledged > held + LONGEST_DELAYED_ACK_US + 2LL * BPF_CORE_READ(tcp, rtt_min.s[0].v)) {
     hold = WL_HOLD_LOSS;

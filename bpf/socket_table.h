@@ -77,6 +77,7 @@ struct link_state {
   __u64 first_sent_at;  // these two give the length of a tick
   __u64 first_tick;
   __u32 retransmissions;  // as last told
+  __u32 duplicates;       // that the peer has reported, as of the last reply
   __u32 window_ticks;
   __u32 out_of_order;
   __u8 hold;

@@ -1,6 +1,8 @@
 """One slow call, for each of the reasons that need different people to be woken."""
 
+import re
 import socket
+import subprocess
 
 import pytest
 from harness import network, servers
@@ -48,6 +50,15 @@ def test_a_slow_peer(shop, client):
     play(shop, client, ["order_http 700"] * 3)
     assert shop.outcome.verdict == ("slow", "call", WEB)
     assert shop.calls_to(WEB)["network_seconds"] < 0.05
+    assert "The network is fine" in shop.says()
+
+
+@pytest.mark.thorough
+def test_a_request_that_tcp_needlessly_sends_again_is_no_loss(shop):
+    """After quick replies, TCP sends a request's tail again before a slow peer's delayed acknowledgement is due."""
+    play(shop, PYTHON, [";".join(["order_http 0"] * 20 + ["order_http 700"])] * 3)
+    assert int(re.search(r"TcpExtTCPDSACKRecv +(\d+)", subprocess.getoutput("nstat -asz"))[1]) > 0
+    assert shop.calls_to(WEB)["retransmissions"] == 0
     assert "The network is fine" in shop.says()
 
 
