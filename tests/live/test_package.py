@@ -58,6 +58,15 @@ def test_the_rpm_has_the_files_of_the_deb(packages, root):
     assert "lib" not in output_of("rpm", "--query", "--requires", package).replace("rpmlib", "")
 
 
+def test_the_installed_docs_links_hold(root):
+    """Those into the source apart."""
+    pages = (root / "usr/share/doc/whylag").rglob("*.md")
+    link = re.compile(r"\]\((?!https:|\.\./tests|\.\./userspace)([^#)]+)")
+    targets = {page.parent / target for page in pages for target in link.findall(page.read_text())}
+    assert len(targets) > 20
+    assert [target for target in targets if not target.exists()] == []
+
+
 def test_the_manuals_name_every_flag(root):
     flags = {flag for each in COMMANDS for flag in re.findall(r"--[a-z-]+", output_of(WHYLAG, each, "--help"))}
     page = output_of("man", "--warnings", "--no-hyphenation", "-l", root / "usr/share/man/man1/whylag.1.gz")

@@ -29,7 +29,8 @@ def built(tmp_path_factory):
     script = f"""git clone --quiet file://{ROOT} clone
         clone/scripts/package.sh
         cmake --install clone/build --prefix usr
-        mv clone/build/whylag_*.deb whylag.deb"""
+        mv clone/build/whylag_*.deb whylag.deb
+        mv clone/build/whylag-*.rpm whylag.rpm"""
     subprocess.run(["sh", "-ec", script], cwd=directory, check=True)
     shutil.rmtree(directory / "clone")
     return directory
@@ -55,6 +56,16 @@ def test_the_deb_installs_with_nothing_else_and_its_demo_runs(built, release, tm
     output_in(root, "dpkg", "--install", "/whylag.deb")
     check_demo(json.loads(output_in(root, "whylag", *DEMO)))
     output_in(root, "dpkg", "--purge", "whylag")
+    assert list(root.glob("usr/*/*whylag")) == []
+
+
+def test_the_rpm_installs_and_its_demo_runs(built, tmp_path):
+    """Debian's shell is in no database of rpm's, so that one need is not checked."""
+    root = bare("bookworm", tmp_path)
+    rpm = ["rpm", "--root", root, "--dbpath", "/var/lib/rpm"]
+    subprocess.run([*rpm, "--install", "--nodeps", built / "whylag.rpm"], check=True)
+    check_demo(json.loads(output_in(root, "whylag", *DEMO)))
+    subprocess.run([*rpm, "--erase", "whylag"], check=True)
     assert list(root.glob("usr/*/*whylag")) == []
 
 
