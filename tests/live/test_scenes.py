@@ -10,6 +10,7 @@ from scenes.drawing import DIMENSIONS, NoSuchSceneError, draw
 from scenes.grading import FALSE_HEALTHY, grade
 from scenes.peers import peers
 from scenes.playing import play
+from scenes.scene import Scene
 from scenes.watching import replay
 
 SIMPLE = {"client": ["confluent-kafka"], "shape": ["loop"], "background": ["none"], "transport": ["plaintext"]}
@@ -62,3 +63,13 @@ def test_a_spike_and_a_hang_are_graded_by_the_services_own_clock(broker, tmp_pat
         assert grade_of_verdict(directory, target=addresses["config"]) == ("wrong", "wrong target")
         assert grade_of_verdict(directory, cause="unknown") == ("unknown", "no cause")
         assert grade_of_verdict(directory, state="unknown") == ("unknown", "no state")
+
+
+@pytest.mark.thorough
+def test_a_long_poll_is_no_slow_record_where_no_record_shows(broker, tmp_path):
+    scene = Scene("hidden-records", "kafkajs", transport="tls", background=("long_poll",), seed=str(random.random()))
+    with peers(broker, tmp_path) as addresses:
+        play(scene, broker, addresses, tmp_path / "scene")
+    consumer = grade(tmp_path / "scene").consumer
+    assert consumer["verdict"]["state"] == "unknown"
+    assert consumer["slow_work"] == []

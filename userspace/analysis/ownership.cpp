@@ -192,8 +192,11 @@ bool Ownership::is_from_before(const Call& call) const {
 // Its thread says nothing, so it is a record's if the calls to its peer follow the records.
 Ownership::CallOwners Ownership::owners_by_timing(const Call& call, const Thread& thread, const PeerLinks& peer) const {
   const CallTracker::Peer traits = calls.peer(call.peer);
-  if (context.is_wire_hidden && !links.can_see_records() && peer.is_continuous)
-    return {tasks.has_duties() && !peer.quick.is_majority() ? Owners{} : all_, traits.answers};
+  if (context.is_wire_hidden && !links.can_see_records() && peer.is_continuous) {
+    const bool is_background =
+        tasks.has_duties() ? !peer.quick.is_majority() : peer.is_polled() && peer.quick.weight() > 0;
+    return {is_background ? Owners{} : all_, traits.answers};
+  }
   // One caller that waits long, again and again, may as well be a loop of long polls.
   const bool works_off_backlog = peer.is_continuous && (peer.quick.is_majority() || peer.is_called_concurrently);
   // A thread that blocks for itself, and that nothing has linked to the records, may be a worker only if it is

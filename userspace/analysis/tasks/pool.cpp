@@ -506,8 +506,15 @@ void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evi
   workers_.end_period(now, is_last, holding);
   if (!is_exact()) workers_.report_lowest_in_hand(holding);
   report_stalls(now, holding);
-  if (context_.is_wire_hidden && !is_hooked() && marks_.empty() && !context_.has_inferred_fetches())
-    holding.stalls.clear();
+  if (!sees_no_record()) return;
+  // Nothing tells a record's call from a long poll or a job's query.
+  holding.stalls.clear();
+  holding.in_progress.clear();
+  books_.period.slow_works = {};
+}
+
+bool Pool::sees_no_record() const {
+  return context_.is_wire_hidden && !is_hooked() && marks_.empty() && !context_.has_inferred_fetches();
 }
 
 void Pool::report_stalls(Instant now, Holding& holding) {

@@ -86,6 +86,7 @@ class Pool {
   [[nodiscard]] bool is_ready(const TopicPartition& partition) const;
   [[nodiscard]] bool is_computing_since(Tid thread, Instant time) const;
   [[nodiscard]] bool sees_only_marks() const { return context_.is_wire_hidden && !marks_.empty(); }
+  [[nodiscard]] bool sees_no_record() const;
   [[nodiscard]] bool is_fetching() const;
   [[nodiscard]] bool is_in_turn() const;
   [[nodiscard]] bool is_released(const TopicPartition& partition, Offset offset) const;
