@@ -156,7 +156,9 @@ std::vector<Call> CallTracker::end_period(Instant now) {
 std::vector<const Call*> CallTracker::may_be_awaited_on(const Socket& socket, Protocol protocol) const {
   std::vector<const Call*> calls = socket.open_calls();
   std::erase_if(calls, [&](const Call* call) {
-    const bool may_be_grpc = call->shares_socket() || reasons_.name(call->peer).kind == name_of(Protocol::tls);
+    const auto& name = reasons_.name(call->peer);
+    const bool may_be_grpc =
+        call->shares_socket() || (name.kind == name_of(Protocol::tls) && !context_.brokers.has_tls_port(name.target));
     return call->kind != Call::Kind::request || (protocol == Protocol::grpc && !may_be_grpc);
   });
   const bool may_be_found =
