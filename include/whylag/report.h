@@ -320,6 +320,7 @@ struct Evidence {
   std::map<std::string, std::string> topic_errors;
   // The least that a backlog which was never seen on the wire can have waited.
   Duration backlog_age{};
+  Duration saturated_for{};  // a pool's workers have done nothing but compute, and more records have come
   std::optional<GroupKind> other_group;
   ClientFamily client = ClientFamily::unknown;
   std::string why_unhooked;

@@ -48,7 +48,7 @@ class Accountant {
   Accounts accounts{context, in_flight};
   Rebalances rebalances;
   Gathering gathering;
-  Stints stints;
+  Stints stints{context};
   Period period{context};
   Backoffs backoffs{context.exchanges, period.totals};
   std::map<Tid, Progress> handlers;

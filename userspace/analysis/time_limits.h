@@ -55,6 +55,8 @@ inline constexpr Duration kEventTimeAge = 2min;
 // Rates are measured over one to two of these, and what is unfinished only for lack of proof is counted after one.
 inline constexpr Duration kRecentPast = 15s;
 inline constexpr Duration kShortestRateSpan = 2s;
+// Slow records that overlap by chance are seldom at work together for longer.
+inline constexpr Duration kLongestBurst = 2500ms;
 // A consumer that has left its group is listed for this long.
 inline constexpr Duration kGoneAfter = 30s;
 // What has been neither seen nor needed for this long is forgotten.

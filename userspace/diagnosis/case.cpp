@@ -22,13 +22,19 @@ bool may_be_backpressure(const ConsumerReport& consumer, const CauseTime& cause)
          !(has(PartitionState::paused) && (has(PartitionState::caught_up) || has(PartitionState::flowing)));
 }
 
+bool has_unseen_backlog(const Case& at) {
+  // A pool that is given a quarter more than it can do falls a budget behind in this many.
+  constexpr int kBudgetsToFallBehind = 5;
+  const Evidence& evidence = at.consumer.evidence;
+  return std::max(evidence.backlog_age, evidence.saturated_for / kBudgetsToFallBehind) > at.thresholds.largest_budget();
+}
+
 bool is_over_budget(const Case& at) {
   const auto p99_is_over = [&](const auto& entry) { return entry.second.value > at.thresholds.budget_of(entry.first); };
   const auto age_is_over = [&](const PartitionLag& lag) {
     return lag.least_age > at.thresholds.budget_of(lag.partition.topic);
   };
-  return at.consumer.evidence.backlog_age > at.thresholds.largest_budget() ||
-         std::ranges::any_of(at.consumer.evidence.p99_by_topic, p99_is_over) ||
+  return has_unseen_backlog(at) || std::ranges::any_of(at.consumer.evidence.p99_by_topic, p99_is_over) ||
          std::ranges::any_of(at.consumer.partitions, age_is_over);
 }
 

@@ -39,5 +39,6 @@ inline std::optional<CauseTime> leading(const Causes& causes) {
 bool may_be_backpressure(const ConsumerReport& consumer, const CauseTime& cause);
 // Whether records, finished or not, are known to be late.
 bool is_over_budget(const Case& at);
+bool has_unseen_backlog(const Case& at);
 
 }  // namespace whylag::diagnosis

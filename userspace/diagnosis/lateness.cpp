@@ -62,7 +62,7 @@ Ruling held_back(const Case& at) {
 Ruling late(const Case& at) {
   if (!is_over_budget(at)) return std::nullopt;
   const Evidence& evidence = at.consumer.evidence;
-  const bool has_only_backlog = evidence.late_time.empty() && evidence.backlog_age > at.thresholds.largest_budget();
+  const bool has_only_backlog = evidence.late_time.empty() && has_unseen_backlog(at);
   const Causes& time = has_only_backlog ? at.consumer.handler_time : evidence.late_time;
   const std::string lateness = how_late(at.consumer, at.thresholds, at.trend);
   const double rebalance = to_seconds(total_of(time, Cause::rebalance)) * (1 - self_inflicted_share(at.consumer));

@@ -83,6 +83,8 @@ std::string how_late(const ConsumerReport& consumer, const Thresholds& threshold
         fmt::format("The p99 latency of {} is {}, against a budget of {}", topic,
                     do_bounds_tell ? show(p99) : "estimated at " + show(p99.value), show(thresholds.budget_of(topic)));
   }
+  if (const Duration time = consumer.evidence.saturated_for; text.empty() && time > Duration::zero())
+    text = fmt::format("Its workers have had no pause for {}, and more records keep coming", show(time));
   if (text.empty())
     text =
         fmt::format("It is working through records that it fetched over {} ago", show(consumer.evidence.backlog_age));

@@ -24,6 +24,7 @@ void Pool::step(Instant end) {
                                                                            : kShortestIdle;
   if (quiescent_since_ && !is_quiescence_handled_ && end - *quiescent_since_ >= pause) on_quiescence(*quiescent_since_);
   follow_hold_up(end);
+  workers_.spend({now, end});
   clock_.spend(end, is_held_up());
   if (is_quiescence_handled_ && has_caught_up_ && workers_.empty() && !is_held_up())
     books_.handlers[kPool].caught_up_at = end;
@@ -83,6 +84,7 @@ void Pool::on(const ThreadSpan& span, Stake stake, bool is_task, Stints::Sight s
       span.what.reason == reason::cpu) {
     worker->done.push_back({Operation::Kind::wait, {std::exchange(worker->progressed_at, now), now}});
     worker->operation.kind = Operation::Kind::computing;
+    worker->has_only_computed = false;
     books_.note_progress(kPool, now);
   }
   const bool is_pause = span.what.reason == reason::sleep || span.what.reason.cause == Cause::call ||
@@ -196,7 +198,7 @@ void Pool::end_operation(OperationId id, Instant time) {
   books_.stints.end(id, time);
   Worker* worker = workers_.find(id);
   if (worker == nullptr) return;
-  if (books_.is_slow({worker->operation.time.begin, time}) && !worker->is_finished) {
+  if (books_.is_slow({worker->operation.time.begin, time}) && !worker->is_finished && !worker->is_blurred(time)) {
     SlowWork stall = describe(*worker, time);
     const bool may_go_on = workers_.moves(worker->operation);
     if (may_go_on) std::erase_if(stalls_in_turn_, [&](const SlowWork& part) { return part.start == stall.start; });
@@ -248,6 +250,7 @@ void Pool::on_hook(ClientHandle task, const Event& hook) {
   if (turns_.size() >= kMostHandlers && !turns_.contains(task)) turns_.erase(turns_.begin());
   const auto is_real_work = [this](Interval time) { return turn_has_call_ || books_.is_real_work(kPool, time); };
   const Turns::Listener listener{[this](Work work) { finish_turn(std::move(work)); }, is_real_work};
+  polling_thread_ = hook.tid;
   Turns& turns = turns_.try_emplace(task, kPool, now, listener).first->second;
   if (const auto* taken = std::get_if<RecordTaken>(&hook.what)) {
     const Record record = record_of(*taken);
@@ -275,8 +278,12 @@ void Pool::finish_turn(Work work) {
   const bool is_last_turn = work.end == clock_.now();
   const bool leaves_call_to_another =
       !turn_has_call_ && books_.stints.does_each_call() && !books_.is_slow({work.start, work.end});
+  const bool is_amid_computing = !turn_has_call_ && std::ranges::any_of(workers_.all(), [&](const Worker& each) {
+    return each.open && each.only_computes() && each.open != OperationId{polling_thread_} &&
+           each.open != OperationId{kPool} && each.operation.time.begin < work.start - kBackToBack;
+  });
   const bool is_own = turns_.size() == 1 && !traits_.only_dispatches && !turn_began_amid_calls_ &&
-                      !workers_.has_open_call() && !leaves_call_to_another;
+                      !workers_.has_open_call() && !leaves_call_to_another && !is_amid_computing;
   const bool is_real_work = is_last_turn && (turn_has_call_ || books_.is_real_work(kPool, {work.start, work.end}));
   if (is_last_turn && (is_real_work || !is_own)) own_turns_.vote(is_own);
   if (!is_real_work || !is_own || !is_exact()) return list_stalls();
@@ -534,7 +541,7 @@ void Pool::report_stalls(Instant now, Holding& holding) {
     return holding.add_stall(holding.in_progress.back(), now - work.start, &work.records.front().partition);
   }
   for (const Worker& worker : workers_.all()) {
-    if (!worker.open || !books_.is_slow({worker.operation.time.begin, now})) continue;
+    if (!worker.open || !books_.is_slow({worker.operation.time.begin, now}) || worker.is_blurred(now)) continue;
     const SlowWork work = describe(worker, now);
     // An idle consumer's process may wait as long on some other peer, but it goes on fetching.
     const bool is_call = holds<CallId>(*worker.open);
@@ -562,6 +569,7 @@ void Pool::report_doubts(Instant now, Evidence& evidence) const {
     evidence.doubts[Doubt::call_of_unknown_owner];
     evidence.work_elsewhere = {context_.reasons.describe(call.peer, now - call.sent)};
   }
+  evidence.saturated_for = workers_.saturated_for(now).value_or(Duration{});
   const bool is_busy = !workers_.empty() || !books_.in_flight.empty();
   if (is_busy && !is_exact() && now - workers_.last_free() > 2 * budget) evidence.doubts[Doubt::never_idle];
   // It has worked without a break and asked for nothing, so what it works on was fetched before whylag came.

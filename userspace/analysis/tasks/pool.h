@@ -115,6 +115,7 @@ class Pool {
 
   std::map<ClientHandle, Turns> turns_;
   std::map<TopicPartition, Offset> released_below_;
+  Tid polling_thread_{};
   bool turn_began_amid_calls_ = false;
   bool turn_has_call_ = false;
   RecentShare own_turns_;

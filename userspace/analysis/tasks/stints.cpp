@@ -52,16 +52,22 @@ void Stints::begin(OperationId id, Operation::Kind kind, Instant time, Reason pe
 // A long wait is told in parts, and a goroutine's computing moves from thread to thread.
 Stints::Stint* Stints::find_resumed(const Step& step) {
   if (step.kind == Operation::Kind::call || step.sight == Sight::supposed) return nullptr;
-  Stint* longest = nullptr;
+  const auto likelihood = [&](const Stint& each) {
+    return std::pair{std::chrono::abs(step.time.begin - each.idle_since()) <= kBackToBack,
+                     each.last_step().time.length()};
+  };
+  Stint* best = nullptr;
   for (Stint& each : stints_) {
     const Step& last = each.last_step();
     const bool is_same = step.sight == Sight::read ? last.id == step.id
                                                    : last.kind == Operation::Kind::computing && last.kind == step.kind;
     const Duration pause = std::clamp(last.time.length(), kReactionTime, kShortestOwnStep);
-    if (each.open || !is_same || last.sight != step.sight || step.time.begin - last.time.end > pause) continue;
-    if (longest == nullptr || last.time.length() > longest->last_step().time.length()) longest = &each;
+    if (each.open || !is_same || last.sight != step.sight || step.time.begin - last.time.end > pause ||
+        is_apart(step, each))
+      continue;
+    if (best == nullptr || likelihood(each) > likelihood(*best)) best = &each;
   }
-  return longest;
+  return best;
 }
 
 // One that has yet to make its record's usual calls is the likeliest to go on.
@@ -84,10 +90,21 @@ bool Stints::may_follow(const Step& step, const Stint& stint) const {
   const Duration longest_pause = step.sight == Sight::read ? kAnswerGrace : kReactionTime;
   if (stint.open || !Interval{time - longest_pause, time + kReactionTime}.contains(last.time.end)) return false;
   if (step.sight == Sight::read) return last.sight != Sight::read;
+  if (is_apart(step, stint)) return false;
   // Another goroutine's call ends a run on the thread that it is made on.
   const bool may_compute_on =
       last.kind == Operation::Kind::computing && last.sight == Sight::seen && last.time.length() >= kReactionTime;
   return !may_compute_on || !may_begin_turn(step) || !is_prompted(time) || stint.turns.back().calls < usual_calls();
+}
+
+// Where records make no call, computing that begins with one is that one's. But when goroutines have to share the
+// threads, a record is read as they change, and a thread takes over before the last has stopped.
+bool Stints::is_apart(const Step& step, const Stint& stint) const {
+  if (step.kind != Operation::Kind::computing || step.sight != Sight::seen || routine_.calls > 0) return false;
+  const Instant time = step.time.begin;
+  const auto next = std::ranges::lower_bound(waiting_, time - kBetweenThreads, {}, &Waiting::arrived);
+  if (next == waiting_.end() || next->arrived > time + kBetweenThreads) return false;
+  return !context_.has_goroutines || time > stint.idle_since() + kBackToBack;
 }
 
 bool Stints::may_begin_turn(const Step& step) const {

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "analysis/context.h"
 #include "analysis/partitions/in_flight.h"
 #include "analysis/recent_share.h"
 #include "analysis/tasks/operation.h"
@@ -18,6 +19,8 @@ class Stints {
     read,     // in a reading of a runtime's memory, and so up to kAnswerGrace after it began
     supposed  // nothing is seen to run or wait, but the client has not asked for more
   };
+
+  explicit Stints(const Context& context) : context_(context) {}
 
   void note_arrivals(const InFlight& in_flight);
   void begin(OperationId id, Operation::Kind kind, Instant time, Reason peer = {}, Sight sight = Sight::seen);
@@ -88,12 +91,14 @@ class Stints {
   void learn(const Turn& turn);
 
   [[nodiscard]] std::size_t usual_calls() const { return std::max<std::size_t>(routine_.calls, 1); }
+  [[nodiscard]] bool is_apart(const Step& step, const Stint& stint) const;
   [[nodiscard]] bool may_begin_turn(const Step& step) const;
   [[nodiscard]] bool may_follow(const Step& step, const Stint& stint) const;
   [[nodiscard]] bool is_prompted(Instant time) const;
   [[nodiscard]] bool is_busy_since(Instant time) const;
   [[nodiscard]] Interval end_of(const Turn& turn) const;
 
+  const Context& context_;
   std::deque<Waiting> waiting_;
   std::list<Stint> stints_;
   std::set<Arrival> in_turns_;

@@ -17,7 +17,12 @@ void Workers::begin(OperationId id, Operation operation, std::uint64_t caller, b
   auto worker = std::ranges::find_if(workers_, [&](const Worker& each) { return !each.open && each.caller == caller; });
   if (worker == workers_.end()) worker = std::ranges::find_if_not(workers_, &Worker::is_open);
   overlapping_.add(has_open_operation() ? 4 : 0, 1);
-  if (worker == workers_.end()) worker = workers_.insert(workers_.end(), start_worker(may_hold_unseen));
+  if (worker == workers_.end()) {
+    worker = workers_.insert(workers_.end(), start_worker(may_hold_unseen));
+    worker->began = operation.time.begin;
+  } else if (operation.kind == Operation::Kind::computing && worker->only_computes()) {
+    go_on_to_new_record(*worker, operation.time.begin);
+  }
   worker->moved_at = operation.time.begin;
   // Among several, nothing says which one has moved.
   if (workers_.size() == 1 && moves(operation) && !worker->done.empty() && moves(worker->done.back()) &&
@@ -30,7 +35,46 @@ void Workers::begin(OperationId id, Operation operation, std::uint64_t caller, b
   worker->repeats = repeats;
   worker->progressed_at = operation.time.begin;
   worker->caller = caller;
-  worker->is_finished = false;
+  worker->is_finished = worker->was_saturated = false;
+}
+
+// Computing is known only once it has lasted. So that of a record which came as another was finished has the same
+// worker, and no other is to take it.
+void Workers::go_on_to_new_record(Worker& worker, Instant time) {
+  books_.in_flight.visit(time - kBetweenThreads, [&](const TopicPartition& partition, const InFlight::Entry& entry) {
+    if (entry.arrived > time + kBetweenThreads || is_held(entry.arrival) ||
+        worker.later_records.size() >= kMostUncalled)
+      return;
+    worker.later_records.insert(entry.arrival);
+    worker.partitions.insert(partition);
+  });
+}
+
+bool Workers::is_held(Arrival record) const {
+  return std::ranges::any_of(
+      workers_, [&](const Worker& each) { return each.record == record || each.later_records.contains(record); });
+}
+
+// Goroutines that compute side by side change threads, and so may be taken for one another.
+// A thread that comes free shows that no record was waiting, but a goroutine may only have moved.
+void Workers::spend(Interval time) {
+  if (std::ranges::count_if(workers_, &Worker::only_computes) < 2) return crowded_since_.reset();
+  crowded_since_ =
+      std::max(crowded_since_.value_or(time.begin), books_.context.has_goroutines ? Instant::min() : last_free_);
+  const bool is_saturated = saturated_for(time.end).has_value();
+  for (Worker& worker : workers_) {
+    worker.was_saturated |= is_saturated;
+    if (worker.only_computes() && moves(worker.operation)) worker.mistakable += time.length();
+  }
+}
+
+// Threads that only compute go from one record to the next with no sign.
+std::optional<Duration> Workers::saturated_for(Instant now) const {
+  if (!crowded_since_ || now - *crowded_since_ <= kLongestBurst ||
+      !std::ranges::all_of(workers_, &Worker::only_computes))
+    return std::nullopt;
+  const bool do_records_wait = books_.in_flight.unfinished() > workers_.size() || last_counted_ > *crowded_since_;
+  return do_records_wait ? std::optional{now - *crowded_since_} : std::nullopt;
 }
 
 bool Workers::moves(const Operation& operation) const {
@@ -97,6 +141,7 @@ void Workers::end(Worker& worker, Instant time) {
   };
   for (std::uint32_t part = 0; part < worker.repeats; ++part)
     worker.done.push_back({worker.operation.kind, {end_of(part), end_of(part + 1)}});
+  worker.has_only_computed = worker.only_computes();
   worker.open.reset();
   books_.note_progress(kPool, time);
 }
@@ -196,11 +241,11 @@ void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
     calls_per_record_.add(static_cast<double>(calls), count);
     operations_per_record_.add(static_cast<double>(ended.done.size()), count);
   }
-  finish(std::move(records), std::move(ended.done), time);
+  finish(std::move(records), std::move(ended.done), time, ended.mistakable);
   last_free_ = time;
 }
 
-void Workers::finish(std::vector<Record> records, std::vector<Operation> operations, Instant by) {
+void Workers::finish(std::vector<Record> records, std::vector<Operation> operations, Instant by, Duration blur) {
   if (workers_.empty() && books_.in_flight.empty()) last_free_ = by;
   if (records.empty()) return;
   last_counted_ = by;
@@ -222,6 +267,11 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
     settle_uncalled([](const Uncalled&) { return true; });
   }
   for (Work& work : estimate_finish_times(std::move(records), operations, by, usual)) {
+    if (blur > kReactionTime) {
+      work.end = std::max(work.end - blur, *work.earliest_end);
+      work.start = std::min(work.start, work.end);
+      work.may_be_unfinished = true;
+    }
     if (may_wait_unseen) work.start = work.records.front().arrived_by(work.start);
     may_wait_unseen ? uncalled_.push_back({std::move(work)}) : just_finished_.push_back(std::move(work));
   }
@@ -324,13 +374,18 @@ void Workers::forget_operations() {
   last_counted_ = last_free_ = std::max(last_free_, books_.progress(kPool).progressed_at);
 }
 
-// In doubt a record is taken to finish as it arrives, so that lateness is never invented.
 void Workers::lose_track(Instant time) {
   workers_.clear();
   books_.stints.lose_track();
   is_untraceable_ = true;
-  last_free_ = last_counted_ = time;
+  last_free_ = time;
   settle_uncalled([](const Uncalled&) { return true; });
+  count_as_they_arrived(time);
+}
+
+// In doubt a record is taken to finish as it arrives, so that lateness is never invented.
+void Workers::count_as_they_arrived(Instant time) {
+  last_counted_ = time;
   for (Record& record : books_.in_flight.take_while([](const auto&, const auto&) { return true; })) {
     const Instant arrived = record.arrived_by(time);
     books_.finish_estimated({.handler = kPool,
@@ -393,6 +448,11 @@ void Workers::end_period(Instant now, bool is_last, Holding& holding) {
     for (const Record& record : worker.claimed) {
       if (worker.done.empty()) holding.add(record, kPool, worker.operation.time.begin);
     }
+  }
+  if (std::ranges::any_of(workers_, [now](const Worker& each) { return each.is_blurred(now); })) {
+    holding.unfinished_from = books_.in_flight.next_arrival();
+    if (is_last || now - last_counted_ > kRecentPast) count_as_they_arrived(now);
+    return;
   }
   holding.unfinished_from = first_surely_unfinished();
   // A lone worker's next pause or commit will tell better.

@@ -16,7 +16,16 @@ class Workers {
   struct Worker {
     [[nodiscard]] bool is_open() const { return open.has_value(); }
     [[nodiscard]] bool is_in_call() const { return open && operation.kind == Operation::Kind::call; }
+    [[nodiscard]] bool only_computes() const {
+      return has_only_computed && operation.kind == Operation::Kind::computing;
+    }
 
+    // Its operation may not be one record's.
+    [[nodiscard]] bool is_blurred(Instant now) const { return was_saturated || 2 * mistakable > now - began; }
+
+    Instant began = {};
+    Duration mistakable{};  // for another goroutine
+    bool has_only_computed = true;
     std::optional<OperationId> open;
     std::uint32_t repeats = 1;  // of the open operation, one after another
     Operation operation;        // the open one
@@ -32,9 +41,11 @@ class Workers {
     bool is_finished = false;  // a mark has shown the end of its wait, before a reading has
     bool is_placed = false;    // it holds records of its own partitions alone
     bool is_placed_by_queue = false;
+    bool was_saturated = false;
     // The partitions of the records that set it off, and the one record that is taken to be its own.
     std::set<TopicPartition> partitions;
     std::optional<Arrival> record;
+    std::set<Arrival> later_records = {};
     std::vector<Record> claimed = {};  // that seemed finished before it was seen to wait
   };
 
@@ -57,6 +68,7 @@ class Workers {
   bool release(const Record& record);
   // Those that have not been counted yet.
   std::vector<Record> release_below(const TopicPartition& partition, Offset end);
+  void spend(Interval time);
   void finish_all(Instant time);
   // A commit or a fetch has shown that these are finished. Without `are_paced`, they may have been long before.
   void finish_below(const std::map<TopicPartition, Offset>& limits, Instant time, bool are_paced);
@@ -68,6 +80,8 @@ class Workers {
 
   // A goroutine's computing goes from thread to thread, and is still one operation.
   [[nodiscard]] bool moves(const Operation& operation) const;
+  // For how long several workers have done nothing but compute, with more records than they can hold.
+  [[nodiscard]] std::optional<Duration> saturated_for(Instant now) const;
   [[nodiscard]] bool empty() const { return workers_.empty(); }
   [[nodiscard]] bool has_open_operation() const { return std::ranges::any_of(workers_, &Worker::is_open); }
   [[nodiscard]] bool has_open_call() const { return std::ranges::any_of(workers_, &Worker::is_in_call); }
@@ -97,15 +111,17 @@ class Workers {
   };
 
   Worker start_worker(bool may_hold_unseen);
+  void go_on_to_new_record(Worker& worker, Instant time);
   void note_which_prompted();
   void place_those_that_go_on(Instant now);
   void retire(std::list<Worker>::iterator worker, Instant time);
-  void finish(std::vector<Record> records, std::vector<Operation> operations, Instant by);
+  void finish(std::vector<Record> records, std::vector<Operation> operations, Instant by, Duration blur = {});
+  void count_as_they_arrived(Instant time);
   void settle_finished(Instant before);
   void settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled, bool are_committed = false);
   [[nodiscard]] std::optional<double> records_per_operation() const;
   [[nodiscard]] Arrival first_surely_unfinished() const;
-  [[nodiscard]] bool is_held(Arrival record) const { return std::ranges::count(workers_, record, &Worker::record) > 0; }
+  [[nodiscard]] bool is_held(Arrival record) const;
   std::vector<Operation> take_operations();
 
   Accountant& books_;
@@ -119,7 +135,8 @@ class Workers {
   Instant last_finished_from_ = Instant::min();
   Instant last_free_ = books_.context.period_start;
   Instant last_counted_ = last_free_;
-  double spare_calls_ = 0;  // of workers that have stopped, beyond what their records took
+  std::optional<Instant> crowded_since_;  // by several workers that only compute
+  double spare_calls_ = 0;                // of workers that have stopped, beyond what their records took
   RecentShare calls_per_record_;
   RecentShare operations_per_record_;
   RecentShare seconds_per_record_;  // of those that make no call
