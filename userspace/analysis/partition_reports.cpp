@@ -173,7 +173,7 @@ void report_partitions(Accountant& books, const Holding& holding, bool are_handl
   }
 
   const auto& overview = accounts.overview();
-  evidence.rates = rates_of(books, report.partitions, now);
+  if (evidence.saturated_for == Duration::zero()) evidence.rates = rates_of(books, report.partitions, now);
   const auto has_partition = [&](bool that_was_paused) {
     return std::ranges::any_of(accounts.all(), [&](const auto& entry) {
       const Account::InClient& own = entry.second.in_client;

@@ -75,7 +75,7 @@ void Process::classify(const Event& at, Told& told) {
       },
       [&](const CpuSample& sample) {
         told.running = at.role == Role::collector ? Cause::gc : threads_.sample(at);
-        links_.on_stack(at.tid, sample.stack);
+        links_.on_sample(at, sample.stack);
       },
       [&](const CallStack& call) {
         slow_calls_.push_back({at.time, at.tid, call.stack});

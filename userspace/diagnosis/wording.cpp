@@ -84,7 +84,7 @@ std::string how_late(const ConsumerReport& consumer, const Thresholds& threshold
                     do_bounds_tell ? show(p99) : "estimated at " + show(p99.value), show(thresholds.budget_of(topic)));
   }
   if (const Duration time = consumer.evidence.saturated_for; text.empty() && time > Duration::zero())
-    text = fmt::format("Its workers have had no pause for {}, and more records keep coming", show(time));
+    text = fmt::format("It has had no pause for {}, while more records have come", show(time));
   if (text.empty())
     text =
         fmt::format("It is working through records that it fetched over {} ago", show(consumer.evidence.backlog_age));

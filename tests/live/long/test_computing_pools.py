@@ -11,9 +11,9 @@ from scenes.scene import Scene
 CLIENTS = ["c++", "java", "kafka-go", "sarama"]
 
 
-def result_of(broker, directory, client, milliseconds, rate):
-    fault = {"fault": "overload", "step": f"spin {milliseconds}"}
-    scene = Scene("computing", client, "pool", ("spin 2",), rate, **fault, seed=str(random.random()))
+def result_of(broker, directory, client, milliseconds, rate, shape="pool", **how):
+    fault = {"fault": "overload", "step": f"spin {milliseconds}", **how}
+    scene = Scene("computing", client, shape, ("spin 2",), rate, **fault, seed=str(random.random()))
     with peers(broker, directory) as addresses:
         play(scene, broker, addresses, directory / "scene")
     result = grade(directory / "scene")
@@ -36,3 +36,10 @@ def test_one_that_cannot_keep_up_is_slow(broker, tmp_path, client):
     assert result.verdict["state"] == "slow"
     assert result.verdict["cause"] in ("cpu", "cpu_wait")
     assert not result.invents_slow_work
+
+
+@pytest.mark.parametrize("client", ["java", "confluent-kafka", "kafka-go"])
+def test_one_partitions_worker_that_was_behind_before_whylag_came(broker, tmp_path, client):
+    result = result_of(broker, tmp_path, client, 450, 10, "partition", partitions="one", onset="before")
+    assert result.truth.is_surely_late
+    assert (result.verdict["state"], result.verdict["cause"]) == ("slow", "cpu")

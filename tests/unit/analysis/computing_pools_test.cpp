@@ -6,14 +6,14 @@
 namespace whylag::test::computing_pools {
 namespace {
 
-// Four threads share a queue. Records come at these gaps, and each takes `work`.
-ConsumerReport pool(const std::vector<Duration>& gaps, Duration work) {
+// The threads share a queue. Records come at these gaps, and each takes `work`.
+ConsumerReport pool(const std::vector<Duration>& gaps, Duration work, std::size_t threads = 4) {
   Script script;
-  std::array<Duration, 4> free_at{};
+  std::vector<Duration> free_at(threads);
   script.poll();
   for (Offset offset = 0; const Duration gap : gaps) {
     script.as(kHandler).idle(gap).take(offset++).poll();
-    auto* const thread = std::ranges::min_element(free_at);
+    const auto thread = std::ranges::min_element(free_at);
     const Duration now = script.elapsed();
     if (*thread < now)
       script.as(Tid{10 + static_cast<std::uint32_t>(thread - free_at.begin())})
@@ -58,6 +58,12 @@ TEST(ComputingPools, OneThatNeverRestsIsSlowAndNotStuck) {
   EXPECT_EQ(report.verdict.cause, Cause::cpu);
   EXPECT_THAT(report.verdict.summary, testing::HasSubstr("no pause"));
   EXPECT_THAT(report.slow_work, testing::IsEmpty());
+}
+
+TEST(ComputingPools, ALoneWorkerWithAQueueIsSlowAndNotStuck) {
+  const Verdict verdict = pool(gaps_around(300ms, 1), 450ms, 1).verdict;
+  EXPECT_EQ(verdict.state, State::slow) << verdict.summary;
+  EXPECT_EQ(verdict.cause, Cause::cpu);
 }
 
 }  // namespace

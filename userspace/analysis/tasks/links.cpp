@@ -5,6 +5,8 @@ namespace {
 
 constexpr double kWeightOfSureHandOff = 2;
 constexpr double kCallsOfLongService = 16;
+constexpr int kFewestDeliveries = 16;
+constexpr int kFewestRestlessSamples = kShortestLongPoll / CpuSample::kEvery;
 
 void feed(ThreadLinks& fed, const ThreadLinks& feeder) {
   if (fed.drives_client()) return;
@@ -40,6 +42,7 @@ void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandl
   if (wait.activity != Activity::runnable && static_cast<std::uint64_t>(at.tid) == static_cast<std::uint64_t>(at.pid))
     thread.is_main_in_call |= wait.in_progress && wait.target.type == Target::Type::network && !wait.target.accepted;
   thread.waits_on_queue |= queue.has_value();
+  thread.has_rested |= wait.activity != Activity::runnable && wait.woken - wait.blocked >= kAnswerGrace;
   if (wait.in_progress || context_.has_goroutines) return;
   if (const ThreadLinks* reader = queue && wait.waker ? find_in(threads, *wait.waker) : nullptr) {
     for (const SocketId socket : reader->fetches) {
@@ -133,6 +136,7 @@ void Links::on_hidden_fetch(const Event& at, SocketId socket, bool is_answer) {
 void Links::note_arrival(Instant time, SocketId socket) {
   follows_lull_ = last_arrival_ < time - kShortestLongPoll;
   last_arrival_ = time;
+  deliveries_ = std::min(deliveries_ + 1, kFewestDeliveries);
   last_prompt_ = {time, PromptedBy::records, socket};
 }
 
@@ -149,6 +153,7 @@ void Links::note_timestamps(Instant time, FetchConnection& connection, const Fet
 
 void Links::on_record_taken(const Event& at) {
   thread_at(at).took_record_at = at.time;
+  deliveries_ = std::min(deliveries_ + 1, kFewestDeliveries);
   if (context_.is_wire_hidden) last_fetch_ = at.time;
   const SocketId source = at.time - kReactionTime <= last_arrival_ ? last_prompt_.source : SocketId{};
   last_prompt_ = {at.time, PromptedBy::records, source};
@@ -162,6 +167,23 @@ void Links::on_marked(const Event& at) {
 }
 
 void Links::on_poll_returned(Instant time) { poll_returned_at_ = time; }
+
+// A worker that has been behind since before whylag came is never handed a record, and shows only by its code.
+void Links::on_sample(const Event& at, const Stack& stack) {
+  on_stack(at.tid, stack);
+  if (context_.has_goroutines || at.role != Role::application) return;
+  ThreadLinks& thread = thread_at(at);
+  if (thread.has_rested || thread.part() != Errands::Part::other) return;
+  thread.samples_without_rest = std::min(thread.samples_without_rest + 1, kFewestRestlessSamples);
+  if (thread.samples_without_rest < kFewestRestlessSamples || stack.entry.empty()) return;
+  Tid& first = open_bounded(restless_by_entry_, stack.entry, kMostLinks);
+  if (first == Tid{}) first = at.tid;
+  // Several that were started alike, where records set no call off, are a pool with a backlog.
+  const bool is_in_pool = first != at.tid && deliveries_ == kFewestDeliveries &&
+                          std::ranges::none_of(peers, [](const auto& each) { return each.second.serves_records(); });
+  if (is_in_pool) insert_bounded(workers_entries_, stack.entry, kMostLinks);
+  if (is_workers(stack)) on_handed(at);
+}
 
 void Links::on_stack(Tid thread, const Stack& stack) {
   const Errands::Part part = part_of(thread);

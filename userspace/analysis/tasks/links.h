@@ -33,7 +33,9 @@ struct ThreadLinks {
   std::uint64_t idle_futex = 0;
   RecentShare idles_with_timeout;
   std::optional<Instant> took_record_at;  // by a hook
-  RecentShare serving;                    // of its sends, the replies to requests from outside
+  bool has_rested = false;
+  int samples_without_rest = 0;
+  RecentShare serving;  // of its sends, the replies to requests from outside
   std::optional<Instant> exited;
 };
 
@@ -111,6 +113,7 @@ class Links {
   void on_commit(Instant time);
   void on_handed(const Event& at);
   void on_marked(const Event& at);
+  void on_sample(const Event& at, const Stack& stack);
   void on_stack(Tid thread, const Stack& stack);
   // A task that takes or handles records has been seen to wait for the peer.
   void on_handler_awaits(Reason peer) { peers[peer].prompted.add(4, 4); }
@@ -155,6 +158,8 @@ class Links {
   std::map<CallId, PromptedBy> open_calls_;
   std::set<std::string> workers_entries_;
   std::set<std::string> takers_functions_;
+  std::map<std::string, Tid> restless_by_entry_;  // the first of each
+  int deliveries_ = 0;
   Prompt last_prompt_;
   Instant poll_returned_at_ = Instant::min();
   std::optional<std::pair<Reason, Instant>> last_answer_;

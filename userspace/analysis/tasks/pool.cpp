@@ -251,6 +251,7 @@ void Pool::on_hook(ClientHandle task, const Event& hook) {
   const auto is_real_work = [this](Interval time) { return turn_has_call_ || books_.is_real_work(kPool, time); };
   const Turns::Listener listener{[this](Work work) { finish_turn(std::move(work)); }, is_real_work};
   polling_thread_ = hook.tid;
+  polled_at_ = now;
   Turns& turns = turns_.try_emplace(task, kPool, now, listener).first->second;
   if (const auto* taken = std::get_if<RecordTaken>(&hook.what)) {
     const Record record = record_of(*taken);
@@ -324,6 +325,7 @@ void Pool::finish_batch(const Record& last, std::vector<Record> passed_over) {
 void Pool::on_marked(Tid thread, ClientHandle marker, Record record, bool do_takers_work) {
   const Instant now = clock_.now();
   const TopicPartition key = record.partition;
+  polled_at_ = now;
   books_.in_flight.complete(record, false);
   const bool is_late = record.delivery ? now - record.delivery->arrived > kReactionTime : do_takers_work;
   const bool follows_work = is_late || operation_ended_at_ >= now - kBackToBack;
@@ -379,6 +381,7 @@ void Pool::suspend_hooks() {
 void Pool::on_fetching(Tid thread, const Fetching& fetching) {
   quiescent_since_.reset();
   note_resumed();
+  if (traits_.is_poller_followed) polled_at_ = clock_.now();
   if (workers_.has_open_call()) workers_.note_fetch_during_call();
   if (!traits_.is_poller_followed || !context_.threads_are_tasks || !workers_.is_serial()) return;
   std::map<TopicPartition, Offset> limits;
@@ -513,11 +516,27 @@ void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evi
   workers_.end_period(now, is_last, holding);
   if (!is_exact()) workers_.report_lowest_in_hand(holding);
   report_stalls(now, holding);
+  if (const auto time = lone_workers_time_with_queue(now)) {
+    evidence.saturated_for = *time;
+    holding.unfinished_from = books_.in_flight.next_arrival();
+    holding.stalls.clear();
+  }
   if (!sees_no_record()) return;
   // Nothing tells a record's call from a long poll or a job's query.
   holding.stalls.clear();
   holding.in_progress.clear();
   books_.period.slow_works = {};
+}
+
+// Where records make no call, a worker that computes while the application takes more may be going through them.
+std::optional<Duration> Pool::lone_workers_time_with_queue(Instant now) const {
+  if (polled_at_ < now - kLongestBurst || workers_.all().size() != 1 || workers_.calls_for_records())
+    return std::nullopt;
+  const Worker& worker = workers_.all().front();
+  const Duration time = now - worker.progressed_at;
+  const Tally causes = books_.time_of(kPool, {std::max(worker.progressed_at, now - kLongestBurst), now});
+  const bool computes = causes.total(Cause::cpu) + causes.total(Cause::cpu_wait) > causes.total() / 2;
+  return computes && time > kLongestBurst && books_.in_flight.unfinished() > 1 ? std::optional{time} : std::nullopt;
 }
 
 bool Pool::sees_no_record() const {

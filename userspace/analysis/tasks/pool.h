@@ -86,6 +86,7 @@ class Pool {
   [[nodiscard]] bool is_ready(const TopicPartition& partition) const;
   [[nodiscard]] bool is_computing_since(Tid thread, Instant time) const;
   [[nodiscard]] bool sees_only_marks() const { return context_.is_wire_hidden && !marks_.empty(); }
+  [[nodiscard]] std::optional<Duration> lone_workers_time_with_queue(Instant now) const;
   [[nodiscard]] bool sees_no_record() const;
   [[nodiscard]] bool is_fetching() const;
   [[nodiscard]] bool is_in_turn() const;
@@ -116,6 +117,7 @@ class Pool {
   std::map<ClientHandle, Turns> turns_;
   std::map<TopicPartition, Offset> released_below_;
   Tid polling_thread_{};
+  Instant polled_at_ = Instant::min();  // or was otherwise seen to go on taking records
   bool turn_began_amid_calls_ = false;
   bool turn_has_call_ = false;
   RecentShare own_turns_;

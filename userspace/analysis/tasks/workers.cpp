@@ -241,7 +241,7 @@ void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
     calls_per_record_.add(static_cast<double>(calls), count);
     operations_per_record_.add(static_cast<double>(ended.done.size()), count);
   }
-  finish(std::move(records), std::move(ended.done), time, ended.mistakable);
+  finish(std::move(records), std::move(ended.done), time, 2 * ended.mistakable);
   last_free_ = time;
 }
 
