@@ -381,7 +381,7 @@ void Pool::suspend_hooks() {
 void Pool::on_fetching(Tid thread, const Fetching& fetching) {
   quiescent_since_.reset();
   note_resumed();
-  if (traits_.is_poller_followed) polled_at_ = clock_.now();
+  if (traits_.is_poller_followed || context_.threads_are_tasks) polled_at_ = clock_.now();
   if (workers_.has_open_call()) workers_.note_fetch_during_call();
   if (!traits_.is_poller_followed || !context_.threads_are_tasks || !workers_.is_serial()) return;
   std::map<TopicPartition, Offset> limits;
@@ -533,10 +533,16 @@ std::optional<Duration> Pool::lone_workers_time_with_queue(Instant now) const {
   if (polled_at_ < now - kLongestBurst || workers_.all().size() != 1 || workers_.calls_for_records())
     return std::nullopt;
   const Worker& worker = workers_.all().front();
-  const Duration time = now - worker.progressed_at;
-  const Tally causes = books_.time_of(kPool, {std::max(worker.progressed_at, now - kLongestBurst), now});
+  const InFlight& in_flight = books_.in_flight;
+  // A commit that passes nearly all that has come, in the middle of its work, did not wait for it.
+  const bool is_passed_over =
+      worker.progressed_at > worker.operation.time.begin &&
+      (in_flight.empty() || in_flight.arrivals().begin > worker.progressed_at - kBetweenFetches);
+  const Duration time = now - (is_passed_over ? worker.operation.time.begin : worker.progressed_at);
+  if (time <= kLongestBurst || (!is_passed_over && in_flight.unfinished() <= 1)) return std::nullopt;
+  const Tally causes = books_.time_of(kPool, {now - kLongestBurst, now});
   const bool computes = causes.total(Cause::cpu) + causes.total(Cause::cpu_wait) > causes.total() / 2;
-  return computes && time > kLongestBurst && books_.in_flight.unfinished() > 1 ? std::optional{time} : std::nullopt;
+  return computes ? std::optional{time} : std::nullopt;
 }
 
 bool Pool::sees_no_record() const {
