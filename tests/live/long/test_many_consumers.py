@@ -25,7 +25,8 @@ def start_peer(stage):
     server.request_queue_size = CONSUMERS
     server.server_bind()
     server.server_activate()
-    threading.Thread(target=server.serve_forever, args=[5], daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=[0.2], daemon=True).start()
+    stage.callback(server.shutdown)
     return server.server_address[1]
 
 
