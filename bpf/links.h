@@ -46,9 +46,10 @@ static __always_inline __u64 take_time_at_full_window(struct link_state* link, s
 static __always_inline void forget_needless_retransmissions(struct link_state* link, struct tcp_sock* tcp,
                                                             __s64 unacknowledged) {
   const __u32 duplicates = BPF_CORE_READ(tcp, dsack_dups) - link->duplicates;
+  if (duplicates == 0) return;
   link->duplicates += duplicates;
   const bool had_replied = (__s32)(BPF_CORE_READ(tcp, snd_wl1) - BPF_CORE_READ(tcp, rcv_nxt)) >= 0;
-  if (duplicates == 0 || had_replied || unacknowledged > LONGEST_DELAYED_ACK_US) return;
+  if (had_replied || unacknowledged > LONGEST_DELAYED_ACK_US) return;
   const __u32 untold = BPF_CORE_READ(tcp, total_retrans) - link->retransmissions;
   link->retransmissions += duplicates < untold ? duplicates : untold;
 }
