@@ -62,5 +62,5 @@ WL_INLINE void wl_hpack_name_step(struct wl_excerpt_walk* walk) {
 // Only the table knows which name is grpc-status, whose values take two bytes at most.
 WL_INLINE void wl_hpack_value_step(struct wl_excerpt_walk* walk) {
   const __u32 longest_other = walk->excerpt.is_request ? 0 : 2;
-  wl_hpack_string(walk, walk->wants_value ? WL_LONGEST_HEADER_VALUE : longest_other, WL_STEP_HPACK_FIELD);
+  wl_hpack_string(walk, walk->wants_value ? (__u32)WL_LONGEST_HEADER_VALUE : longest_other, WL_STEP_HPACK_FIELD);
 }
