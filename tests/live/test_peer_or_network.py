@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from harness import network, servers
 from harness.cases import thorough
-from harness.namespaces import FAR, losing, narrow, own_network
+from harness.namespaces import FAR, impatient, losing, narrow, own_network
 from harness.processes import running, wait_until
 from scenes import peers
 from scenes.shop import GO, JAVA, PYTHON, Shop
@@ -56,7 +56,8 @@ def test_a_slow_peer(shop, client):
 @pytest.mark.thorough
 def test_a_request_that_tcp_needlessly_sends_again_is_no_loss(shop):
     """After quick replies, TCP sends a request's tail again before a slow peer's delayed acknowledgement is due."""
-    play(shop, PYTHON, [";".join(["order_http 0"] * 20 + ["order_http 700"])] * 3)
+    with impatient():
+        play(shop, PYTHON, [";".join(["order_http 0"] * 20 + ["order_http 700"])] * 3)
     assert int(re.search(r"TcpExtTCPDSACKRecv +(\d+)", subprocess.getoutput("nstat -asz"))[1]) > 0
     assert shop.calls_to(WEB)["retransmissions"] == 0
     assert "The network is fine" in shop.says()

@@ -54,6 +54,17 @@ def narrow(port, rate):
 
 
 @contextlib.contextmanager
+def impatient():
+    """What is sent to the far end is sent again sooner than a delayed acknowledgement is due."""
+    route = f"{FAR} dev near rto_min 5ms"
+    run(f"ip route add {route}")
+    try:
+        yield
+    finally:
+        run(f"ip route del {route}")
+
+
+@contextlib.contextmanager
 def losing(one_in, match, prefix=()):
     """Drops that share of the packets that bring data and match, where TCP cannot tell."""
     rule = f"INPUT -p tcp --tcp-flags PSH PSH {match} -m statistic --mode nth --every {one_in} --packet 0 -j DROP"
