@@ -9,6 +9,7 @@
 
 #include "whylag/basics.h"
 #include "whylag/kafka_facts.h"
+#include "whylag/result.h"
 
 namespace whylag {
 
@@ -49,6 +50,10 @@ enum class Activity : std::uint8_t {
 
 // The thread was off the CPU from `blocked` to the event's time, and runnable from `woken`.
 struct Wait {
+  [[nodiscard]] bool is_on_timer() const {
+    return activity == Activity::sleep || (activity == Activity::futex && timed);
+  }
+
   Instant blocked;
   Instant woken;
   Activity activity = Activity::other;
@@ -388,14 +393,13 @@ struct ProcessFound {
   std::string command;
   std::string executable;
   bool uses_librdkafka = false;
-  // Why the process has no hand-over hooks, with the remedy. Empty if it has them.
-  std::string why_unhooked;
+  Obstacle why_unhooked;
   Runtime runtime = Runtime::other;
   bool may_consume = false;  // by its threads, symbols or packages
-  std::string why_tls_is_unread;
+  Obstacle why_tls_is_unread;
   Place place = {};
-  std::string why_tasks_are_unread = {};  // empty if they are read, or it has no runtime to read
-  std::string why_state_is_unread = {};   // of a client that it has
+  Obstacle why_tasks_are_unread = {};  // if it has a runtime to read
+  Obstacle why_state_is_unread = {};   // of a client that it has
 };
 
 // Read from a librdkafka client's memory.

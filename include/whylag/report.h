@@ -14,6 +14,7 @@
 #include "whylag/latencies.h"
 #include "whylag/names.h"
 #include "whylag/peers.h"
+#include "whylag/result.h"
 
 namespace whylag {
 
@@ -323,10 +324,10 @@ struct Evidence {
   Duration saturated_for{};  // a pool's workers have done nothing but compute, and more records have come
   std::optional<GroupKind> other_group;
   ClientFamily client = ClientFamily::unknown;
-  std::string why_unhooked;
-  std::string why_tls_is_unread;  // empty if it is read, or there is none
-  std::string why_tasks_are_unread;
-  std::string why_state_is_unread;
+  Obstacle why_unhooked;
+  Obstacle why_tls_is_unread;
+  Obstacle why_tasks_are_unread;
+  Obstacle why_state_is_unread;
   bool pauses_only_some = false;    // by its clients' memory, some partitions have been paused and others never
   bool is_read_from_state = false;  // its records are known only from its client's memory
 };

@@ -118,6 +118,15 @@ def test_a_worker_that_sleeps_once_does_not_pass_for_healthy(stage, client):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize(("step", "cause"), [("call", "call"), ("sleep", "sleep"), ("spin", "cpu")])
+def test_a_thread_that_hangs_beside_a_handler_that_makes_calls_does_not_pass_for_healthy(stage, step, cause):
+    faults = [f"call 2;aside {step} 60000"]
+    outcome = stage.play(Scenario(each="call 2;aside call 5", rate=10, faults=faults, seconds=8, fault_span=(0.3, 0.4)))
+    assert outcome.verdict[0] != "healthy"
+    assert outcome.consumer["slow_work"][0]["causes"][0]["cause"] == cause
+
+
+@pytest.mark.thorough
 def test_two_groups_in_one_process_are_two_consumers(stage):
     other = f"other-{stage.topic}"
     with stage.open_topic(other).flowing(20, "call 2"):

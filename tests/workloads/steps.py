@@ -171,6 +171,9 @@ class Steps:
         for _ in range(int(count)):
             threading.Thread(target=time.sleep, args=[3600], daemon=True).start()
 
+    def aside(self, *step):
+        threading.Thread(target=lambda: Steps().run(" ".join(step).encode()), daemon=True).start()
+
     def reconnect(self):
         """The new connection gets the descriptor of the old."""
         self.redis.close()

@@ -305,7 +305,7 @@ void Process::on_found(Instant time, const ProcessFound& found) {
   if (found.runtime != Runtime::other)
     shared_.evidence.client = found.runtime == Runtime::go ? ClientFamily::go : ClientFamily::java;
   if (found.uses_librdkafka) shared_.evidence.client = ClientFamily::librdkafka;
-  if (!std::exchange(has_hooks_, found.why_unhooked.empty())) context_.hooked_at = time + kReactionTime;
+  if (!std::exchange(has_hooks_, !found.why_unhooked)) context_.hooked_at = time + kReactionTime;
   if (has_hooks_ && std::exchange(context_.is_read_from_state, false)) polls_.stop();
   context_.would_see_polls = has_hooks_ && found.uses_librdkafka;
   context_.threads_are_tasks = found.runtime == Runtime::jvm;

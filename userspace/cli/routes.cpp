@@ -30,7 +30,7 @@ void Routes::add(const Report& period) {
   counters_.add(period);
 }
 
-void Routes::set_status(output::DaemonStatus status, std::string why_blind) {
+void Routes::set_status(output::DaemonStatus status, Obstacle why_blind) {
   const std::scoped_lock lock{mutex_};
   status_ = std::move(status);
   why_blind_ = std::move(why_blind);
@@ -66,7 +66,7 @@ http::Response Routes::metrics() {
 http::Response Routes::readiness() {
   if (freshness_.is_stale()) return {503, "not keeping up\n"};
   const std::scoped_lock lock{mutex_};
-  return why_blind_.empty() ? http::Response{200, "ok\n"} : http::Response{503, output::printable(why_blind_) + "\n"};
+  return why_blind_ ? http::Response{503, output::printable(*why_blind_) + "\n"} : http::Response{200, "ok\n"};
 }
 
 http::Response Routes::for_scrapers(const http::Request& request) {

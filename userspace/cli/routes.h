@@ -16,8 +16,7 @@ class Routes {
   Routes(const ServeOptions& options, const session::History& history, const Freshness& freshness);
 
   void add(const Report& period);
-  // `why_blind` is empty while there is something to watch, or may be.
-  void set_status(output::DaemonStatus status, std::string why_blind);
+  void set_status(output::DaemonStatus status, Obstacle why_blind);
 
   http::Response for_scrapers(const http::Request& request);
   http::Response for_people(const http::Request& request);
@@ -39,7 +38,7 @@ class Routes {
   std::mutex mutex_;
   output::Counters counters_;
   output::DaemonStatus status_;
-  std::string why_blind_;
+  Obstacle why_blind_;
 };
 
 }  // namespace whylag::cli

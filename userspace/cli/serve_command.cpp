@@ -101,7 +101,7 @@ class Daemon {
     status.is_scope_empty = watch_->occupancy() != session::Occupancy::occupied;
     status.memory_bytes = watch_->memory();
     routes_.set_status(std::move(status),
-                       watch_->occupancy() == session::Occupancy::gone ? watch_->describe_emptiness() : "");
+                       watch_->occupancy() == session::Occupancy::gone ? watch_->describe_emptiness() : Obstacle{});
     freshness_.on_collected(probe::now());
   }
 

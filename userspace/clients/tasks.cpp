@@ -87,7 +87,7 @@ void Tasks::open_reader(Instant now, Events& out) {
   between_openings_ = std::clamp(2 * between_openings_, kFirstWaitForTasks, kLongestWaitForTasks);
   next_opening_ = now + between_openings_;
   runtimes::OpenedTasks opened = runtimes::open_task_reader(subject_.pid);
-  const std::string why = opened || between_openings_ < kRuntimeStartTime ? "" : opened.error().message;
+  const Obstacle why = between_openings_ < kRuntimeStartTime ? std::nullopt : obstacle_of(opened);
   if (opened) subject_.tasks = std::move(*opened);
   if (std::exchange(found.why_tasks_are_unread, why) != why) subject_.tell(now, out);
 }

@@ -92,7 +92,7 @@ Ruling late(const Case& at) {
   // A rebalance or a seek may fall between two readings of its memory.
   if (state == State::starved && evidence.is_read_from_state && cause->target.empty())
     return verdict(State::unknown, lateness + " It seems idle meanwhile, and TLS hides what kept the records from it.",
-                   "To see that, " + evidence.why_tls_is_unread);
+                   "To see that, " + tls_remedy(evidence));
   if (may_be_backpressure(at.consumer, *cause))
     return verdict(
         State::unknown,

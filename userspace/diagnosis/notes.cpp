@@ -57,14 +57,14 @@ void note_offsets(const ConsumerReport& consumer, std::vector<Note>& notes) {
 }
 
 void note_gaps_in_wire(const ConsumerReport& consumer, std::vector<Note>& notes) {
-  if (const std::string& why = consumer.evidence.why_tls_is_unread; consumer.evidence.is_read_from_state) {
+  if (const std::string why = tls_remedy(consumer.evidence); consumer.evidence.is_read_from_state) {
     const char* missing =
         consumer.evidence.client == ClientFamily::java
             ? "offsets and timestamps are sampled from its client's memory, and trace IDs are missing"
             : "offsets are sampled from its client's memory. Timestamps and trace IDs are missing, so latency "
               "counts from when the broker had a record";
     notes.push_back({"tls", fmt::format("Its Kafka connections use TLS, so its {}. For those, {}", missing, why)});
-  } else if (!why.empty()) {
+  } else if (consumer.evidence.why_tls_is_unread) {
     const char* calls =
         consumer.precision == Precision::range ? " A wait on a TLS peer that could be a broker counts as idle." : "";
     notes.push_back({"tls", fmt::format("Its Kafka connections use TLS, so end offsets, commits, arrival times and "
@@ -122,8 +122,8 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
   std::vector<Note> notes;
   if (consumer.exit)
     notes.push_back({"exited", fmt::format("The process {} during the window.", describe(*consumer.exit))});
-  if (!evidence.why_unhooked.empty())
-    notes.push_back({"no_hooks", "Offsets are ranges, and latency is an estimate: " + evidence.why_unhooked});
+  if (evidence.why_unhooked)
+    notes.push_back({"no_hooks", "Offsets are ranges, and latency is an estimate: " + *evidence.why_unhooked});
   if (has_doubt(consumer, Doubt::handed_off) || consumer.verdict.target == kHandedOff) {
     notes.push_back({"handed_off",
                      "Other threads seem to do the work, and could not be tied to the records. Handler time and "
@@ -159,12 +159,12 @@ std::vector<Note> notes_on(const ConsumerReport& consumer) {
     notes.push_back(
         {"stacks_cut_short", "Its stacks are cut short. Native code needs frame pointers for whole ones on the CPU."});
   }
-  if (!evidence.why_tasks_are_unread.empty())
-    notes.push_back(
-        {"no_stacks", fmt::format("Its threads' stacks are not read: {}", as_sentence(evidence.why_tasks_are_unread))});
-  if (!evidence.why_state_is_unread.empty())
+  if (evidence.why_tasks_are_unread)
+    notes.push_back({"no_stacks",
+                     fmt::format("Its threads' stacks are not read: {}", as_sentence(*evidence.why_tasks_are_unread))});
+  if (evidence.why_state_is_unread)
     notes.push_back({"no_client_state",
-                     fmt::format("Its client's memory is not read: {}", as_sentence(evidence.why_state_is_unread))});
+                     fmt::format("Its client's memory is not read: {}", as_sentence(*evidence.why_state_is_unread))});
   note_gaps_in_wire(consumer, notes);
   return notes;
 }

@@ -23,7 +23,7 @@ Verdict explain(Doubt doubt, const Case& at) {
       return unknown("Latency is not known: this host's clock was stepped during the window.", "Watch again.");
     case Doubt::share_group: return unknown("It is in a share group, whose fetches whylag does not read.");
     case Doubt::encrypted:
-      return unknown("It seems to be a consumer, but TLS hides its records: " + evidence.why_tls_is_unread);
+      return unknown("It seems to be a consumer, but TLS hides its records: " + tls_remedy(evidence));
     case Doubt::call_of_unknown_owner:
     case Doubt::handed_off: {
       const auto elsewhere = leading(evidence.work_elsewhere);
@@ -76,7 +76,7 @@ Verdict explain(Doubt doubt, const Case& at) {
           "It takes records at once and seems to gather them for a later write, so when they finish is not known.");
     case Doubt::between_readings:
       return unknown("It took records that may have waited long, and TLS hides their timestamps.",
-                     "To see them, " + evidence.why_tls_is_unread);
+                     "To see them, " + tls_remedy(evidence));
     case Doubt::never_idle: break;
   }
   return unknown(fmt::format("It is never idle, so whether it keeps up is not known. It is mostly {}.", mostly));
@@ -159,7 +159,7 @@ Ruling find_no_partitions(const Case& at) {
   if (evidence.has_idle_member)
     return unknown("It is in its group and fetches nothing: it has no partition, or has paused all that it has.",
                    "With --brokers, whylag can tell which.");
-  if (!evidence.why_tls_is_unread.empty())
+  if (evidence.why_tls_is_unread)
     return unknown("No record was taken in the window, and TLS hides whether any is waiting.");
   return unknown("It neither fetched nor took a record in the window, so whether any is waiting is not known.",
                  "With --brokers, whylag can tell.");

@@ -112,6 +112,8 @@ std::string list_of(std::vector<std::string> names) {
   return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
 }
 
+std::string tls_remedy(const Evidence& evidence) { return evidence.why_tls_is_unread.value_or("use --tls."); }
+
 std::string why_no_partitions(const Evidence& evidence) {
   if (evidence.topic_errors.empty())
     return "The group may have more members than partitions, or its subscription may match no topic.";

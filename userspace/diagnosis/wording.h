@@ -17,6 +17,7 @@ std::string how_late(const ConsumerReport& consumer, const Thresholds& threshold
 // "orders/0, orders/1 and orders/4"
 std::string list_of(std::vector<TopicPartition> partitions);
 std::string list_of(std::vector<std::string> names);
+std::string tls_remedy(const Evidence& evidence);
 std::string why_no_partitions(const Evidence& evidence);
 std::string describe(const ProcessExited& exit);
 

@@ -24,6 +24,37 @@ TEST(HandOffs, OneThreadThatWaitsOnAPeerForGoodIsBackground) {
   EXPECT_EQ(state_beside_hung_threads(1), State::healthy);
 }
 
+// The handler makes a call for each record, and starts a thread that sleeps for good. The first may do some work
+// instead.
+Verdict verdict_with_sleeping_threads(bool does_first_work) {
+  Script script;
+  std::map<Tid, Duration> asleep_since;
+  script.poll().idle(1s);
+  for (std::uint32_t i = 0; i < 150; ++i) {
+    const Tid started{100 + i};
+    script.take(i).call(cache(), 2ms).say(ThreadStarted{started}).poll();
+    if (does_first_work && i < 5) {
+      script.as(started).call(database(), 5ms).say(ThreadExited{}).as(kHandler);
+    } else {
+      asleep_since[started] = script.elapsed();
+    }
+    script.idle(100ms);
+  }
+  for (const auto& [thread, since] : asleep_since)
+    script.as(thread).blocked_for(script.elapsed() - since, {.activity = Activity::sleep, .in_progress = true});
+  return script.as(kHandler).diagnosed().verdict;
+}
+
+TEST(HandOffs, TimersThatAHandlerStartsBesideItsWorkAreNoWorkers) {
+  EXPECT_EQ(verdict_with_sleeping_threads(false).state, State::healthy);
+}
+
+TEST(HandOffs, ThreadsThatSleepWhereOthersLikeThemWorkedAreLateWorkers) {
+  const Verdict verdict = verdict_with_sleeping_threads(true);
+  EXPECT_NE(verdict.state, State::healthy);
+  EXPECT_EQ(verdict.cause, Cause::sleep);
+}
+
 TEST(HandOffs, WhenAllCallsCeaseItIsNotHealthyUntilTheyComeBack) {
   Script script{Window::periodic};
   Offset offset = 0;
@@ -83,7 +114,7 @@ TEST(HandOffs, ARecordThatComesWhileItsWorkerRunsATimersJobIsNoBackground) {
 
 // A goroutine polls behind TLS, and calls the database for each record or does nothing that can be seen.
 Script goroutine_behind_tls(bool calls, bool has_long_poll = false) {
-  Script script{ProcessFound{"app", "/bin/app", false, "", Runtime::go, true, "use --tls."}};
+  Script script{ProcessFound{"app", "/bin/app", false, std::nullopt, Runtime::go, true, "use --tls."}};
   Target broker = peer(kBroker, 9);
   broker.protocol = Protocol::tls;
   Target config = peer("10.0.0.7:8500", 7);

@@ -10,7 +10,7 @@ constexpr Tid kVmThread{7};
 
 class AgentScript : public Script {
  public:
-  AgentScript() : Script(ProcessFound{"java", "/bin/java", false, "", Runtime::jvm}) { poll(); }
+  AgentScript() : Script(ProcessFound{"java", "/bin/java", false, std::nullopt, Runtime::jvm}) { poll(); }
 
   AgentScript& returned(Offset first, Offset last) {
     say(PollReturned{kClient});

@@ -89,7 +89,7 @@ TEST(PartitionsPastTheBound, RuleOutHealthy) {
 }
 
 TEST(Groups, ThoseThatAProcessHasLeftMakeRoomForNewOnes) {
-  Script script{ProcessFound{"app", "/bin/app", true, ""}};
+  Script script{ProcessFound{"app", "/bin/app", true, std::nullopt}};
   for (std::uint64_t number = 1; number <= analysis::kMostGroups + 10; ++number) {
     const ClientHandle client{number};
     script.say(ClientIdentified{client, fmt::format("job-{}", number), "rdkafka", {}, {}});

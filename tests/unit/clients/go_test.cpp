@@ -72,7 +72,7 @@ class Consumers {
     if (states_.wants_search(now_)) states_.search(now_);
     std::map<std::string, ClientState> read;
     for (const ClientState& state : states_.news(now_)) read[state.group.value_or("")] = state;
-    if (const std::string why = states_.why_unread(); !why.empty()) throw std::runtime_error(why);
+    if (const Obstacle why = states_.why_unread()) throw std::runtime_error(*why);
     return read;
   }
 

@@ -63,7 +63,7 @@ class ConsumingJvm {
 
   void close_groupless() const { std::ofstream{directory_.path() + "/close"}.put('\n'); }
   [[nodiscard]] std::int64_t said(std::size_t line) const { return std::stoll(child_.said().at(line)); }
-  [[nodiscard]] std::string why_unread() const { return consumers_.why_unread(); }
+  [[nodiscard]] Obstacle why_unread() const { return consumers_.why_unread(); }
 
   std::map<std::string, ClientState> clients;
   std::map<std::string, std::pair<TaskId, Duty>> threads;
@@ -140,7 +140,7 @@ void expect_consumers(ConsumingJvm& jvm) {
   std::size_t told = 0;
   jvm.watch_until([&] { return (told = jvm.read_states().size()) >= 3; });
   EXPECT_EQ(told, 3);
-  EXPECT_EQ(jvm.why_unread(), "");
+  EXPECT_EQ(jvm.why_unread(), std::nullopt);
 }
 
 TEST(JavaConsumers, AreFoundWithTheirPartitionsAndTheThreadsThatPollThem) {
@@ -199,7 +199,7 @@ TEST(JavaConsumers, UnderZgcAreNotReadAndTheReasonIsGiven) {
   ConsumingJvm jvm{std::ranges::max(installed_jdks(), {}, version_of_jdk), std::string{kJars} + "kafka4", "-XX:+UseZGC",
                    "busy " + broker() + " classic"};
   EXPECT_THAT(jvm.read_states(), testing::IsEmpty());
-  EXPECT_THAT(jvm.why_unread(), testing::HasSubstr("ZGC"));
+  EXPECT_THAT(jvm.why_unread(), testing::Optional(testing::HasSubstr("ZGC")));
 }
 
 }  // namespace

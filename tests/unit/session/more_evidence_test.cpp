@@ -13,7 +13,7 @@ namespace {
 // The default sees a JVM's wire. The agent adds hooks, and --brokers look-ups.
 Recording story_of(unsigned seed, bool has_hooks, bool has_look_ups) {
   std::mt19937 random{seed};
-  Script script{ProcessFound{"java", "/bin/java", false, has_hooks ? "" : "no hooks.", Runtime::jvm}};
+  Script script{ProcessFound{"java", "/bin/java", false, has_hooks ? Obstacle{} : "no hooks.", Runtime::jvm}};
   const TopicPartition orders{"orders", 0};
   const Duration fault = seed % 3 == 0 ? 0ms : 700ms + 1ms * static_cast<int>(random() % 1500);
   for (Offset offset = 100; offset < 160; ++offset) {

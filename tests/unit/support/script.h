@@ -43,7 +43,7 @@ enum class Window : std::uint8_t { whole, periodic };
 class Script {
  public:
   explicit Script(Window window = Window::whole) : window_(window) {
-    say(ProcessFound{"app", "/bin/app", true, ""});
+    say(ProcessFound{"app", "/bin/app", true, std::nullopt});
     say(ClientIdentified{kClient, "billing", "rdkafka", {{kQueueFutex, kQueueFutex + 48}}, {}});
   }
   explicit Script(ProcessFound process) { say(std::move(process)); }

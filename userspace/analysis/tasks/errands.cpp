@@ -31,9 +31,8 @@ void Errands::on_wait(const Event& at, const Wait& wait, Part part, Part part_of
   // Threads that are at work pass locks to one another too.
   const bool was_parked = wait.activity != Activity::futex || time >= (wait.timed ? kShortestTimedPark : kShortestIdle);
   if (wait.waker && was_parked) pass_on(wait.woken, *wait.waker, part_of_waker, at.tid);
-  const bool is_timer = wait.activity == Activity::sleep || (wait.activity == Activity::futex && wait.timed);
   const bool may_be_long = time >= kShortestLongPoll || wait.blocked - start_ < kReactionTime;
-  if (wait.waker || !is_timer || !may_be_long || (part == Part::worker && is_for_records(at.tid))) return;
+  if (wait.waker || !wait.is_on_timer() || !may_be_long || (part == Part::worker && is_for_records(at.tid))) return;
   Errand& errand = open_bounded(threads_, at.tid, kMostThreads);
   errand = {std::move(errand.requests), kMostCallsOfAJob};
 }

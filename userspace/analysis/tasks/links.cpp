@@ -42,7 +42,9 @@ void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandl
   if (wait.activity != Activity::runnable && static_cast<std::uint64_t>(at.tid) == static_cast<std::uint64_t>(at.pid))
     thread.is_main_in_call |= wait.in_progress && wait.target.type == Target::Type::network && !wait.target.accepted;
   thread.waits_on_queue |= queue.has_value();
-  thread.has_rested |= wait.activity != Activity::runnable && wait.woken - wait.blocked >= kAnswerGrace;
+  const bool is_rest = wait.activity != Activity::runnable && wait.woken - wait.blocked >= kAnswerGrace;
+  thread.has_rested |= is_rest;
+  if (is_rest && !wait.is_on_timer()) note_work_of(thread);
   if (wait.in_progress || context_.has_goroutines) return;
   if (const ThreadLinks* reader = queue && wait.waker ? find_in(threads, *wait.waker) : nullptr) {
     for (const SocketId socket : reader->fetches) {
@@ -62,6 +64,12 @@ void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandl
   if (thread.is_worker() && thread.handed.weight() >= 3 * kWeightOfSureHandOff && errands_.is_for_records(at.tid))
     return;
   if (!std::exchange(thread.was_just_handed, false)) thread.handed.add(0, kWeightOfSureHandOff);
+}
+
+void Links::note_work_of(const ThreadLinks& thread) {
+  if (!thread.may_be_timer) return;
+  do_started_threads_work_ = true;
+  for (auto& [tid, each] : threads) each.may_be_timer = false;
 }
 
 void Links::note_waker(ThreadLinks& woken, const Wait& wait) {
@@ -101,6 +109,7 @@ void Links::note_waker(ThreadLinks& woken, const Wait& wait) {
 void Links::on_transfer(const Event& at, const Transfer& transfer) {
   if (transfer.peer.name.empty()) return;
   ThreadLinks& thread = thread_at(at);
+  note_work_of(thread);
   if (transfer.peer.accepted && !transfer.is_send) last_prompt_ = {at.time, PromptedBy::request};
   if (transfer.is_send) thread.serving.vote(transfer.peer.accepted);
 }
@@ -175,7 +184,9 @@ void Links::on_sample(const Event& at, const Stack& stack) {
   ThreadLinks& thread = thread_at(at);
   if (thread.has_rested || thread.part() != Errands::Part::other) return;
   thread.samples_without_rest = std::min(thread.samples_without_rest + 1, kFewestRestlessSamples);
-  if (thread.samples_without_rest < kFewestRestlessSamples || stack.entry.empty()) return;
+  if (thread.samples_without_rest < kFewestRestlessSamples) return;
+  note_work_of(thread);
+  if (stack.entry.empty()) return;
   Tid& first = open_bounded(restless_by_entry_, stack.entry, kMostLinks);
   if (first == Tid{}) first = at.tid;
   // Several that were started alike, where records set no call off, are a pool with a backlog.
@@ -223,11 +234,15 @@ bool Links::on_thread_started(const Event& at, Tid started) {
   worker.fed_by = starter.took_record_at ? std::set{at.tid} : starter.fed_by;
   worker.handed.add(2 * kWeightOfSureHandOff, 2 * kWeightOfSureHandOff);
   worker.was_just_handed = true;
+  worker.may_be_timer = !do_started_threads_work_ && starter.called_for_record_at > at.time - kRecentPast;
   return true;
 }
 
 void Links::on_thread_exited(const Event& at) {
-  if (ThreadLinks* thread = find_in(threads, at.tid)) thread->exited = at.time;
+  ThreadLinks* thread = find_in(threads, at.tid);
+  if (thread == nullptr) return;
+  thread->exited = at.time;
+  note_work_of(*thread);
 }
 
 Prompt Links::prompt_of(const Call& call, const CallerLinks& caller) const {
@@ -262,7 +277,8 @@ void Links::count_in_run(const Call& call, PeerLinks& peer) {
 }
 
 void Links::on_call_began(const Call& call) {
-  if (ThreadLinks* thread = find_in(threads, call.thread)) thread->commits |= call.kind == Call::Kind::commit;
+  ThreadLinks* thread = find_in(threads, call.thread);
+  if (thread != nullptr) thread->commits |= call.kind == Call::Kind::commit;
   if (call.kind == Call::Kind::commit) on_commit(call.sent);
   if (call.kind == Call::Kind::commit || call.kind == Call::Kind::kafka || call.purpose == Purpose::background) return;
   CallerLinks& caller = open_bounded(callers, call.caller, kMostSockets);
@@ -278,6 +294,9 @@ void Links::on_call_began(const Call& call) {
   const bool is_in_run =
       prompt.by == PromptedBy::timer && call.sent - peer.answered_at <= kBackToBack && peer.quick.is_majority();
   if (prompt.by != PromptedBy::before_window && !is_in_run) peer.prompted.vote(prompt.by == PromptedBy::records);
+  if (thread != nullptr && peer.serves_records() &&
+      !context_.brokers.has_tls_port(context_.reasons.name(call.peer).target))
+    thread->called_for_record_at = call.sent;
   peer.has_long_served = peer.prompted.weight() >= kCallsOfLongService && peer.is_prompted();
   peer.is_continuous =
       prompt.by == PromptedBy::before_window || (peer.is_continuous && follows_on && prompt.by != PromptedBy::request);

@@ -14,7 +14,9 @@ struct ThreadLinks {
   // It does the client's I/O itself, and so waits for records in a multiplexer.
   [[nodiscard]] bool drives_client() const { return is_application() && (!fetches.empty() || commits); }
   [[nodiscard]] bool polls() const { return drives_client() || meets_client; }
-  [[nodiscard]] bool is_worker() const { return !polls() && handed.is_majority() && handed.weight() >= 1; }
+  [[nodiscard]] bool is_worker() const {
+    return !polls() && !may_be_timer && handed.is_majority() && handed.weight() >= 1;
+  }
   [[nodiscard]] Errands::Part part() const;
   [[nodiscard]] bool is_server() const { return serving.value() > 0.2; }
 
@@ -29,6 +31,9 @@ struct ThreadLinks {
   std::set<Tid> fed_by;
   RecentShare handed;  // of the times that it starts to work, how often another thread has just given it a record
   bool was_just_handed = false;  // so its next long wait is that record's work
+  // It was started by a handler that makes its records' calls itself, and no such thread has done more than sleep.
+  bool may_be_timer = false;
+  Instant called_for_record_at = Instant::min();
   // How it waits for work.
   std::uint64_t idle_futex = 0;
   RecentShare idles_with_timeout;
@@ -146,6 +151,7 @@ class Links {
   void on_call_began(const Call& call);
   void on_call_ended(Instant time, const Call& call);
   void note_arrival(Instant time, SocketId socket);
+  void note_work_of(const ThreadLinks& thread);
   void note_waker(ThreadLinks& woken, const Wait& wait);
   void note_timestamps(Instant time, FetchConnection& connection, const Fetched& fetched);
   [[nodiscard]] bool follows_answer(Instant time) const {
@@ -168,6 +174,7 @@ class Links {
   std::uint64_t records_given_out_ = 0;  // those before the last answer, and one for each thread started since
   bool follows_lull_ = false;
   int started_workers_ = 0;
+  bool do_started_threads_work_ = false;
   Instant last_worker_started_ = Instant::min();
   Instant last_fetch_ = Instant::min();
 };

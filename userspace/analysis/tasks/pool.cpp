@@ -279,12 +279,12 @@ void Pool::finish_turn(Work work) {
   const bool is_last_turn = work.end == clock_.now();
   const bool leaves_call_to_another =
       !turn_has_call_ && books_.stints.does_each_call() && !books_.is_slow({work.start, work.end});
-  const bool is_amid_computing = !turn_has_call_ && std::ranges::any_of(workers_.all(), [&](const Worker& each) {
-    return each.open && each.only_computes() && each.open != OperationId{polling_thread_} &&
-           each.open != OperationId{kPool} && each.operation.time.begin < work.start - kBackToBack;
+  const bool is_amid_others_work = std::ranges::any_of(workers_.all(), [&](const Worker& each) {
+    return each.open && each.open != OperationId{polling_thread_} && each.open != OperationId{kPool} &&
+           each.operation.time.begin < work.start - kBackToBack;
   });
   const bool is_own = turns_.size() == 1 && !traits_.only_dispatches && !turn_began_amid_calls_ &&
-                      !workers_.has_open_call() && !leaves_call_to_another && !is_amid_computing;
+                      !workers_.has_open_call() && !leaves_call_to_another && !is_amid_others_work;
   const bool is_real_work = is_last_turn && (turn_has_call_ || books_.is_real_work(kPool, {work.start, work.end}));
   if (is_last_turn && (is_real_work || !is_own)) own_turns_.vote(is_own);
   if (!is_real_work || !is_own || !is_exact()) return list_stalls();
@@ -515,41 +515,24 @@ void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evi
   report_doubts(now, evidence);
   workers_.end_period(now, is_last, holding);
   if (!is_exact()) workers_.report_lowest_in_hand(holding);
-  report_stalls(now, holding);
-  if (const auto time = lone_workers_time_with_queue(now)) {
-    evidence.saturated_for = *time;
+  const auto with_queue = polled_at_ >= now - kLongestBurst ? workers_.lone_time_with_queue(now) : std::nullopt;
+  if (with_queue) {
+    evidence.saturated_for = *with_queue;
     holding.unfinished_from = books_.in_flight.next_arrival();
-    holding.stalls.clear();
   }
-  if (!sees_no_record()) return;
-  // Nothing tells a record's call from a long poll or a job's query.
-  holding.stalls.clear();
-  holding.in_progress.clear();
-  books_.period.slow_works = {};
-}
-
-// Where records make no call, a worker that computes while the application takes more may be going through them.
-std::optional<Duration> Pool::lone_workers_time_with_queue(Instant now) const {
-  if (polled_at_ < now - kLongestBurst || workers_.all().size() != 1 || workers_.calls_for_records())
-    return std::nullopt;
-  const Worker& worker = workers_.all().front();
-  const InFlight& in_flight = books_.in_flight;
-  // A commit that passes nearly all that has come, in the middle of its work, did not wait for it.
-  const bool is_passed_over =
-      worker.progressed_at > worker.operation.time.begin &&
-      (in_flight.empty() || in_flight.arrivals().begin > worker.progressed_at - kBetweenFetches);
-  const Duration time = now - (is_passed_over ? worker.operation.time.begin : worker.progressed_at);
-  if (time <= kLongestBurst || (!is_passed_over && in_flight.unfinished() <= 1)) return std::nullopt;
-  const Tally causes = books_.time_of(kPool, {now - kLongestBurst, now});
-  const bool computes = causes.total(Cause::cpu) + causes.total(Cause::cpu_wait) > causes.total() / 2;
-  return computes ? std::optional{time} : std::nullopt;
+  // With no record in sight, nothing tells a record's call from a long poll or a job's query.
+  if (sees_no_record()) {
+    books_.period.slow_works = {};
+  } else {
+    report_stalls(now, holding, with_queue.has_value());
+  }
 }
 
 bool Pool::sees_no_record() const {
   return context_.is_wire_hidden && !is_hooked() && marks_.empty() && !context_.has_inferred_fetches();
 }
 
-void Pool::report_stalls(Instant now, Holding& holding) {
+void Pool::report_stalls(Instant now, Holding& holding, bool may_be_in_queue) {
   if (const auto since = clock_.stopped_since())
     holding.stalls.push_back({.time = now - *since, .causes = {{Cause::stopped, {}, {}, now - *since}}});
 
@@ -577,7 +560,7 @@ void Pool::report_stalls(Instant now, Holding& holding) {
                                 worker.operation.kind == Operation::Kind::computing &&
                                 work.causes.front().cause != Cause::pipe;
     const bool is_placed = worker.partitions.size() == 1 && worker.done.empty();
-    if (holds_record && !may_be_backlog)
+    if (holds_record && !may_be_backlog && !may_be_in_queue)
       holding.add_stall(work, now - std::max(worker.progressed_at, worker.moved_at),
                         is_placed ? &*worker.partitions.begin() : nullptr);
   }

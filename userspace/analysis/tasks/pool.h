@@ -80,13 +80,12 @@ class Pool {
   void finish_batch(const Record& last, std::vector<Record> passed_over);
   void list_stalls();
   void count_unseen_records(const Committed& committed);
-  void report_stalls(Instant now, Holding& holding);
+  void report_stalls(Instant now, Holding& holding, bool may_be_in_queue);
   void report_doubts(Instant now, Evidence& evidence) const;
 
   [[nodiscard]] bool is_ready(const TopicPartition& partition) const;
   [[nodiscard]] bool is_computing_since(Tid thread, Instant time) const;
   [[nodiscard]] bool sees_only_marks() const { return context_.is_wire_hidden && !marks_.empty(); }
-  [[nodiscard]] std::optional<Duration> lone_workers_time_with_queue(Instant now) const;
   [[nodiscard]] bool sees_no_record() const;
   [[nodiscard]] bool is_fetching() const;
   [[nodiscard]] bool is_in_turn() const;

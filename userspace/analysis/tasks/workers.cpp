@@ -77,6 +77,21 @@ std::optional<Duration> Workers::saturated_for(Instant now) const {
   return do_records_wait ? std::optional{now - *crowded_since_} : std::nullopt;
 }
 
+std::optional<Duration> Workers::lone_time_with_queue(Instant now) const {
+  if (workers_.size() != 1 || calls_for_records()) return std::nullopt;
+  const Worker& worker = workers_.front();
+  const InFlight& in_flight = books_.in_flight;
+  // A commit that passes nearly all that has come, in the middle of its work, did not wait for it.
+  const bool is_passed_over =
+      worker.progressed_at > worker.operation.time.begin &&
+      (in_flight.empty() || in_flight.arrivals().begin > worker.progressed_at - kBetweenFetches);
+  const Duration time = now - (is_passed_over ? worker.operation.time.begin : worker.progressed_at);
+  if (time <= kLongestBurst || (!is_passed_over && in_flight.unfinished() <= 1)) return std::nullopt;
+  const Tally causes = books_.time_of(kPool, {now - kLongestBurst, now});
+  const bool computes = causes.total(Cause::cpu) + causes.total(Cause::cpu_wait) > causes.total() / 2;
+  return computes ? std::optional{time} : std::nullopt;
+}
+
 bool Workers::moves(const Operation& operation) const {
   return books_.context.has_goroutines && operation.kind == Operation::Kind::computing;
 }

@@ -82,6 +82,8 @@ class Workers {
   [[nodiscard]] bool moves(const Operation& operation) const;
   // For how long several workers have done nothing but compute, with more records than they can hold.
   [[nodiscard]] std::optional<Duration> saturated_for(Instant now) const;
+  // The same for one, if records make no call and the application goes on taking them.
+  [[nodiscard]] std::optional<Duration> lone_time_with_queue(Instant now) const;
   [[nodiscard]] bool empty() const { return workers_.empty(); }
   [[nodiscard]] bool has_open_operation() const { return std::ranges::any_of(workers_, &Worker::is_open); }
   [[nodiscard]] bool has_open_call() const { return std::ranges::any_of(workers_, &Worker::is_in_call); }

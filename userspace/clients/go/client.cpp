@@ -38,7 +38,7 @@ void GoClient::hook(const Sign& sign) {
   if (!sign.is_of_new_program || !program_) return;
   const Result<> hooked = hook_hand_overs();
   is_hooked_ = hooked.has_value();
-  subject_.found.why_unhooked = hooked ? "" : hooked.error().message;
+  subject_.found.why_unhooked = obstacle_of(hooked);
 }
 
 runtimes::go::GoroutineReader* GoClient::goroutines() {
@@ -58,7 +58,7 @@ void GoClient::refresh(Instant now, Events& out) {
     }
   });
   // What it says of librdkafka is left as it is.
-  std::string why = states.why_unread();
+  Obstacle why = states.why_unread();
   if (std::exchange(readers_->why_unread, why) == why) return;
   subject_.found.why_state_is_unread = std::move(why);
   subject_.tell(now, out);

@@ -35,7 +35,7 @@ class GoClient final : public Client {
     go::States states{*process};
     go::Duties duties{*process};
     go::Workers workers{*process};
-    std::string why_unread;
+    Obstacle why_unread;
   };
 
   Result<> hook_hand_overs();

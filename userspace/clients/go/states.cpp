@@ -93,7 +93,7 @@ std::vector<ClientState> States::news(Instant now) {
   return news;
 }
 
-std::string States::why_unread() const {
+Obstacle States::why_unread() const {
   for (const Followed& each : libraries_) {
     if (each.failed_searches == kMostFailedSearches || each.failed_readings == kMostFailedReadings)
       return fmt::format("its version of {} is laid out in a way that is not recognised", each.library->name());

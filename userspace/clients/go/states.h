@@ -13,8 +13,7 @@ class States {
   void search(Instant now);
   // Those that have changed or have gone, and each of the others about once a second.
   std::vector<ClientState> news(Instant now);
-  // Empty unless a client is there and cannot be read.
-  [[nodiscard]] std::string why_unread() const;
+  [[nodiscard]] Obstacle why_unread() const;
   Duty duty_of(const Goroutine& goroutine, const runtimes::Task& task);
 
  private:

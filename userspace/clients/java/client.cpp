@@ -37,12 +37,12 @@ void JavaClient::detect(const Sign& sign) {
 void JavaClient::hook(const Sign& sign) {
   const bool is_worth_an_agent = sign.type != WL_EVENT_TLS_CLIENT && sign.type != WL_EVENT_PROCESS_STOPPED;
   if (subject_.found.runtime == Runtime::jvm && subject_.programs.options().jvm_attach && is_worth_an_agent &&
-      state_ != State::attaching && !resume_at_ && !subject_.found.why_unhooked.empty())
+      state_ != State::attaching && !resume_at_ && subject_.found.why_unhooked)
     attach_agent(sign.time);
 }
 
 void JavaClient::attach_agent(Instant now) {
-  std::string& why_unhooked = subject_.found.why_unhooked;
+  Obstacle& why_unhooked = subject_.found.why_unhooked;
   if (bpf_program__fd(subject_.programs.program(probe::Hooked::agent)) < 0 || !subject_.programs.arm_for_agents(true)) {
     why_unhooked = "the kernel refused the agent's program. See `whylag doctor`.";
   } else if (!subject_.shows_consumer && now - subject_.found_at < kProxyTrial && probe::listens_on_tcp(subject_.pid)) {
@@ -107,7 +107,7 @@ void JavaClient::open_consumers(Instant now) {
   between_openings_ = std::max(kFirstWaitForJvm, 2 * between_openings_);
   next_opening_ = now + between_openings_;
   auto jvm = runtimes::hotspot::open_jvm(subject_.pid, runtimes::open_mapped_file);
-  why_unopened_ = jvm ? "" : jvm.error().message;
+  why_unopened_ = obstacle_of(jvm);
   if (jvm && *jvm) consumers_ = std::make_unique<java::Consumers>(std::move(*jvm));
 }
 
@@ -119,8 +119,8 @@ void JavaClient::read_consumers(Instant now, Events& out) {
   const bool is_news = has_any && !(found.may_consume && subject_.shows_consumer);
   found.may_consume |= has_any;
   subject_.shows_consumer |= has_any;
-  const std::string obstacle = consumers_ ? consumers_->why_unread() : why_unopened_;
-  const std::string why = found.may_consume ? obstacle : "";
+  const Obstacle obstacle = consumers_ ? consumers_->why_unread() : why_unopened_;
+  const Obstacle why = found.may_consume ? obstacle : std::nullopt;
   // A JVM may have librdkafka too, whose reason is not this one's to take away.
   const bool has_new_reason = std::exchange(why_unread_, why) != why;
   if (has_new_reason) found.why_state_is_unread = why;
@@ -134,9 +134,9 @@ void JavaClient::await_agent(Instant now, Events& out) {
   state_ = State::settled;
   const Result<>& outcome = *agent_->outcome(now);
   ProcessFound& found = subject_.found;
-  found.why_unhooked = outcome ? "" : outcome.error().message;
+  found.why_unhooked = obstacle_of(outcome);
   if (subject_.programs.options().tls)
-    found.why_tls_is_unread = outcome ? "the agent saw no Kafka request." : found.why_unhooked;
+    found.why_tls_is_unread = found.why_unhooked.value_or("the agent saw no Kafka request.");
   subject_.tell(now, out);
 }
 

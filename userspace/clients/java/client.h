@@ -40,8 +40,8 @@ class JavaClient final : public Client {
   std::optional<JvmAgent> agent_;
   std::map<ClientHandle, std::string> groups_;
   std::unique_ptr<java::Consumers> consumers_;
-  std::string why_unopened_;
-  std::string why_unread_;
+  Obstacle why_unopened_;
+  Obstacle why_unread_;
   std::optional<Instant> resume_at_;
   Instant next_opening_;
   Duration between_openings_{};

@@ -41,12 +41,12 @@ void Consumers::refresh(Instant now, std::vector<Event>& out) {
   });
 }
 
-std::string Consumers::why_unread() const {
+Obstacle Consumers::why_unread() const {
   if (!roots_.heap.is_readable()) return "its collector, ZGC or Shenandoah, moves objects while they are read.";
   const auto is_unread = [](const Known& known) { return !known.told && known.failed_readings >= kMostFailedReadings; };
   return has_unrecognised_ || std::ranges::any_of(known_, is_unread)
              ? "its kafka-clients is not laid out as 2.8 to 4.x are."
-             : "";
+             : Obstacle{};
 }
 
 // The first are those of the known consumers, in order, and are empty for one that has been closed.

@@ -21,8 +21,7 @@ class Consumers {
   void look_again() { discoveries_ = pace_of_discoveries(); }
 
   [[nodiscard]] bool has_any() const { return !known_.empty(); }
-  // Empty if nothing stands in the way.
-  [[nodiscard]] std::string why_unread() const;
+  [[nodiscard]] Obstacle why_unread() const;
 
  private:
   struct Known {

@@ -35,7 +35,7 @@ void LibrdkafkaClient::hook(const Sign& sign) {
   if (unresolved_main_threads_.size() < kMostClients) unresolved_main_threads_[sign.thread] = kResolveAttempts;
   const Result<> hooked = hooks_.attach();
   subject_.found.uses_librdkafka = true;
-  subject_.found.why_unhooked = hooked ? "" : hooked.error().message;
+  subject_.found.why_unhooked = obstacle_of(hooked);
 }
 
 void LibrdkafkaClient::on_event(Bytes raw, Events& out) {

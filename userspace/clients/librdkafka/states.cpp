@@ -83,7 +83,8 @@ void States::explain(Instant now, Events& out) {
   const bool is_unread =
       std::ranges::any_of(consumers_, [](const auto& each) { return each.second.failures == kMostFailedReadings; });
   if (std::exchange(has_explained_, is_unread) == is_unread) return;
-  subject_.found.why_state_is_unread = is_unread ? "its librdkafka is not laid out as versions 1.9 to 2.16 are" : "";
+  subject_.found.why_state_is_unread =
+      is_unread ? "its librdkafka is not laid out as versions 1.9 to 2.16 are" : Obstacle{};
   subject_.tell(now, out);
 }
 
