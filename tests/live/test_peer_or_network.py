@@ -55,9 +55,9 @@ def test_a_slow_peer(shop, client):
 
 @pytest.mark.thorough
 def test_a_request_that_tcp_needlessly_sends_again_is_no_loss(shop):
-    """After quick replies, TCP sends a request's tail again before a slow peer's delayed acknowledgement is due."""
+    """After quick replies, a slow peer delays its acknowledgement of a request that is one packet."""
     with impatient():
-        play(shop, PYTHON, [";".join(["order_http 0"] * 20 + ["order_http 700"])] * 3)
+        play(shop, PYTHON, [";".join(["read_stock 0"] * 20 + ["read_stock 700"])] * 3)
     assert int(re.search(r"TcpExtTCPDSACKRecv +(\d+)", subprocess.getoutput("nstat -asz"))[1]) > 0
     assert shop.calls_to(WEB)["retransmissions"] == 0
     assert "The network is fine" in shop.says()

@@ -143,6 +143,7 @@ STEPS = {
     "hang_up": be_hung_up_on,
     "upload": upload,
     "impossible": ask_the_impossible,
+    "read_stock": lambda milliseconds: peers.session().get(f"{WEB}/stock/42?ms={milliseconds}"),
     "rush": lambda count: [peers.cache().get(SECRET) for _ in range(int(count))],
     "afresh": call_afresh,
     "write_twice": write_twice,
