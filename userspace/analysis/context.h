@@ -30,6 +30,7 @@ struct Context {
   Instant first_seen;
   Instant period_start = first_seen;
   Instant hooked_at = first_seen;
+  Instant events_lost_until = Instant::min();
   Reasons reasons = {};
   PeerNames peer_names = {};
   Exchanges exchanges{reasons, peer_names};

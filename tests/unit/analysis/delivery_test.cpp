@@ -56,6 +56,13 @@ TEST(Delivery, ABrokerThatHasFallenSilentDoesNotPassForAQuietTopic) {
   EXPECT_THAT(verdict.summary, HasSubstr("no answer from the broker 10.0.0.9:9092 for 20.0s"));
 }
 
+TEST(Delivery, AFetchWhoseAnswerMayHaveBeenLostIsNotUnanswered) {
+  Script script;
+  script.poll().take(0).poll().wire(Fetching{{{{"orders", 0}, 1}}}).wire(Fetched{{"orders", 0}, 1, {}});
+  script.say(RingFull{kStart.monotonic + script.elapsed() + 20s}).idle(21s);
+  EXPECT_EQ(script.diagnosed().verdict.state, State::unknown);
+}
+
 TEST(Delivery, ATransactionStarvesOnlyOnceItHasBeenOpenPastTheBudget) {
   for (const bool commits : {false, true}) {
     WireScript script;

@@ -120,7 +120,9 @@ struct Assessor : Assessment {
         std::max({asked, rebalances.last_finished_before(now).value_or(asked), fetches.answered_at.value_or(asked),
                   std::min(accounts.overview().throttled_until, now)});
     const Instant due = fetches.unanswered_since ? *fetches.unanswered_since + fetches.request->max_wait : last_fetched;
-    if (rebalances.is_in_progress() || now - due <= kBetweenFetches) return std::nullopt;
+    // An answer, or the next fetch, may be among what was lost.
+    if (rebalances.is_in_progress() || now - std::max(due, context.events_lost_until) <= kBetweenFetches)
+      return std::nullopt;
     if (context.brokers.refusing(now).contains(fetches.broker)) return stall_since(due, Kind::refused);
     if (custody.caught_up_at <= due + kAnswerGrace || (!fetches.unanswered_since && is_worked_off()))
       return std::nullopt;
