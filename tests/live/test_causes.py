@@ -118,10 +118,11 @@ def test_a_worker_that_sleeps_once_does_not_pass_for_healthy(stage, client):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize(("step", "cause"), [("call", "call"), ("sleep", "sleep"), ("spin", "cpu")])
-def test_a_thread_that_hangs_beside_a_handler_that_makes_calls_does_not_pass_for_healthy(stage, step, cause):
-    faults = [f"call 2;aside {step} 60000"]
-    outcome = stage.play(Scenario(each="call 2;aside call 5", rate=10, faults=faults, seconds=8, fault_span=(0.3, 0.4)))
+@pytest.mark.parametrize("client", ["confluent-kafka", "kafka-python"])
+@pytest.mark.parametrize(("step", "cause"), [("call", "call"), ("sleep", "sleep"), ("event", "sleep"), ("spin", "cpu")])
+def test_a_records_own_thread_that_hangs_does_not_pass_for_healthy(stage, client, step, cause):
+    each, fault = "call 2;aside call 5", f"call 2;aside {step} 60000"
+    outcome = stage.play(Scenario(client, each=each, rate=10, faults=[fault], seconds=8, fault_span=(0.3, 0.4)))
     assert outcome.verdict[0] != "healthy"
     assert outcome.consumer["slow_work"][0]["causes"][0]["cause"] == cause
 

@@ -24,35 +24,39 @@ TEST(HandOffs, OneThreadThatWaitsOnAPeerForGoodIsBackground) {
   EXPECT_EQ(state_beside_hung_threads(1), State::healthy);
 }
 
-// The handler makes a call for each record, and starts a thread that sleeps for good. The first may do some work
+// The handler makes a call for each record, and starts a thread that waits for good. The first may do some work
 // instead.
-Verdict verdict_with_sleeping_threads(bool does_first_work) {
+Verdict verdict_with_waiting_threads(bool does_first_work, Activity wait = Activity::sleep) {
   Script script;
-  std::map<Tid, Duration> asleep_since;
+  std::map<Tid, Duration> waiting_since;
   script.poll().idle(1s);
   for (std::uint32_t i = 0; i < 150; ++i) {
     const Tid started{100 + i};
     script.take(i).call(cache(), 2ms).say(ThreadStarted{started}).poll();
-    if (does_first_work && i < 5) {
+    if (does_first_work && i < 10) {
       script.as(started).call(database(), 5ms).say(ThreadExited{}).as(kHandler);
     } else {
-      asleep_since[started] = script.elapsed();
+      waiting_since[started] = script.elapsed();
     }
     script.idle(100ms);
   }
-  for (const auto& [thread, since] : asleep_since)
-    script.as(thread).blocked_for(script.elapsed() - since, {.activity = Activity::sleep, .in_progress = true});
+  for (const auto& [thread, since] : waiting_since)
+    script.as(thread).blocked_for(script.elapsed() - since, {.activity = wait, .in_progress = true});
   return script.as(kHandler).diagnosed().verdict;
 }
 
 TEST(HandOffs, TimersThatAHandlerStartsBesideItsWorkAreNoWorkers) {
-  EXPECT_EQ(verdict_with_sleeping_threads(false).state, State::healthy);
+  EXPECT_EQ(verdict_with_waiting_threads(false).state, State::healthy);
 }
 
 TEST(HandOffs, ThreadsThatSleepWhereOthersLikeThemWorkedAreLateWorkers) {
-  const Verdict verdict = verdict_with_sleeping_threads(true);
+  const Verdict verdict = verdict_with_waiting_threads(true);
   EXPECT_NE(verdict.state, State::healthy);
   EXPECT_EQ(verdict.cause, Cause::sleep);
+}
+
+TEST(HandOffs, AThreadThatShouldEndWithItsRecordIsNotIdleOnACondition) {
+  EXPECT_NE(verdict_with_waiting_threads(true, Activity::futex).state, State::healthy);
 }
 
 TEST(HandOffs, WhenAllCallsCeaseItIsNotHealthyUntilTheyComeBack) {

@@ -6,6 +6,7 @@ namespace {
 // A thread that is not linked to any record counts as busy only by what no idle thread does.
 bool is_busy(const ThreadSpan& span, const ThreadLinks& thread) {
   constexpr std::array kWork{Cause::call, Cause::disk, Cause::parse, Cause::cpu, Cause::pipe};
+  if (thread.ends_with_its_record()) return true;
   if (span.what.reason.cause != Cause::sleep) return std::ranges::count(kWork, span.what.reason.cause) > 0;
   if (thread.took_record_at) return true;
   if (thread.is_worker())

@@ -44,6 +44,7 @@ void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandl
   thread.waits_on_queue |= queue.has_value();
   const bool is_rest = wait.activity != Activity::runnable && wait.woken - wait.blocked >= kAnswerGrace;
   thread.has_rested |= is_rest;
+  thread.has_idled |= is_rest && wait.activity == Activity::futex;
   if (is_rest && !wait.is_on_timer()) note_work_of(thread);
   if (wait.in_progress || context_.has_goroutines) return;
   if (const ThreadLinks* reader = queue && wait.waker ? find_in(threads, *wait.waker) : nullptr) {
@@ -234,6 +235,10 @@ bool Links::on_thread_started(const Event& at, Tid started) {
   worker.fed_by = starter.took_record_at ? std::set{at.tid} : starter.fed_by;
   worker.handed.add(2 * kWeightOfSureHandOff, 2 * kWeightOfSureHandOff);
   worker.was_just_handed = true;
+  if (has_record_of_its_own && starter.lifetime == ThreadLinks::Lifetime::not_started_for_record) {
+    const bool is_the_rule = ended_with_record_.weight() >= kFewestStartedWorkers && ended_with_record_.is_majority();
+    worker.lifetime = is_the_rule ? ThreadLinks::Lifetime::one_record : ThreadLinks::Lifetime::unknown;
+  }
   worker.may_be_timer = !do_started_threads_work_ && starter.called_for_record_at > at.time - kRecentPast;
   return true;
 }
@@ -243,6 +248,8 @@ void Links::on_thread_exited(const Event& at) {
   if (thread == nullptr) return;
   thread->exited = at.time;
   note_work_of(*thread);
+  if (thread->lifetime != ThreadLinks::Lifetime::not_started_for_record)
+    ended_with_record_.vote(!thread->has_idled && thread->idle_futex == 0);
 }
 
 Prompt Links::prompt_of(const Call& call, const CallerLinks& caller) const {

@@ -18,9 +18,17 @@ struct ThreadLinks {
     return !polls() && !may_be_timer && handed.is_majority() && handed.weight() >= 1;
   }
   [[nodiscard]] Errands::Part part() const;
+  // It has no queue to wait at, so its every wait is in its work.
+  [[nodiscard]] bool ends_with_its_record() const {
+    return lifetime == Lifetime::one_record && is_worker() && idle_futex == 0;
+  }
   [[nodiscard]] bool is_server() const { return serving.value() > 0.2; }
 
+  // Of a thread that was started for a record, by how those before it ended.
+  enum class Lifetime : std::uint8_t { not_started_for_record, unknown, one_record };
+
   Role role = Role::application;
+  Lifetime lifetime = Lifetime::not_started_for_record;
   std::set<SocketId> fetches;  // on which it has sent a fetch or read the answer
   bool commits = false;
   bool is_main_in_call = false;  // it is the main thread, and a snapshot has found it waiting on a peer
@@ -39,6 +47,7 @@ struct ThreadLinks {
   RecentShare idles_with_timeout;
   std::optional<Instant> took_record_at;  // by a hook
   bool has_rested = false;
+  bool has_idled = false;  // on a futex, as a pool's thread does before it expires
   int samples_without_rest = 0;
   RecentShare serving;  // of its sends, the replies to requests from outside
   std::optional<Instant> exited;
@@ -175,6 +184,7 @@ class Links {
   bool follows_lull_ = false;
   int started_workers_ = 0;
   bool do_started_threads_work_ = false;
+  RecentShare ended_with_record_;  // of the started threads that have ended
   Instant last_worker_started_ = Instant::min();
   Instant last_fetch_ = Instant::min();
 };

@@ -17,6 +17,7 @@ Stake stake_on_futex(const ThreadSpan& span, const ThreadLinks& thread, const Th
   const bool awaits_producer = what.reason.cause == Cause::call && context.reasons.name(what.reason).kind == kProduce;
   if ((thread.polls() && awaits_producer) || (what.is_stated && thread.is_worker() && what.reason.cause == Cause::lock))
     return Stake::working;
+  if (thread.ends_with_its_record()) return Stake::working;
   // A thread that was started for its record has no queue to tell its other waits from.
   if (what.is_stated && what.reason == reason::sleep && thread.is_worker() && thread.idle_futex == 0)
     return Stake::working;
