@@ -40,6 +40,7 @@ class Case:
 CASES = [
     Case(LIBRDKAFKA, "1,000 a second", rate=1000, credit_lasts=4),
     Case(LIBRDKAFKA, "10,000 a second", rate=10_000, credit_lasts=2.5, has_rivals=True),
+    Case(LIBRDKAFKA, "10,000 a second, `--tls`", rate=10_000, flags=("--tls",), credit_lasts=3),
     Case(LIBRDKAFKA, "flat out, 100 B", size=100),
     Case(LIBRDKAFKA, "flat out, 1 KiB", has_rivals=True),
     Case(LIBRDKAFKA, "flat out, zstd", codec="zstd"),
@@ -52,6 +53,12 @@ CASES = [
 ]
 
 
+def use_tls(stage):
+    """A broker that has only the quick compiler encrypts 15 MB a second, which leaves its consumer nearly idle."""
+    broker = stage.use_own_broker(compiler_level=4)
+    return {"brokers": broker.tls_address, "security.protocol": "SSL", "ssl.ca.location": broker.certificate}
+
+
 def arguments_of(stage, case, filled):
     if case.rate:
         stage.broker.create_topic(stage.topic, 1)
@@ -62,9 +69,6 @@ def arguments_of(stage, case, filled):
         filled[topic] = load.fill(stage, topic, case.size, case.codec)
     arguments = {"topic": topic, "lap": filled[topic]} | ({"ping": 1} if case.ping else {})
     arguments["fetch.wait.max.ms" if case.client == LIBRDKAFKA else "fetch.max.wait.ms"] = 10
-    if "--tls" in case.flags:
-        arguments |= {"brokers": stage.broker.tls_address, "security.protocol": "SSL"}
-        arguments["ssl.ca.location"] = stage.broker.certificate
     return arguments
 
 
@@ -84,7 +88,8 @@ def under_opentelemetry(stage, plain, arguments):
 
 
 def measure(stage, case, filled, options):
-    arguments = arguments_of(stage, case, filled)
+    tls = use_tls(stage) if "--tls" in case.flags else {}
+    arguments = arguments_of(stage, case, {} if tls else filled) | tls
     racer = load.start_racer(stage, case.client, arguments, prefix=ON_ONE_CORE)
     # A twin that made calls would pay for the tracepoints too, and so hide that part of the loss.
     if not case.ping:

@@ -161,21 +161,28 @@ def make_certificate(directory, subject="IP:127.0.0.1"):
 
 
 @contextlib.contextmanager
-def kafka(directory, more_properties=""):
+def kafka(directory, more_properties="", compiler_level=1):
     with reserved_port() as relay:
         ports = dict(zip(["plain", "tls", "sasl", "far", "controller"], free_ports(5), strict=True), relay=relay)
-        yield from run_kafka(directory, ports, more_properties)
+        yield from run_kafka(directory, ports, more_properties, compiler_level)
 
 
-def run_kafka(directory, ports, more_properties):
+def run_kafka(directory, ports, more_properties, compiler_level):
     user, password = (f"{name}{secrets.token_hex(8)}" for name in ("user", "password"))
     certificate = make_certificate(directory)
     properties = directory / "server.properties"
     values = ports | {"user": user, "password": password}
     values |= {"directory": directory, "security": "org.apache.kafka.common.security"}
     properties.write_text(PROPERTIES.format(**values) + more_properties)
-    # The quick compiler alone: the other would compete with the workloads for minutes.
-    java = ["java", "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{TOOLS}/broker/*"]
+    # By default the quick compiler alone: the other would compete with the workloads for minutes.
+    java = [
+        "java",
+        "-Xmx768m",
+        f"-XX:TieredStopAtLevel={compiler_level}",
+        "-XX:+UseSerialGC",
+        "-cp",
+        f"{TOOLS}/broker/*",
+    ]
     java.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
     with open(directory / "broker.log", "w") as log:
         storage = [*FORMAT, properties, "--add-scram", f"SCRAM-SHA-256=[name={user},password={password}]"]

@@ -57,10 +57,10 @@ class Stage(contextlib.ExitStack):
     def start(self, command, **options):
         return self.enter_context(running(command, **options))
 
-    def use_own_broker(self, more_properties=""):
+    def use_own_broker(self, more_properties="", **options):
         """For a test that would spoil the shared one."""
         (self.directory / "kafka").mkdir()
-        self.broker = self.enter_context(servers.kafka(self.directory / "kafka", more_properties))
+        self.broker = self.enter_context(servers.kafka(self.directory / "kafka", more_properties, **options))
         return self.broker
 
     def open_topic(self, topic, partitions=1, properties=None, replicas=1):
