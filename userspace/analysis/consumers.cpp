@@ -7,9 +7,14 @@ void Consumers::identify(const ClientIdentified& client) {
   if (known.closed_at) known = {};
   known.identity = client;
   if (!client.group) return;
-  known.consumer = &of_group(*client.group);
+  const Consumer* earlier = std::exchange(known.consumer, &of_group(*client.group));
   known.consumer->add_client_id(client.client_id);
   groups_are_readable_ = true;
+  // It took a record before its group was known.
+  const auto is_its_client = [&](const auto& entry) { return entry.second.consumer == earlier; };
+  if (earlier == nullptr || earlier->group || std::ranges::any_of(clients, is_its_client)) return;
+  std::erase_if(goroutines_, [&](const auto& entry) { return entry.second == earlier; });
+  all.remove_if([&](const Consumer& each) { return &each == earlier; });
 }
 
 // A client with no group is a consumer once it has partitions. Those that Kafka Streams keeps for its stores never are.

@@ -88,6 +88,16 @@ TEST(PartitionsPastTheBound, RuleOutHealthy) {
   EXPECT_THAT(report.verdict.summary, HasSubstr("more partitions than whylag follows"));
 }
 
+TEST(Groups, AClientThatTookARecordBeforeItsGroupWasKnownIsOneConsumer) {
+  constexpr ClientHandle kLate{0x9000};
+  Script script;
+  script.poll().idle(100ms).as(kHelper).take(0, {}, 1, kLate).pass(2ms);
+  script.say(ClientIdentified{kLate, "audit", "rdkafka", {}, {}}).poll(kLate).pass(100ms);
+  std::vector<std::optional<std::string>> groups;
+  for (const ConsumerReport& each : script.reports()) groups.push_back(each.group);
+  EXPECT_THAT(groups, testing::ElementsAre("billing", "audit"));
+}
+
 TEST(Groups, ThoseThatAProcessHasLeftMakeRoomForNewOnes) {
   Script script{ProcessFound{"app", "/bin/app", true, std::nullopt}};
   for (std::uint64_t number = 1; number <= analysis::kMostGroups + 10; ++number) {

@@ -140,8 +140,12 @@ void LibrdkafkaClient::on_record(const wl_record& record, Events& out) {
   if (record.event.hook == WL_HOOK_EVENT_MESSAGE && record_queues_.size() < kMostClients) {
     record_queues_.insert(record.event.call.queue);
   }
-  out.push_back(probe::event_at(record.event.header));
-  out.back().what = probe::translate_record(record);
+  Event event = probe::event_at(record.event.header);
+  // Its poll may have begun before the hook at the entry was in.
+  if (const ClientHandle client{record.event.call.handle}; client != ClientHandle{} && !clients_.contains(client))
+    identify(event.time, client, out);
+  event.what = probe::translate_record(record);
+  out.push_back(std::move(event));
 }
 
 Breakpoints LibrdkafkaClient::release_spent_hooks(Instant now) {
