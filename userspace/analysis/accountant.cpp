@@ -15,9 +15,8 @@ void Accountant::book(Tid handler, Interval time, Reason reason, std::uint64_t c
   }
   period.book(handler, time, reason, count);
   const std::string& kind = context.reasons.name(reason).kind;
-  const bool is_kafkas =
-      kind == kCommit || kind == name_of(Protocol::kafka) || kind == kProduce ||
-      (reason.cause == Cause::call && context.brokers.has_tls_port(context.reasons.name(reason).target));
+  const bool is_kafkas = kind == kCommit || kind == name_of(Protocol::kafka) || kind == kProduce ||
+                         (reason.cause == Cause::call && context.may_be_tls_broker(reason));
   if (kind == kCommit) gathering.on_commit(time.begin);
   if (is_kafkas && kind == name_of(Protocol::tls) && !context.has_inferred_fetches())
     gathering.on_commit_or_heartbeat(time.begin);

@@ -53,6 +53,7 @@ struct Context {
 
   // And no thread of the client's shows when it is polled.
   [[nodiscard]] bool has_inferred_fetches() const { return is_read_from_state && !threads_are_tasks; }
+  [[nodiscard]] bool may_be_tls_broker(Reason peer) const { return brokers.has_tls_port(reasons.name(peer).target); }
   [[nodiscard]] const Thresholds& thresholds() const { return settings.thresholds; }
 };
 

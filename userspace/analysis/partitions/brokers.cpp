@@ -31,7 +31,9 @@ bool Brokers::may_include(const std::string& tls_peer, bool is_multiplexed, bool
   return tls_ports_.empty() ? is_multiplexed : tls_ports_.contains(port_in(tls_peer));
 }
 
-bool Brokers::has_tls_port(const std::string& peer) const { return tls_ports_.contains(port_in(peer)); }
+bool Brokers::has_tls_port(const std::string& peer) const {
+  return !tls_ports_.empty() && tls_ports_.contains(port_in(peer));
+}
 
 void Brokers::on_port(std::uint16_t port) {
   for (auto* ports : {&ports_, &tls_ports_}) insert_bounded(*ports, std::to_string(port), kMostPeers);

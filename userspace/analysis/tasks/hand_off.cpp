@@ -38,8 +38,7 @@ void HandOff::add(std::span<const JournalEntry> entries, Duration length, const 
     if (thread == nullptr || !is_busy(*span, *thread->second)) continue;
     const auto [reason, time] = std::pair{span->what.reason, span->time.length()};
     const bool is_wait =
-        (reason.cause == Cause::call && !context.brokers.has_tls_port(context.reasons.name(reason).target)) ||
-        reason.cause == Cause::sleep;
+        (reason.cause == Cause::call && !context.may_be_tls_broker(reason)) || reason.cause == Cause::sleep;
     // A selector waits for whoever has asked it, and that thread's own wait says the same.
     if (thread->first == Part::worker && span->what.posture == Posture::multiplexing && context.threads_are_tasks)
       continue;
