@@ -13,8 +13,13 @@ void Consumers::identify(const ClientIdentified& client) {
   // It took a record before its group was known.
   const auto is_its_client = [&](const auto& entry) { return entry.second.consumer == earlier; };
   if (earlier == nullptr || earlier->group || std::ranges::any_of(clients, is_its_client)) return;
-  std::erase_if(goroutines_, [&](const auto& entry) { return entry.second == earlier; });
-  all.remove_if([&](const Consumer& each) { return &each == earlier; });
+  forget(*earlier);
+}
+
+void Consumers::forget(const Consumer& consumer) {
+  std::erase_if(clients, [&](const auto& entry) { return entry.second.consumer == &consumer; });
+  std::erase_if(goroutines_, [&](const auto& entry) { return entry.second == &consumer; });
+  all.remove_if([&](const Consumer& each) { return &each == &consumer; });
 }
 
 // A client with no group is a consumer once it has partitions. Those that Kafka Streams keeps for its stores never are.
@@ -90,14 +95,13 @@ void Consumers::ensure_one() {
 
 void Consumers::forget_gone(Instant now) {
   if (all.size() < kMostGroups / 2) return;
-  all.remove_if([&](const Consumer& each) {
-    const auto is_its_client = [&](const auto& entry) { return entry.second.consumer == &each; };
-    const auto is_open = [&](const auto& entry) { return is_its_client(entry) && !entry.second.closed_at; };
-    if (!each.is_gone(now) || std::ranges::any_of(clients, is_open)) return false;
-    std::erase_if(clients, is_its_client);
-    std::erase_if(goroutines_, [&](const auto& entry) { return entry.second == &each; });
-    return true;
-  });
+  for (auto next = all.begin(); next != all.end();) {
+    const Consumer& consumer = *next++;
+    const auto is_open = [&](const auto& entry) {
+      return entry.second.consumer == &consumer && !entry.second.closed_at;
+    };
+    if (consumer.is_gone(now) && std::ranges::none_of(clients, is_open)) forget(consumer);
+  }
 }
 
 Consumer* Consumers::find(const std::optional<std::string>& group) {

@@ -53,6 +53,7 @@ class Consumers {
 
  private:
   Consumer& find_or_add(const std::optional<std::string>& group);
+  void forget(const Consumer& consumer);
 
   Context& context_;
   std::map<ClientHandle, Consumer*> goroutines_;

@@ -105,17 +105,18 @@ bool LibrdkafkaClient::is_record_queue(const wl_call& call) const {
          (client != clients_.end() && std::ranges::any_of(client->second.queues, is_this));
 }
 
+void LibrdkafkaClient::identify_if_new(Instant time, ClientHandle client, Events& out) {
+  if (client != ClientHandle{} && !clients_.contains(client)) identify(time, client, out);
+}
+
 void LibrdkafkaClient::on_hook(const wl_hook_event& hit, Events& out) {
   Event event = probe::event_at(hit.header);
   const ClientHandle client{hit.call.handle};
   const bool is_entry = hit.header.type == WL_EVENT_HOOK_ENTRY;
-  if (hit.hook == WL_HOOK_CLOSE) {
-    clients_.erase(client);
-  } else if (client != ClientHandle{} && !clients_.contains(client)) {
-    identify(event.time, client, out);
-  }
+  if (hit.hook != WL_HOOK_CLOSE) identify_if_new(event.time, client, out);
 
   if (hit.hook == WL_HOOK_CLOSE) {
+    clients_.erase(client);
     event.what = ClientClosed{client};
   } else if (hit.hook == WL_HOOK_ASSIGN) {
     next_topic_refresh_ = last_news_ = event.time;
@@ -142,8 +143,7 @@ void LibrdkafkaClient::on_record(const wl_record& record, Events& out) {
   }
   Event event = probe::event_at(record.event.header);
   // Its poll may have begun before the hook at the entry was in.
-  if (const ClientHandle client{record.event.call.handle}; client != ClientHandle{} && !clients_.contains(client))
-    identify(event.time, client, out);
+  identify_if_new(event.time, ClientHandle{record.event.call.handle}, out);
   event.what = probe::translate_record(record);
   out.push_back(std::move(event));
 }

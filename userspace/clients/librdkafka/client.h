@@ -36,6 +36,7 @@ class LibrdkafkaClient final : public Client {
   void on_hook(const wl_hook_event& hit, Events& out);
   void on_record(const wl_record& record, Events& out);
   void identify(Instant time, ClientHandle client, Events& out);
+  void identify_if_new(Instant time, ClientHandle client, Events& out);
   [[nodiscard]] bool is_record_queue(const wl_call& call) const;
 
   Subject& subject_;
