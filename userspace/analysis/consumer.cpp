@@ -110,7 +110,6 @@ void Consumer::on_other(Instant time, const Told& told) {
       },
       [&](const RingFull& full) {
         books.period.totals.doubts.insert(Doubt::lost_events);
-        context_.events_lost_until = std::max(context_.events_lost_until, full.until);
         if (pool != nullptr) pool->lose_events(full.until);
       },
       [&](const ProcessExited&) {

@@ -57,7 +57,9 @@ void Process::classify(const Event& at, Told& told) {
         context_.exchanges.on_found(call);
       },
       [&](const ProcessExited& exited) { std::tie(shared_.exit, shared_.exited_at) = std::tie(exited, at.time); },
-      [&](const RingFull&) { calls_.abandon_calls(at.time); },
+      [&](const RingFull& full) {
+        note_loss({at.time, full.until});
+      },
       [&](const RecordMarked&) {
         consumers_.ensure_one();
         links_.on_marked(at);
@@ -102,8 +104,13 @@ void Process::classify(const Event& at, Told& told) {
       kIgnoreOthers);
 }
 
+void Process::note_loss(Interval time) {
+  calls_.abandon_calls(time.begin);
+  context_.events_lost_until = std::max(context_.events_lost_until, time.end);
+}
+
 void Process::lose_events(Instant time) {
-  calls_.abandon_calls(time);
+  note_loss({time, time});
   journal_.push_back({time, Told{std::make_unique<const Event>(Event{.time = time, .what = RingFull{time}})}});
 }
 

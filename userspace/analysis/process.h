@@ -65,6 +65,7 @@ class Process {
   void on_inferred_hook(Event hook, bool is_late);
   void on_inferred_fact(Instant time, KafkaFact fact);
   void on_found(Instant time, const ProcessFound& found);
+  void note_loss(Interval time);
   void lose_events(Instant time);
   void tell_consumers(Instant until, bool is_last);
   void complete(ConsumerReport& report) const;
