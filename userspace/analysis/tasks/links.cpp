@@ -69,7 +69,7 @@ void Links::on_wait(const Event& at, const Wait& wait, std::optional<ClientHandl
 
 void Links::note_work_of(const ThreadLinks& thread) {
   if (!thread.may_be_timer) return;
-  do_started_threads_work_ = true;
+  started_.on_work();
   for (auto& [tid, each] : threads) each.may_be_timer = false;
 }
 
@@ -130,7 +130,7 @@ void Links::on_fact(const Event& at, const KafkaFact& fact) {
       open_bounded(connection.partitions, asked.partition, kMostLinks);
   } else {
     note_timestamps(at.time, connection, *fetched);
-    if (!fetched->batches.empty() && at.time > last_arrival_) records_given_out_ = records_;
+    if (!fetched->batches.empty() && at.time > last_arrival_) started_.on_answer(records_);
     for (const FetchedBatch& batch : fetched->batches) records_ += batch.records.size();
   }
   // The answer to the fetch before the first was not seen, and may have had records.
@@ -215,31 +215,24 @@ bool Links::is_workers(const Stack& stack) const {
           takers_functions_.contains(enclosing.erase(lambda, kLambda.size())));
 }
 
-// A thread that is started for a record is never woken for one. One that is started only now and then may be anything.
 bool Links::on_thread_started(const Event& at, Tid started) {
   const ThreadLinks starter = thread_at(at);
-  if (last_worker_started_ < at.time - kRecentPast) started_workers_ = 0;
+  started_.forget_old(at.time);
   const Instant fed_at = std::max(last_arrival_, starter.took_record_at.value_or(last_arrival_));
   const bool is_after_records = fed_at >= at.time - kReactionTime;
   const bool has_records = starter.part() == Errands::Part::taker
                                ? is_after_records || starts_workers()
                                : starter.is_worker() && errands_.is_for_records(at.tid);
   if (!starter.is_application() || !has_records) return false;
-  // A library that is first used for a record may start several threads of its own.
-  const bool has_record_of_its_own = ++records_given_out_ <= records_ || last_worker_started_ < fed_at;
-  last_worker_started_ = at.time;
-  started_workers_ = std::min(started_workers_ + (has_record_of_its_own ? 1 : 0), kFewestStartedWorkers);
+  const auto lifetime = started_.on_started(at.time, fed_at, records_);
   if (!starts_workers()) return false;
   ThreadLinks& worker = open_bounded(threads, started, kMostThreads) = {};
   feed(worker, starter);
   worker.fed_by = starter.took_record_at ? std::set{at.tid} : starter.fed_by;
   worker.handed.add(2 * kWeightOfSureHandOff, 2 * kWeightOfSureHandOff);
   worker.was_just_handed = true;
-  if (has_record_of_its_own && starter.lifetime == ThreadLinks::Lifetime::not_started_for_record) {
-    const bool is_the_rule = ended_with_record_.weight() >= kFewestStartedWorkers && ended_with_record_.is_majority();
-    worker.lifetime = is_the_rule ? ThreadLinks::Lifetime::one_record : ThreadLinks::Lifetime::unknown;
-  }
-  worker.may_be_timer = !do_started_threads_work_ && starter.called_for_record_at > at.time - kRecentPast;
+  if (starter.lifetime == ThreadLinks::Lifetime::not_started_for_record) worker.lifetime = lifetime;
+  worker.may_be_timer = started_.may_be_timers() && starter.called_for_record_at > at.time - kRecentPast;
   return true;
 }
 
@@ -249,7 +242,7 @@ void Links::on_thread_exited(const Event& at) {
   thread->exited = at.time;
   note_work_of(*thread);
   if (thread->lifetime != ThreadLinks::Lifetime::not_started_for_record)
-    ended_with_record_.vote(!thread->has_idled && thread->idle_futex == 0);
+    started_.on_ended(thread->has_idled || thread->idle_futex != 0);
 }
 
 Prompt Links::prompt_of(const Call& call, const CallerLinks& caller) const {
@@ -301,8 +294,7 @@ void Links::on_call_began(const Call& call) {
   const bool is_in_run =
       prompt.by == PromptedBy::timer && call.sent - peer.answered_at <= kBackToBack && peer.quick.is_majority();
   if (prompt.by != PromptedBy::before_window && !is_in_run) peer.prompted.vote(prompt.by == PromptedBy::records);
-  if (thread != nullptr && peer.serves_records() &&
-      !context_.brokers.has_tls_port(context_.reasons.name(call.peer).target))
+  if (thread != nullptr && started_.may_be_timers() && peer.serves_records() && !context_.may_be_tls_broker(call.peer))
     thread->called_for_record_at = call.sent;
   peer.has_long_served = peer.prompted.weight() >= kCallsOfLongService && peer.is_prompted();
   peer.is_continuous =

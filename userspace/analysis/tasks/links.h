@@ -6,10 +6,13 @@
 #include "analysis/journal.h"
 #include "analysis/recent_share.h"
 #include "analysis/tasks/errands.h"
+#include "analysis/tasks/started_threads.h"
 
 namespace whylag::analysis {
 
 struct ThreadLinks {
+  using Lifetime = StartedThreads::Lifetime;
+
   [[nodiscard]] bool is_application() const { return role == Role::application; }
   // It does the client's I/O itself, and so waits for records in a multiplexer.
   [[nodiscard]] bool drives_client() const { return is_application() && (!fetches.empty() || commits); }
@@ -23,9 +26,6 @@ struct ThreadLinks {
     return lifetime == Lifetime::one_record && is_worker() && idle_futex == 0;
   }
   [[nodiscard]] bool is_server() const { return serving.value() > 0.2; }
-
-  // Of a thread that was started for a record, by how those before it ended.
-  enum class Lifetime : std::uint8_t { not_started_for_record, unknown, one_record };
 
   Role role = Role::application;
   Lifetime lifetime = Lifetime::not_started_for_record;
@@ -140,7 +140,7 @@ class Links {
   [[nodiscard]] bool can_see_records() const { return last_fetch_ > Instant::min(); }
   // Whether the stack's thread runs the same code as a worker does, or a lambda of a function that takes records.
   [[nodiscard]] bool is_workers(const Stack& stack) const;
-  [[nodiscard]] bool starts_workers() const { return started_workers_ >= kFewestStartedWorkers; }
+  [[nodiscard]] bool starts_workers() const { return started_.are_workers(); }
   [[nodiscard]] bool knows_code_of_workers() const { return !workers_entries_.empty(); }
   [[nodiscard]] Errands::Part part_of(std::optional<Tid> tid) const {
     return tid && threads.contains(*tid) ? threads.at(*tid).part() : Errands::Part::other;
@@ -153,8 +153,6 @@ class Links {
   std::map<SocketId, FetchConnection> connections;
 
  private:
-  static constexpr int kFewestStartedWorkers = 3;
-
   ThreadLinks& thread_at(const Event& at);
   void count_in_run(const Call& call, PeerLinks& peer);
   void on_call_began(const Call& call);
@@ -180,12 +178,8 @@ class Links {
   std::optional<std::pair<Reason, Instant>> last_answer_;
   Instant last_arrival_ = Instant::min();
   std::uint64_t records_ = 0;
-  std::uint64_t records_given_out_ = 0;  // those before the last answer, and one for each thread started since
   bool follows_lull_ = false;
-  int started_workers_ = 0;
-  bool do_started_threads_work_ = false;
-  RecentShare ended_with_record_;  // of the started threads that have ended
-  Instant last_worker_started_ = Instant::min();
+  StartedThreads started_;
   Instant last_fetch_ = Instant::min();
 };
 

@@ -18,7 +18,7 @@ Stake stake_on_futex(const ThreadSpan& span, const ThreadLinks& thread, const Th
   if ((thread.polls() && awaits_producer) || (what.is_stated && thread.is_worker() && what.reason.cause == Cause::lock))
     return Stake::working;
   if (thread.ends_with_its_record()) return Stake::working;
-  // A thread that was started for its record has no queue to tell its other waits from.
+  // With no queue known to tell its other waits from, only a worker's stack says that it sleeps.
   if (what.is_stated && what.reason == reason::sleep && thread.is_worker() && thread.idle_futex == 0)
     return Stake::working;
   const bool is_by_feeder = waker != nullptr && (waker->polls() || !waker->fetches.empty() || waker->took_record_at);
