@@ -189,6 +189,15 @@ bool Ownership::is_from_before(const Call& call) const {
   return call.kind == Call::Kind::unasked && call.sent <= context.first_seen + kAnswerGrace;
 }
 
+bool Ownership::is_timing_convincing(Reason name, const PeerLinks& peer) const {
+  if (peer.followed_lone_record) return true;
+  const RecentShare& prompted = peer.prompted;
+  // Against the stacks, a bare majority may be chance.
+  if (tasks.is_awaited_only_by_strangers(name))
+    return prompted.is_clear_majority() && prompted.weight() >= 4 * kConvincingCalls;
+  return context.has_goroutines || prompted.weight() >= (prompted.value() > kNearlyAll ? 1 : 2) * kConvincingCalls;
+}
+
 // Its thread says nothing, so it is a record's if the calls to its peer follow the records.
 Ownership::CallOwners Ownership::owners_by_timing(const Call& call, const Thread& thread, const PeerLinks& peer) const {
   const CallTracker::Peer traits = calls.peer(call.peer);
@@ -208,11 +217,7 @@ Ownership::CallOwners Ownership::owners_by_timing(const Call& call, const Thread
   const bool is_second_peer = works_off_backlog && peer.prompted.weight() >= kConvincingCalls;
   if (!peer.is_prompted() || (peer.is_continuous && unprompting_.empty() && !is_second_peer))
     return {peer.is_continuous ? unprompting_ : Owners{}, works_off_backlog && traits.answers};
-  const bool is_in_doubt = tasks.is_awaited_only_by_strangers(call.peer);
-  const double caution = is_in_doubt ? 4 : peer.prompted.value() > kNearlyAll ? 1 : 2;
-  const bool is_convincing = peer.prompted.weight() >= caution * kConvincingCalls || peer.followed_lone_record ||
-                             (context.has_goroutines && !is_in_doubt);
-  return {owners_by_caller(call), (is_convincing || works_off_backlog) && traits.answers};
+  return {owners_by_caller(call), (is_timing_convincing(call.peer, peer) || works_off_backlog) && traits.answers};
 }
 
 Consumer::Roles Ownership::roles_of(const Consumer& consumer) const {

@@ -44,6 +44,7 @@ class Ownership : public Observations {
 
  private:
   [[nodiscard]] bool is_from_before(const Call& call) const;
+  [[nodiscard]] bool is_timing_convincing(Reason name, const PeerLinks& peer) const;
   [[nodiscard]] CallOwners owners_by_timing(const Call& call, const Thread& thread, const PeerLinks& peer) const;
   void claim_partitions(const Event& event);
   void note_calls(std::span<const JournalEntry> entries);

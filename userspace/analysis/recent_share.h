@@ -17,6 +17,7 @@ class RecentShare {
   [[nodiscard]] double value() const { return whole_ > 0 ? part_ / whole_ : 0; }
   [[nodiscard]] double weight() const { return whole_; }
   [[nodiscard]] bool is_majority() const { return value() > 0.5; }
+  [[nodiscard]] bool is_clear_majority() const { return value() > 2.0 / 3; }
 
  private:
   static constexpr double kRemembered = 32;
