@@ -59,6 +59,30 @@ TEST(Stints, ARecordThatNeedsNoCallIsNotMadeLateByAnothers) {
   }
 }
 
+TEST(Stints, RecordsThatNeededNoCallLeaveNoQueueBeforeAWorkerThatAwaitsEachRecord) {
+  WireScript script;
+  script.keep_up(20).fetch(25ms, 1).fetch(25ms, 1);
+  for (int record = 0; record < 400; ++record) script.fetch(18ms, 1).await(database(), 6ms);
+  const ConsumerReport report = script.fetch(100ms, 0).diagnosed();
+  expect_known(report.latency.value().p95, 6ms);
+  EXPECT_EQ(report.verdict.state, State::healthy) << report.verdict.summary;
+}
+
+TEST(Stints, AWorkerThatAwaitsEachRecordHasCaughtUpThoughItNeverRestsForLong) {
+  WireScript script{"orders", Runtime::jvm};
+  script.fetch(100us, 1).await(database(), 6ms);
+  for (int record = 0; record < 400; ++record) script.fetch(18ms, 1).await(database(), 6ms);
+  const Verdict verdict = script.diagnosed().verdict;
+  EXPECT_EQ(verdict.state, State::healthy) << verdict.summary;
+}
+
+TEST(Stints, OneThatPausesAsBrieflyWhateverComesIsNotHealthyWithABacklog) {
+  WireScript script{"orders", Runtime::jvm};
+  for (int record = 0; record < 100; ++record) script.fetch(18ms, 1).await(database(), 6ms);
+  for (int record = 0; record < 400; ++record) script.fetch(2ms, 1).fetch(12ms, 1).prefetch().await(database(), 6ms);
+  EXPECT_NE(script.diagnosed().verdict.state, State::healthy);
+}
+
 RC_GTEST_PROP(Latencies, ThePercentilesOfTheBoundsHoldTheTrueOnes, ()) {
   const auto milliseconds = rc::gen::map(rc::gen::inRange(1, 5000), [](int each) { return Duration{each * 1ms}; });
   std::array<Latencies, 2> halves;

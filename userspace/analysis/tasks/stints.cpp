@@ -11,6 +11,8 @@ constexpr double kNearlyEach = 0.85;
 // Shorter computing or waiting beside a call may be another thread's part in that call, or a busy host's doing.
 constexpr Duration kShortestOwnStep = 5 * kReactionTime;
 
+Duration longest_pause(Stints::Sight next) { return next == Stints::Sight::read ? kAnswerGrace : kReactionTime; }
+
 }  // namespace
 
 void Stints::note_arrivals(const InFlight& in_flight) {
@@ -33,9 +35,10 @@ void Stints::begin(OperationId id, Operation::Kind kind, Instant time, Reason pe
   const Step step{{kind, {time, time}}, id, peer, sight};
   if (Stint* resumed = find_resumed(step)) return static_cast<void>(resumed->open = id);
   Stint* stint = find_followed(step);
-  if (stint == nullptr) {
+  const bool was_free = stint != nullptr && judge_pause(*stint, step);
+  if (stint == nullptr || was_free) {
     if (sight == Sight::supposed || stints_.size() >= kMostCalls) return;
-    auto record = take_first(step);
+    auto record = take_first(step, was_free ? stint->idle_since() + Duration{1} : time - longest_pause(sight));
     stint = &stints_.emplace_back(Stint{time, {{std::move(record)}}});
   } else if (const Turn& last = stint->turns.back();
              may_begin_turn(step) && (last.calls >= usual_calls() || !last.record)) {
@@ -84,11 +87,23 @@ Stints::Stint* Stints::find_followed(const Step& step) {
   return best;
 }
 
+// A short pause between two records may be work that is not seen. But a worker whose pauses end just as a record comes
+// is waiting for one, and so has none queued. True if this pause is of that kind.
+bool Stints::judge_pause(const Stint& stint, const Step& next) {
+  const Instant paused = stint.idle_since();
+  if (!may_begin_turn(next) || stint.turns.back().calls < usual_calls() || next.time.begin - paused < kBetweenThreads)
+    return false;
+  const auto first = std::ranges::upper_bound(waiting_, paused, {}, &Waiting::arrived);
+  const bool has_news = first != waiting_.end() && first->arrived <= next.time.begin;
+  pauses_for_records_.vote(has_news && 2 * (next.time.begin - first->arrived) < first->arrived - paused);
+  return has_news && pauses_for_records_.weight() > 2 && pauses_for_records_.is_clear_majority();
+}
+
 bool Stints::may_follow(const Step& step, const Stint& stint) const {
   const Instant time = step.time.begin;
   const Step& last = stint.last_step();
-  const Duration longest_pause = step.sight == Sight::read ? kAnswerGrace : kReactionTime;
-  if (stint.open || !Interval{time - longest_pause, time + kReactionTime}.contains(last.time.end)) return false;
+  if (stint.open || !Interval{time - longest_pause(step.sight), time + kReactionTime}.contains(last.time.end))
+    return false;
   if (step.sight == Sight::read) return last.sight != Sight::read;
   if (is_apart(step, stint)) return false;
   // Another goroutine's call ends a run on the thread that it is made on.
@@ -111,9 +126,8 @@ bool Stints::may_begin_turn(const Step& step) const {
   return step.kind == Operation::Kind::call && (routine_.calls == 0 || step.peer == routine_.first_peer);
 }
 
-std::optional<Stints::Waiting> Stints::take_first(const Step& step) {
+std::optional<Stints::Waiting> Stints::take_first(const Step& step, Instant since) {
   const bool is_call = step.kind == Operation::Kind::call;
-  const Instant since = step.time.begin - (step.sight == Sight::read ? kAnswerGrace : kReactionTime);
   const bool is_alone = !is_busy_since(since);
   if (is_alone && is_call && !waiting_.empty()) unprompted_.vote(!is_prompted(step.time.begin));
   // Where stints begin by the clock, each takes all that has come since the last.
@@ -180,6 +194,7 @@ void Stints::lose_track() {
   stints_.clear();
   waiting_.clear();
   in_turns_.clear();
+  pauses_for_records_ = {};
   has_lost_track_ = true;
 }
 
@@ -285,6 +300,10 @@ bool Stints::is_busy_since(Instant time) const {
 }
 
 bool Stints::does_each_call() const { return called_.weight() >= 2 && called_.value() >= kNearlyEach; }
+
+bool Stints::awaits_records() const {
+  return pauses_for_records_.weight() >= kSafeLead && pauses_for_records_.is_clear_majority();
+}
 
 bool Stints::is_unfinished(const Record& record, Instant now) const {
   const auto waits = std::ranges::lower_bound(waiting_, record.arrival, {}, &Waiting::arrival);

@@ -36,6 +36,8 @@ class Stints {
   // Brings an estimate for one record within the bounds that its stint shows. Returns the upper one, if there is one.
   std::optional<Instant> narrow(Work& work);
   [[nodiscard]] bool does_each_call() const;
+  // Short pauses have been shown to be waits for the next record.
+  [[nodiscard]] bool awaits_records() const;
 
  private:
   struct Waiting {
@@ -81,7 +83,9 @@ class Stints {
 
   Stint* find_resumed(const Step& step);
   Stint* find_followed(const Step& step);
-  std::optional<Waiting> take_first(const Step& step);
+  bool judge_pause(const Stint& stint, const Step& next);
+  // A record that came `since` then may have set the step off.
+  std::optional<Waiting> take_first(const Step& step, Instant since);
   std::optional<Waiting> take_next(const Stint& stint, Instant time);
   Waiting take(const std::deque<Waiting>::iterator& record);
   void pass_over(Instant before);
@@ -109,6 +113,7 @@ class Stints {
   Routine routine_;
   int routines_lead_ = 0;
   RecentShare called_;
+  RecentShare pauses_for_records_;
   RecentShare unprompted_;  // of the stints that begin with none going on
 };
 

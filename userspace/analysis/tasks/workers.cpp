@@ -211,7 +211,7 @@ void Workers::place_those_that_go_on(Instant now) {
 }
 
 bool Workers::has_calls_left() const {
-  if (workers_.size() != 1 || workers_.front().open) return false;
+  if (workers_.size() != 1 || workers_.front().open || books_.stints.awaits_records()) return false;
   return workers_.front().may_hold_unseen || books_.in_flight.unfinished() > workers_.front().done.size() + 1;
 }
 
