@@ -12,6 +12,16 @@ Assigned assigned(std::int32_t generation, const std::vector<std::int32_t>& numb
   return fact;
 }
 
+TEST(Rebalances, AClientThatStopsFetchingOnceItIsToldWaitsForTheRebalance) {
+  WireScript script{"orders", Runtime::go};
+  script.keep_up(20).prefetch().wire(RebalanceAnnounced{});
+  script.fetch(5ms, 1).await(database(), 5ms).wait(150ms).wire(Joining{});
+  script.wait(10ms).wire(assigned(2, {0}));
+  const Causes time = script.keep_up(20).fetch(50ms, 0).handler_time();
+  EXPECT_EQ(time_of(time, Cause::unknown), 0s);
+  EXPECT_NEAR(to_seconds(time_of(time, Cause::rebalance)), 0.16, 0.002);
+}
+
 TEST(Rebalances, ThePauseRunsFromRevokeToAssignAndLeavesOutTheWorkInHand) {
   Script script;
   script.take(7)

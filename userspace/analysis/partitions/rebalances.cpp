@@ -100,6 +100,11 @@ std::vector<Interval> Rebalances::pauses_within(Interval interval) const {
   return pauses;
 }
 
+std::optional<Instant> Rebalances::announced_at() const {
+  if (!is_in_progress() || episodes_.back().trigger != Trigger::other_member) return std::nullopt;
+  return episodes_.back().start;
+}
+
 std::optional<Instant> Rebalances::last_finished_before(Instant time) const {
   const auto episode = std::find_if(episodes_.rbegin(), episodes_.rend(),
                                     [time](const Episode& each) { return each.end && *each.end <= time; });

@@ -29,6 +29,8 @@ class Rebalances {
   // The parts of an interval in which the consumer had no partitions, in order.
   [[nodiscard]] std::vector<Interval> pauses_within(Interval interval) const;
   [[nodiscard]] bool is_in_progress() const { return is_open() && episodes_.back().is_confirmed; }
+  // Of the one in progress, if another member set it off.
+  [[nodiscard]] std::optional<Instant> announced_at() const;
   [[nodiscard]] std::optional<Instant> last_finished_before(Instant time) const;
 
  private:

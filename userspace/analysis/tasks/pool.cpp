@@ -25,7 +25,7 @@ void Pool::step(Instant end) {
   if (quiescent_since_ && !is_quiescence_handled_ && end - *quiescent_since_ >= pause) on_quiescence(*quiescent_since_);
   follow_hold_up(end);
   workers_.spend({now, end});
-  clock_.spend(end, is_held_up());
+  clock_.spend(end, held_up_by());
   if (is_quiescence_handled_ && has_caught_up_ && workers_.empty() && !is_held_up())
     books_.handlers[kPool].caught_up_at = end;
 }
@@ -505,6 +505,13 @@ bool Pool::may_hold_unseen() const {
 bool Pool::is_held_up() const {
   const bool has_never_polled = traits_.awaits_hooks && turns_.empty() && !books_.in_flight.empty();
   return is_in_turn() || has_never_polled || (has_unready_records_ && !books_.in_flight.empty());
+}
+
+// A client that is told of a rebalance stops fetching and committing, some time before it joins.
+std::optional<Reason> Pool::held_up_by() const {
+  if (!is_held_up()) return std::nullopt;
+  const auto announced = books_.rebalances.announced_at();
+  return announced && held_up_since_ >= announced && !is_in_turn() ? reason::rebalance : reason::unknown;
 }
 
 void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence) {

@@ -26,8 +26,8 @@ class PoolClock {
 
   // When something that is known of next changes, if that is before `limit`.
   Instant next_change(Instant limit);
-  // Books the time up to `end`. With nothing at work it is idle, unless the consumer `is_held_up`.
-  void spend(Instant end, bool is_held_up);
+  // Books the time up to `end`. With nothing at work it is idle, unless the consumer is held up.
+  void spend(Instant end, std::optional<Reason> held_up_by);
 
   // No thread is at work or held, except as a worker's operation.
   [[nodiscard]] bool is_quiescent() const;
@@ -39,7 +39,7 @@ class PoolClock {
 
  private:
   [[nodiscard]] std::optional<Reason> overriding_reason() const;
-  [[nodiscard]] Reason reason_with_none_at_work(bool is_held_up) const;
+  [[nodiscard]] Reason reason_with_none_at_work(std::optional<Reason> held_up_by) const;
 
   Accountant& books_;
   Instant now_;
