@@ -43,6 +43,7 @@ def the_producers_clock_is_60_s_ahead(stage, client):
 @the_producers_clock_is_60_s_ahead.answer
 def _(outcome):
     assert "clock_skew" in outcome.notes
+    assert outcome.consumer["latency"]["p50"] is not None
     assert 0 < outcome.consumer["latency"]["p50"] < 1
     worked = sum(work["end"] - work["start"] for work in outcome.works())
     assert 0.6 * worked < seconds_of(outcome.consumer["handler_time"], "call") < 1.05 * worked

@@ -100,6 +100,47 @@ TEST(ReadTasks, OneThatIsFoundInAnotherSleepEachTimeIsNot) {
   EXPECT_NE(goroutine_found_asleep(false).verdict.state, State::stuck);
 }
 
+TEST(ReadTasks, AJobWhoseQueriesFollowRecordsOnlyAsOftenAsNotIsNotBlamed) {
+  TaskSeen job{light_task(9), "goroutine 9", Duty::unknown, Awaiting::peer, in_debit(), database().inode};
+  WireScript script{"orders", Runtime::go};
+  script.fetch(100ms, 1).fetch(100ms, 0).send(database());
+  script.fetch(200ms, 0).say(job).receive(database());
+  job.has_ended = true;
+  script.say(job);
+  for (int query = 0; query < 25; ++query)
+    script.fetch(100ms, 1).prefetch().wait(query % 5 < 3 ? 10ms : 50ms).await(database(), 1ms);
+  script.fetch(100ms, 1).prefetch().wait(10ms).send(database());
+  for (int record = 0; record < 15; ++record) script.fetch(100ms, 1);
+  script.receive(database());
+  const ConsumerReport report = script.fetch(100ms, 1).fetch(100ms, 0).diagnosed();
+  EXPECT_THAT(report.verdict.state, testing::AnyOf(State::healthy, State::unknown));
+  EXPECT_THAT(report.slow_work, testing::IsEmpty());
+}
+
+TEST(ReadTasks, AGrpcCallBehindTlsIsNotToTheBroker) {
+  const auto over_tls = [](Target target) {
+    target.protocol = Protocol::tls;
+    return target;
+  };
+  const TaskId claim = light_task(7);
+  ClientState state = member_at(101, {});
+  state.partitions.front().handler = claim;
+  state.broker_ports = {9093};
+  WireScript script{"orders", Runtime::go};
+  script.say(state).say(TaskSeen{claim, "goroutine 7", Duty::polling});
+  script.await(over_tls(peer("10.0.0.3:443", 3)), 5ms).await(over_tls(peer("10.0.0.9:9093", 9)), 5ms).fetch(50ms, 1);
+  script.send(over_tls(peer("10.0.0.3:443", 3))).pass(1ms).send(over_tls(peer("10.0.0.9:9093", 9)));
+  TaskSeen handler{claim, "goroutine 7", Duty::handling, Awaiting::peer, in_debit()};
+  handler.protocol = Protocol::grpc;
+  for (; handler.still_for < 12s; handler.still_for += 500ms) {
+    script.say(handler);
+    script.fetch(500ms, 0);
+  }
+  const Verdict verdict = script.diagnosed().verdict;
+  EXPECT_EQ(std::tuple(verdict.state, verdict.target), std::tuple(State::stuck, "10.0.0.3:443"));
+  EXPECT_EQ(verdict.code, debit());
+}
+
 TEST(ReadState, APartitionThatWasPausedBeforeWhylagCameRulesOutHealthy) {
   LoopScript script{Seen::by_hooks};
   ClientState state = member_at(40, {}, 2);
@@ -118,13 +159,13 @@ class TlsScript : public Script {
     say(state_).block(10ms, {.activity = Activity::multiplex}).receive(broker()).say(state_);
   }
 
-  TlsScript& handle(int records, Duration each) {
+  TlsScript& handle(int records, Duration each, std::chrono::milliseconds skew = {}) {
     for (; records > 0; --records) {
       send(broker()).block(100ms, {.activity = Activity::multiplex}).receive(broker());
       ClientState::Partition& read = state_.partitions.front();
       const Offset offset = (*read.position)++;
       read.end = read.position;
-      read.batches = {{offset, offset, wall_time(), wall_time()}};
+      read.batches = {{offset, offset, wall_time() + skew, wall_time() + skew}};
       state_.last_poll = kStart.monotonic + elapsed();
       pass(2ms).send(database()).pass(1ms).say(state_);
       pass(each - 1ms).blocked_for(each, {.activity = Activity::read, .target = database()}).receive(database());
@@ -192,6 +233,13 @@ TEST(ReadState, BehindTlsAPositionAndAThreadsWaitsGiveTheSlowRecord) {
 
 TEST(ReadState, BehindTlsAConsumerThatKeepsUpIsHealthy) {
   EXPECT_EQ(TlsScript{}.handle(60, 5ms).diagnosed().verdict.state, State::healthy);
+}
+
+TEST(ReadState, BehindTlsRecordsFromTheFutureAreTimedByTheirTurns) {
+  const ConsumerReport report = TlsScript{}.handle(60, 5ms, 60s).diagnosed();
+  EXPECT_EQ(report.verdict.state, State::unknown);
+  EXPECT_TRUE(report.latency.value().p50.is_known());
+  EXPECT_NEAR(to_seconds(report.latency.value().p50.value), 0.007, 0.003);
 }
 
 TEST(ReadState, BehindTlsAQuietPartitionIsCaughtUpOnlyWhileItsFetchesAreAnswered) {

@@ -5,8 +5,7 @@ namespace {
 
 // A fetch, behind TLS, looks like any other call.
 bool awaits_tls_broker(const Occupation& what, const Context& context) {
-  return what.posture == Posture::multiplexing &&
-         context.brokers.has_tls_port(context.reasons.name(what.reason).target);
+  return what.posture == Posture::multiplexing && context.may_be_tls_broker(what.reason);
 }
 
 }  // namespace
@@ -170,7 +169,7 @@ std::optional<Instant> ThreadHandler::start_of_pause(const Work& work) const {
 }
 
 // The client's memory shows which turn took a record only roughly, and few of the timestamps. One with none may have
-// come at any time during the turn before.
+// come at any time during the turn before. So may one from the future, which is timed by its turn, whichever that was.
 void ThreadHandler::blur(Work& work) {
   const Duration last_turn = std::exchange(last_turn_, work.end - work.start);
   const WallTime taken = books_.context.settings.start.to_wall(work.start);
@@ -178,7 +177,11 @@ void ThreadHandler::blur(Work& work) {
   const bool are_dated = std::ranges::all_of(work.records, is_dated);
   if (are_dated && work.records.size() == 1 && books_.is_real_work(thread_, {work.start, work.end})) return;
   work.earliest_end = work.start - kAnswerGrace;
-  work.unseen_wait = kAnswerGrace + (are_dated ? Duration{} : last_turn);
+  const WallTime far_ahead =
+      books_.context.settings.start.to_wall(work.end + kAnswerGrace + books_.context.thresholds().budget);
+  const bool are_from_future =
+      std::ranges::all_of(work.records, [&](const Record& each) { return each.timestamp > far_ahead; });
+  work.unseen_wait = (are_from_future ? Duration{} : kAnswerGrace) + (are_dated ? Duration{} : last_turn);
 }
 
 void ThreadHandler::finish(Work work) {
