@@ -65,9 +65,10 @@ def arguments_of(stage, case, filled):
         stage.enter_context(load.flowing(stage, stage.topic, case.rate, case.size))
         return {}
     topic = f"full-{case.size}-{case.codec}"
-    if topic not in filled:
-        filled[topic] = load.fill(stage, topic, case.size, case.codec)
-    arguments = {"topic": topic, "lap": filled[topic]} | ({"ping": 1} if case.ping else {})
+    place = (stage.broker.address, topic)
+    if place not in filled:
+        filled[place] = load.fill(stage, topic, case.size, case.codec)
+    arguments = {"topic": topic, "lap": filled[place]} | ({"ping": 1} if case.ping else {})
     arguments["fetch.wait.max.ms" if case.client == LIBRDKAFKA else "fetch.max.wait.ms"] = 10
     return arguments
 
@@ -89,7 +90,7 @@ def under_opentelemetry(stage, plain, arguments):
 
 def measure(stage, case, filled, options):
     tls = use_tls(stage) if "--tls" in case.flags else {}
-    arguments = arguments_of(stage, case, {} if tls else filled) | tls
+    arguments = arguments_of(stage, case, filled) | tls
     racer = load.start_racer(stage, case.client, arguments, prefix=ON_ONE_CORE)
     # A twin that made calls would pay for the tracepoints too, and so hide that part of the loss.
     if not case.ping:
