@@ -34,7 +34,7 @@ void Pool::on_quiescence(Instant since) {
   is_quiescence_handled_ = true;
   has_unready_records_ = books_.in_flight.has_any([this](const TopicPartition& key) { return !is_ready(key); });
   if (!is_held_up()) end_hold_up(since);
-  if (!is_in_turn() && marks_.empty()) list_stalls();
+  if (!is_in_turn() && marks_.empty()) stalls_.list();
   const bool is_asking = is_fetching() || !turns_.empty() || sees_only_marks() || context_.has_inferred_fetches() ||
                          (traits_.is_poller_followed && books_.accounts.overview().first_fetch);
   if (!is_asking && !has_caught_up_ && books_.in_flight.empty() && !context_.is_wire_hidden) return;
@@ -198,51 +198,10 @@ void Pool::end_operation(OperationId id, Instant time) {
   books_.stints.end(id, time);
   Worker* worker = workers_.find(id);
   if (worker == nullptr) return;
-  if (books_.is_slow({worker->operation.time.begin, time}) && !worker->is_finished && !worker->is_blurred(time)) {
-    SlowWork stall = describe(*worker, time);
-    const bool may_go_on = workers_.moves(worker->operation);
-    if (may_go_on) std::erase_if(stalls_in_turn_, [&](const SlowWork& part) { return part.start == stall.start; });
-    if (!stall.ranges.empty() || worker->is_untraceable || (worker->may_hold_unseen && holds<CallId>(id)))
-      stalls_in_turn_.push_back(std::move(stall));
-    if ((!may_go_on && !is_in_turn() && marks_.empty()) || stalls_in_turn_.size() >= kMostSlowWorks) list_stalls();
-  }
+  stalls_.add(*worker, time, is_in_turn() || !marks_.empty());
   operation_ended_at_ = time;
   workers_.end(*worker, time);
   quiescent_since_.reset();
-}
-
-SlowWork Pool::describe(const Worker& worker, Instant end) const {
-  const Interval time{worker.operation.time.begin, end};
-  const auto* call = std::get_if<CallId>(&*worker.open);
-  const PoolClock::Run* run = call == nullptr ? find_in(clock_.runs, std::get<Tid>(*worker.open)) : nullptr;
-  const bool is_one_run = run != nullptr && (!workers_.moves(worker.operation) || run->causes.total() >= time.length());
-  Tally causes = is_one_run ? run->causes : books_.time_of(kPool, time);
-  if (call != nullptr) {
-    const Tally all = std::exchange(causes, {});
-    for (const Reason overriding : {reason::gc, reason::stopped}) causes.add(overriding, all.total(overriding.cause));
-    causes.add(clock_.calls.at(*call).peer, time.length() - causes.total(), 1);
-  }
-  // A goroutine's call, or an event loop's, is made on whichever thread.
-  const Tid caller = call != nullptr && !context_.has_goroutines ? clock_.calls.at(*call).thread : Tid{};
-  const bool is_callers = call != nullptr && books_.period.has_task(caller);
-  // Records that came between the same two readings of the client may have come in any order.
-  const Duration blur = context_.has_inferred_fetches() ? kAnswerGrace : Duration{};
-  return books_.in_flight.describe({.ranges = workers_.ranges_of(worker, blur),
-                                    .start = time.begin,
-                                    .time = time.length(),
-                                    .causes = context_.reasons.list(causes),
-                                    .task = task_of(is_callers       ? caller
-                                                    : run != nullptr ? std::get<Tid>(*worker.open)
-                                                                     : Tid{})});
-}
-
-void Pool::list_stalls() {
-  for (SlowWork& stall : std::exchange(stalls_in_turn_, {})) {
-    const auto goes_on_with_it = [&](const Worker& worker) {
-      return worker.open && workers_.moves(worker.operation) && worker.operation.time.begin == stall.start;
-    };
-    if (std::ranges::none_of(workers_.all(), goes_on_with_it)) books_.period.slow_works.add(std::move(stall));
-  }
 }
 
 void Pool::on_hook(ClientHandle task, const Event& hook) {
@@ -266,7 +225,7 @@ void Pool::on_hook(ClientHandle task, const Event& hook) {
   if (turns.in_hand().start == began) return;
   turn_began_amid_calls_ = workers_.has_open_call();
   turn_has_call_ = false;
-  if (!is_in_turn()) list_stalls();
+  if (!is_in_turn()) stalls_.list();
 }
 
 // The task that took a record has finished it if the calls made meanwhile began and ended within its turn. If they did
@@ -287,13 +246,12 @@ void Pool::finish_turn(Work work) {
                       !workers_.has_open_call() && !leaves_call_to_another && !is_amid_others_work;
   const bool is_real_work = is_last_turn && (turn_has_call_ || books_.is_real_work(kPool, {work.start, work.end}));
   if (is_last_turn && (is_real_work || !is_own)) own_turns_.vote(is_own);
-  if (!is_real_work || !is_own || !is_exact()) return list_stalls();
+  if (!is_real_work || !is_own || !is_exact()) return stalls_.list();
 
   end_hold_up(work.end);
   end_runs();
-  std::erase_if(stalls_in_turn_,
-                [&](const SlowWork& stall) { return stall.start + stall.time > work.start + kNextToNothing; });
-  list_stalls();
+  stalls_.drop_ending_after(work.start + kNextToNothing);
+  stalls_.list();
   std::map<TopicPartition, Offset> limits;
   for (const Record& record : work.records) limits.try_emplace(record.partition, record.offset);
   for (Record& earlier : books_.in_flight.take_below(limits)) {
@@ -350,19 +308,7 @@ void Pool::on_marked(Tid thread, ClientHandle marker, Record record, bool do_tak
   const Instant start = std::max({record.delivery ? record.delivery->arrived : came, last_marked_at, start_});
   const Work work{
       .handler = kPool, .start = std::min(start, now), .end = now, .records = {std::move(record)}, .is_marked = true};
-  // Its own stall says what it waited for, where the pool's time is shared with other handlers.
-  const auto is_its_own = [&](const SlowWork& stall) {
-    return stall.start >= work.start - kAnswerGrace && stall.time >= (work.end - work.start) / 2;
-  };
-  const auto stall = std::find_if(stalls_in_turn_.rbegin(), stalls_in_turn_.rend(), is_its_own);
-  if (is_next && books_.is_slow({work.start, work.end}) && (stall != stalls_in_turn_.rend() || is_exact())) {
-    SlowWork slow = books_.describe(work);
-    if (stall != stalls_in_turn_.rend()) {
-      std::tie(slow.causes, slow.task, slow.steps) = std::tie(stall->causes, stall->task, stall->steps);
-      stalls_in_turn_.erase(std::prev(stall.base()));
-    }
-    books_.period.slow_works.add(std::move(slow));
-  }
+  if (is_next && books_.is_slow({work.start, work.end})) stalls_.list_marked(work, is_exact());
   books_.finish_estimated(work);
   books_.in_flight.drop(key, work.records.front().offset, work.records.front().next());
 }
@@ -373,7 +319,7 @@ void Pool::suspend_hooks() {
   turns_.clear();
   released_below_.clear();
   own_turns_ = {};
-  list_stalls();
+  stalls_.list();
 }
 
 // A client that polls on the thread that fetches asks for more only when the last answer has been handed over. By then
@@ -515,7 +461,7 @@ std::optional<Reason> Pool::held_up_by() const {
 }
 
 void Pool::end_period(Instant now, bool is_last, Holding& holding, Evidence& evidence) {
-  if ((is_last && !is_exact()) || !marks_.empty() || !is_in_turn()) list_stalls();
+  if ((is_last && !is_exact()) || !marks_.empty() || !is_in_turn()) stalls_.list();
   std::erase_if(turns_, [now](const auto& entry) {
     return !entry.second.holds_records() && now - entry.second.in_hand().start > kMemory;
   });
@@ -557,7 +503,7 @@ void Pool::report_stalls(Instant now, Holding& holding, bool may_be_in_queue) {
   }
   for (const Worker& worker : workers_.all()) {
     if (!worker.open || !books_.is_slow({worker.operation.time.begin, now}) || worker.is_blurred(now)) continue;
-    const SlowWork work = describe(worker, now);
+    const SlowWork work = stalls_.describe(worker, now);
     // An idle consumer's process may wait as long on some other peer, but it goes on fetching.
     const bool is_call = holds<CallId>(*worker.open);
     const bool holds_record = !worker.may_hold_unseen || traits_.is_poller_followed ||

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "analysis/tasks/marks.h"
-#include "analysis/tasks/pool_clock.h"
+#include "analysis/tasks/pool_stalls.h"
 #include "analysis/tasks/turns.h"
-#include "analysis/tasks/workers.h"
 
 namespace whylag::analysis {
 
@@ -75,10 +74,8 @@ class Pool {
   void end_hold_up(Instant time);
   void note_resumed();
   void end_operation(OperationId id, Instant time);
-  [[nodiscard]] SlowWork describe(const Worker& worker, Instant end) const;
   void finish_turn(Work work);
   void finish_batch(const Record& last, std::vector<Record> passed_over);
-  void list_stalls();
   void count_unseen_records(const Committed& committed);
   void report_stalls(Instant now, Holding& holding, bool may_be_in_queue);
   void report_doubts(Instant now, Evidence& evidence) const;
@@ -101,6 +98,7 @@ class Pool {
   PoolClock clock_{books_, start_};
   Workers workers_{books_,
                    [this](const auto& key, const auto& entry) { return is_released(key, entry.record.offset); }};
+  PoolStalls stalls_{books_, clock_, workers_};
   std::optional<Instant> quiescent_since_;
   bool is_quiescence_handled_ = false;
   bool has_caught_up_ = false;
@@ -121,7 +119,6 @@ class Pool {
   bool turn_began_amid_calls_ = false;
   bool turn_has_call_ = false;
   RecentShare own_turns_;
-  std::vector<SlowWork> stalls_in_turn_;
 
   Marks marks_;
   Instant operation_ended_at_ = Instant::min();
