@@ -341,59 +341,9 @@ void Pool::on_fetching(Tid thread, const Fetching& fetching) {
   if (!limits.empty()) end_run(thread);
 }
 
-// A commit may pass records that were only handed to a pool. One that leaves older records behind evidently does not.
 void Pool::on_commit(const Committed& committed) {
-  const Instant now = clock_.now();
-  count_unseen_records(committed);
-  std::map<TopicPartition, Offset> limits;
-  std::uint64_t covered = 0;
-  bool trails = false;
-  for (const auto& [partition, offset] : committed.offsets) {
-    const TopicPartition key = context_.topics.named(partition);
-    // The last record committed may be the one whose call is outstanding.
-    limits[key] = workers_.has_open_call() ? offset - 1 : offset;
-    const auto* next = books_.in_flight.find(key, offset);
-    trails |= next != nullptr && books_.is_slow({next->arrived, now}) && books_.in_flight.oldest(key);
-    if (const auto oldest = books_.in_flight.oldest(key))
-      covered += static_cast<std::uint64_t>(std::max<Offset>(offset - oldest->offset, 0));
-  }
-  bool is_early = false;
-  for (const Worker& worker : workers_.all()) {
-    const auto is_passed = [&](const TopicPartition& key) {
-      const auto oldest = books_.in_flight.oldest(key, worker.record.value_or(Arrival{}));
-      return oldest && oldest->arrival == worker.record && limits.contains(key) && oldest->offset <= limits.at(key);
-    };
-    if (worker.is_in_call() && std::ranges::any_of(worker.partitions, is_passed)) is_early = true;
-  }
-  early_commits_.vote(is_early);
-  const bool follows_work = trails || (workers_.is_serial() && workers_.can_have_finished(covered));
-  const bool is_in_long_call = std::ranges::any_of(workers_.all(), [&](const Worker& each) {
-    return each.open && each.operation.kind != Operation::Kind::computing && books_.is_slow({each.progressed_at, now});
-  });
-  // Some clients commit a record, or a batch, before they hand it over. So only the commit before is sure.
-  for (const auto& [partition, offset] : committed.offsets) {
-    Account* account = books_.accounts.find(partition);
-    if (account != nullptr && follows_work && !is_in_long_call && account->committed < offset)
-      account->lowest_in_hand = std::max(account->lowest_in_hand, account->committed);
-  }
-  if (!follows_work || is_hooked() || (is_in_long_call && !trails)) limits.clear();
-  workers_.finish_below(limits, now, trails || traits_.is_poller_followed);
-}
-
-// Records that were fetched before whylag came show only in the commits.
-void Pool::count_unseen_records(const Committed& committed) {
-  if (has_caught_up_ || is_hooked()) return;
-  const Instant now = clock_.now();
-  if (commits_.empty()) books_.restart_rate(now);
-  for (const auto& [partition, offset] : committed.offsets) {
-    const TopicPartition key = context_.topics.named(partition);
-    const Account* account = books_.accounts.find(key);
-    const Offset end = std::min(offset, account != nullptr ? account->fetches.first_offset.value_or(offset) : offset);
-    const Offset first = std::exchange(commits_.try_emplace(key, end).first->second, end);
-    if (end <= first || end - first > std::numeric_limits<std::uint32_t>::max()) continue;
-    books_.pass({kPool, now, now, {{key, first, std::nullopt, static_cast<std::uint32_t>(end - first), true}}});
-    end_runs();
-  }
+  if (!has_caught_up_ && !is_hooked() && commits_.count_unseen_records(clock_.now(), committed)) end_runs();
+  commits_.on_commit(clock_.now(), committed, is_hooked(), traits_.is_poller_followed);
 }
 
 void Pool::on_joining(const Joining& joining) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/tasks/marks.h"
+#include "analysis/tasks/pool_commits.h"
 #include "analysis/tasks/pool_stalls.h"
 #include "analysis/tasks/turns.h"
 
@@ -54,7 +55,7 @@ class Pool {
   [[nodiscard]] bool is_hooked() const { return traits_.awaits_hooks || !turns_.empty(); }
   [[nodiscard]] bool calls_for_records() const { return workers_.calls_for_records(); }
   [[nodiscard]] bool commits_early() const {
-    return !is_hooked() && early_commits_.weight() > 2 && early_commits_.is_majority();
+    return !is_hooked() && commits_.are_early();
   }
   [[nodiscard]] bool owes_calls() const { return workers_.uncalled_since().has_value(); }
   [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1; }
@@ -76,7 +77,6 @@ class Pool {
   void end_operation(OperationId id, Instant time);
   void finish_turn(Work work);
   void finish_batch(const Record& last, std::vector<Record> passed_over);
-  void count_unseen_records(const Committed& committed);
   void report_stalls(Instant now, Holding& holding, bool may_be_in_queue);
   void report_doubts(Instant now, Evidence& evidence) const;
 
@@ -98,6 +98,7 @@ class Pool {
   PoolClock clock_{books_, start_};
   Workers workers_{books_,
                    [this](const auto& key, const auto& entry) { return is_released(key, entry.record.offset); }};
+  PoolCommits commits_{books_, workers_};
   PoolStalls stalls_{books_, clock_, workers_};
   std::optional<Instant> quiescent_since_;
   bool is_quiescence_handled_ = false;
@@ -109,8 +110,6 @@ class Pool {
   Instant answered_at_ = Instant::min();
   std::map<CallId, Call> doubtful_calls_;
   std::set<Tid> calling_threads_;
-  std::map<TopicPartition, Offset> commits_;
-  RecentShare early_commits_;  // of a record whose call is outstanding
 
   std::map<ClientHandle, Turns> turns_;
   std::map<TopicPartition, Offset> released_below_;
