@@ -114,30 +114,18 @@ Worker Workers::start_worker(bool may_hold_unseen) {
   if (!is_prompted && (fetches_ahead_ || in_flight.empty()))
     worker.records_from = std::min(worker.records_from, last_finished_from_);
   worker.claims_uncalled = !is_prompted;
-  for (const auto& [work, is_overtaken] : uncalled_) {
-    if (!is_overtaken || !is_prompted) worker.records_from = std::min(worker.records_from, work.start);
-  }
+  worker.records_from = std::min(worker.records_from, unsettled_.earliest_uncalled(!is_prompted));
   return worker;
 }
 
 void Workers::place(Worker& worker, const std::set<TopicPartition>& partitions) {
   if (!partitions.empty()) worker.partitions = partitions;
   const Instant earliest = worker.operation.time.begin - kAnswerGrace;
-  std::erase_if(uncalled_, [&](const Uncalled& each) {
-    const Record& record = each.work.records.front();
-    if (each.work.start < earliest || (!partitions.empty() && !partitions.contains(record.partition))) return false;
-    worker.claimed.push_back(record);
-    return true;
-  });
-  const auto may_be_its_own = [&](const Work& each) {
-    return each.end >= earliest && (partitions.empty() || partitions.contains(each.records.front().partition));
-  };
-  const auto last = std::find_if(just_finished_.rbegin(), just_finished_.rend(), may_be_its_own);
-  if (last != just_finished_.rend() && worker.claimed.empty()) {
-    worker.claimed = std::move(last->records);
-    worker.record.reset();
-    if (partitions.empty()) worker.partitions = {worker.claimed.front().partition};
-    just_finished_.erase(std::prev(last.base()));
+  std::ranges::move(unsettled_.take_uncalled_since(earliest, partitions), std::back_inserter(worker.claimed));
+  if (worker.claimed.empty()) {
+    worker.claimed = unsettled_.take_last_finished_since(earliest, partitions);
+    if (!worker.claimed.empty()) worker.record.reset();
+    if (!worker.claimed.empty() && partitions.empty()) worker.partitions = {worker.claimed.front().partition};
   }
   worker.records_from = std::min(worker.records_from, earliest);
   worker.is_placed = !partitions.empty();
@@ -245,11 +233,9 @@ void Workers::retire(std::list<Worker>::iterator worker, Instant time) {
   if (is_counted) std::ranges::move(take_from(Instant::min()), std::inserter(records, records.begin()));
   spare_calls_ = std::clamp(spare_calls_, 0.0, kFewestToTell);
   std::vector<Record> claimed = std::move(ended.claimed);
-  for (; ended.claims_uncalled && !uncalled_.empty() && std::ssize(claimed) + std::ssize(records) < calls;
-       uncalled_.pop_front())
-    claimed.push_back(std::move(uncalled_.front().work.records.front()));
-  for (Uncalled& earlier : uncalled_)
-    earlier.is_overtaken |= std::ranges::count(records, earlier.work.records.front().partition, &Record::partition) > 0;
+  while (ended.claims_uncalled && has_uncalled() && std::ssize(claimed) + std::ssize(records) < calls)
+    claimed.push_back(unsettled_.take_oldest_uncalled());
+  unsettled_.overtake(records);
   records.insert(records.begin(), claimed.begin(), claimed.end());
   const auto count = static_cast<double>(count_of(records));
   if (!ended.may_hold_unseen && !ended.is_untraceable && count > 0) {
@@ -273,13 +259,13 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
     seconds_per_record_.add(to_seconds(by - last_finished_from_), count);
 
   const bool may_wait_unseen = operations.empty() && !books_.gathering.is_established() &&
-                               uncalled_.size() + records.size() <= kMostUncalled &&
-                               (calls_per_record_.weight() + static_cast<double>(uncalled_.size()) < kFewestToTell ||
+                               unsettled_.uncalled() + records.size() <= kMostUncalled &&
+                               (calls_per_record_.weight() + static_cast<double>(unsettled_.uncalled()) < kFewestToTell ||
                                 calls_per_record_.value() >= kCallForEach);
   if (operations.empty() && !may_wait_unseen) {
     calls_per_record_.add(0, count);
     operations_per_record_.add(0, count);
-    settle_uncalled([](const Uncalled&) { return true; });
+    unsettled_.settle_uncalled();
   }
   for (Work& work : estimate_finish_times(std::move(records), operations, by, usual)) {
     if (blur > kReactionTime) {
@@ -288,29 +274,13 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
       work.may_be_unfinished = true;
     }
     if (may_wait_unseen) work.start = work.records.front().arrived_by(work.start);
-    may_wait_unseen ? uncalled_.push_back({std::move(work)}) : just_finished_.push_back(std::move(work));
+    may_wait_unseen ? unsettled_.add_uncalled(std::move(work)) : unsettled_.add_finished(std::move(work));
   }
-  settle_finished(books_.context.has_light_tasks ? by - 2 * kAnswerGrace : Instant::max());
-  Instant needed_from = std::min(last_finished_from_, uncalled_.empty() ? by : uncalled_.front().work.start);
-  if (!just_finished_.empty()) needed_from = std::min(needed_from, by - 2 * kAnswerGrace);
+  unsettled_.settle_finished(books_.context.has_light_tasks ? by - 2 * kAnswerGrace : Instant::max());
+  Instant needed_from = std::min(last_finished_from_, has_uncalled() ? unsettled_.earliest_uncalled(true) : by);
+  if (unsettled_.has_finished()) needed_from = std::min(needed_from, by - 2 * kAnswerGrace);
   for (const Worker& worker : workers_) needed_from = std::min(needed_from, worker.records_from);
   books_.in_flight.forget_before(std::max(needed_from, Instant{}) - kAnswerGrace);
-}
-
-void Workers::settle_finished(Instant before) {
-  for (; !just_finished_.empty() && (just_finished_.front().end < before || just_finished_.size() > kMostUncalled);
-       just_finished_.pop_front())
-    books_.finish_estimated(just_finished_.front());
-}
-
-void Workers::settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled, bool are_committed) {
-  std::erase_if(uncalled_, [&](const Uncalled& each) {
-    if (!is_settled(each)) return false;
-    // When all calls cease, that is no sign that records have ceased to need them.
-    if (each.is_overtaken || are_committed) calls_per_record_.add(0, each.work.records.front().count);
-    books_.finish_estimated(each.work);
-    return true;
-  });
 }
 
 bool Workers::release(const Record& record) {
@@ -323,8 +293,7 @@ bool Workers::release(const Record& record) {
             return entry.record.offset == record.offset && entry.record.count == 1 && partition == record.partition;
           })
           .size();
-  found += std::erase_if(uncalled_, [&](const Uncalled& each) { return is_it(each.work.records.front()); });
-  found += std::erase_if(just_finished_, [&](const Work& each) { return is_it(each.records.front()); });
+  found += unsettled_.take(is_it).size();
   for (Worker& worker : workers_) {
     found += std::erase_if(worker.claimed, is_it);
     worker.is_finished |= worker.is_placed && worker.partitions.contains(record.partition);
@@ -333,23 +302,22 @@ bool Workers::release(const Record& record) {
 }
 
 std::vector<Record> Workers::release_below(const TopicPartition& partition, Offset end) {
-  std::vector<Record> records;
-  const auto take = [&](const Record& each) {
-    const bool is_below = each.offset < end && books_.context.topics.named(each.partition) == partition;
-    if (is_below) records.push_back(each);
-    return is_below;
+  const auto is_below = [&](const Record& each) {
+    return each.offset < end && books_.context.topics.named(each.partition) == partition;
   };
-  std::erase_if(just_finished_, [&](const Work& each) { return take(each.records.front()); });
-  std::erase_if(uncalled_, [&](const Uncalled& each) { return take(each.work.records.front()); });
-  for (Worker& worker : workers_) std::erase_if(worker.claimed, take);
+  std::vector<Record> records = unsettled_.take(is_below);
+  for (Worker& worker : workers_) {
+    std::ranges::copy_if(worker.claimed, std::back_inserter(records), is_below);
+    std::erase_if(worker.claimed, is_below);
+  }
   std::ranges::move(books_.in_flight.take_below({{partition, end}}), std::back_inserter(records));
   return records;
 }
 
 void Workers::finish_all(Instant time) {
   on_quiescence(time, [](const TopicPartition&) { return true; });
-  settle_finished(Instant::max());
-  settle_uncalled([](const Uncalled&) { return true; });
+  unsettled_.settle_finished();
+  unsettled_.settle_uncalled();
 }
 
 std::vector<Operation> Workers::take_operations() {
@@ -360,13 +328,7 @@ std::vector<Operation> Workers::take_operations() {
 }
 
 void Workers::finish_below(const std::map<TopicPartition, Offset>& limits, Instant time, bool are_paced) {
-  // Where records overtake one another, a commit may pass one that is not finished.
-  const auto is_passed = [&](const Uncalled& each) {
-    const Record& record = each.work.records.front();
-    const Offset* limit = find_in(limits, books_.context.topics.named(record.partition));
-    return !each.is_overtaken && limit != nullptr && record.offset < *limit;
-  };
-  settle_uncalled(is_passed, true);
+  unsettled_.settle_committed(limits);
   if (!books_.is_slow({std::max(last_free_, std::min(books_.in_flight.arrivals().begin, time)), time})) return;
   std::vector<Record> records = books_.in_flight.take_below(limits);
   if (records.empty()) return;
@@ -394,7 +356,7 @@ void Workers::lose_track(Instant time) {
   books_.stints.lose_track();
   is_untraceable_ = true;
   last_free_ = time;
-  settle_uncalled([](const Uncalled&) { return true; });
+  unsettled_.settle_uncalled();
   count_as_they_arrived(time);
 }
 
@@ -457,8 +419,8 @@ Arrival Workers::first_surely_unfinished() const {
 }
 
 void Workers::end_period(Instant now, bool is_last, Holding& holding) {
-  settle_uncalled([&](const Uncalled& each) { return is_last || now - each.work.end > kBetweenCommits; });
-  settle_finished(is_last ? Instant::max() : now - kAnswerGrace);
+  unsettled_.settle_uncalled(is_last ? Instant::max() : now - kBetweenCommits);
+  unsettled_.settle_finished(is_last ? Instant::max() : now - kAnswerGrace);
   for (const Worker& worker : workers_) {
     for (const Record& record : worker.claimed) {
       if (worker.done.empty()) holding.add(record, kPool, worker.operation.time.begin);
@@ -526,9 +488,7 @@ std::vector<OffsetRange> Workers::ranges_of(const Worker& worker, Duration blur)
 bool Workers::has_news() const { return !books_.in_flight.empty() && books_.in_flight.arrivals().end >= news_from_; }
 
 std::optional<Instant> Workers::uncalled_since() const {
-  const auto first = std::ranges::find(uncalled_, false, &Uncalled::is_overtaken);
-  return first == uncalled_.end() || calls_per_record_.value() < kCallForEach ? std::nullopt
-                                                                              : std::optional{first->work.end};
+  return calls_per_record_.value() < kCallForEach ? std::nullopt : unsettled_.uncalled_since();
 }
 
 }  // namespace whylag::analysis

@@ -6,6 +6,7 @@
 #include "analysis/journal.h"
 #include "analysis/tasks/finish_times.h"
 #include "analysis/tasks/holding.h"
+#include "analysis/tasks/unsettled_records.h"
 
 namespace whylag::analysis {
 
@@ -91,7 +92,7 @@ class Workers {
   [[nodiscard]] bool has_news() const;
   [[nodiscard]] bool is_between_operations() const { return !std::ranges::all_of(workers_, &Worker::is_open); }
   [[nodiscard]] bool calls_for_records() const { return calls_per_record_.is_majority(); }
-  [[nodiscard]] bool has_uncalled() const { return !uncalled_.empty(); }
+  [[nodiscard]] bool has_uncalled() const { return unsettled_.uncalled() > 0; }
   [[nodiscard]] bool is_serial() const { return !overlapping_.is_majority() && workers_.size() <= 1; }
   // Whether the operations so far are enough for that many records, as far as can be told.
   [[nodiscard]] bool can_have_finished(std::uint64_t records) const;
@@ -106,12 +107,6 @@ class Workers {
   void note_fetch_during_call() { fetches_ahead_ = true; }
 
  private:
-  // A record that set off no call, where all others do, may be in a timer or behind a lock that the kernel cannot see.
-  struct Uncalled {
-    Work work;
-    bool is_overtaken = false;
-  };
-
   Worker start_worker(bool may_hold_unseen);
   void go_on_to_new_record(Worker& worker, Instant time);
   void note_which_prompted();
@@ -119,8 +114,6 @@ class Workers {
   void retire(std::list<Worker>::iterator worker, Instant time);
   void finish(std::vector<Record> records, std::vector<Operation> operations, Instant by, Duration blur = {});
   void count_as_they_arrived(Instant time);
-  void settle_finished(Instant before);
-  void settle_uncalled(const std::function<bool(const Uncalled&)>& is_settled, bool are_committed = false);
   [[nodiscard]] std::optional<double> records_per_operation() const;
   [[nodiscard]] Arrival first_surely_unfinished() const;
   [[nodiscard]] bool is_held(Arrival record) const;
@@ -129,10 +122,7 @@ class Workers {
   Accountant& books_;
   InFlight::Chooser is_released_;
   std::list<Worker> workers_;
-  std::deque<Uncalled> uncalled_;
   std::map<TopicPartition, int> unprompting_records_;  // in a row; negative for those that did set a worker off
-  // A task that is then seen to wait may still hold one of these.
-  std::deque<Work> just_finished_;
   Instant news_from_ = Instant::min();
   Instant last_finished_from_ = Instant::min();
   Instant last_free_ = books_.context.period_start;
@@ -140,6 +130,7 @@ class Workers {
   std::optional<Instant> crowded_since_;  // by several workers that only compute
   double spare_calls_ = 0;                // of workers that have stopped, beyond what their records took
   RecentShare calls_per_record_;
+  UnsettledRecords unsettled_{books_, calls_per_record_};
   RecentShare operations_per_record_;
   RecentShare seconds_per_record_;  // of those that make no call
   RecentShare overlapping_;
