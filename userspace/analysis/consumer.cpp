@@ -12,7 +12,7 @@ bool has_call_for_work(const Tally& time, const Context& context) {
   return std::ranges::any_of(time.amounts(), [&](const Tally::Amount& each) {
     if (each.reason.cause != Cause::call || each.time <= Span{}) return false;
     const Reasons::Name& peer = context.reasons.name(each.reason);
-    return peer.kind != kCommit && peer.kind != name_of(Protocol::kafka) && !context.brokers.has_tls_port(peer.target);
+    return peer.kind != kCommit && peer.kind != name_of(Protocol::kafka) && !context.may_be_tls_broker(each.reason);
   });
 }
 

@@ -294,7 +294,7 @@ void Links::on_call_began(const Call& call) {
   const bool is_in_run =
       prompt.by == PromptedBy::timer && call.sent - peer.answered_at <= kBackToBack && peer.quick.is_majority();
   if (prompt.by != PromptedBy::before_window && !is_in_run) peer.prompted.vote(prompt.by == PromptedBy::records);
-  if (thread != nullptr && started_.may_be_timers() && peer.serves_records() && !context_.may_be_tls_broker(call.peer))
+  if (thread != nullptr && peer.serves_records() && !context_.may_be_tls_broker(call.peer))
     thread->called_for_record_at = call.sent;
   peer.has_long_served = peer.prompted.weight() >= kCallsOfLongService && peer.is_prompted();
   peer.is_continuous =

@@ -25,7 +25,7 @@ void Pool::step(Instant end) {
   if (quiescent_since_ && !is_quiescence_handled_ && end - *quiescent_since_ >= pause) on_quiescence(*quiescent_since_);
   follow_hold_up(end);
   workers_.spend({now, end});
-  clock_.spend(end, held_up_by());
+  clock_.spend(end, unseen_wait());
   if (is_quiescence_handled_ && has_caught_up_ && workers_.empty() && !is_held_up())
     books_.handlers[kPool].caught_up_at = end;
 }
@@ -404,8 +404,8 @@ bool Pool::is_held_up() const {
 }
 
 // A client that is told of a rebalance stops fetching and committing, some time before it joins.
-std::optional<Reason> Pool::held_up_by() const {
-  if (!is_held_up()) return std::nullopt;
+Reason Pool::unseen_wait() const {
+  if (!is_held_up()) return reason::idle;
   const auto announced = books_.rebalances.announced_at();
   return announced && held_up_since_ >= announced && !is_in_turn() ? reason::rebalance : reason::unknown;
 }

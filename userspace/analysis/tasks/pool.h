@@ -89,7 +89,7 @@ class Pool {
   [[nodiscard]] bool is_released(const TopicPartition& partition, Offset offset) const;
   [[nodiscard]] bool may_hold_unseen() const;
   [[nodiscard]] bool is_held_up() const;
-  [[nodiscard]] std::optional<Reason> held_up_by() const;
+  [[nodiscard]] Reason unseen_wait() const;
 
   Accountant& books_;
   Context& context_ = books_.context;

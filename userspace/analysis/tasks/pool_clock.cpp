@@ -41,7 +41,7 @@ std::optional<Reason> PoolClock::overriding_reason() const {
   return is_in_gc_ ? std::optional{reason::gc} : std::nullopt;
 }
 
-Reason PoolClock::reason_with_none_at_work(std::optional<Reason> held_up_by) const {
+Reason PoolClock::reason_with_none_at_work(Reason unseen_wait) const {
   if (!calls.empty()) return calls.begin()->second.peer;
   std::optional<Reason> only_possible;
   int possible = 0;
@@ -49,10 +49,10 @@ Reason PoolClock::reason_with_none_at_work(std::optional<Reason> held_up_by) con
     if (run.stake == Stake::held) return run.reason;
     only_possible = ++possible == 1 ? std::optional{run.reason} : std::nullopt;
   }
-  return held_up_by == reason::unknown ? only_possible.value_or(reason::unknown) : held_up_by.value_or(reason::idle);
+  return unseen_wait == reason::unknown ? only_possible.value_or(unseen_wait) : unseen_wait;
 }
 
-void PoolClock::spend(Instant end, std::optional<Reason> held_up_by) {
+void PoolClock::spend(Instant end, Reason unseen_wait) {
   const auto overriding = overriding_reason();
   stopped_since_ = overriding == reason::stopped ? std::optional{stopped_since_.value_or(now_)} : std::nullopt;
   shares_.clear();
@@ -62,7 +62,7 @@ void PoolClock::spend(Instant end, std::optional<Reason> held_up_by) {
   for (const auto& [id, call] : calls) {
     if (call.kind != Call::Kind::commit) shares_.push_back(overriding.value_or(call.peer));
   }
-  if (shares_.empty()) shares_.push_back(overriding.value_or(reason_with_none_at_work(held_up_by)));
+  if (shares_.empty()) shares_.push_back(overriding.value_or(reason_with_none_at_work(unseen_wait)));
   const auto is_wait = [](Reason each) { return each.cause == Cause::call || each.cause == Cause::sleep; };
   if (end - now_ > kNextToNothing && std::ranges::count_if(shares_, is_wait) > 1) books_.overlapped_at = end;
   std::ranges::sort(shares_);

@@ -26,8 +26,8 @@ class PoolClock {
 
   // When something that is known of next changes, if that is before `limit`.
   Instant next_change(Instant limit);
-  // Books the time up to `end`. With nothing at work it is idle, unless the consumer is held up.
-  void spend(Instant end, std::optional<Reason> held_up_by);
+  // Books the time up to `end`. If nothing is at work or held, that goes to `unseen_wait`.
+  void spend(Instant end, Reason unseen_wait);
 
   // No thread is at work or held, except as a worker's operation.
   [[nodiscard]] bool is_quiescent() const;
@@ -39,7 +39,7 @@ class PoolClock {
 
  private:
   [[nodiscard]] std::optional<Reason> overriding_reason() const;
-  [[nodiscard]] Reason reason_with_none_at_work(std::optional<Reason> held_up_by) const;
+  [[nodiscard]] Reason reason_with_none_at_work(Reason unseen_wait) const;
 
   Accountant& books_;
   Instant now_;

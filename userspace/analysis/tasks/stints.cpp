@@ -6,6 +6,9 @@ namespace {
 constexpr std::size_t kMostSteps = 256;
 constexpr std::size_t kMostTurns = 1024;
 constexpr int kSafeLead = 8;
+// One pause that a record ends is taken for a wait sooner than all are, since that proves the worker to be caught up.
+constexpr double kPausesToTell = 3;
+constexpr double kPausesToProve = 8;
 constexpr double kOftenEnough = 1.0 / 3;
 constexpr double kNearlyEach = 0.85;
 // Shorter computing or waiting beside a call may be another thread's part in that call, or a busy host's doing.
@@ -35,10 +38,12 @@ void Stints::begin(OperationId id, Operation::Kind kind, Instant time, Reason pe
   const Step step{{kind, {time, time}}, id, peer, sight};
   if (Stint* resumed = find_resumed(step)) return static_cast<void>(resumed->open = id);
   Stint* stint = find_followed(step);
-  const bool was_free = stint != nullptr && judge_pause(*stint, step);
+  const auto pause = stint != nullptr ? pause_between_records(*stint, step) : std::nullopt;
+  if (pause) note_pause(*pause);
+  const bool was_free = pause && first_arrival_in(*pause) && do_records_end_pauses(kPausesToTell);
   if (stint == nullptr || was_free) {
     if (sight == Sight::supposed || stints_.size() >= kMostCalls) return;
-    auto record = take_first(step, was_free ? stint->idle_since() + Duration{1} : time - longest_pause(sight));
+    auto record = take_first(step, was_free ? pause->begin + Duration{1} : time - longest_pause(sight));
     stint = &stints_.emplace_back(Stint{time, {{std::move(record)}}});
   } else if (const Turn& last = stint->turns.back();
              may_begin_turn(step) && (last.calls >= usual_calls() || !last.record)) {
@@ -87,16 +92,26 @@ Stints::Stint* Stints::find_followed(const Step& step) {
   return best;
 }
 
+std::optional<Interval> Stints::pause_between_records(const Stint& stint, const Step& next) const {
+  const Interval pause{stint.idle_since(), next.time.begin};
+  const bool is_between = may_begin_turn(next) && stint.turns.back().calls >= usual_calls();
+  return is_between && pause.length() >= kBetweenThreads ? std::optional{pause} : std::nullopt;
+}
+
+std::optional<Instant> Stints::first_arrival_in(Interval time) const {
+  const auto first = std::ranges::upper_bound(waiting_, time.begin, {}, &Waiting::arrived);
+  return first != waiting_.end() && first->arrived <= time.end ? std::optional{first->arrived} : std::nullopt;
+}
+
 // A short pause between two records may be work that is not seen. But a worker whose pauses end just as a record comes
-// is waiting for one, and so has none queued. True if this pause is of that kind.
-bool Stints::judge_pause(const Stint& stint, const Step& next) {
-  const Instant paused = stint.idle_since();
-  if (!may_begin_turn(next) || stint.turns.back().calls < usual_calls() || next.time.begin - paused < kBetweenThreads)
-    return false;
-  const auto first = std::ranges::upper_bound(waiting_, paused, {}, &Waiting::arrived);
-  const bool has_news = first != waiting_.end() && first->arrived <= next.time.begin;
-  pauses_for_records_.vote(has_news && 2 * (next.time.begin - first->arrived) < first->arrived - paused);
-  return has_news && pauses_for_records_.weight() > 2 && pauses_for_records_.is_clear_majority();
+// is waiting for one, and so has none queued.
+void Stints::note_pause(Interval pause) {
+  const auto arrived = first_arrival_in(pause);
+  pauses_for_records_.vote(arrived && 2 * (pause.end - *arrived) < *arrived - pause.begin);
+}
+
+bool Stints::do_records_end_pauses(double fewest) const {
+  return pauses_for_records_.weight() >= fewest && pauses_for_records_.is_clear_majority();
 }
 
 bool Stints::may_follow(const Step& step, const Stint& stint) const {
@@ -302,7 +317,7 @@ bool Stints::is_busy_since(Instant time) const {
 bool Stints::does_each_call() const { return called_.weight() >= 2 && called_.value() >= kNearlyEach; }
 
 bool Stints::awaits_records() const {
-  return pauses_for_records_.weight() >= kSafeLead && pauses_for_records_.is_clear_majority();
+  return do_records_end_pauses(kPausesToProve);
 }
 
 bool Stints::is_unfinished(const Record& record, Instant now) const {

@@ -83,7 +83,7 @@ class Stints {
 
   Stint* find_resumed(const Step& step);
   Stint* find_followed(const Step& step);
-  bool judge_pause(const Stint& stint, const Step& next);
+  void note_pause(Interval pause);
   // A record that came `since` then may have set the step off.
   std::optional<Waiting> take_first(const Step& step, Instant since);
   std::optional<Waiting> take_next(const Stint& stint, Instant time);
@@ -98,6 +98,9 @@ class Stints {
   [[nodiscard]] bool is_apart(const Step& step, const Stint& stint) const;
   [[nodiscard]] bool may_begin_turn(const Step& step) const;
   [[nodiscard]] bool may_follow(const Step& step, const Stint& stint) const;
+  [[nodiscard]] std::optional<Interval> pause_between_records(const Stint& stint, const Step& next) const;
+  [[nodiscard]] std::optional<Instant> first_arrival_in(Interval time) const;
+  [[nodiscard]] bool do_records_end_pauses(double fewest) const;
   [[nodiscard]] bool is_prompted(Instant time) const;
   [[nodiscard]] bool is_busy_since(Instant time) const;
   [[nodiscard]] Interval end_of(const Turn& turn) const;

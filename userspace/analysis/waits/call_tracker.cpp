@@ -156,9 +156,8 @@ std::vector<Call> CallTracker::end_period(Instant now) {
 std::vector<const Call*> CallTracker::may_be_awaited_on(const Socket& socket, Protocol protocol) const {
   std::vector<const Call*> calls = socket.open_calls();
   std::erase_if(calls, [&](const Call* call) {
-    const auto& name = reasons_.name(call->peer);
-    const bool may_be_grpc =
-        call->shares_socket() || (name.kind == name_of(Protocol::tls) && !context_.brokers.has_tls_port(name.target));
+    const bool is_tls = reasons_.name(call->peer).kind == name_of(Protocol::tls);
+    const bool may_be_grpc = call->shares_socket() || (is_tls && !context_.may_be_tls_broker(call->peer));
     return call->kind != Call::Kind::request || (protocol == Protocol::grpc && !may_be_grpc);
   });
   const bool may_be_found =
