@@ -217,7 +217,6 @@ bool Links::is_workers(const Stack& stack) const {
 
 bool Links::on_thread_started(const Event& at, Tid started) {
   const ThreadLinks starter = thread_at(at);
-  started_.forget_old(at.time);
   const Instant fed_at = std::max(last_arrival_, starter.took_record_at.value_or(last_arrival_));
   const bool is_after_records = fed_at >= at.time - kReactionTime;
   const bool has_records = starter.part() == Errands::Part::taker
@@ -328,6 +327,7 @@ void Links::on_call_ended(Instant time, const Call& call) {
 }
 
 void Links::forget_old(Instant now) {
+  started_.forget_old(now);
   std::erase_if(threads, [now](const auto& entry) { return entry.second.exited && *entry.second.exited < now; });
   std::erase_if(callers, [now](const auto& entry) {
     return entry.second.last_reply.time > Instant::min() && entry.second.last_reply.time < now - kMemory;

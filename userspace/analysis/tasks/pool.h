@@ -54,9 +54,7 @@ class Pool {
   [[nodiscard]] bool is_exact() const { return own_turns_.is_majority(); }
   [[nodiscard]] bool is_hooked() const { return traits_.awaits_hooks || !turns_.empty(); }
   [[nodiscard]] bool calls_for_records() const { return workers_.calls_for_records(); }
-  [[nodiscard]] bool commits_early() const {
-    return !is_hooked() && commits_.are_early();
-  }
+  [[nodiscard]] bool commits_early() const { return !is_hooked() && commits_.are_early(); }
   [[nodiscard]] bool owes_calls() const { return workers_.uncalled_since().has_value(); }
   [[nodiscard]] bool is_one_thread() const { return calling_threads_.size() == 1; }
   [[nodiscard]] bool has_held_records_since(Instant time) const {

@@ -316,9 +316,7 @@ bool Stints::is_busy_since(Instant time) const {
 
 bool Stints::does_each_call() const { return called_.weight() >= 2 && called_.value() >= kNearlyEach; }
 
-bool Stints::awaits_records() const {
-  return do_records_end_pauses(kPausesToProve);
-}
+bool Stints::awaits_records() const { return do_records_end_pauses(kPausesToProve); }
 
 bool Stints::is_unfinished(const Record& record, Instant now) const {
   const auto waits = std::ranges::lower_bound(waiting_, record.arrival, {}, &Waiting::arrival);

@@ -258,10 +258,11 @@ void Workers::finish(std::vector<Record> records, std::vector<Operation> operati
   if (!has_call && !books_.is_slow({last_finished_from_, by}))
     seconds_per_record_.add(to_seconds(by - last_finished_from_), count);
 
-  const bool may_wait_unseen = operations.empty() && !books_.gathering.is_established() &&
-                               unsettled_.uncalled() + records.size() <= kMostUncalled &&
-                               (calls_per_record_.weight() + static_cast<double>(unsettled_.uncalled()) < kFewestToTell ||
-                                calls_per_record_.value() >= kCallForEach);
+  const bool may_wait_unseen =
+      operations.empty() && !books_.gathering.is_established() &&
+      unsettled_.uncalled() + records.size() <= kMostUncalled &&
+      (calls_per_record_.weight() + static_cast<double>(unsettled_.uncalled()) < kFewestToTell ||
+       calls_per_record_.value() >= kCallForEach);
   if (operations.empty() && !may_wait_unseen) {
     calls_per_record_.add(0, count);
     operations_per_record_.add(0, count);
