@@ -234,11 +234,22 @@ Progress Accountant::progress(std::optional<Tid> handler) const {
   return all;
 }
 
-// Records may be counted only now and then, as at each commit, so the time since the last count is left out until the
-// next is overdue.
+void Accountant::restart_rate(Instant time) {
+  rate_ = rate_by_commits_ = {};
+  rate_.add(time, passed());
+}
+
+void Accountant::note_counted_by_commit(Instant time) {
+  if (time - rate_by_commits_.time().end > 2 * kBetweenCommits) rate_by_commits_ = {};
+  rate_by_commits_.add(time, passed());
+}
+
+// Records may be counted only now and then, so the time since the last count is left out until the next is overdue.
+// Between two commits, the count can be off by a whole fetch.
 const Rate& Accountant::rate_at(Instant now) {
   rate_.add(now - counted_at_ <= between_counts_ ? counted_at_ : now, passed());
-  return rate_;
+  const Interval commits = rate_by_commits_.time();
+  return now - commits.end <= kBetweenCommits && commits.length() >= kShortestRateSpan ? rate_by_commits_ : rate_;
 }
 
 }  // namespace whylag::analysis

@@ -26,7 +26,9 @@ class Accountant {
   void time_held_back(Instant now, bool is_last);
   void note_progress(Tid handler, Instant time);
   // What was finished so far says nothing of how fast the rest will be.
-  void restart_rate(Instant time) { (rate_ = {}).add(time, passed()); }
+  void restart_rate(Instant time);
+  // A commit has brought the count of a pool that is never free up to date.
+  void note_counted_by_commit(Instant time);
   // At the end of a period: of the offsets that are finished.
   const Rate& rate_at(Instant now);
 
@@ -69,6 +71,7 @@ class Accountant {
   std::optional<bool> has_missed_work_;  // before the first that was timed
   Offset finished_ = 0;
   Rate rate_;
+  Rate rate_by_commits_;
   Instant counted_at_;
   Duration between_counts_{};
 };

@@ -44,6 +44,7 @@ void PoolCommits::on_commit(Instant now, const Committed& committed, bool is_hoo
   }
   if (!follows_work || is_hooked || (is_in_long_call && !trails)) limits.clear();
   workers_.finish_below(limits, now, trails || is_poller_followed);
+  if (!limits.empty() && books_.is_slow({workers_.last_free(), now})) books_.note_counted_by_commit(now);
 }
 
 bool PoolCommits::passes_open_call(const std::map<TopicPartition, Offset>& limits) const {
