@@ -47,8 +47,13 @@ struct Dispatcher : Observations {
     Consumer* owner = consumers.of_task(task.last.task);
     if (owner == nullptr || (!tasks.is_handler(task) && !task.last.has_ended)) return;
     if (!span.is_provisional) owner->books.period.book_task(span.thread, span.time, span.what.reason);
-    if (span.what.posture != Posture::blocked) return;
-    if (Pool* pool = owner->pool_at(time)) pool->on_light_task(span, consumers.partitions_handled_by(task.last.task));
+    const bool is_still = span.what.posture == Posture::blocked;
+    // A sleep or a lock that is too short to be read twice is a sample, for time that would otherwise have no cause.
+    const bool is_sample = span.what.reason == reason::sleep || span.what.reason == reason::lock;
+    Pool* pool = is_still || is_sample ? owner->pool_at(time) : nullptr;
+    if (pool == nullptr) return;
+    is_still ? pool->on_light_task(span, consumers.partitions_handled_by(task.last.task))
+             : pool->on(span, Stake::possible, true);
   }
 
   // One that was open in the last period is told again.

@@ -185,10 +185,9 @@ ThreadSpan TaskTable::span_of(const Task& task, Instant end, bool is_still) cons
 
 void TaskTable::guess_until(Instant end) const {
   for (const auto& [id, task] : tasks_) {
-    if (task.is_thread() || !task.blocked || !is_handler(task) || task.last.still_for == Duration::zero() ||
-        task.seen_at >= end)
-      continue;
-    ThreadSpan span = span_of(task, std::min(end, task.seen_at + kBetweenFetches), true);
+    if (task.is_thread() || !task.blocked || !is_handler(task) || task.seen_at >= end) continue;
+    ThreadSpan span =
+        span_of(task, std::min(end, task.seen_at + kBetweenFetches), task.last.still_for > Duration::zero());
     span.is_provisional = true;
     journal_.push_back({task.booked_until, span});
   }

@@ -55,7 +55,7 @@ class TaskTable {
   // Each of a thread's waits, once it has been classified.
   void on_wait(Tid thread, const Wait& wait, Reason reason);
   void on_thread_exited(Tid thread);
-  // Those that stand still are taken to do so until then.
+  // Each is taken to stay where it was last read, until then.
   void guess_until(Instant end) const;
   // Threads that have hung in the middle of their work since before whylag came show what they are only by their code.
   void find_hung_workers(const std::function<bool(const Stack&)>& is_workers);
