@@ -100,6 +100,41 @@ TEST(ReadTasks, OneThatIsFoundInAnotherSleepEachTimeIsNot) {
   EXPECT_NE(goroutine_found_asleep(false).verdict.state, State::stuck);
 }
 
+TEST(ReadTasks, ACoroutineThatIsBehindAndFoundInAnotherSleepEachTimeIsSlowInThem) {
+  const TaskSeen asleep{light_task(7), "Task-1", Duty::handling, Awaiting::timer, in_debit()};
+  WireScript script;
+  script.say(TaskSeen{asleep.task, "Task-1", Duty::polling});
+  script.fetch(50ms, 0);
+  for (Duration age = 1s; age < 6s; age += 1s) {
+    script.fetch(1ms, 20, age);
+    for (int reading = 0; reading < 6; ++reading) script.say(asleep).block(500ms, {.activity = Activity::multiplex});
+  }
+  const Verdict verdict = script.diagnosed().verdict;
+  EXPECT_EQ(std::tuple(verdict.state, verdict.cause), std::tuple(State::slow, Cause::sleep)) << verdict.summary;
+}
+
+TEST(ReadTasks, AServerAndAJobThatWereStartedAlikeAreNoPoolWithABacklog) {
+  constexpr Tid kServer{7};
+  constexpr Tid kJob{8};
+  Stack started_alike = in_debit();
+  started_alike.entry = "repeat";
+  Target clients = peer("10.0.0.5:8080", 5);
+  clients.accepted = true;
+  LoopScript script{Seen::by_hooks};
+  for (const Tid thread : {kServer, kJob})
+    script.say(TaskSeen{task_of(thread), "background", Duty::unknown, Awaiting::unknown, started_alike});
+  script.calls_take(100us);
+  for (int round = 0; round < 10; ++round) {
+    const Duration began = script.elapsed();
+    const Duration time = script.run(700ms).elapsed() - began;
+    script.as(kServer).blocked_for(time, {.activity = Activity::read, .target = clients});
+    script.as(kJob).blocked_for(time, {.activity = Activity::sleep}).as(kHandler);
+  }
+  const ConsumerReport report = script.diagnosed();
+  EXPECT_EQ(report.verdict.state, State::healthy) << report.verdict.summary;
+  EXPECT_THAT(report.slow_work, testing::IsEmpty());
+}
+
 TEST(ReadTasks, AJobWhoseQueriesFollowRecordsOnlyAsOftenAsNotIsNotBlamed) {
   TaskSeen job{light_task(9), "goroutine 9", Duty::unknown, Awaiting::peer, in_debit(), database().inode};
   WireScript script{"orders", Runtime::go};

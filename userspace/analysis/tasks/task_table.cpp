@@ -243,7 +243,9 @@ void TaskTable::note_rest(Task& task, const Wait& wait, Reason reason) const {
   const auto sleeping_frames = whylag::first_of(stack.frames, 4);
   const bool is_in_own_loop =
       stack.code ? stack.code->function == stack.entry : std::ranges::count(sleeping_frames, stack.entry) > 0;
-  const bool is_in_work = reason.cause == Cause::call || (wait.activity == Activity::sleep && !is_in_own_loop);
+  // A server that waits for its clients is at rest.
+  const bool is_in_call = reason.cause == Cause::call && context_.reasons.name(reason).kind != kInbound;
+  const bool is_in_work = is_in_call || (wait.activity == Activity::sleep && !is_in_own_loop);
   const Duration length = wait.woken - wait.blocked;
   task.has_been_idle |= task.first_seen - context_.first_seen > kRestartTime ||
                         length >= (is_in_work ? kBetweenHeartbeats : context_.thresholds().slow);
