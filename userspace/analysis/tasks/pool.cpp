@@ -95,7 +95,9 @@ void Pool::on(const ThreadSpan& span, Stake stake, bool is_task, Stints::Sight s
       span.what.reason == reason::stopped)
     return;
   // A thread that runs for a moment while its own call is out is still one worker.
-  const auto is_its_call = [&](const auto& entry) { return entry.second.thread == span.thread; };
+  const auto is_its_call = [&](const auto& entry) {
+    return entry.second.thread == span.thread && workers_.find(entry.first) != nullptr;
+  };
   if (context_.threads_are_tasks && !books_.is_slow(run.time) && std::ranges::any_of(clock_.calls, is_its_call)) return;
 
   // A long run on a thread that anything may use is the consumer's only if it began with a record.
