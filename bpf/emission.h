@@ -68,8 +68,46 @@ __noinline __weak int end_round(struct thread* thread, __u64 now) {
   return 0;
 }
 
-// The caller has set the header's type and time.
+static __always_inline __u64 throttle_clock(struct cfs_rq* queue) {
+  if (bpf_core_field_exists(queue->throttled_clock_self_time)) return BPF_CORE_READ(queue, throttled_clock_self_time);
+  if (bpf_core_field_exists(queue->throttled_clock_pelt_time)) return BPF_CORE_READ(queue, throttled_clock_pelt_time);
+  return 0;
+}
+
+static __always_inline void fill_wait(struct wl_wait* wait, const struct thread* thread, __u64 now) {
+  wait->header.type = WL_EVENT_WAIT;
+  wait->header.time = now;
+  wait->throttled = throttle_clock((struct cfs_rq*)thread->run_queue) - thread->throttle_clock;
+}
+
+static __always_inline void emit_wait(struct thread* thread, __u64 now) {
+  if (thread->sums.round_ends_at) end_round(thread, now);
+  struct wl_wait* wait = &thread->wait;
+  fill_wait(wait, thread, now);
+  wait->header.late_us = 0;
+  put_in_ring(thread, &wait->header, SIZE_WITH_TARGET(wait));
+}
+
+static __always_inline void forget_wait(struct thread* thread) {
+  struct wl_wait* wait = &thread->wait;
+  if (wait->activity != WL_ACTIVITY_RUNNABLE) thread->last_waker = wait->waker;
+  // These are cleared here and not when a wait begins, because a wake-up can overtake the switch.
+  wait->blocked = 0;
+  wait->woken = 0;
+  wait->waker = 0;
+}
+
+// Some kernels do not show every switch to a thread. Its wait then ends with the first sign that it runs.
+__noinline __weak int end_unseen_wait(struct thread* thread, __u64 now) {
+  if (!thread) return 0;
+  emit_wait(thread, now);
+  forget_wait(thread);
+  return 0;
+}
+
+// Of a thread that is running. The caller has set the header's type and time.
 static __always_inline void emit(struct thread* thread, struct wl_header* event, __u64 size) {
+  if (thread->wait.blocked) end_unseen_wait(thread, event->time);
   if (thread->sums.round_ends_at) end_round(thread, event->time);
   event->late_us = 0;
   put_in_ring(thread, event, size);

@@ -47,6 +47,7 @@ int on_cpu_clock(void* context) {
   struct thread* thread = known_thread(task);
   if (!thread || (task->flags & PF_EXITING) || thread->role != WL_ROLE_APPLICATION) return 0;
   const __u64 now = bpf_ktime_get_ns();
+  if (thread->wait.blocked) end_unseen_wait(thread, now);
   end_round(thread, now);
   sample_and_tell(task, thread, now);
   emit_stack(context, thread, WL_EVENT_CPU_SAMPLE);

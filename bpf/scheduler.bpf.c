@@ -19,12 +19,6 @@ struct polled_descriptor {
   short returned_events;
 };
 
-static __always_inline __u64 throttle_clock(struct cfs_rq* queue) {
-  if (bpf_core_field_exists(queue->throttled_clock_self_time)) return BPF_CORE_READ(queue, throttled_clock_self_time);
-  if (bpf_core_field_exists(queue->throttled_clock_pelt_time)) return BPF_CORE_READ(queue, throttled_clock_pelt_time);
-  return 0;
-}
-
 // The queue is kept because the thread may run again on another CPU. This runs at every switch, so it reads with no
 // helper.
 static __always_inline void note_throttle_clock(struct task_struct* task, struct thread* thread) {
@@ -146,32 +140,20 @@ static __always_inline void begin_wait(struct task_struct* task, struct thread* 
   if (descriptor >= 0) describe_descriptor(task, descriptor, &wait->target);
 }
 
-static __always_inline void fill_wait(struct wl_wait* wait, const struct thread* thread, __u64 now) {
-  wait->header.type = WL_EVENT_WAIT;
-  wait->header.time = now;
-  wait->throttled = throttle_clock((struct cfs_rq*)thread->run_queue) - thread->throttle_clock;
-}
-
 static __always_inline void end_wait(struct thread* thread, __u64 now) {
   struct wl_wait* wait = &thread->wait;
   if (!thread->sums.round_ends_at || !sum_wait(&thread->sums, wait, now)) {
-    fill_wait(wait, thread, now);
-    emit(thread, &wait->header, SIZE_WITH_TARGET(wait));
+    emit_wait(thread, now);
     tell_of_queue_sample(thread, now, now);
   }
-  if (wait->activity != WL_ACTIVITY_RUNNABLE) thread->last_waker = wait->waker;
-  // These are cleared here and not when a wait begins, because a wake-up can overtake the switch.
-  wait->blocked = 0;
-  wait->woken = 0;
-  wait->waker = 0;
+  forget_wait(thread);
 }
 
 // A pause ends when the collector's threads park, which must be known before their next collection.
 static __always_inline void tell_of_parking(struct thread* thread) {
   struct wl_wait* wait = &thread->wait;
-  fill_wait(wait, thread, wait->blocked);
   wait->snapshot = WL_SNAPSHOT_INTERIM;
-  emit(thread, &wait->header, SIZE_WITH_TARGET(wait));
+  emit_wait(thread, wait->blocked);
   wait->snapshot = 0;
 }
 
@@ -195,6 +177,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
   struct thread* leaving = watched_thread(previous);
   if (leaving) {
     const __u64 now = bpf_ktime_get_ns();
+    if (leaving->wait.blocked) end_unseen_wait(leaving, now);
     sample_and_tell(previous, leaving, now);
     if (preempted || !waits_as_before(previous, leaving, state, now))
       begin_wait(previous, leaving, preempted ? 0 : state, now, false);

@@ -29,6 +29,13 @@ def test_a_planted_wait_gets_its_cause(stage, fault, cause, target):
     outcome.check_time_adds_up()
 
 
+@pytest.mark.thorough
+def test_no_wait_is_lost_where_the_kernel_leaves_out_a_switch(stage):
+    consumer = stage.play(Scenario(prefix=["nice", "-n", "-15"], each="sleep 2", rate=300, seconds=25)).consumer
+    (sleeps,) = (each["count"] for each in consumer["handler_time"] if each["cause"] == "sleep")
+    assert sleeps == approx(consumer["records"], abs=1)
+
+
 @pytest.mark.parametrize("fault", ["event 700", *thorough("select 700")])
 def test_a_timer_that_interrupts_another_thread_still_ends_a_sleep(stage, fault):
     one_cpu = ["taskset", "--cpu-list", str(stage.random.choice(sorted(os.sched_getaffinity(0))))]
