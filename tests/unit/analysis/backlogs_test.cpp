@@ -45,5 +45,18 @@ TEST(Backlogs, AThreadThatRunsWhileItsCallIsOutHasNotFinishedItsFetch) {
   EXPECT_LE(static_cast<double>(last_second.consumers.at(0).records.value_or(0)), kRecordsASecond);
 }
 
+TEST(Backlogs, CommitsOfRecordsFromBeforeWhylagCameAreWorkThoughAFetchIsOut) {
+  constexpr std::int16_t kOffsetCommit = 8;
+  Target broker = peer(kBroker, 8);
+  broker.protocol = Protocol::kafka;
+  WireScript script{"orders", Runtime::jvm};
+  script.prefetch().wait(300ms);
+  for (Offset offset = 50; offset < 100; ++offset) {
+    script.send(broker, kOffsetCommit).wire(Committed{{{{"orders", 0}, offset}}});
+    script.wait(60ms).receive(broker, kOffsetCommit).pass(10us);
+  }
+  EXPECT_GT(time_of(script.handler_time(), Cause::call), 2800ms);
+}
+
 }  // namespace
 }  // namespace whylag::test::backlogs

@@ -39,7 +39,7 @@ void Pool::on_quiescence(Instant since) {
                          (traits_.is_poller_followed && books_.accounts.overview().first_fetch);
   if (!is_asking && !has_caught_up_ && books_.in_flight.empty() && !context_.is_wire_hidden) return;
   workers_.on_quiescence(since, [this](const TopicPartition& partition) { return is_ready(partition); });
-  has_caught_up_ |= is_asking && workers_.empty() && !is_held_up();
+  has_caught_up_ |= is_asking && workers_.empty() && !is_held_up() && unseen_records_left_at_ < since - kAnswerGrace;
 }
 
 // Time in which the consumer has work and no operation is open becomes an operation itself, once it has lasted.
@@ -347,6 +347,10 @@ void Pool::on_fetching(Tid thread, const Fetching& fetching) {
 }
 
 void Pool::on_commit(const Committed& committed) {
+  if (traits_.is_poller_followed && commits_.leaves_unseen_records(committed)) {
+    has_caught_up_ = false;
+    unseen_records_left_at_ = clock_.now();
+  }
   if (!has_caught_up_ && !is_hooked() && commits_.count_unseen_records(clock_.now(), committed)) end_runs();
   commits_.on_commit(clock_.now(), committed, is_hooked(), traits_.is_poller_followed);
 }

@@ -101,6 +101,7 @@ class Pool {
   std::optional<Instant> quiescent_since_;
   bool is_quiescence_handled_ = false;
   bool has_caught_up_ = false;
+  Instant unseen_records_left_at_ = Instant::min();  // by a commit
   bool has_unready_records_ = false;
   std::optional<Instant> held_up_since_;
   std::array<std::pair<Instant, bool>, 2> loops_waits_{};  // the last two

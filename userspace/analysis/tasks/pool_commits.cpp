@@ -47,6 +47,14 @@ void PoolCommits::on_commit(Instant now, const Committed& committed, bool is_hoo
   if (!limits.empty() && books_.is_slow({workers_.last_free(), now})) books_.note_counted_by_commit(now);
 }
 
+bool PoolCommits::leaves_unseen_records(const Committed& committed) const {
+  return std::ranges::any_of(committed.offsets, [&](const PartitionOffset& each) {
+    const Account* account = books_.accounts.find(each.partition);
+    return account != nullptr && account->committed && account->committed < each.offset &&
+           account->fetches.first_offset > each.offset + 1;
+  });
+}
+
 bool PoolCommits::passes_open_call(const std::map<TopicPartition, Offset>& limits) const {
   return std::ranges::any_of(workers_.all(), [&](const Workers::Worker& worker) {
     const auto is_passed = [&](const TopicPartition& key) {

@@ -14,6 +14,8 @@ class PoolCommits {
   // The accounts have yet to hear of it.
   void on_commit(Instant now, const Committed& committed, bool is_hooked, bool is_poller_followed);
 
+  // It moves on, and is still short of the first fetch that was seen. Some applications commit one offset short.
+  [[nodiscard]] bool leaves_unseen_records(const Committed& committed) const;
   // Most pass a record whose call is outstanding.
   [[nodiscard]] bool are_early() const { return early_.weight() > 2 && early_.is_majority(); }
 
